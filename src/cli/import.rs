@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::{arguments, database::with_store, output::Output};
+use crate::{
+    config::{Config, check_name},
+    ingest::import::Import,
+    model::{Lane, RepoName, Time},
+    store::{repositories, runs},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Report files, folders, or zip and tar.gz archives
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The test suite, such as pytorch or jax
+    #[arg(long, value_parser = check_name)]
+    project: String,
+    /// A chip, family or product (gfx942, gfx110X, mi300), cuda or unknown
+    #[arg(long)]
+    target: String,
+    /// The branch that was tested
+    #[arg(long, default_value = "main", value_parser = check_name)]
+    branch: String,
+    /// Tells apart jobs that run the same tests side by side, such as py3.12
+    #[arg(long, value_parser = check_name)]
+    variant: Option<String>,
+    /// The commit that was tested
+    #[arg(long, value_name = "SHA", value_parser = check_name)]
+    commit: Option<String>,
+    /// When the tests ran [default: the earliest time in the reports]
+    #[arg(long, value_name = "TIME", value_parser = arguments::time)]
+    at: Option<Time>,
+    /// The repository that was tested, to join the history that sync keeps of it
+    #[arg(long, value_name = "OWNER/NAME")]
+    repo: Option<RepoName>,
+}
+
+pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
+    let target = arguments::target(config, &args.target)?;
+    let import = Import::read(&args.paths, args.commit.map(|sha| sha.to_lowercase()), args.at)?;
+    let (added, run) = with_store(config, async |store| {
+        let repository = match &args.repo {
+            Some(name) => {
+                Some(repositories::find_or_create(&mut *store.db().await?, name.as_str()).await?)
+            }
+            None => None,
+        };
+        let variant = args.variant.unwrap_or_default();
+        let lane = Lane {
+            project: args.project,
+            repository,
+            branch: args.branch,
+            pull_number: None,
+            target,
+            variant,
+        };
+        let saved = import.save(store, &lane).await?;
+        let run = runs::get(&mut *store.db().await?, saved.run).await?;
+        Ok((saved.added, run.context("the run was deleted as soon as it was stored")?))
+    })
+    .await?;
+    for cut in import.reports.iter().filter(|new| new.report.truncated) {
+        tracing::warn!(
+            "{} is cut off; what it holds is kept, and the run is marked incomplete",
+            cut.name
+        );
+    }
+    output.print(&run, |run| {
+        let news = if added == 0 { "already had these reports" } else { "stored" };
+        format!(
+            "Run {} {news}: {} {} on {} at {}\n{}",
+            run.id,
+            run.project,
+            run.branch,
+            run.target,
+            run.ran_at.format("%F %R UTC"),
+            run.counts
+        )
+    })
+}

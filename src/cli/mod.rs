@@ -1,0 +1,114 @@
+//! The command line: a file per subcommand.
+
+mod arguments;
+mod database;
+mod demo;
+mod diff;
+mod failures;
+mod import;
+mod inspect;
+mod output;
+mod runs;
+mod serve;
+mod skips;
+mod sync;
+
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use self::output::Output;
+use crate::{config::Config, store::private};
+
+/// Test triage for ROCm CI: failures, skips, tickets and branches, joined per gfx target.
+#[derive(Parser)]
+#[command(name = "gfxtriage", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The settings file [default: gfxtriage.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE", env = "GFXTRIAGE_CONFIG")]
+    config: Option<PathBuf>,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the whole product on made-up data, offline
+    Demo(demo::Args),
+    /// Serve the pages, and keep pulling from GitHub
+    Serve(serve::Args),
+    /// Keep pulling from GitHub, without the pages
+    Worker(arguments::Sources),
+    /// Pull from GitHub once, then exit
+    Sync(sync::Args),
+    /// Store report files, folders or archives as one run
+    Import(import::Args),
+    /// List the tests that failed when they last ran
+    Failures(failures::Args),
+    /// Compare the latest run with the one before
+    Diff(diff::Args),
+    /// Find or delete stored runs
+    #[command(subcommand)]
+    Runs(runs::Command),
+    /// Scan, store or list skips
+    #[command(subcommand)]
+    Skips(skips::Command),
+    /// Show how a report or a text is read; needs no database
+    #[command(subcommand)]
+    Inspect(inspect::Command),
+    #[command(name = private::WATCHDOG_COMMAND, hide = true)]
+    Watchdog { folder: PathBuf },
+}
+
+/// Runs the `gfxtriage` command with the process's own arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let filter = EnvFilter::try_from_env("GFXTRIAGE_LOG")
+        .unwrap_or_else(|_| EnvFilter::new("error,gfxtriage=info"));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    let logs = logs.with_target(false).with_ansi(std::io::stderr().is_terminal());
+    match cli.command {
+        Command::Serve(_) | Command::Worker(_) => logs.init(),
+        _ => logs.without_time().init(),
+    }
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", output::plain(&output::causes_of(&error)));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    if let Command::Watchdog { folder } = &cli.command {
+        return private::watch(folder);
+    }
+    let config = Config::load(cli.config.as_deref())?;
+    let output = Output { json: cli.json };
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(async {
+        match cli.command {
+            Command::Demo(args) => demo::run(args, config).await,
+            Command::Serve(args) => serve::run(args, config).await,
+            Command::Worker(sources) => serve::work(sources, config).await,
+            Command::Sync(args) => sync::run(args, config, output).await,
+            Command::Import(args) => import::run(args, &config, output).await,
+            Command::Failures(args) => failures::run(args, &config, output).await,
+            Command::Diff(args) => diff::run(args, &config, output).await,
+            Command::Runs(command) => runs::run(command, &config, output).await,
+            Command::Skips(command) => skips::run(command, &config, output).await,
+            Command::Inspect(command) => inspect::run(command, &config, output),
+            Command::Watchdog { .. } => Ok(()),
+        }
+    });
+    // A git clone may still be running, and the next start takes it up again.
+    runtime.shutdown_background();
+    result
+}

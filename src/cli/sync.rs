@@ -1,0 +1,74 @@
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::{
+    arguments::{self, NO_SOURCE, Sources},
+    database::with_store,
+    output::{self, Output},
+};
+use crate::{
+    clients::github::GitHub,
+    config::Config,
+    model::Time,
+    store::{
+        Window,
+        status::{self, Problem, SourceStatus},
+    },
+    worker::Worker,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How far back to go [default: 14 days]
+    #[arg(long, value_name = "DATE", value_parser = arguments::time)]
+    since: Option<Time>,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+#[derive(Serialize)]
+struct Synced {
+    sources: Vec<SourceStatus>,
+    /// What could not be read in this pass.
+    problems: Vec<Problem>,
+}
+
+pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
+    args.sources.add_to(&mut config);
+    ensure!(!config.sources.is_empty(), NO_SOURCE);
+    let config = Arc::new(config);
+    let github = GitHub::new(&config)?;
+    let synced = with_store(&config, async |store| {
+        let started = status::now(&mut *store.db().await?).await?;
+        Worker::new(store.clone(), Arc::clone(&config), github).sync(args.since).await?;
+        let mut db = store.db().await?;
+        let mut sources = status::sources(&mut db).await?;
+        sources.retain(|source| source.polled_at >= Some(started));
+        Ok(Synced { sources, problems: status::problems(&mut db, started, Window::ALL).await? })
+    });
+    let synced = synced.await?;
+    for Problem { subject, problem, .. } in &synced.problems {
+        tracing::warn!("could not read {}", output::plain(&format!("{subject}: {problem}")));
+    }
+    output.print(&synced, |synced| {
+        let rows = synced.sources.iter().map(|source| {
+            let newest = source
+                .newest_run
+                .map_or("no reports found".into(), |at| at.format("%F %R").to_string());
+            [
+                source.name.clone(),
+                source.runs.to_string(),
+                newest,
+                source.pulls.to_string(),
+                source.skips.to_string(),
+            ]
+        });
+        output::table(
+            ["REPOSITORY", "RUNS", "NEWEST RUN", "PULL REQUESTS", "SKIPS"],
+            rows,
+            "Nothing was synced.",
+        )
+    })
+}

@@ -1,0 +1,71 @@
+use http::StatusCode;
+
+use crate::model::Time;
+
+/// Each kind asks for another reaction from the worker.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("GitHub's rate limit is reached until {}", .until.format("%Y-%m-%d %H:%M:%S UTC"))]
+    RateLimited { until: Time },
+    #[error("GitHub refused the token ({0}). Set GITHUB_TOKEN to a valid one that has not expired")]
+    BadToken(String),
+    /// Deleted, expired, or hidden from this token.
+    #[error("GitHub has nothing at {path} ({message})")]
+    Missing { path: String, message: String },
+    #[error("it is larger than the limit of {} MiB for a download", .0 / (1024 * 1024))]
+    TooLarge(u64),
+    /// Asking again would not help.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Transient(String),
+}
+
+impl Error {
+    pub(super) fn of_status(status: StatusCode, path: &str, message: &str) -> Self {
+        let message = format!("{} {message}", status.as_u16()).trim().to_owned();
+        match status.as_u16() {
+            401 => Self::BadToken(message),
+            403 => Self::Refused(format!(
+                "GitHub forbids {path} ({message}). Give GITHUB_TOKEN read access to the repository's \
+                 Actions, Contents and Pull requests"
+            )),
+            404 | 410 => Self::Missing { path: path.to_owned(), message },
+            408 | 500.. => Self::Transient(format!("GitHub failed on {path} ({message})")),
+            _ => Self::Refused(format!("GitHub refused {path} ({message})")),
+        }
+    }
+
+    pub(super) fn unreachable(host: &str, error: &(dyn std::error::Error + 'static)) -> Self {
+        Self::Transient(format!(
+            "cannot reach {host}: {}. Check the network and GITHUB_API_URL",
+            root_cause(error)
+        ))
+    }
+}
+
+/// The outer errors repeat the URL, which may be a signed one.
+pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+    let text = root.to_string();
+    text.lines().next().unwrap_or_default().split(" for url").next().unwrap_or_default().to_owned()
+}
+
+pub(super) fn message_in(body: &[u8]) -> String {
+    let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    body["message"]
+        .as_str()
+        .unwrap_or_default()
+        .chars()
+        .filter(|c| !c.is_control())
+        .take(300)
+        .collect()
+}
+
+/// For things that may well have been deleted.
+pub fn or_none<T>(answer: Result<T, Error>) -> Result<Option<T>, Error> {
+    match answer {
+        Err(Error::Missing { .. }) => Ok(None),
+        answer => answer.map(Some),
+    }
+}

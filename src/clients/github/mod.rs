@@ -1,0 +1,229 @@
+//! GitHub's REST API. octocrab authenticates and carries the requests; answers are read here,
+//! since its own models drop fields that matter and refuse rows that GitHub really sends.
+
+mod download;
+mod error;
+mod limits;
+pub mod wire;
+
+use std::{sync::Mutex, time::Duration};
+
+use anyhow::{Context, bail};
+use chrono::Utc;
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http_body_util::{BodyExt, Limited, combinators::BoxBody};
+use octocrab::Octocrab;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+pub use self::{
+    error::{Error, or_none},
+    limits::{Limits, Quota},
+};
+use crate::config::Config;
+
+const MAX_PAGE_BYTES: usize = 64 * 1024 * 1024;
+const MAX_PAGES: usize = 1000;
+const MAX_REDIRECTS: usize = 5;
+const PAGE_TIMEOUT: Duration = Duration::from_secs(120);
+
+type Response = http::Response<BoxBody<bytes::Bytes, octocrab::Error>>;
+
+pub struct GitHub {
+    api: Octocrab,
+    /// For other hosts. It has no token to leak.
+    storage: reqwest::Client,
+    base: Url,
+    limits: Mutex<Limits>,
+    /// GitHub asks for one request at a time. Downloads from its storage do not count.
+    turn: tokio::sync::Mutex<()>,
+}
+
+pub struct Page {
+    pub body: Value,
+    pub etag: Option<String>,
+    pub next_url: Option<String>,
+}
+
+impl GitHub {
+    pub fn new(config: &Config) -> anyhow::Result<Self> {
+        let token = config.github.token.as_ref().context(
+            "GITHUB_TOKEN is not set, and GitHub gives out artifacts only with a token. Set it to one \
+             that can read Actions, Contents and Pull requests, such as the output of `gh auth token`",
+        )?;
+        if !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
+            bail!(
+                "GITHUB_TOKEN holds a space, a line break or another character that no token has; set it again"
+            );
+        }
+        let client = || {
+            reqwest::Client::builder()
+                .user_agent(concat!("gfxtriage/", env!("CARGO_PKG_VERSION")))
+                .connect_timeout(Duration::from_secs(15))
+                .read_timeout(Duration::from_secs(60))
+        };
+        // Redirects are followed here, where it is known which host may see the token.
+        let transport = client().redirect(reqwest::redirect::Policy::none()).build()?;
+        let api = Octocrab::builder()
+            .base_uri(config.github.api_url.as_str().trim_end_matches('/'))?
+            .personal_token(token.expose().to_owned())
+            .add_header(header::ACCEPT, "application/vnd.github+json".to_owned())
+            .build_with_reqwest(transport)?;
+        Ok(Self {
+            api,
+            storage: client().referer(false).build()?,
+            base: config.github.api_url.clone(),
+            limits: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
+        })
+    }
+
+    /// The address of `path` under a repository.
+    pub fn url(&self, repository: &str, path: &str) -> String {
+        format!("{}/repos/{repository}{path}", self.base.as_str().trim_end_matches('/'))
+    }
+
+    pub fn limits(&self) -> std::sync::MutexGuard<'_, Limits> {
+        self.limits.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// `None` if the page still has this ETag.
+    pub async fn page(&self, url: &str, etag: Option<&str>) -> Result<Option<Page>, Error> {
+        let response = self.request(url, etag).await?;
+        if response.status() == StatusCode::NOT_MODIFIED {
+            return Ok(None);
+        }
+        if response.status().is_redirection() {
+            return Err(Error::Refused(format!("{} leads away from the API's host", path_of(url))));
+        }
+        let etag = header_text(response.headers(), "etag").map(str::to_owned);
+        let next_url = header_text(response.headers(), "link").and_then(next_link);
+        let body = serde_json::from_slice(&read_body(response).await?).map_err(|error| {
+            Error::Transient(format!(
+                "the answer to {} is no JSON ({error}); is GITHUB_API_URL right?",
+                path_of(url)
+            ))
+        })?;
+        Ok(Some(Page { body: wire::without_nul(body), etag, next_url }))
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T, Error> {
+        self.whole_page(url).await?.decode()
+    }
+
+    /// The rows of every page of a list.
+    pub async fn all<T: wire::Row>(&self, url: &str) -> Result<Vec<T>, Error> {
+        let (mut rows, mut next) = (Vec::new(), Some(url.to_owned()));
+        for _ in 0..MAX_PAGES {
+            let Some(url) = next else { return Ok(rows) };
+            let page = self.whole_page(&url).await?;
+            rows.extend(page.rows()?);
+            next = page.next_url;
+        }
+        Err(Error::Refused(format!("{} has more than {MAX_PAGES} pages", path_of(url))))
+    }
+
+    async fn whole_page(&self, url: &str) -> Result<Page, Error> {
+        self.page(url, None)
+            .await?
+            .ok_or_else(|| Error::Transient("304 to a request without an ETag".into()))
+    }
+
+    /// Follows redirects within the API, as for a renamed repository. One that leaves it is returned.
+    async fn request(&self, url: &str, etag: Option<&str>) -> Result<Response, Error> {
+        let mut headers = HeaderMap::new();
+        headers.extend(
+            etag.and_then(|etag| HeaderValue::from_str(etag).ok())
+                .map(|etag| (header::IF_NONE_MATCH, etag)),
+        );
+        let mut url = Url::parse(url)
+            .ok()
+            .filter(|url| url.origin() == self.base.origin())
+            .ok_or_else(|| {
+                Error::Refused(
+                    "a link leads away from the API's host, so it was not followed".into(),
+                )
+            })?;
+        let _turn = self.turn.lock().await;
+        for _ in 0..MAX_REDIRECTS {
+            if let Some(until) = self.limits().paused_until(Utc::now()) {
+                return Err(Error::RateLimited { until });
+            }
+            let sent = self.api._get_with_headers(url.as_str(), Some(headers.clone())).await;
+            let response = sent.map_err(|error| Error::unreachable(self.base.as_str(), &error))?;
+            let (status, answer_headers) = (response.status(), response.headers().clone());
+            self.limits().observe(status, &answer_headers, Utc::now());
+            if status.is_client_error() || status.is_server_error() {
+                let message = error::message_in(&read_body(response).await.unwrap_or_default());
+                let limited = self.limits().refusal(status, &answer_headers, &message, Utc::now());
+                return Err(
+                    limited.unwrap_or_else(|| Error::of_status(status, url.path(), &message))
+                );
+            }
+            let location =
+                header_text(&answer_headers, "location").and_then(|to| url.join(to).ok());
+            match location.filter(|to| status.is_redirection() && self.is_api(status, to)) {
+                Some(to) => url = to,
+                None => return Ok(response),
+            }
+        }
+        Err(Error::Refused(format!("{} redirects in a circle", url.path())))
+    }
+
+    /// Enterprise Server can keep its storage on the API's host, behind a temporary redirect.
+    fn is_api(&self, status: StatusCode, url: &Url) -> bool {
+        url.origin() == self.base.origin()
+            && (status != StatusCode::FOUND || url.path().contains("/repositories/"))
+    }
+}
+
+impl Page {
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        T::deserialize(&self.body)
+            .map_err(|error| Error::Refused(format!("GitHub's answer cannot be read: {error}")))
+    }
+
+    /// A row that cannot be read is left out, so that it does not take the page with it.
+    pub fn rows<T: wire::Row>(&self) -> Result<Vec<T>, Error> {
+        let list = self.body.get(T::LIST_KEY).unwrap_or(&self.body).as_array();
+        let list = list.ok_or_else(|| {
+            Error::Refused(format!("GitHub's answer has no list of {}", T::LIST_KEY))
+        })?;
+        let warn = |error: &serde_json::Error| {
+            tracing::warn!("leaving out one of GitHub's {}: {error}", T::LIST_KEY)
+        };
+        Ok(list.iter().filter_map(|row| T::deserialize(row).inspect_err(warn).ok()).collect())
+    }
+
+    pub fn total(&self) -> Option<i64> {
+        self.body.get("total_count")?.as_i64()
+    }
+}
+
+async fn read_body(response: Response) -> Result<bytes::Bytes, Error> {
+    let body = Limited::new(response.into_body(), MAX_PAGE_BYTES).collect();
+    match tokio::time::timeout(PAGE_TIMEOUT, body).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) => Err(Error::Transient(format!(
+            "GitHub's answer broke off: {}",
+            error::root_cause(&*error)
+        ))),
+        Err(_) => Err(Error::Transient("GitHub's answer took too long".into())),
+    }
+}
+
+fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn next_link(links: &str) -> Option<String> {
+    let next = links
+        .split('<')
+        .find_map(|link| link.split_once('>').filter(|(_, rest)| rest.contains("rel=\"next\"")));
+    next.map(|(url, _)| url.to_owned())
+}
+
+fn path_of(url: &str) -> String {
+    Url::parse(url).map(|url| url.path().to_owned()).unwrap_or_default()
+}

@@ -1,0 +1,214 @@
+//! Settings: from flags, then the environment, then `gfxtriage.toml`.
+
+mod source;
+mod ticket_links;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+pub use source::{Source, check_name};
+pub use ticket_links::JiraSite;
+use url::Url;
+
+use crate::{
+    model::RepoName,
+    recognize::{Chip, Targets, TicketFinder},
+};
+
+const DEFAULT_FILE: &str = "gfxtriage.toml";
+
+/// Text that must not reach a log, so it has no `Debug` or `Display`.
+#[derive(Clone, Deserialize)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    database_url: Option<Secret>,
+    data_dir: Option<PathBuf>,
+    listen: Option<String>,
+    postgres: Postgres,
+    github: GitHubSection,
+    jira: Vec<JiraSite>,
+    target: Vec<Chip>,
+    source: Vec<Source>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Postgres {
+    pub bin_dir: Option<PathBuf>,
+    pub download_url: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct GitHubSection {
+    api_url: Option<String>,
+    poll_seconds: Option<u32>,
+}
+
+pub struct GitHub {
+    pub api_url: Url,
+    pub token: Option<Secret>,
+    pub poll_seconds: u32,
+}
+
+pub struct Config {
+    pub database_url: Option<Secret>,
+    pub data_dir: PathBuf,
+    pub listen: String,
+    pub postgres: Postgres,
+    pub github: GitHub,
+    pub jira: Vec<JiraSite>,
+    pub targets: Targets,
+    pub tickets: TicketFinder,
+    pub sources: Vec<Source>,
+}
+
+impl Config {
+    /// Reads the given file, or `gfxtriage.toml` in the working folder if there is one.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let default = Path::new(DEFAULT_FILE);
+        let Some(path) = path.or(default.exists().then_some(default)) else {
+            return Self::parse("", variable);
+        };
+        let text = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read the settings in {}", path.display()))?;
+        Self::parse(&text, variable)
+            .with_context(|| format!("wrong settings in {}", path.display()))
+    }
+
+    pub fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        // The parser's own message quotes the line, which may hold a password.
+        let file: File = toml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        })?;
+        let api_url = variable("GITHUB_API_URL").or(file.github.api_url);
+        let prefixes: Vec<String> =
+            file.jira.iter().flat_map(|site| site.prefixes.clone()).collect();
+        for chip in &file.target {
+            let is_name = chip.name.starts_with("gfx")
+                && chip.name.chars().all(|c| c.is_ascii_alphanumeric());
+            ensure!(is_name, "target `{}` must be named like gfx942", chip.name);
+            ensure!(
+                chip.aliases.iter().all(|alias| !alias.is_empty()),
+                "target `{}` has an empty alias",
+                chip.name
+            );
+        }
+        for site in &file.jira {
+            web_address(&site.url).context("the url of a [[jira]] site")?;
+        }
+        let mut config = Self {
+            database_url: variable("DATABASE_URL").map(Secret).or(file.database_url),
+            data_dir: variable("GFXTRIAGE_DATA_DIR")
+                .map(PathBuf::from)
+                .or(file.data_dir)
+                .unwrap_or_else(default_data_dir),
+            listen: variable("GFXTRIAGE_LISTEN")
+                .or(file.listen)
+                .unwrap_or_else(|| "127.0.0.1:8080".into()),
+            postgres: Postgres {
+                bin_dir: variable("GFXTRIAGE_POSTGRES_BIN")
+                    .map(PathBuf::from)
+                    .or(file.postgres.bin_dir),
+                download_url: variable("GFXTRIAGE_POSTGRES_URL").or(file.postgres.download_url),
+            },
+            github: GitHub {
+                api_url: web_address(api_url.as_deref().unwrap_or("https://api.github.com"))
+                    .context("GITHUB_API_URL")?,
+                token: variable("GITHUB_TOKEN").map(Secret),
+                poll_seconds: file.github.poll_seconds.unwrap_or(300).max(1),
+            },
+            jira: file.jira,
+            targets: Targets::new(&file.target),
+            tickets: TicketFinder::new(&prefixes),
+            sources: Vec::new(),
+        };
+        for source in file.source {
+            ensure!(
+                config.source(source.repo.as_str()).is_none(),
+                "there are two sources for {}",
+                source.repo
+            );
+            source.check(&config.targets).with_context(|| format!("source {}", source.repo))?;
+            config.sources.push(source);
+        }
+        Ok(config)
+    }
+
+    /// Adds a repository with the default settings, unless it has settings already.
+    pub fn add_repository(&mut self, repo: RepoName) {
+        if self.source(repo.as_str()).is_none() {
+            self.sources.push(Source::bare(repo));
+        }
+    }
+
+    pub fn source(&self, repo: &str) -> Option<&Source> {
+        self.sources.iter().find(|source| source.repo.is(repo))
+    }
+}
+
+/// An empty variable counts as unset, since that is what CI systems make of a missing secret.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn web_address(text: &str) -> Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.with_context(|| {
+        format!("`{text}` is no web address; it must start with https:// or http://")
+    })
+}
+
+fn default_data_dir() -> PathBuf {
+    // Root's home is closed to the user that Postgres runs as.
+    match dirs::data_dir() {
+        Some(folder) if !nix::unistd::geteuid().is_root() => folder.join("gfxtriage"),
+        _ => PathBuf::from("/var/lib/gfxtriage"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_environment_overrules_the_file() {
+        let variable =
+            |name: &str| (name == "GITHUB_API_URL").then(|| "http://ghe.test/api/v3".to_owned());
+        let config = Config::parse(
+            "listen = '127.0.0.1:9'\n[github]\napi_url = 'https://other.test'",
+            variable,
+        )
+        .unwrap();
+        assert_eq!(config.github.api_url.as_str(), "http://ghe.test/api/v3");
+        assert_eq!(config.listen, "127.0.0.1:9");
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line_but_without_its_secret() {
+        let error = Config::parse("\ndatabase_urll = 'postgres://me:hunter2@db'", |_| None)
+            .err()
+            .unwrap()
+            .to_string();
+        assert!(
+            error.starts_with("line 2: unknown field `database_urll`")
+                && !error.contains("hunter2"),
+            "{error}"
+        );
+    }
+}

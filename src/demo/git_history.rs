@@ -1,0 +1,52 @@
+//! Writes made-up commits to a bare repository, for the worker to mirror.
+
+use std::{
+    fmt::Write as _,
+    io::{Seek, Write},
+    path::Path,
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::model::Time;
+
+pub struct NewCommit {
+    pub branch: String,
+    pub message: String,
+    pub at: Time,
+    /// Paths with their new content.
+    pub files: Vec<(String, String)>,
+}
+
+/// Makes the repository if need be, and adds each commit to its branch. Returns their hashes.
+pub fn commit_all(folder: &Path, commits: &[NewCommit]) -> Result<Vec<String>> {
+    std::fs::create_dir_all(folder)?;
+    let git = |arguments: &[&str], input: &str| -> Result<String> {
+        let mut stdin = tempfile::tempfile()?;
+        stdin.write_all(input.as_bytes())?;
+        stdin.rewind()?;
+        let mut command = Command::new("git");
+        command.env_remove("GIT_DIR").args(arguments).current_dir(folder).stdin(stdin);
+        let output = command.output().context("cannot run git; install it")?;
+        ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?)
+    };
+    git(&["init", "--quiet", "--bare", "--initial-branch=main"], "")?;
+    let existing = git(&["for-each-ref", "--format=reset %(refname)%0afrom %(objectname)"], "")?;
+    let mut script = existing;
+    for (mark, NewCommit { branch, message, at, files }) in (1..).zip(commits) {
+        writeln!(script, "commit refs/heads/{branch}\nmark :{mark}")?;
+        writeln!(script, "committer Sample <sample@example.invalid> {} +0000", at.timestamp())?;
+        writeln!(script, "data {}\n{message}", message.len())?;
+        for (path, content) in files {
+            writeln!(script, "M 100644 inline {path}\ndata {}\n{content}", content.len())?;
+        }
+        writeln!(script, "\nget-mark :{mark}")?;
+    }
+    Ok(git(&["fast-import", "--quiet"], &script)?.lines().map(str::to_owned).collect())
+}
+
+pub fn clone_url(folder: &Path) -> String {
+    url::Url::from_file_path(folder).map(String::from).unwrap_or_default()
+}

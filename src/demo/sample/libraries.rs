@@ -1,0 +1,50 @@
+//! The math libraries, which are tested per family with gtest.
+
+use super::{
+    plot::{Branch, Effect::*, Event, Landing, Project, TODAY, generate},
+    reports, rig,
+};
+
+const SHAPES: &str = "/f16_small /f16_large /bf16_small /bf16_large /f32_small /f32_large";
+const TOO_FAR: &str =
+    "clients/include/norm.hpp:79\nExpected: (error) <= (tolerance), actual: 0.{n} vs 0.006";
+const NO_CODE: &str = "clients/gtest/main.cpp:147\nrocBLAS error: Cannot read /opt/rocm/lib/rocblas/library/TensileLibrary.dat for GPU arch : gfx1103";
+
+pub fn project() -> Project {
+    let develop = Branch {
+        name: "develop",
+        every_days: 2,
+        rigs: vec![rig("gfx950", "linux-gfx950-1gpu", 1), rig("gfx110X", "linux-gfx110X-gpu", 1)],
+        landings: vec![Landing::new(37, 4410, "[rocblas] Load the kernel library lazily")],
+        ..Branch::default()
+    };
+    Project {
+        repo: "ROCm/rocm-libraries",
+        workflow: "multi-arch-ci",
+        branches: vec![develop],
+        tests: [
+            generate("quick/gemm", "batched strided_batched transposed", SHAPES),
+            generate("quick/trsm", "lower upper", SHAPES),
+            generate("quick/axpy", "contiguous negative_increment", SHAPES),
+        ]
+        .concat(),
+        events: vec![
+            Event::new("strided_batched/bf16", "gfx110X", 37..=TODAY, Fail(NO_CODE)),
+            Event::new("upper/f16", "gfx950", 5..=19, Fail(TOO_FAR)),
+        ],
+        lost_shards: Vec::new(),
+        first_pull: 4200,
+        everyday_titles: &[
+            "[rocblas] Tune small GEMM sizes",
+            "[hipblas] Check the handle first",
+            "[rocprim] Remove a dead branch",
+        ],
+        names: |rig, _| {
+            (
+                format!("Linux::release / Test rocblas ({})", rig.target),
+                format!("test-results-rocblas-{}", rig.target),
+            )
+        },
+        report_files: reports::gtest_xml,
+    }
+}

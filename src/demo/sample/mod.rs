@@ -1,0 +1,131 @@
+//! Six weeks of made-up CI. Each project has a file that tells what happens to its tests.
+
+mod jax;
+mod libraries;
+mod plot;
+mod pytorch;
+mod reports;
+
+use std::path::Path;
+
+use anyhow::Result;
+use chrono::{SubsecRound, TimeDelta};
+
+use self::plot::{Branch, Day, Landing, Project, Rig, TODAY};
+use super::{
+    git_history::{self, NewCommit},
+    world::{Pull, Repo, Run},
+};
+use crate::model::Time;
+
+pub const HISTORY: TimeDelta = TimeDelta::days(TODAY as i64 + 1);
+
+/// The demo's settings, as a user would write them.
+pub fn settings(standin_url: &str) -> String {
+    format!(
+        "[github]\napi_url = \"{standin_url}\"\n[[jira]]\nurl = \"{standin_url}\"\n{}",
+        include_str!("settings.toml")
+    )
+}
+
+/// Makes the repositories, with their git history under `folder`.
+pub fn repos(folder: &Path, now: Time) -> Result<Vec<Repo>> {
+    let calendar = Calendar { today: now.trunc_subsecs(0) - TimeDelta::hours(3) };
+    let projects = [pytorch::upstream(), pytorch::fork(), jax::project(), libraries::project()];
+    projects.iter().map(|project| build(project, &folder.join(project.repo), calendar)).collect()
+}
+
+#[derive(Clone, Copy)]
+struct Calendar {
+    today: Time,
+}
+
+impl Calendar {
+    /// When the day's runs start.
+    fn morning(self, day: Day) -> Time {
+        self.today - TimeDelta::days((TODAY - day).into())
+    }
+}
+
+fn build(project: &Project, folder: &Path, calendar: Calendar) -> Result<Repo> {
+    let mut repo = Repo::new(project.repo, &git_history::clone_url(folder));
+    repo.default_branch = project.branches[0].name.into();
+    let mut numbers = project.first_pull..;
+    for branch in &project.branches {
+        let landings = landings(project, branch, &mut numbers);
+        let commits: Vec<NewCommit> = (landings.iter())
+            .map(|landing| NewCommit {
+                branch: branch.name.into(),
+                message: landing.commit_message(),
+                at: calendar.morning(landing.day) - TimeDelta::hours(2),
+                files: landing.files.clone(),
+            })
+            .collect();
+        let shas = git_history::commit_all(folder, &commits)?;
+        for ((landing, commit), sha) in landings.iter().zip(&commits).zip(shas) {
+            repo.pulls.push(Pull {
+                merge_sha: Some(sha.clone()),
+                ..landing.pull(branch.name, commit.at)
+            });
+            if branch.runs_on(landing.day) {
+                let mut run =
+                    Run::new(project.workflow, branch.name, &sha, calendar.morning(landing.day));
+                run.message.clone_from(&commit.message);
+                run.committed_at = commit.at;
+                add_jobs(project, branch, landing.day, &mut run)?;
+                repo.runs.push(run);
+            }
+        }
+        repo.pulls.extend(
+            branch.open_pulls.iter().map(|open| open.pull(branch.name, calendar.morning(open.day))),
+        );
+    }
+    Ok(repo)
+}
+
+/// The branch's own landings, and an everyday one for each other day on which it is tested.
+fn landings(
+    project: &Project,
+    branch: &Branch,
+    numbers: &mut impl Iterator<Item = i32>,
+) -> Vec<Landing> {
+    let mut all = branch.landings.clone();
+    let quiet_days = (0..=TODAY)
+        .filter(|&day| branch.runs_on(day) && branch.landings.iter().all(|told| told.day != day));
+    for (day, number) in quiet_days.zip(numbers) {
+        all.push(Landing::new(
+            day,
+            number,
+            project.everyday_titles[number as usize % project.everyday_titles.len()],
+        ));
+    }
+    all.sort_by_key(|landing| landing.day);
+    all
+}
+
+fn add_jobs(project: &Project, branch: &Branch, day: Day, run: &mut Run) -> Result<()> {
+    for rig in &branch.rigs {
+        for shard in 1..=rig.shards {
+            let (job_name, artifact_name) = (project.names)(rig, shard);
+            let results = project.results(branch.name, rig, shard, day);
+            let job = run.add_job(&job_name, rig.label);
+            let is_lost = project.lost_shards.contains(&(branch.name, rig.target, day))
+                && shard == rig.shards;
+            if is_lost || results.iter().any(plot::Case::failed) {
+                job.conclusion = "failure".into();
+            }
+            let artifact_name = artifact_name.replace("{job}", &job.id.to_string());
+            if !is_lost {
+                run.add_artifact(
+                    &artifact_name,
+                    super::world::zip((project.report_files)(&results))?,
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+const fn rig(target: &'static str, label: &'static str, shards: usize) -> Rig {
+    Rig { target, label, shards }
+}

@@ -1,0 +1,210 @@
+//! The stand-in's routes.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use axum::{
+    Json, Router,
+    extract::{Path, Query, State},
+    http::{HeaderMap, StatusCode, Uri, header},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use serde_json::{Value, json};
+
+use super::{Shared, World, json::Objects};
+use crate::{demo::world::Repo, model::Time};
+
+const RESULT_CAP: usize = 1000;
+
+pub fn routes() -> Router<Shared> {
+    Router::new().fallback(get(answer))
+}
+
+pub fn storage_routes() -> Router<Shared> {
+    Router::new().route("/blobs/{id}", get(blob))
+}
+
+pub fn error(status: StatusCode, message: &str) -> Response {
+    (status, Json(json!({"message": message, "status": status.as_str()}))).into_response()
+}
+
+async fn blob(State(world): State<Shared>, Path(id): Path<i64>, headers: HeaderMap) -> Response {
+    if headers.contains_key(header::AUTHORIZATION) {
+        return (StatusCode::BAD_REQUEST, "<Error><Code>InvalidAuthenticationInfo</Code></Error>")
+            .into_response();
+    }
+    let world = world.lock();
+    let mut artifacts =
+        world.repos.iter().flat_map(|repo| &repo.runs).flat_map(|run| &run.artifacts);
+    let found = artifacts.find(|artifact| artifact.id == id);
+    found.map_or(StatusCode::NOT_FOUND.into_response(), |artifact| {
+        artifact.body.clone().into_response()
+    })
+}
+
+async fn answer(
+    State(world): State<Shared>,
+    uri: Uri,
+    Query(query): Query<BTreeMap<String, String>>,
+    headers: HeaderMap,
+) -> Response {
+    let world = world.lock();
+    let parts: Vec<&str> = uri.path().split('/').skip(1).collect();
+    let find = |is_it: &dyn Fn(&Repo) -> bool| world.repos.iter().find(|repo| is_it(repo));
+    let (repo, rest) = match parts.as_slice() {
+        ["repositories", id, rest @ ..] => (find(&|repo| repo.id.to_string() == *id), rest),
+        ["repos", owner, name, rest @ ..] => {
+            let name = format!("{owner}/{name}");
+            if let Some(renamed) = find(&|repo| repo.former_name.as_ref() == Some(&name)) {
+                let tail = uri.to_string().replacen(&format!("/repos/{name}"), "", 1);
+                return redirect(
+                    StatusCode::MOVED_PERMANENTLY,
+                    format!("{}/repositories/{}{tail}", world.api_url, renamed.id),
+                );
+            }
+            (find(&|repo| repo.name.eq_ignore_ascii_case(&name)), rest)
+        }
+        // Where the demo's links to jobs, pull requests and tickets lead.
+        _ => {
+            return format!(
+                "Sample data. With real sources, this link leads to {} on GitHub or Jira.\n",
+                uri.path()
+            )
+            .into_response();
+        }
+    };
+    let call =
+        repo.map(|repo| Call { world: &world, repo, rest, query: &query, headers: &headers });
+    call.and_then(|call| call.answer()).unwrap_or_else(|| error(StatusCode::NOT_FOUND, "Not Found"))
+}
+
+fn redirect(status: StatusCode, to: String) -> Response {
+    (status, [(header::LOCATION, to)]).into_response()
+}
+
+struct Call<'a> {
+    world: &'a World,
+    repo: &'a Repo,
+    /// The path after the repository's.
+    rest: &'a [&'a str],
+    query: &'a BTreeMap<String, String>,
+    headers: &'a HeaderMap,
+}
+
+impl Call<'_> {
+    fn answer(&self) -> Option<Response> {
+        let objects = Objects { url: &self.world.api_url, repo: self.repo };
+        let run = |id: &str| self.repo.runs.iter().find(|run| Ok(run.id) == id.parse());
+        let pull =
+            |number: &str| self.repo.pulls.iter().find(|pull| Ok(pull.number) == number.parse());
+        Some(match *self.rest {
+            [] => self.respond(&objects.repository(), None),
+            ["actions", "runs"] => self.runs(&objects),
+            ["actions", "runs", id, "jobs"] => {
+                let run = run(id)?;
+                let all = self.query.get("filter").is_some_and(|filter| filter == "all");
+                let jobs: Vec<_> =
+                    run.jobs.iter().filter(|job| all || job.attempt == run.attempt).collect();
+                self.list(Some("jobs"), &jobs, jobs.len(), |job| objects.job(run, job))
+            }
+            ["actions", "runs", id, "artifacts"] => {
+                let artifacts = &run(id)?.artifacts;
+                self.list(Some("artifacts"), artifacts, artifacts.len(), |artifact| {
+                    objects.artifact(artifact)
+                })
+            }
+            ["actions", "artifacts", id, "zip"] => {
+                let artifact = self
+                    .repo
+                    .runs
+                    .iter()
+                    .flat_map(|run| &run.artifacts)
+                    .find(|a| Ok(a.id) == id.parse())?;
+                match artifact.expired {
+                    true => error(StatusCode::GONE, "Artifact has expired"),
+                    false => redirect(
+                        StatusCode::FOUND,
+                        format!("{}/blobs/{id}?sig=signature", self.world.storage_url),
+                    ),
+                }
+            }
+            ["pulls"] => {
+                let mut pulls: Vec<_> = self.repo.pulls.iter().collect();
+                pulls.sort_by_key(|pull| Reverse(pull.updated_at));
+                self.list(None, &pulls, 0, |pull| objects.pull(pull))
+            }
+            ["pulls", number] => self.respond(&objects.pull(pull(number)?), None),
+            ["pulls", number, "commits"] => {
+                self.list(None, &pull(number)?.commit_messages, 0, |text| objects.commit(text))
+            }
+            ["issues", number, "comments"] => {
+                self.list(None, &pull(number)?.comments, 0, |text| objects.comment(text))
+            }
+            ["commits", sha, "pulls"] => {
+                let pulls: Vec<_> = self
+                    .repo
+                    .pulls
+                    .iter()
+                    .filter(|pull| pull.merge_sha.as_deref() == Some(sha))
+                    .collect();
+                self.list(None, &pulls, 0, |pull| objects.pull(pull))
+            }
+            _ => return None,
+        })
+    }
+
+    fn runs(&self, objects: &Objects<'_>) -> Response {
+        let range = self.query.get("created").and_then(|range| {
+            let (from, to) = range.split_once("..")?;
+            Some(from.parse::<Time>().ok()?.timestamp()..=to.parse::<Time>().ok()?.timestamp())
+        });
+        let in_range =
+            |at: Time| range.as_ref().is_none_or(|range| range.contains(&at.timestamp()));
+        let mut runs: Vec<_> =
+            self.repo.runs.iter().filter(|run| in_range(run.created_at)).collect();
+        runs.sort_by_key(|run| Reverse((run.created_at, run.id)));
+        let total = runs.len();
+        runs.truncate(if range.is_some() { RESULT_CAP } else { total });
+        self.list(Some("workflow_runs"), &runs, total, |run| objects.run(run))
+    }
+
+    fn list<T>(
+        &self,
+        key: Option<&str>,
+        rows: &[T],
+        total: usize,
+        to_json: impl Fn(&T) -> Value,
+    ) -> Response {
+        let number = |name: &str| self.query.get(name).and_then(|text| text.parse::<usize>().ok());
+        let (size, page) =
+            (number("per_page").unwrap_or(30).clamp(1, 100), number("page").unwrap_or(1).max(1));
+        let items: Value =
+            rows.chunks(size).nth(page - 1).unwrap_or_default().iter().map(to_json).collect();
+        let next = (page.saturating_mul(size) < rows.len()).then(|| {
+            let mut query = self.query.clone();
+            query.insert("page".into(), (page + 1).to_string());
+            let query =
+                url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+            format!(
+                "<{}/repositories/{}/{}?{query}>; rel=\"next\"",
+                self.world.api_url,
+                self.repo.id,
+                self.rest.join("/")
+            )
+        });
+        self.respond(
+            &key.map_or(items.clone(), |key| json!({"total_count": total, key: items})),
+            next,
+        )
+    }
+
+    fn respond(&self, body: &Value, link: Option<String>) -> Response {
+        let body = body.to_string();
+        let etag = format!("W/\"{}\"", blake3::hash(body.as_bytes()));
+        if self.headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == etag) {
+            return (StatusCode::NOT_MODIFIED, [(header::ETAG, etag)]).into_response();
+        }
+        let headers = [(header::ETAG, etag), (header::CONTENT_TYPE, "application/json".to_owned())];
+        (headers, link.map(|link| [(header::LINK, link)]), body).into_response()
+    }
+}

@@ -1,0 +1,146 @@
+//! A GitHub on loopback, with the real one's paging, ETags, caps, quota and storage host.
+
+mod api;
+mod json;
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::Result;
+use axum::{
+    Router,
+    body::Body,
+    extract::{Request, State},
+    http::{HeaderName, HeaderValue, StatusCode, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+use tokio::{net::TcpListener, task::JoinSet};
+
+use super::world::Repo;
+
+/// The only token that it accepts.
+pub const TOKEN: &str = "stand-in-token";
+const QUOTA: usize = 15_000;
+
+#[derive(Default)]
+pub struct World {
+    pub repos: Vec<Repo>,
+    pub faults: Vec<Fault>,
+    pub requests: Vec<Seen>,
+    api_url: String,
+    storage_url: String,
+}
+
+/// An answer that takes the place of the right one, for the next requests whose path has `on` in it.
+#[derive(Clone, Default)]
+pub struct Fault {
+    pub on: String,
+    pub times: usize,
+    pub delay: Duration,
+    /// `None` gives the right answer, only late.
+    pub status: Option<u16>,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub uri: String,
+    pub had_token: bool,
+    /// Zero until it has been answered.
+    pub status: u16,
+    pub at: std::time::SystemTime,
+}
+
+#[derive(Clone)]
+struct Shared(Arc<Mutex<World>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, World> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Serves until it is dropped.
+pub struct StandIn {
+    pub url: String,
+    world: Shared,
+    _servers: JoinSet<std::io::Result<()>>,
+}
+
+impl StandIn {
+    pub async fn start(repos: Vec<Repo>) -> Result<Self> {
+        let (api, storage) =
+            (TcpListener::bind("127.0.0.1:0").await?, TcpListener::bind("127.0.0.1:0").await?);
+        let url = format!("http://{}", api.local_addr()?);
+        let storage_url = format!("http://{}", storage.local_addr()?);
+        let world = Shared(Arc::new(Mutex::new(World {
+            repos,
+            api_url: url.clone(),
+            storage_url,
+            ..World::default()
+        })));
+        let mut servers = JoinSet::new();
+        for (listener, routes) in [(api, api::routes()), (storage, api::storage_routes())] {
+            let router: Router = routes
+                .layer(middleware::from_fn_with_state(world.clone(), observe))
+                .with_state(world.clone());
+            servers.spawn(async move { axum::serve(listener, router).await });
+        }
+        Ok(Self { url, world, _servers: servers })
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock()
+    }
+}
+
+async fn observe(State(world): State<Shared>, request: Request, next: Next) -> Response {
+    let uri = request.uri().to_string();
+    let is_api = uri.starts_with("/repos");
+    let token = request.headers().get(header::AUTHORIZATION).cloned();
+    let (index, fault) = {
+        let mut world = world.lock();
+        let fault =
+            world.faults.iter_mut().find(|fault| fault.times > 0 && uri.contains(&fault.on)).map(
+                |fault| {
+                    fault.times -= 1;
+                    fault.clone()
+                },
+            );
+        world.requests.push(Seen {
+            uri,
+            had_token: token.is_some(),
+            status: 0,
+            at: std::time::SystemTime::now(),
+        });
+        (world.requests.len() - 1, fault.unwrap_or_default())
+    };
+    if !fault.delay.is_zero() {
+        tokio::time::sleep(fault.delay).await;
+    }
+    let mut response = match fault.status.and_then(|status| StatusCode::from_u16(status).ok()) {
+        Some(status) => (status, Body::from(fault.body)).into_response(),
+        None if is_api && token.is_none_or(|token| token != format!("Bearer {TOKEN}")) => {
+            api::error(StatusCode::UNAUTHORIZED, "Bad credentials")
+        }
+        None => next.run(request).await,
+    };
+    let quota = [
+        ("x-ratelimit-limit", QUOTA.to_string()),
+        ("x-ratelimit-remaining", (QUOTA - index % QUOTA).to_string()),
+        ("x-ratelimit-reset", ((chrono::Utc::now().timestamp() / 3600 + 1) * 3600).to_string()),
+    ];
+    for (name, value) in quota.into_iter().filter(|_| is_api).chain(fault.headers) {
+        if let Ok(value) = HeaderValue::from_str(&value) {
+            response.headers_mut().insert(HeaderName::from_static(name), value);
+        }
+    }
+    if let Some(seen) = world.lock().requests.get_mut(index) {
+        seen.status = response.status().as_u16();
+    }
+    response
+}

@@ -1,0 +1,171 @@
+//! What the stand-in GitHub knows.
+
+use std::{
+    io::{Cursor, Write},
+    sync::atomic::{AtomicI64, Ordering},
+};
+
+use bytes::Bytes;
+use chrono::TimeDelta;
+
+use crate::model::Time;
+
+/// Like GitHub's, these ids do not fit in 32 bits.
+fn next_id() -> i64 {
+    static NEXT: AtomicI64 = AtomicI64::new(20_000_000_000);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+#[derive(Clone, Default)]
+pub struct Repo {
+    pub id: i64,
+    pub name: String,
+    /// A name that redirects to it.
+    pub former_name: Option<String>,
+    pub default_branch: String,
+    pub clone_url: String,
+    pub runs: Vec<Run>,
+    pub pulls: Vec<Pull>,
+}
+
+impl Repo {
+    pub fn new(name: &str, clone_url: &str) -> Self {
+        Self {
+            id: next_id(),
+            name: name.into(),
+            default_branch: "main".into(),
+            clone_url: clone_url.into(),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Run {
+    pub id: i64,
+    pub workflow: String,
+    pub event: String,
+    pub branch: String,
+    pub sha: String,
+    pub message: String,
+    pub from_fork: bool,
+    pub attempt: i32,
+    pub finished: bool,
+    pub committed_at: Time,
+    pub created_at: Time,
+    pub started_at: Time,
+    pub jobs: Vec<Job>,
+    pub artifacts: Vec<Artifact>,
+}
+
+impl Run {
+    pub fn new(workflow: &str, branch: &str, sha: &str, at: Time) -> Self {
+        Self {
+            id: next_id(),
+            workflow: workflow.into(),
+            event: "push".into(),
+            branch: branch.into(),
+            sha: sha.into(),
+            attempt: 1,
+            finished: true,
+            committed_at: at,
+            created_at: at,
+            started_at: at,
+            ..Self::default()
+        }
+    }
+
+    /// Adds a job to the current attempt.
+    pub fn add_job(&mut self, name: &str, label: &str) -> &mut Job {
+        let id = next_id();
+        self.jobs.push_mut(Job {
+            id,
+            name: name.into(),
+            attempt: self.attempt,
+            conclusion: "success".into(),
+            label: label.into(),
+            runner: format!("{label}-{}", id % 4 + 1),
+            started_at: self.started_at,
+            completed_at: self.started_at + TimeDelta::minutes(38 + id % 17),
+        })
+    }
+
+    /// Adds an artifact as the newest job would, just before it ends.
+    pub fn add_artifact(&mut self, name: &str, body: impl Into<Bytes>) -> &mut Artifact {
+        let created_at = self
+            .jobs
+            .last()
+            .map_or(self.started_at, |job| job.completed_at - TimeDelta::seconds(9));
+        self.artifacts.push_mut(Artifact {
+            id: next_id(),
+            name: name.into(),
+            created_at,
+            expired: false,
+            body: body.into(),
+        })
+    }
+
+    /// Starts another attempt as "Re-run failed jobs" does, with copies of the jobs that passed.
+    pub fn rerun_failed_jobs(&mut self, at: Time) {
+        let passed = self
+            .jobs
+            .iter()
+            .filter(|job| job.attempt == self.attempt && job.conclusion == "success");
+        let copies: Vec<Job> = passed
+            .map(|job| Job { id: next_id(), attempt: job.attempt + 1, ..job.clone() })
+            .collect();
+        self.jobs.extend(copies);
+        self.attempt += 1;
+        self.started_at = at;
+    }
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub id: i64,
+    pub name: String,
+    pub attempt: i32,
+    pub conclusion: String,
+    pub label: String,
+    pub runner: String,
+    pub started_at: Time,
+    pub completed_at: Time,
+}
+
+#[derive(Clone)]
+pub struct Artifact {
+    pub id: i64,
+    pub name: String,
+    pub created_at: Time,
+    pub expired: bool,
+    pub body: Bytes,
+}
+
+#[derive(Clone, Default)]
+pub struct Pull {
+    pub number: i32,
+    pub title: String,
+    pub body: Option<String>,
+    pub base: String,
+    pub head_branch: String,
+    pub head_sha: String,
+    /// Set once it is merged.
+    pub merge_sha: Option<String>,
+    pub updated_at: Time,
+    pub commit_messages: Vec<String>,
+    pub comments: Vec<String>,
+}
+
+pub fn zip<N: AsRef<str>, B: AsRef<[u8]>>(
+    files: impl IntoIterator<Item = (N, B)>,
+) -> anyhow::Result<Vec<u8>> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in files {
+        archive.start_file(
+            name.as_ref(),
+            zip::write::SimpleFileOptions::default().compression_level(Some(1)),
+        )?;
+        archive.write_all(content.as_ref())?;
+    }
+    Ok(archive.finish()?.into_inner())
+}

@@ -1,0 +1,255 @@
+//! Finds the reports in files, folders and archives. Everything is known by its content, and
+//! nothing is ever unpacked under its own path.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, Read, Seek},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::metered::Metered;
+use crate::{
+    model::Report,
+    reports::{self, ReadError},
+    triage::retries::{self, Attempt},
+};
+
+const MAX_ENTRIES: usize = 100_000;
+const MAX_UNPACKED_BYTES: u64 = 8 << 30;
+/// A tar.gz in a zip in a zip is four deep.
+const MAX_NESTING: usize = 4;
+
+pub struct Found {
+    /// Its path, with those of the archives around it.
+    pub name: String,
+    pub digest: String,
+    pub attempt: Attempt,
+    pub report: Report,
+}
+
+/// The reports at a path. It is an error if there are none.
+pub fn read_path(path: &Path) -> Result<Vec<Found>> {
+    let mut search = Search::new();
+    let root = path.canonicalize()?;
+    for entry in walkdir::WalkDir::new(&root).follow_links(true).sort_by_file_name() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) if error.io_error().is_some_and(|e| e.kind() == io::ErrorKind::NotFound) => {
+                continue;
+            }
+            Err(error) => return Err(error.into()),
+        };
+        // A pipe that was named is read; one that lies about in a folder would block for ever.
+        if entry.file_type().is_file() || (entry.depth() == 0 && !entry.file_type().is_dir()) {
+            let name = entry.path().strip_prefix(root.parent().unwrap_or(&root))?.to_string_lossy();
+            let folder = entry.path().parent().unwrap_or(&root).to_string_lossy();
+            let file = File::open(entry.path()).with_context(|| format!("cannot open {name}"))?;
+            search.file(file, &Entry { name: &name, folder: &folder, depth: 0 })?;
+        }
+    }
+    search.finish()?.map_err(anyhow::Error::msg)
+}
+
+/// The reports in a download, or else why it has none.
+pub fn read_download(name: &str, file: File) -> Result<Result<Vec<Found>, String>> {
+    let mut search = Search::new();
+    search.file(file, &Entry { name, folder: "", depth: 0 })?;
+    search.finish()
+}
+
+/// All of the reports as one.
+pub fn merge(found: Vec<Found>) -> Report {
+    retries::merge(found.into_iter().map(|found| (found.attempt, found.report)).collect())
+}
+
+struct Entry<'a> {
+    name: &'a str,
+    /// A retry is written beside the first try. Another folder is another configuration.
+    folder: &'a str,
+    depth: usize,
+}
+
+struct Search {
+    found: Vec<Found>,
+    /// Archives and reports of which a part cannot be read, and why.
+    damaged: Vec<(String, String)>,
+    /// Why the last file that was no report was none.
+    refusal: Option<String>,
+    entries: usize,
+    files: usize,
+    budget: u64,
+}
+
+impl Search {
+    fn new() -> Self {
+        Self {
+            found: Vec::new(),
+            damaged: Vec::new(),
+            refusal: None,
+            entries: 0,
+            files: 0,
+            budget: MAX_UNPACKED_BYTES,
+        }
+    }
+
+    fn finish(mut self) -> Result<Result<Vec<Found>, String>> {
+        if self.found.is_empty() {
+            if let Some((name, problem)) = self.damaged.first() {
+                bail!("{name} is damaged: {problem}");
+            }
+            return Ok(Err(match self.refusal {
+                Some(refusal) if self.files == 1 => refusal,
+                _ => format!(
+                    "none of its {} files is a test report (JUnit XML or pytest-json-report)",
+                    self.files
+                ),
+            }));
+        }
+        // What was lost shows as a report that is cut off, so that the run counts as incomplete.
+        for (name, problem) in self.damaged {
+            tracing::warn!("{name} is damaged: {problem}");
+            let report = Report {
+                format: self.found[0].report.format,
+                truncated: true,
+                ..Report::default()
+            };
+            let digest = blake3::hash(name.as_bytes()).to_hex().to_string();
+            self.found.push(Found { attempt: Attempt::new(&name, 0), name, digest, report });
+        }
+        Ok(Ok(self.found))
+    }
+
+    fn file(&mut self, mut file: File, entry: &Entry<'_>) -> Result<()> {
+        let head = read_head(&mut file)?;
+        if is_zip(&head) && file.rewind().is_ok() {
+            return self.zip(file, entry);
+        }
+        self.stream(&mut head.as_slice().chain(file), entry)
+    }
+
+    fn stream(&mut self, input: &mut dyn Read, entry: &Entry<'_>) -> Result<()> {
+        self.entries += 1;
+        ensure!(self.entries <= MAX_ENTRIES, "it has more than the limit of {MAX_ENTRIES} files");
+        ensure!(
+            entry.depth <= MAX_NESTING,
+            "its archives are nested deeper than the limit of {MAX_NESTING}"
+        );
+        let head = match read_head(input) {
+            Ok(head) => head,
+            Err(error) => return self.damage(entry, error),
+        };
+        let mut input = head.as_slice().chain(input);
+        if is_zip(&head) {
+            // A zip's index is at its end, so it cannot be read as a stream.
+            let mut spool = tempfile::tempfile()?;
+            io::copy(&mut Metered::new(input, &mut self.budget), &mut spool)?;
+            self.check_budget()?;
+            self.zip(spool, entry)
+        } else if head.starts_with(&[0x1F, 0x8B]) {
+            let mut unpacked = flate2::read::MultiGzDecoder::new(input);
+            self.stream(&mut unpacked, &Entry { depth: entry.depth + 1, ..*entry })
+        } else if head.get(257..262) == Some(b"ustar") {
+            self.tar(&mut input, entry)
+        } else {
+            self.report(&mut input, entry)
+        }
+    }
+
+    fn zip(&mut self, file: File, entry: &Entry<'_>) -> Result<()> {
+        let mut archive = match zip::ZipArchive::new(BufReader::new(file)) {
+            Ok(archive) => archive,
+            Err(error) => return self.damage(entry, error),
+        };
+        for index in 0..archive.len() {
+            match archive.by_index(index) {
+                Ok(member) if member.is_dir() => {}
+                Ok(mut member) => {
+                    let path = String::from_utf8_lossy(member.name_raw()).into_owned();
+                    self.member(&mut member, &path, entry)?;
+                }
+                Err(error) => self.damage(entry, error)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn tar(&mut self, input: &mut dyn Read, entry: &Entry<'_>) -> Result<()> {
+        for member in tar::Archive::new(input).entries()? {
+            match member {
+                Ok(mut member) if member.header().entry_type().is_file() => {
+                    let path = String::from_utf8_lossy(&member.path_bytes()).into_owned();
+                    self.member(&mut member, &path, entry)?;
+                    // Skipping a member of a stream costs as much as reading it.
+                    io::copy(&mut Metered::new(member, &mut self.budget), &mut io::sink())?;
+                    self.check_budget()?;
+                }
+                Ok(_) => {}
+                Err(error) => return self.damage(entry, error),
+            }
+        }
+        Ok(())
+    }
+
+    fn member(&mut self, input: &mut dyn Read, path: &str, archive: &Entry<'_>) -> Result<()> {
+        let path = path.replace('\\', "/").replace('\0', "");
+        let path = path.trim_start_matches("./");
+        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        self.stream(
+            input,
+            &Entry { name: &format!("{}/{path}", archive.name), folder, depth: archive.depth + 1 },
+        )
+    }
+
+    fn report(&mut self, input: &mut dyn Read, entry: &Entry<'_>) -> Result<()> {
+        self.files += 1;
+        let mut input = Metered::new(input, &mut self.budget);
+        match reports::read(&mut input) {
+            Ok(mut report) => {
+                io::copy(&mut input, &mut io::sink())?;
+                report.truncated |= input.error.is_some();
+                self.found.push(Found {
+                    name: entry.name.to_owned(),
+                    digest: input.hasher.finalize().to_hex().to_string(),
+                    attempt: Attempt::new(
+                        entry.folder,
+                        report.started_at.map_or(0, |at| at.timestamp_micros()),
+                    ),
+                    report,
+                });
+            }
+            Err(refusal @ ReadError::NotAReport(_)) => match input.error {
+                Some(error) => self.damage(entry, error)?,
+                None => self.refusal = Some(refusal.to_string()),
+            },
+            Err(error) => self.damage(entry, error)?,
+        }
+        self.check_budget()
+    }
+
+    fn damage(&mut self, entry: &Entry<'_>, problem: impl ToString) -> Result<()> {
+        self.damaged.push((entry.name.to_owned(), problem.to_string()));
+        Ok(())
+    }
+
+    fn check_budget(&self) -> Result<()> {
+        ensure!(
+            self.budget > 0,
+            "unpacked, it is larger than the limit of {} GiB",
+            MAX_UNPACKED_BYTES >> 30
+        );
+        Ok(())
+    }
+}
+
+fn read_head(input: &mut dyn Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    input.take(512).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+fn is_zip(head: &[u8]) -> bool {
+    head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06")
+}

@@ -1,0 +1,36 @@
+use std::io::{self, Read};
+
+/// Hashes and counts what passes through. A read error, or the end of the budget, looks like the
+/// end of the file to the parser, which then keeps what it has; the cause is kept here.
+pub struct Metered<'a, R> {
+    inner: R,
+    budget: &'a mut u64,
+    pub hasher: blake3::Hasher,
+    pub error: Option<io::Error>,
+}
+
+impl<'a, R: Read> Metered<'a, R> {
+    pub fn new(inner: R, budget: &'a mut u64) -> Self {
+        Self { inner, budget, hasher: blake3::Hasher::new(), error: None }
+    }
+}
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.error.is_some() || *self.budget == 0 {
+            return Ok(0);
+        }
+        match self.inner.read(buffer) {
+            Ok(length) => {
+                *self.budget = self.budget.saturating_sub(length as u64);
+                self.hasher.update(&buffer[..length]);
+                Ok(length)
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => Err(error),
+            Err(error) => {
+                self.error = Some(error);
+                Ok(0)
+            }
+        }
+    }
+}

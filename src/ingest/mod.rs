@@ -1,0 +1,8 @@
+//! Files and archives to stored runs and skips: the one path for sync and import.
+
+pub mod attribution;
+pub mod files;
+pub mod import;
+mod metered;
+pub mod placement;
+pub mod skip_scan;

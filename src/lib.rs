@@ -1,0 +1,30 @@
+//! Test triage for ROCm CI: failures, skips, tickets and branches, joined per gfx target.
+//!
+//! The product's interfaces are its command line and its pages. This library offers only
+//! [`main`]; docs/architecture.md maps the modules behind it.
+
+mod cli;
+mod clients;
+mod config;
+mod demo;
+mod ingest;
+mod model;
+mod recognize;
+mod reports;
+mod skips;
+mod store;
+mod triage;
+mod web;
+mod worker;
+
+pub use cli::main;
+
+/// For this crate's own tests and benchmarks. It is no interface, and changes without notice.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        clients::github::{Page, wire},
+        demo::{git_history, standin, world},
+        store::{ScratchDatabase, private},
+    };
+}

@@ -1,0 +1,63 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{RepositoryId, Target, Time};
+
+/// One line of history.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lane {
+    pub project: String,
+    pub repository: Option<RepositoryId>,
+    pub branch: String,
+    /// Set for a pull request's results, which never enter a branch's lane. Zero where the pull
+    /// request's number cannot be told.
+    pub pull_number: Option<i32>,
+    pub target: Target,
+    pub variant: String,
+}
+
+/// A point in a lane, before it is stored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewRun {
+    /// Reports under the same key join one run.
+    pub key: String,
+    pub workflow_run_id: Option<i64>,
+    pub commit: Option<String>,
+    pub committed_at: Option<Time>,
+    pub ran_at: Time,
+    pub rocm_version: Option<String>,
+}
+
+/// Where a test that failed when it last ran stands now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "kebab-case")]
+#[sqlx(type_name = "text", rename_all = "kebab-case")]
+pub enum FailureState {
+    New,
+    Failing,
+    NotRun,
+    /// Absent for so long that it has left the open lists.
+    Gone,
+}
+
+impl FailureState {
+    pub fn label(self) -> &'static str {
+        if self == Self::NotRun { "not run" } else { self.as_str() }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Failing => "failing",
+            Self::NotRun => "not-run",
+            Self::Gone => "gone",
+        }
+    }
+}
+
+impl fmt::Display for FailureState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}

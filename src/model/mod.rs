@@ -1,0 +1,23 @@
+//! The product's words, as types. This module uses no other.
+
+mod github;
+mod ids;
+mod lane;
+mod outcome;
+mod results;
+mod skip;
+mod target;
+mod test_name;
+mod ticket;
+
+pub use github::{Commit, Job, Pull, PullRef, RepoName, Repository, WorkflowRun};
+pub use ids::{CauseId, FileId, LaneId, ProjectId, RepositoryId, RunId, SetId, SkipId, TestId};
+pub use lane::{FailureState, Lane, NewRun};
+pub use outcome::{Counts, Outcome};
+pub use results::{Cause, FileResults, Report, Results, TestResult};
+pub use skip::{Mechanism, SkipEntry};
+pub use target::Target;
+pub use test_name::TestName;
+pub use ticket::{Mention, MentionOrigin};
+
+pub type Time = chrono::DateTime<chrono::Utc>;

@@ -1,0 +1,29 @@
+//! Finds targets, tickets, pull requests and causes in text. Pure.
+
+pub mod causes;
+mod gfx_table;
+pub mod glob;
+pub mod jobs;
+pub mod pulls;
+pub mod repro;
+mod targets;
+mod tickets;
+
+pub use targets::{Chip, Targets};
+pub use tickets::{TicketFinder, TicketScope};
+
+/// A regular expression that is compiled on first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($pattern).expect("the pattern is a valid constant")
+        });
+        &*REGEX
+    }};
+}
+pub(crate) use regex;
+
+/// The longest start of `text` that fits in `limit` bytes.
+pub fn cut(text: &str, limit: usize) -> &str {
+    &text[..text.floor_char_boundary(limit)]
+}

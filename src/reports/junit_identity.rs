@@ -1,0 +1,114 @@
+//! From the attributes of a `<testcase>` to the id that the test has in every other format.
+
+use crate::model::TestName;
+
+/// Where the cases with one `classname` and `file` belong.
+#[derive(Default)]
+pub struct Place {
+    pub file: String,
+    /// `Class::`, or nothing for a plain function.
+    pub classes: String,
+}
+
+pub fn place(classname: &str, file: &str, suite: &str) -> Place {
+    let classname = classname.strip_prefix("__main__.").unwrap_or(classname);
+    let python_file = file.ends_with(".py") && file != ".py";
+    let parts: Vec<&str> = classname.split('.').filter(|part| !part.is_empty()).collect();
+    let class_at = parts.iter().position(|part| is_class(part)).unwrap_or(parts.len());
+    let (module, classes) = parts.split_at(class_at);
+    let in_file = |file: &str, classes: &[&str]| Place {
+        file: TestName::canonical_file(file),
+        classes: classes.iter().map(|class| format!("{class}::")).collect(),
+    };
+    if python_file {
+        let stem = file.trim_end_matches(".py").rsplit(['/', '\\']).next().unwrap_or_default();
+        match parts.iter().rposition(|part| *part == stem) {
+            Some(at) => return in_file(file, &parts[at + 1..]),
+            // Otherwise `file` is where an inherited test was written, not where it ran.
+            None if module.is_empty() || parts.len() == 1 => return in_file(file, &parts),
+            None => {}
+        }
+    }
+    // gtest names its suite in both places; its `file` is left out, since its log has none.
+    if is_python_module(module, classes)
+        && (classname != suite || module.len() > 1 || !classes.is_empty())
+    {
+        return in_file(&format!("{}.py", module.join("/")), classes);
+    }
+    let suite = if classname.is_empty() { without_timestamp(suite) } else { classname };
+    Place { file: suite.to_owned(), classes: String::new() }
+}
+
+/// pytest reports a module that it could not import as a case named like `tests.test_x`.
+pub fn uncollected_file(name: &str, file: &str) -> String {
+    match name {
+        _ if file.ends_with(".py") => TestName::canonical_file(file),
+        _ if name.ends_with(".py") => TestName::canonical_file(name),
+        _ => TestName::canonical_file(&format!("{}.py", name.replace('.', "/"))),
+    }
+}
+
+/// Some parametrised names hold an object's address, which changes with every run.
+pub fn stable_name(name: &str) -> std::borrow::Cow<'_, str> {
+    match name.contains(" at 0x") {
+        true => crate::recognize::regex!(r" at 0x[0-9a-fA-F]+").replace_all(name, ""),
+        false => name.into(),
+    }
+}
+
+fn is_class(part: &str) -> bool {
+    // Classes such as `cuSparseTest` do not start with a capital; modules have none at all.
+    part.starts_with(|c: char| c.is_uppercase())
+        || (part.contains(|c: char| c.is_uppercase()) && !part.contains(['_', '-']))
+}
+
+fn is_python_module(module: &[&str], classes: &[&str]) -> bool {
+    let Some(last) = module.last() else { return false };
+    let is_java_package = ["org", "com", "io", "net"].contains(&module[0]);
+    let is_name = |part: &&str| !part.contains(['/', ' ', ':']);
+    module.iter().chain(classes).all(is_name)
+        && !is_java_package
+        && (last.contains("test") || module.len() + classes.len() > 1)
+}
+
+/// xmlrunner ends a suite's name in the time of the run.
+fn without_timestamp(suite: &str) -> &str {
+    match suite.rsplit_once('-') {
+        Some((name, time)) if time.len() == 14 && time.bytes().all(|b| b.is_ascii_digit()) => name,
+        _ => suite,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_dialect_gives_the_id_of_the_console() {
+        for (classname, file, suite, expected) in [
+            ("tests.a_test.Outer.Inner", "", "pytest", "tests/a_test.py::Outer::Inner::"),
+            (
+                "tests.sparse_test.cuSparseTest",
+                "",
+                "pytest",
+                "tests/sparse_test.py::cuSparseTest::",
+            ),
+            ("test_plain", "", "pytest", "test_plain.py::"),
+            ("test.dynamo.test_misc.MiscTests", "", "pytest", "dynamo/test_misc.py::MiscTests::"),
+            ("MiscTests", "dynamo/test_misc.py", "pytest", "dynamo/test_misc.py::MiscTests::"),
+            (
+                "tests.test_child.TestChild",
+                "tests/base.py",
+                "pytest",
+                "tests/test_child.py::TestChild::",
+            ),
+            ("__main__.LaxTest", "", "LaxTest", "LaxTest::"),
+            ("Sizes/Gemm", "gemm.cpp", "Sizes/Gemm", "Sizes/Gemm::"),
+            ("blas_test", "", "blas_test", "blas_test::"),
+            ("", "", "TestNN-20260101120000", "TestNN::"),
+        ] {
+            let Place { file, classes } = place(classname, file, suite);
+            assert_eq!(format!("{file}::{classes}"), expected);
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The JSON of the pytest-json-report plugin.
+
+use std::{fmt, io::BufRead};
+
+use chrono::DateTime;
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor},
+};
+
+use super::{
+    Format, ReadError, junit_identity,
+    lenient_json::{self, Text, each},
+    text::{self, Reasons},
+};
+use crate::{
+    model::{Outcome, Report, TestName, TestResult},
+    recognize::regex,
+};
+
+pub const FORMAT: Format = Format { recognizes, read };
+
+fn recognizes(head: &str) -> bool {
+    let has = |key: &str| head.contains(&format!("\"{key}\""));
+    head.starts_with('{')
+        && !has("$report_type")
+        && ((has("exitcode") && (has("created") || has("summary")))
+            || (has("nodeid") && (has("tests") || has("collectors"))))
+}
+
+fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
+    let mut document = Document::default();
+    let ending = lenient_json::deserializer(input).deserialize_map(&mut document);
+    let Document { mut report, has_tests, interrupted, .. } = document;
+    let cut = lenient_json::was_cut(ending, !report.results.files.is_empty())?;
+    if !cut && !has_tests && report.results.files.is_empty() {
+        return Err(ReadError::NotAReport("it is a pytest summary that names no tests".into()));
+    }
+    report.format = "pytest-json";
+    report.truncated = cut || interrupted;
+    Ok(report)
+}
+
+#[derive(Default)]
+struct Document {
+    report: Report,
+    reasons: Reasons,
+    has_tests: bool,
+    interrupted: bool,
+}
+
+#[derive(Deserialize)]
+struct Test {
+    nodeid: Text,
+    outcome: Text,
+    setup: Option<Stage>,
+    call: Option<Stage>,
+    teardown: Option<Stage>,
+    /// What xdist reports for a test whose worker died.
+    #[serde(rename = "???")]
+    crash: Option<Stage>,
+}
+
+#[derive(Deserialize)]
+struct Stage {
+    outcome: Option<Text>,
+    crash: Option<Crash>,
+    longrepr: Option<Text>,
+    stderr: Option<Text>,
+}
+
+#[derive(Deserialize)]
+struct Crash {
+    message: Option<Text>,
+}
+
+#[derive(Deserialize)]
+struct Collector {
+    nodeid: Text,
+    outcome: Text,
+    longrepr: Option<Text>,
+}
+
+impl<'de> Visitor<'de> for &mut Document {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a pytest report")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        while let Some(key) = fields.next_key::<Text>()? {
+            match &*key {
+                "created" => {
+                    let seconds = fields.next_value::<serde_json::Value>()?.as_f64();
+                    let time =
+                        seconds.and_then(|s| DateTime::from_timestamp_micros((s * 1e6) as i64));
+                    self.report.started_at = time.filter(text::is_plausible);
+                }
+                // pytest's code for an internal error, which ends the session early.
+                "exitcode" => self.interrupted = fields.next_value::<serde_json::Value>()? == 3,
+                "collectors" => fields.next_value_seed(each(|item| self.add_collector(&item)))?,
+                "tests" => {
+                    self.has_tests = true;
+                    fields.next_value_seed(each(|item| self.add_test(&item)))?;
+                }
+                _ => drop(fields.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Document {
+    fn add_collector(&mut self, collector: &Collector) {
+        let details = collector.longrepr.as_deref().unwrap_or_default();
+        let result = match &*collector.outcome {
+            "failed" => text::failure(Outcome::Failed, "", details),
+            "skipped" => self.reasons.skipped(details),
+            _ => return,
+        };
+        self.record(&collector.nodeid, result);
+    }
+
+    fn add_test(&mut self, test: &Test) {
+        let stages =
+            || [&test.setup, &test.call, &test.crash, &test.teardown].into_iter().flatten();
+        let stage = |outcome| stages().find(|stage| stage.outcome.as_deref() == Some(outcome));
+        let result = match (&*test.outcome, stage("failed")) {
+            ("xfailed", _) => TestResult::bare(Outcome::Xfailed),
+            (_, Some(failed)) => failed.failure(Outcome::Failed),
+            ("skipped", None) => {
+                let details = stage("skipped").and_then(|stage| stage.longrepr.as_deref());
+                self.reasons.skipped(details.unwrap_or_default())
+            }
+            // The plugin keeps the last attempt's stages, so only stderr may tell of the first.
+            ("rerun", None) => match (stage("rerun"), &test.call) {
+                (Some(unfinished), _) => unfinished.failure(Outcome::Failed),
+                (None, call) => {
+                    let stderr = call.as_ref().and_then(|call| call.stderr.as_deref());
+                    text::failure(Outcome::Flaky, "", stderr.unwrap_or_default())
+                }
+            },
+            (outcome, None) if outcome.ends_with("passed") => TestResult::bare(Outcome::Passed),
+            (outcome, None) if regex!("(?i)skip").is_match(outcome) => self.reasons.skipped(""),
+            // An outcome that a plugin made up is never taken for a pass.
+            (_, None) => match stages().find(|stage| stage.longrepr.is_some()) {
+                Some(stage) => stage.failure(Outcome::Failed),
+                None => TestResult::bare(Outcome::Failed),
+            },
+        };
+        self.record(&test.nodeid, result);
+    }
+
+    fn record(&mut self, node_id: &str, result: TestResult) {
+        let test = TestName::from_node_id(&junit_identity::stable_name(&text::printable(node_id)));
+        if !test.file.is_empty() || !test.name.is_empty() {
+            self.report.results.record(&test.file, test.name, result);
+        }
+    }
+}
+
+impl Stage {
+    fn failure(&self, outcome: Outcome) -> TestResult {
+        let message = self.crash.as_ref().and_then(|crash| crash.message.as_deref());
+        text::failure(
+            outcome,
+            message.unwrap_or_default(),
+            self.longrepr.as_deref().unwrap_or_default(),
+        )
+    }
+}

@@ -1,0 +1,135 @@
+//! Makes messages, traces and skip reasons fit to store.
+
+use std::{borrow::Cow, sync::Arc};
+
+use chrono::{DateTime, NaiveDateTime};
+use foldhash::HashMap;
+
+use crate::{
+    model::{Outcome, TestResult, Time},
+    recognize::{cut, regex},
+};
+
+const MAX_MESSAGE_BYTES: usize = 4 * 1024;
+pub const MAX_TRACE_BYTES: usize = 32 * 1024;
+const MAX_REASON_BYTES: usize = 500;
+
+/// Without colour codes (pytest's XML spells their escape `#x1B`) and control characters.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.bytes().any(|byte| byte == b'#' || (byte < b' ' && byte != b'\n')) {
+        return Cow::Borrowed(text);
+    }
+    regex!(r"(\x1B|#x1B)\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0B-\x1F]").replace_all(text, "")
+}
+
+pub fn failure(outcome: Outcome, message: &str, trace: &str) -> TestResult {
+    let trace = printable(trace);
+    let message = printable(message);
+    let message = match message.trim() {
+        "" => error_in(&trace),
+        message => message.into(),
+    };
+    let stored = |text: &str| (!text.is_empty()).then(|| Arc::from(text));
+    TestResult {
+        outcome,
+        message: stored(cut(message.trim(), MAX_MESSAGE_BYTES)),
+        trace: stored(&keep_ends(trace.trim_matches('\n').trim_end())),
+    }
+}
+
+/// The error in a trace: pytest's last block of `E` lines, or what follows Python's last frame.
+pub fn error_in(trace: &str) -> Cow<'_, str> {
+    if let Some(block) = regex!(r"(?m)(^E( .*)?$\n?)+").find_iter(trace).last() {
+        return regex!(r"(?m)^E {0,7}").replace_all(block.as_str(), "").into_owned().into();
+    }
+    let last_frame = regex!(r#"(?m)^ +File ".*", line \d+.*\n(?: +.*\n)*"#).find_iter(trace).last();
+    last_frame.map_or(trace, |frame| &trace[frame.end()..]).trim().into()
+}
+
+/// The start and the end of a long trace, which is where the test and the error are.
+fn keep_ends(trace: &str) -> Cow<'_, str> {
+    if trace.len() <= MAX_TRACE_BYTES {
+        return trace.into();
+    }
+    let end = &trace[trace.ceil_char_boundary(trace.len() - MAX_TRACE_BYTES / 2)..];
+    format!("{}\n[…]\n{end}", cut(trace, MAX_TRACE_BYTES / 2)).into()
+}
+
+/// Gives each skip reason one spelling, so that a file's results repeat from run to run.
+#[derive(Default)]
+pub struct Reasons {
+    known: HashMap<Box<str>, Option<Arc<str>>>,
+}
+
+impl Reasons {
+    pub fn skipped(&mut self, written: &str) -> TestResult {
+        let message = match self.known.get(written) {
+            Some(reason) => reason.clone(),
+            None => self.known.entry(written.into()).or_insert(plain_reason(written)).clone(),
+        };
+        TestResult { outcome: Outcome::Skipped, message, trace: None }
+    }
+}
+
+fn plain_reason(written: &str) -> Option<Arc<str>> {
+    let written = printable(written);
+    // pytest prints `(path, line, reason)` as a Python tuple, or as `path:line: reason`.
+    let tuple = regex!(r#"(?s)^(?:\[gw\d+\].*?\n)?\s*\(['"].*?['"], \d+, ['"](.*)['"]\)\s*$"#);
+    let reason = match tuple.captures(&written) {
+        Some(parts) => parts[1].replace("\\'", "'").replace("\\n", "\n").into(),
+        None => regex!(r"^\s*\S+:\d+:\s").replace(&written, ""),
+    };
+    let reason = reason.trim();
+    let reason = reason.strip_prefix("Skipped:").unwrap_or(reason).trim();
+    // Python prints a set in an order that changes with every process.
+    let sorted =
+        regex!(r"\{('[^']*'(?:, '[^']*')+)\}").replace_all(reason, |set: &regex::Captures<'_>| {
+            let mut items: Vec<&str> = set[1].split(", ").collect();
+            items.sort_unstable();
+            format!("{{{}}}", items.join(", "))
+        });
+    let stable = regex!(r" at 0x[0-9a-f]+").replace_all(&sorted, "");
+    (!stable.is_empty()).then(|| cut(&stable, MAX_REASON_BYTES).into())
+}
+
+/// An ISO 8601 time; one without a zone is taken as UTC.
+pub fn time(text: &str) -> Option<Time> {
+    let zoned = DateTime::parse_from_rfc3339(text).map(|time| time.to_utc());
+    let naive = || text.replace(' ', "T").parse::<NaiveDateTime>().map(|time| time.and_utc());
+    zoned.or_else(|_| naive()).ok().filter(is_plausible)
+}
+
+/// Runners with no clock write year 1 or 1970.
+pub fn is_plausible(time: &Time) -> bool {
+    (2000..2200).contains(&chrono::Datelike::year(time))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reason_loses_its_place_and_its_set_order() {
+        let reason = |text| plain_reason(text).unwrap();
+        let expected = "needs tags {'gpu', 'rocm'}.";
+        assert_eq!(
+            &*reason(r#"('/a/b.py', 27, "Skipped: needs tags {'rocm', 'gpu'}.")"#),
+            expected
+        );
+        assert_eq!(&*reason("/c/d.py:9: needs tags {'gpu', 'rocm'}."), expected);
+    }
+
+    #[test]
+    fn a_missing_message_comes_from_the_trace() {
+        let message = |trace| failure(Outcome::Failed, "", trace).message.unwrap();
+        assert_eq!(
+            &*message("a.py:1: in f\n    g()\nE   KeyError: 'k'\n\na.py:1: KeyError"),
+            "KeyError: 'k'"
+        );
+        assert_eq!(
+            &*message("Traceback:\n  File \"a\", line 1, in f\n    g()\nOSError: x\n"),
+            "OSError: x"
+        );
+        assert_eq!(&*message("\x1b[31mred\x1b[0m\0"), "red");
+    }
+}

@@ -1,0 +1,273 @@
+//! Open failures, joined to their runs, job, pull request, skips and tickets.
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::{
+    Db, Result, Window,
+    outcomes::TestKey,
+    pulls::PullLink,
+    skip_ledger::{self, SkipBrief},
+    target_names,
+};
+use crate::{
+    model::{CauseId, FailureState, LaneId, RunId, Target, TestId, TestName, Time},
+    recognize::{TicketFinder, TicketScope},
+};
+
+#[derive(Clone, Copy, Default)]
+pub struct FailureFilter<'a> {
+    pub project: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub targets: Option<&'a [Target]>,
+    pub variant: Option<&'a str>,
+    pub state: Option<FailureState>,
+    pub causes: Option<&'a [CauseId]>,
+    pub test: Option<TestId>,
+}
+
+impl FailureFilter<'_> {
+    fn cause_ids(&self) -> Option<Vec<i64>> {
+        self.causes.map(|causes| causes.iter().map(|cause| cause.0).collect())
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunLink {
+    pub run: RunId,
+    pub at: Time,
+    pub commit: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct OpenFailure {
+    pub test: TestName,
+    pub test_id: TestId,
+    #[serde(skip)]
+    pub key: TestKey,
+    #[serde(skip)]
+    pub lane: LaneId,
+    pub project: String,
+    pub repository: Option<String>,
+    pub branch: String,
+    pub target: Target,
+    pub variant: String,
+    pub state: FailureState,
+    pub cause: CauseId,
+    pub message: String,
+    pub first_failure: RunLink,
+    pub last_failure: RunLink,
+    pub last_pass: Option<RunLink>,
+    /// Set when reports have shown the test as skipped since; empty where they give no reason.
+    pub skipped_because: Option<String>,
+    pub job_url: Option<String>,
+    /// The pull request that brought the commit of the first failure.
+    pub pull: Option<PullLink>,
+    pub skips: Vec<SkipBrief>,
+    pub tickets: Vec<String>,
+}
+
+/// The failures of each cause that fall in `per_cause`: new ones first, then by name.
+pub async fn list(
+    db: &mut Db,
+    filter: FailureFilter<'_>,
+    per_cause: Window,
+    finder: &TicketFinder,
+) -> Result<Vec<OpenFailure>> {
+    let rows = sqlx::query!(
+        r#"WITH ranked AS (
+               SELECT o.*, file.path, test.name, row_number() OVER (
+                   PARTITION BY o.cause_id
+                   ORDER BY o.state <> 'new', o.state = 'not-run', file.path COLLATE "C", test.name COLLATE "C",
+                            lane.target, lane.branch, lane.id) AS place
+               FROM folded_failures($1, $2, $3, $4) o
+               JOIN lane ON lane.id = o.lane_id
+               JOIN test ON test.id = o.test_id
+               JOIN test_file file ON file.id = o.file_id
+               WHERE ($5::text IS NULL OR o.state = $5) AND ($6::bigint[] IS NULL OR o.cause_id = ANY ($6))
+                 AND ($7::integer IS NULL OR o.test_id = $7)
+           )
+           SELECT o.lane_id AS "lane_id!", o.file_id AS "file_id!", o.test_id AS "test_id!", o.path AS "path!",
+                  o.name AS "name!", o.state AS "state!: FailureState", o.cause_id AS "cause_id!",
+                  o.last_seen_run_id <> o.last_failed_run_id AS "skipped!", reason.text AS "reason?",
+                  project.name AS project, repository.name AS "repository?", lane.branch, lane.target, lane.variant,
+                  message.text AS message, coalesce(job.url, workflow_run.url) AS job_url,
+                  first.id AS first_id, first.ran_at AS first_at, first.commit_sha AS first_commit,
+                  last.id AS last_id, last.ran_at AS last_at, last.commit_sha AS last_commit,
+                  pass.id AS "pass_id?", pass.ran_at AS "pass_at?", pass.commit_sha AS pass_commit,
+                  pull.repository AS pull_repository, pull.number AS pull_number, pull.url AS pull_url,
+                  coalesce(pull.title, pull.subject) AS pull_title
+           FROM ranked o
+           JOIN lane ON lane.id = o.lane_id
+           JOIN project ON project.id = lane.project_id
+           JOIN run first ON first.id = o.first_failed_run_id
+           JOIN run last ON last.id = o.last_failed_run_id
+           JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (last.id, o.file_id, o.test_id) AND f.verdict IS NOT NULL
+           JOIN message ON message.id = f.message_id
+           JOIN report ON report.id = f.report_id
+           LEFT JOIN run pass ON pass.id = o.last_passed_run_id
+           LEFT JOIN job ON job.id = report.job_id
+           LEFT JOIN workflow_run ON workflow_run.id = last.workflow_run_id
+           LEFT JOIN reason ON reason.id = o.reason_id
+           LEFT JOIN repository ON repository.id = lane.repository_id
+           LEFT JOIN commit_pull pull ON (pull.repository_id, pull.sha) = (lane.repository_id, first.commit_sha)
+           WHERE o.place > $8 AND o.place - $8 <= $9
+           ORDER BY o.cause_id, o.place"#,
+        filter.project,
+        filter.branch,
+        target_names(filter.targets) as Option<Vec<&str>>,
+        filter.variant,
+        filter.state.map(FailureState::as_str),
+        filter.cause_ids() as Option<Vec<i64>>,
+        filter.test.map(|test| test.0),
+        per_cause.offset,
+        per_cause.limit,
+    );
+    let rows = rows.fetch_all(&mut *db).await?;
+    let pairs: Vec<_> = rows.iter().map(|row| (LaneId(row.lane_id), TestId(row.test_id))).collect();
+    let mut skips = skip_ledger::covering(db, &pairs).await?;
+    let failures = rows.into_iter().zip(pairs).map(|(row, pair)| {
+        let skips = skips.remove(&pair).unwrap_or_default();
+        let scope = TicketScope { repository: row.repository.as_deref(), upstream: None };
+        let mut tickets = finder.tickets(row.reason.as_deref().unwrap_or_default(), scope);
+        tickets.extend(skips.iter().flat_map(|skip| skip.tickets.clone()));
+        tickets.sort();
+        tickets.dedup();
+        OpenFailure {
+            test: TestName::new(row.path, row.name),
+            test_id: pair.1,
+            key: TestKey::new(row.file_id, row.test_id),
+            lane: pair.0,
+            project: row.project,
+            repository: row.repository,
+            branch: row.branch,
+            target: row.target.into(),
+            variant: row.variant,
+            state: row.state,
+            cause: row.cause_id.into(),
+            message: row.message,
+            first_failure: RunLink {
+                run: row.first_id.into(),
+                at: row.first_at,
+                commit: row.first_commit,
+            },
+            last_failure: RunLink {
+                run: row.last_id.into(),
+                at: row.last_at,
+                commit: row.last_commit,
+            },
+            last_pass: (row.pass_id.zip(row.pass_at)).map(|(run, at)| RunLink {
+                run: run.into(),
+                at,
+                commit: row.pass_commit,
+            }),
+            skipped_because: row.skipped.then(|| row.reason.unwrap_or_default()),
+            job_url: row.job_url,
+            pull: PullLink::from_columns(
+                row.pull_repository,
+                row.pull_number,
+                row.pull_title,
+                row.pull_url,
+            ),
+            skips,
+            tickets,
+        }
+    });
+    Ok(failures.collect())
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct StateCounts {
+    pub new: i64,
+    pub failing: i64,
+    pub not_run: i64,
+}
+
+impl StateCounts {
+    pub fn total(&self) -> i64 {
+        self.new + self.failing + self.not_run
+    }
+
+    pub fn of(&self, state: FailureState) -> i64 {
+        match state {
+            FailureState::New => self.new,
+            FailureState::Failing => self.failing,
+            FailureState::NotRun => self.not_run,
+            FailureState::Gone => 0,
+        }
+    }
+}
+
+impl std::iter::Sum for StateCounts {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            new: a.new + b.new,
+            failing: a.failing + b.failing,
+            not_run: a.not_run + b.not_run,
+        })
+    }
+}
+
+/// How many open failures each lane has. One that several variants share counts for one of them.
+pub async fn counts_by_lane(
+    db: &mut Db,
+    filter: FailureFilter<'_>,
+) -> Result<HashMap<LaneId, StateCounts>> {
+    let rows = sqlx::query!(
+        r#"SELECT lane_id AS "lane_id!", count(*) FILTER (WHERE state = 'new') AS "new!",
+                  count(*) FILTER (WHERE state = 'failing') AS "failing!",
+                  count(*) FILTER (WHERE state = 'not-run') AS "not_run!"
+           FROM folded_failures($1, $2, $3, $4) WHERE $5::bigint[] IS NULL OR cause_id = ANY ($5) GROUP BY lane_id"#,
+        filter.project,
+        filter.branch,
+        target_names(filter.targets) as Option<Vec<&str>>,
+        filter.variant,
+        filter.cause_ids() as Option<Vec<i64>>,
+    );
+    let rows = rows.fetch_all(db).await?.into_iter();
+    Ok(rows
+        .map(|row| {
+            (
+                row.lane_id.into(),
+                StateCounts { new: row.new, failing: row.failing, not_run: row.not_run },
+            )
+        })
+        .collect())
+}
+
+pub struct CauseGroup {
+    pub id: CauseId,
+    pub title: String,
+    pub failures: i64,
+    pub since: Time,
+    /// How many causes there are in all.
+    pub of_causes: i64,
+}
+
+/// Causes with new failures first, then the newest, then the largest.
+pub async fn causes(
+    db: &mut Db,
+    filter: FailureFilter<'_>,
+    window: Window,
+) -> Result<Vec<CauseGroup>> {
+    sqlx::query_as!(
+        CauseGroup,
+        r#"SELECT cause.id, cause.title, count(*) AS "failures!", min(o.first_failed_at) AS "since!",
+                  count(*) OVER () AS "of_causes!"
+           FROM folded_failures($1, $2, $3, $4) o JOIN cause ON cause.id = o.cause_id
+           WHERE ($5::text IS NULL OR o.state = $5) AND ($6::bigint[] IS NULL OR o.cause_id = ANY ($6))
+           GROUP BY cause.id
+           ORDER BY bool_or(o.state = 'new') DESC, min(o.first_failed_at)::date DESC, count(*) DESC, cause.title, cause.id
+           OFFSET $7 LIMIT $8"#,
+        filter.project,
+        filter.branch,
+        target_names(filter.targets) as Option<Vec<&str>>,
+        filter.variant,
+        filter.state.map(FailureState::as_str),
+        filter.cause_ids() as Option<Vec<i64>>,
+        window.offset,
+        window.limit,
+    )
+    .fetch_all(db)
+    .await
+}

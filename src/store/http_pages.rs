@@ -1,0 +1,42 @@
+//! ETags of the pages that are polled. One is saved only together with its page's content.
+
+use super::{Db, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct SeenPage {
+    pub etag: Option<String>,
+    pub next_url: Option<String>,
+    pub total: Option<i64>,
+}
+
+pub async fn get(db: &mut Db, url: &str) -> Result<SeenPage> {
+    let page = sqlx::query_as!(
+        SeenPage,
+        "SELECT etag, next_url, total FROM http_page WHERE url = $1",
+        url
+    );
+    Ok(page.fetch_optional(db).await?.unwrap_or_default())
+}
+
+pub async fn save(db: &mut Db, url: &str, page: &SeenPage) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO http_page (url, etag, next_url, total) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (url) DO UPDATE
+         SET etag = excluded.etag, next_url = excluded.next_url, total = excluded.total, fetched_at = now()",
+        url,
+        page.etag,
+        page.next_url,
+        page.total,
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// Windows of time move on, so old pages are never asked for again.
+pub async fn forget_old(db: &mut Db) -> Result<()> {
+    sqlx::query!("DELETE FROM http_page WHERE fetched_at < now() - interval '60 days'")
+        .execute(db)
+        .await
+        .map(drop)
+}

@@ -1,0 +1,66 @@
+//! All SQL, a file per subject, and the private Postgres.
+//!
+//! Functions take a connection, so they work inside and outside a transaction.
+
+pub mod artifacts;
+mod connect;
+pub mod coverage;
+pub mod diffs;
+pub mod failures;
+pub mod http_pages;
+pub mod lanes;
+mod names;
+mod open_failures;
+pub mod outcomes;
+pub mod overview;
+pub mod private;
+pub mod pulls;
+pub mod reports;
+pub mod repositories;
+pub mod run_details;
+pub mod runs;
+mod sets;
+pub mod skip_ledger;
+pub mod skip_lists;
+pub mod status;
+pub mod tasks;
+pub mod tests;
+pub mod workflow_runs;
+
+pub use connect::{ScratchDatabase, Store};
+
+pub type Db = sqlx::PgConnection;
+pub type Result<T> = sqlx::Result<T>;
+
+/// A slice of a list.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub offset: i64,
+    pub limit: i64,
+}
+
+impl Window {
+    pub const ALL: Self = Self { offset: 0, limit: i64::MAX };
+}
+
+/// The first argument of each advisory lock, which keeps their uses apart.
+#[derive(Clone, Copy)]
+enum LockClass {
+    Project = 0x6766_7801,
+    Worker,
+    Scratch,
+}
+
+fn hash64(parts: &[&str]) -> i64 {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(part.as_bytes()).update(&[0]);
+    }
+    let mut bytes = [0; 8];
+    hasher.finalize_xof().fill(&mut bytes);
+    i64::from_be_bytes(bytes)
+}
+
+fn target_names(targets: Option<&[crate::model::Target]>) -> Option<Vec<&str>> {
+    targets.map(|targets| targets.iter().map(|target| target.as_str()).collect())
+}

@@ -1,0 +1,112 @@
+//! What a run's page shows beside its counts.
+
+use foldhash::HashMap;
+
+use super::{Db, Result, Window, pulls::PullLink};
+use crate::model::{RunId, TestId, Time};
+
+pub struct Origin {
+    pub workflow: Option<String>,
+    pub workflow_url: Option<String>,
+    pub commit_subject: Option<String>,
+    pub commit_url: Option<String>,
+    pub pull: Option<PullLink>,
+}
+
+pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
+    let row = sqlx::query!(
+        r#"SELECT w.workflow_name AS "workflow?", w.url AS workflow_url, c.subject,
+                  r.web_url || '/commit/' || run.commit_sha AS commit_url,
+                  CASE WHEN lane.pull_number IS NULL THEN c.repository ELSE r.name END AS pull_repository,
+                  nullif(coalesce(lane.pull_number, c.number), 0) AS pull_number,
+                  coalesce(pull.title, c.title) AS pull_title,
+                  coalesce(r.web_url || '/pull/' || lane.pull_number, c.url) AS pull_url
+           FROM run JOIN lane ON lane.id = run.lane_id
+           LEFT JOIN repository r ON r.id = lane.repository_id
+           LEFT JOIN workflow_run w ON w.id = run.workflow_run_id
+           LEFT JOIN commit_pull c ON (c.repository_id, c.sha) = (lane.repository_id, run.commit_sha)
+           LEFT JOIN pull ON (pull.repository_id, pull.number) = (lane.repository_id, lane.pull_number)
+           WHERE run.id = $1"#,
+        run.0
+    );
+    let row = row.fetch_one(db).await?;
+    Ok(Origin {
+        workflow: row.workflow,
+        workflow_url: row.workflow_url,
+        commit_subject: row.subject,
+        commit_url: row.commit_url,
+        pull: PullLink::from_columns(
+            row.pull_repository,
+            row.pull_number,
+            row.pull_title,
+            row.pull_url,
+        ),
+    })
+}
+
+pub struct RunJob {
+    pub name: String,
+    pub attempt: i32,
+    pub conclusion: Option<String>,
+    pub runner: Option<String>,
+    pub url: Option<String>,
+    pub started_at: Option<Time>,
+    pub completed_at: Option<Time>,
+    /// `None` for a job that left no report.
+    pub tests: Option<i64>,
+    pub failed: Option<i64>,
+}
+
+impl RunJob {
+    pub fn minutes(&self) -> Option<i64> {
+        Some((self.completed_at? - self.started_at?).num_minutes())
+    }
+}
+
+pub async fn jobs(db: &mut Db, run: RunId) -> Result<Vec<RunJob>> {
+    sqlx::query_as!(
+        RunJob,
+        "SELECT job.name, job.attempt, job.conclusion, job.runner, job.url, job.started_at, job.completed_at,
+                sum(report.tests) AS tests, sum(report.failed) AS failed
+         FROM run_job JOIN job ON job.id = run_job.job_id
+         LEFT JOIN report ON report.run_id = $1 AND report.job_id = job.id
+         WHERE run_job.run_id = $1 GROUP BY job.id ORDER BY length(job.name), job.name, job.attempt",
+        run.0
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub struct RunReport {
+    pub name: String,
+    pub format: String,
+    pub truncated: bool,
+    pub tests: i32,
+    pub failed: i32,
+    /// How many reports the run has in all.
+    pub of_reports: i64,
+}
+
+/// Those that are cut off first, then those with failures.
+pub async fn reports(db: &mut Db, run: RunId, window: Window) -> Result<Vec<RunReport>> {
+    sqlx::query_as!(
+        RunReport,
+        r#"SELECT name, format, truncated, tests, failed, count(*) OVER () AS "of_reports!" FROM report
+           WHERE run_id = $1 ORDER BY truncated DESC, failed DESC, name OFFSET $2 LIMIT $3"#,
+        run.0,
+        window.offset,
+        window.limit,
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub async fn messages(db: &mut Db, run: RunId, tests: &[i32]) -> Result<HashMap<TestId, String>> {
+    let rows = sqlx::query!(
+        "SELECT f.test_id, message.text FROM failure f JOIN message ON message.id = f.message_id
+         WHERE f.run_id = $1 AND f.test_id = ANY ($2) AND f.verdict IS NOT NULL",
+        run.0,
+        tests,
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.test_id.into(), row.text)).collect())
+}

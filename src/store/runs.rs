@@ -1,0 +1,205 @@
+//! Makes, counts, lists and deletes runs.
+
+use serde::Serialize;
+
+use super::{Db, Result, Window, coverage, lanes, open_failures, outcomes::Outcomes, sets};
+use crate::model::{Counts, LaneId, NewRun, RunId, Target, Time};
+
+pub(super) async fn find_or_create(db: &mut Db, lane: LaneId, run: &NewRun) -> Result<RunId> {
+    let id = sqlx::query_scalar!(
+        r#"WITH known AS (
+               UPDATE run SET rocm_version = greatest(rocm_version, $7) WHERE lane_id = $1 AND key = $2 RETURNING id
+           ), made AS (
+               INSERT INTO run (lane_id, key, workflow_run_id, commit_sha, committed_at, ran_at, rocm_version)
+               SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
+           )
+           SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
+        lane.0,
+        run.key,
+        run.workflow_run_id,
+        run.commit,
+        run.committed_at,
+        run.ran_at,
+        run.rocm_version,
+    );
+    Ok(id.fetch_one(db).await?.into())
+}
+
+/// Works out each test's outcome from all of the run's reports, and the run's counts.
+pub(super) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes> {
+    let outcomes = Outcomes::load(db, &[run], None).await?;
+    let contested: Vec<_> = (outcomes.tests_with_failures(run))
+        .filter(|key| outcomes.is_shared(run, key.file))
+        .filter_map(|key| Some((key, outcomes.get(run, key)?)))
+        .collect();
+    if !contested.is_empty() {
+        sqlx::query!(
+            "UPDATE failure SET verdict = CASE WHEN failure.report_id = settled.report_id THEN settled.outcome END
+             FROM unnest($2::integer[], $3::integer[], $4::bigint[], $5::text[]) settled (file_id, test_id, report_id, outcome)
+             WHERE (failure.run_id, failure.file_id, failure.test_id) = ($1, settled.file_id, settled.test_id)",
+            run.0,
+            &contested.iter().map(|(key, _)| key.file.0).collect::<Vec<_>>(),
+            &contested.iter().map(|(key, _)| key.test.0).collect::<Vec<_>>(),
+            &contested.iter().map(|(_, settled)| settled.report_id).collect::<Vec<_>>(),
+            &contested.iter().map(|(_, settled)| settled.outcome.as_str()).collect::<Vec<_>>() as &[&str],
+        )
+        .execute(&mut *db)
+        .await?;
+    }
+    let counts: Counts = outcomes.tests(run).filter_map(|key| outcomes.outcome(run, key)).collect();
+    sqlx::query!(
+        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6 WHERE id = $1",
+        run.0,
+        counts.passed,
+        counts.failed,
+        counts.flaky,
+        counts.skipped,
+        counts.xfailed,
+    )
+    .execute(&mut *db)
+    .await?;
+    update_completeness(db, run).await?;
+    Ok(outcomes)
+}
+
+/// A run is complete when the newest try of each report is whole, and each job has left one.
+async fn update_completeness(db: &mut Db, run: RunId) -> Result<()> {
+    sqlx::query!(
+        "UPDATE run SET complete =
+             NOT EXISTS (
+                 SELECT FROM report cut
+                 WHERE run_id = $1 AND truncated AND NOT EXISTS (
+                     SELECT FROM report again
+                     WHERE again.run_id = $1 AND again.job_id <> cut.job_id
+                       AND again.retry_group = cut.retry_group AND again.position > cut.position))
+             AND NOT EXISTS (
+                 SELECT FROM run_job JOIN job ON job.id = run_job.job_id
+                 LEFT JOIN report ON report.run_id = $1 AND report.job_id = job.id
+                 WHERE run_job.run_id = $1 GROUP BY job.name HAVING count(report.id) = 0)
+         WHERE id = $1",
+        run.0
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunSummary {
+    pub id: RunId,
+    #[serde(skip)]
+    pub lane_id: LaneId,
+    pub project: String,
+    pub repository: Option<String>,
+    pub branch: String,
+    pub pull_number: Option<i32>,
+    pub target: Target,
+    pub variant: String,
+    pub commit: Option<String>,
+    #[serde(rename = "at")]
+    pub ran_at: Time,
+    pub rocm_version: Option<String>,
+    pub complete: bool,
+    pub counts: Counts,
+}
+
+impl RunSummary {
+    /// The branch, or the pull request and the branch that it is for.
+    pub fn line_of_history(&self) -> String {
+        match self.pull_number {
+            None => self.branch.clone(),
+            Some(0) => format!("PR from {}", self.branch),
+            Some(number) => format!("PR #{number} for {}", self.branch),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct RunFilter<'a> {
+    pub id: Option<RunId>,
+    pub project: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub targets: Option<&'a [Target]>,
+}
+
+/// Newest first.
+pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result<Vec<RunSummary>> {
+    let rows = sqlx::query!(
+        r#"SELECT run.id, run.lane_id, p.name AS project, r.name AS "repository?", l.branch, l.pull_number,
+                  l.target, l.variant, run.commit_sha, run.ran_at, run.rocm_version, run.complete,
+                  run.passed, run.failed, run.flaky, run.skipped, run.xfailed
+           FROM run
+           JOIN lane l ON l.id = run.lane_id
+           JOIN project p ON p.id = l.project_id
+           LEFT JOIN repository r ON r.id = l.repository_id
+           WHERE ($1::bigint IS NULL OR run.id = $1) AND ($2::text IS NULL OR p.name = $2)
+             AND ($3::text IS NULL OR (l.branch = $3 AND l.pull_number IS NULL))
+             AND ($4::text[] IS NULL OR l.target = ANY ($4))
+           ORDER BY run.ran_at DESC, run.id DESC OFFSET $5 LIMIT $6"#,
+        filter.id.map(|id| id.0),
+        filter.project,
+        filter.branch,
+        super::target_names(filter.targets) as Option<Vec<&str>>,
+        window.offset,
+        window.limit,
+    );
+    let runs = rows.fetch_all(db).await?.into_iter().map(|row| RunSummary {
+        id: row.id.into(),
+        lane_id: row.lane_id.into(),
+        project: row.project,
+        repository: row.repository,
+        branch: row.branch,
+        pull_number: row.pull_number,
+        target: row.target.into(),
+        variant: row.variant,
+        commit: row.commit_sha,
+        ran_at: row.ran_at,
+        rocm_version: row.rocm_version,
+        complete: row.complete,
+        counts: Counts {
+            passed: row.passed,
+            failed: row.failed,
+            flaky: row.flaky,
+            skipped: row.skipped,
+            xfailed: row.xfailed,
+        },
+    });
+    Ok(runs.collect())
+}
+
+pub async fn get(db: &mut Db, id: RunId) -> Result<Option<RunSummary>> {
+    Ok(list(db, &RunFilter { id: Some(id), ..RunFilter::default() }, Window::ALL).await?.pop())
+}
+
+/// The runs before and after this one in its lane.
+pub async fn neighbours(db: &mut Db, id: RunId) -> Result<(Option<RunId>, Option<RunId>)> {
+    let row = sqlx::query!(
+        "SELECT (SELECT id FROM run WHERE lane_id = this.lane_id
+                 AND (ordered_at, ran_at, key) < (this.ordered_at, this.ran_at, this.key)
+                 ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT 1) AS before,
+                (SELECT id FROM run WHERE lane_id = this.lane_id
+                 AND (ordered_at, ran_at, key) > (this.ordered_at, this.ran_at, this.key)
+                 ORDER BY ordered_at, ran_at, key LIMIT 1) AS after
+         FROM run this WHERE id = $1",
+        id.0
+    );
+    let row = row.fetch_one(db).await?;
+    Ok((row.before.map(RunId), row.after.map(RunId)))
+}
+
+/// Leaves things as if the run had never been stored. Must be called in a transaction.
+pub async fn delete(db: &mut Db, run: &RunSummary) -> Result<()> {
+    let project = lanes::lock_project(db, &run.project).await?;
+    let files = sqlx::query_scalar!(
+        "WITH failures AS (DELETE FROM failure WHERE run_id = $1), itself AS (DELETE FROM run WHERE id = $1)
+         DELETE FROM report_file WHERE run_id = $1 RETURNING file_id",
+        run.id.0
+    );
+    let files = files.fetch_all(&mut *db).await?;
+    open_failures::rebuild(db, run.lane_id).await?;
+    sqlx::query!("DELETE FROM lane WHERE id = $1 AND latest_run_id IS NULL", run.lane_id.0)
+        .execute(&mut *db)
+        .await?;
+    sets::remove_unused(db, &files).await?;
+    coverage::refresh(db, project, &[]).await
+}

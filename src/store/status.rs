@@ -1,0 +1,98 @@
+//! Whether the data is fresh, and what could not be read.
+
+use serde::Serialize;
+
+use super::{Db, Result, Window};
+use crate::model::Time;
+
+#[derive(Serialize)]
+pub struct SourceStatus {
+    pub name: String,
+    pub web_url: Option<String>,
+    pub polled_at: Option<Time>,
+    pub newest_run: Option<Time>,
+    pub runs: i64,
+    pub pulls: i64,
+    pub skips: i64,
+}
+
+pub async fn sources(db: &mut Db) -> Result<Vec<SourceStatus>> {
+    sqlx::query_as!(
+        SourceStatus,
+        r#"SELECT name, web_url, polled_at,
+                  (SELECT max(latest_ran_at) FROM lane WHERE repository_id = r.id) AS newest_run,
+                  (SELECT count(*) FROM lane JOIN run ON run.lane_id = lane.id WHERE repository_id = r.id) AS "runs!",
+                  (SELECT count(*) FROM pull WHERE repository_id = r.id) AS "pulls!",
+                  (SELECT count(*) FROM current_skip WHERE repository_id = r.id) AS "skips!"
+           FROM repository r WHERE github_id IS NOT NULL ORDER BY lower(name)"#
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub struct WorkerStatus {
+    pub waiting: i64,
+    pub running: i64,
+    pub retrying: i64,
+    pub allowed: Option<i32>,
+    pub remaining: Option<i32>,
+    pub resets_at: Option<Time>,
+    pub paused_until: Option<Time>,
+}
+
+pub async fn worker(db: &mut Db) -> Result<WorkerStatus> {
+    sqlx::query_as!(
+        WorkerStatus,
+        r#"SELECT waiting AS "waiting!", running AS "running!", retrying AS "retrying!", allowed, remaining, resets_at,
+                  CASE WHEN paused_until > now() THEN paused_until END AS paused_until
+           FROM github_quota, (
+               SELECT count(*) FILTER (WHERE owner IS NULL AND last_error IS NULL) AS waiting,
+                      count(*) FILTER (WHERE owner IS NOT NULL) AS running,
+                      count(*) FILTER (WHERE owner IS NULL AND last_error IS NOT NULL) AS retrying
+               FROM task WHERE given_up_at IS NULL) queue"#
+    )
+    .fetch_one(db)
+    .await
+}
+
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    pub subject: String,
+    pub problem: String,
+    pub url: Option<String>,
+    pub at: Time,
+    /// How many problems there are in all.
+    #[serde(skip)]
+    pub of_problems: i64,
+}
+
+/// Artifacts, tasks and skip lists that could not be read, since the given time, newest first.
+pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Problem>> {
+    sqlx::query_as!(
+        Problem,
+        r#"SELECT subject AS "subject!", problem AS "problem!", url, at AS "at!", count(*) OVER () AS "of_problems!"
+           FROM (
+               SELECT 'artifact ' || a.name || ' of ' || r.name || ' run ' || w.id AS subject, a.problem, w.url, a.handled_at AS at
+               FROM artifact a JOIN workflow_run w ON w.id = a.workflow_run_id JOIN repository r ON r.id = w.repository_id
+               WHERE a.problem IS NOT NULL
+               UNION ALL
+               SELECT description, last_error, NULL, coalesce(given_up_at, due_at) FROM task WHERE last_error IS NOT NULL
+               UNION ALL
+               SELECT 'skip list ' || list.path || ' of ' || coalesce(r.name, s.folder) || ' ' || s.branch, list.problem,
+                      r.web_url || '/blob/' || s.commit_sha || '/' || list.path, s.read_at
+               FROM skip_list list JOIN skip_source s ON s.id = list.source_id LEFT JOIN repository r ON r.id = s.repository_id
+               WHERE list.problem IS NOT NULL
+           ) found
+           WHERE at >= $1 ORDER BY at DESC, subject OFFSET $2 LIMIT $3"#,
+        since,
+        window.offset,
+        window.limit,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The database's clock, which stamps the problems.
+pub async fn now(db: &mut Db) -> Result<Time> {
+    sqlx::query_scalar!(r#"SELECT now() AS "now!""#).fetch_one(db).await
+}

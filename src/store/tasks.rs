@@ -1,0 +1,181 @@
+//! The task queue, and the GitHub quota that all workers share.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Db, LockClass, Result, Store};
+use crate::model::Time;
+
+/// How long a claim lasts unless it is renewed. It matters only for a process that hangs or is
+/// cut off: a dead one's claims are free at once.
+pub const LEASE: Duration = Duration::from_secs(120);
+
+pub struct NewTask {
+    pub key: String,
+    pub source: String,
+    pub payload: Value,
+    pub description: String,
+    pub priority: i64,
+}
+
+pub struct Claimed {
+    pub id: i64,
+    pub source: String,
+    pub payload: Value,
+    pub description: String,
+    pub revision: i32,
+    /// Including this one.
+    pub attempts: i32,
+    owner: i32,
+}
+
+/// A worker process's name on its claims: an advisory lock that ends with the process.
+pub struct Owner {
+    id: i32,
+    session: Db,
+    sources: Vec<String>,
+}
+
+impl Owner {
+    pub async fn register(store: &Store, sources: Vec<String>) -> Result<Self> {
+        let mut session = store.db().await?.detach();
+        let id = sqlx::query_scalar!(
+            r#"SELECT id AS "id!" FROM (SELECT $2::integer AS id) chosen, pg_advisory_lock($1, id)"#,
+            LockClass::Worker as i32,
+            fastrand::i32(1..),
+        );
+        Ok(Self { id: id.fetch_one(&mut session).await?, session, sources })
+    }
+
+    /// Fails once the session, and with it the lock, is lost.
+    pub async fn renew_leases(&mut self) -> Result<()> {
+        let lease = LEASE.as_secs_f64();
+        sqlx::query!(
+            "UPDATE task SET leased_until = now() + make_interval(secs => $2) WHERE owner = $1",
+            self.id,
+            lease
+        )
+        .execute(&mut self.session)
+        .await
+        .map(drop)
+    }
+
+    pub async fn claim(&mut self) -> Result<Option<Claimed>> {
+        sqlx::query_as!(
+            Claimed,
+            r#"UPDATE task SET owner = $1, leased_until = now() + make_interval(secs => $2), attempts = attempts + 1
+               WHERE id = (
+                   SELECT id FROM task
+                   WHERE given_up_at IS NULL AND due_at <= now() AND source = ANY ($4)
+                     AND (owner IS NULL OR leased_until < now() OR owner NOT IN (
+                         SELECT objid::integer FROM pg_locks
+                         WHERE locktype = 'advisory' AND classid = $3::integer::oid AND objsubid = 2))
+                     AND NOT EXISTS (SELECT FROM github_quota WHERE paused_until > now())
+                   ORDER BY priority DESC, id LIMIT 1 FOR UPDATE SKIP LOCKED)
+               RETURNING id, source, payload, description, revision, attempts, owner AS "owner!""#,
+            self.id,
+            LEASE.as_secs_f64(),
+            LockClass::Worker as i32,
+            &self.sources,
+        )
+        .fetch_optional(&mut self.session)
+        .await
+    }
+
+    /// Whether any task is left to do, here or in another process.
+    pub async fn has_pending(&mut self) -> Result<bool> {
+        sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM task WHERE given_up_at IS NULL AND source = ANY ($1)) AS "any!""#, &self.sources)
+            .fetch_one(&mut self.session)
+            .await
+    }
+}
+
+/// Asking again for a task that was given up starts it afresh.
+pub async fn enqueue(db: &mut Db, task: &NewTask) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO task AS known (key, payload, description, priority, source) VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (key) DO UPDATE SET payload = excluded.payload, given_up_at = NULL,
+             revision = known.revision + (known.payload <> excluded.payload)::integer,
+             attempts = CASE WHEN known.given_up_at IS NULL THEN known.attempts ELSE 0 END",
+        task.key,
+        task.payload,
+        task.description,
+        task.priority,
+        task.source,
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+pub async fn finish(db: &mut Db, task: &Claimed) -> Result<()> {
+    sqlx::query!(
+        "WITH done AS (DELETE FROM task WHERE id = $1 AND revision = $2)
+         UPDATE task SET owner = NULL, attempts = 0 WHERE id = $1 AND revision <> $2 AND owner = $3",
+        task.id,
+        task.revision,
+        task.owner,
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+pub enum Setback<'a> {
+    /// No fault of the task's, so the attempt does not count.
+    Postponed,
+    RetryIn(Duration, &'a str),
+    GivenUp(&'a str),
+}
+
+pub async fn put_back(db: &mut Db, task: &Claimed, setback: Setback<'_>) -> Result<()> {
+    let (delay, error, gives_up) = match setback {
+        Setback::Postponed => (Duration::ZERO, None, false),
+        Setback::RetryIn(delay, error) => (delay, Some(error), false),
+        Setback::GivenUp(error) => (Duration::ZERO, Some(error), true),
+    };
+    sqlx::query!(
+        "UPDATE task SET owner = NULL, due_at = now() + make_interval(secs => $3), last_error = coalesce($4, last_error),
+             attempts = attempts - ($4 IS NULL)::integer, given_up_at = CASE WHEN $5 THEN now() END
+         WHERE id = $1 AND owner = $2",
+        task.id,
+        task.owner,
+        delay.as_secs_f64(),
+        error,
+        gives_up,
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// Gives another round to the tasks that were given up at least `rest` ago.
+pub async fn revive(db: &mut Db, rest: Duration) -> Result<()> {
+    sqlx::query!(
+        "UPDATE task SET given_up_at = NULL, attempts = 0 WHERE given_up_at <= now() - make_interval(secs => $1)",
+        rest.as_secs_f64()
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+pub async fn pause_github(db: &mut Db, until: Time) -> Result<()> {
+    sqlx::query!("UPDATE github_quota SET paused_until = greatest(paused_until, $1)", until)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+pub async fn save_quota(db: &mut Db, allowed: i32, remaining: i32, resets_at: Time) -> Result<()> {
+    sqlx::query!(
+        "UPDATE github_quota SET allowed = $1, remaining = $2, resets_at = $3",
+        allowed,
+        remaining,
+        resets_at
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}

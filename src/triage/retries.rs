@@ -1,0 +1,111 @@
+//! One outcome for a test that several reports of a run speak of.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+
+use crate::model::{Outcome, Report, Results, TestResult};
+
+/// Where a report stands among the others of its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Attempt {
+    /// Reports of one group are tries at the same tests. Those of different groups ran side by
+    /// side, so a pass in one does not excuse a failure in another.
+    pub group: i64,
+    /// Orders the tries of a group.
+    pub position: i64,
+}
+
+impl Attempt {
+    pub fn new(group: &str, position: i64) -> Self {
+        let mut bytes = [0; 8];
+        bytes.copy_from_slice(&blake3::hash(group.as_bytes()).as_bytes()[..8]);
+        Self { group: i64::from_be_bytes(bytes), position }
+    }
+}
+
+/// The test's outcome, and the index of the record that explains it. The order of the records
+/// matters only between equal ones.
+pub fn settle(records: &[(Attempt, Outcome)]) -> Option<(Outcome, usize)> {
+    let last_in = |group: i64, keep: fn(Outcome) -> bool| {
+        let candidates =
+            records.iter().enumerate().filter(|(_, r)| r.0.group == group && keep(r.1));
+        // A try that was skipped changes nothing about one that ran.
+        let last =
+            candidates.max_by_key(|(_, (at, outcome))| (outcome.ran(), at.position, *outcome));
+        last.map(|(index, _)| index)
+    };
+    let per_group = records.iter().filter_map(|(attempt, _)| {
+        let last = last_in(attempt.group, |_| true)?;
+        Some(match (records[last].1, last_in(attempt.group, Outcome::had_failure)) {
+            (Outcome::Passed, Some(failure)) => (Outcome::Flaky, failure),
+            (outcome, _) => (outcome, last),
+        })
+    });
+    per_group.max_by_key(|&(outcome, index)| (outcome, records[index].0))
+}
+
+/// Merges reports into one, whatever their order.
+pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
+    let mut merged = Report::default();
+    let mut by_file: HashMap<String, Vec<_>> = HashMap::default();
+    for (attempt, report) in reports {
+        let same_format = merged.format.is_empty() || merged.format == report.format;
+        merged.format = if same_format { report.format } else { "mixed" };
+        merged.truncated |= report.truncated;
+        merged.started_at = merged.started_at.into_iter().chain(report.started_at).min();
+        for (file, tests) in report.results.files {
+            by_file.entry(file).or_default().push((attempt, tests));
+        }
+    }
+    let files = by_file.into_iter().map(|(file, mut tries)| {
+        if tries.len() == 1 {
+            return (file, tries.remove(0).1);
+        }
+        let mut by_test: HashMap<Box<str>, Vec<(Attempt, TestResult)>> = HashMap::default();
+        for (attempt, tests) in tries {
+            for (name, result) in tests {
+                match by_test.entry(name) {
+                    Entry::Occupied(mut known) => known.get_mut().push((attempt, result)),
+                    Entry::Vacant(slot) => drop(slot.insert(vec![(attempt, result)])),
+                }
+            }
+        }
+        (file, by_test.into_iter().filter_map(|(name, all)| Some((name, settled(all)?))).collect())
+    });
+    merged.results = Results { files: files.collect() };
+    merged
+}
+
+fn settled(mut results: Vec<(Attempt, TestResult)>) -> Option<TestResult> {
+    results.sort_by(|(_, a), (_, b)| (&a.message, &a.trace).cmp(&(&b.message, &b.trace)));
+    let records: Vec<_> =
+        results.iter().map(|(attempt, result)| (*attempt, result.outcome)).collect();
+    let (outcome, index) = settle(&records)?;
+    Some(TestResult { outcome, ..results.swap_remove(index).1 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Outcome::*;
+
+    fn outcome(records: &[(&str, i64, Outcome)]) -> Outcome {
+        let mut records: Vec<_> =
+            records.iter().map(|&(g, at, o)| (Attempt::new(g, at), o)).collect();
+        let forward = settle(&records).unwrap().0;
+        records.reverse();
+        assert_eq!(settle(&records).unwrap().0, forward);
+        forward
+    }
+
+    #[test]
+    fn only_a_later_pass_of_the_same_job_makes_a_failure_flaky() {
+        assert_eq!(outcome(&[("a", 1, Failed), ("a", 2, Passed)]), Flaky);
+        assert_eq!(outcome(&[("a", 1, Passed), ("a", 2, Failed)]), Failed);
+        assert_eq!(outcome(&[("a", 1, Failed), ("a", 1, Passed)]), Failed);
+        assert_eq!(outcome(&[("a", 1, Failed), ("b", 2, Passed)]), Failed);
+        assert_eq!(outcome(&[("a", 1, Failed), ("a", 2, Skipped)]), Failed);
+        assert_eq!(outcome(&[("a", 1, Skipped), ("b", 1, Passed)]), Passed);
+    }
+}

@@ -1,0 +1,78 @@
+//! How templates write times, numbers and long text.
+
+use chrono::Utc;
+
+use crate::{model::Time, recognize::cut};
+
+pub trait ShowTime {
+    fn day_text(&self) -> String;
+    fn minute_text(&self) -> String;
+    fn ago(&self) -> String;
+}
+
+impl ShowTime for Time {
+    fn day_text(&self) -> String {
+        self.format("%Y-%m-%d").to_string()
+    }
+
+    fn minute_text(&self) -> String {
+        self.format("%Y-%m-%d %H:%M UTC").to_string()
+    }
+
+    fn ago(&self) -> String {
+        match (Utc::now() - *self).num_minutes() {
+            ..1 => "just now".to_owned(),
+            minutes @ ..60 => format!("{minutes} min ago"),
+            minutes @ ..2880 => format!("{} h ago", minutes / 60),
+            minutes => format!("{} days ago", minutes / 1440),
+        }
+    }
+}
+
+pub trait ShowCount {
+    /// With commas between the thousands.
+    fn grouped(&self) -> String;
+    /// Such as `1 test` or `2 tests`.
+    fn counting(&self, noun: &str) -> String;
+}
+
+macro_rules! show_counts {
+    ($($number:ty),*) => {$(
+        impl ShowCount for $number {
+            fn grouped(&self) -> String {
+                let digits = self.to_string();
+                let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+                groups.collect::<Vec<_>>().join(",")
+            }
+
+            fn counting(&self, noun: &str) -> String {
+                format!("{} {noun}{}", self.grouped(), if *self == 1 { "" } else { "s" })
+            }
+        }
+    )*};
+}
+
+show_counts!(i32, i64, usize);
+
+pub trait ShowText {
+    fn short_sha(&self) -> &str;
+    /// The start of a message, on one line.
+    fn one_line(&self) -> String;
+    fn file_name(&self) -> &str;
+}
+
+impl ShowText for str {
+    fn short_sha(&self) -> &str {
+        cut(self, 7)
+    }
+
+    fn one_line(&self) -> String {
+        let start = cut(self, 220);
+        let line = start.split_whitespace().collect::<Vec<_>>().join(" ");
+        if start.len() < self.len() { line + "…" } else { line }
+    }
+
+    fn file_name(&self) -> &str {
+        self.rsplit('/').next().unwrap_or(self)
+    }
+}

@@ -1,0 +1,69 @@
+//! The pages: a handler, a view and a template each.
+
+mod assets;
+mod error;
+mod failure_rows;
+mod format;
+mod overview;
+mod page;
+mod params;
+mod run;
+mod runs;
+mod skips;
+mod sparkline;
+mod status;
+mod target;
+mod test;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::State,
+    http::{HeaderValue, header},
+    middleware,
+    routing::get,
+};
+use tower_http::{
+    catch_panic::CatchPanicLayer, compression::CompressionLayer, set_header::SetResponseHeaderLayer,
+};
+
+use self::error::PageError;
+use crate::{config::Config, store::Store};
+
+const CONTENT_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
+     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+#[derive(Clone)]
+pub struct App {
+    pub store: Store,
+    pub config: Arc<Config>,
+    /// Every page then says that its data is made up.
+    pub is_demo: bool,
+}
+
+type AppState = State<App>;
+
+pub fn router(app: App) -> Router {
+    let always =
+        |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
+    Router::new()
+        .route("/", get(overview::show))
+        .route("/targets", get(target::first))
+        .route("/targets/{gfx}", get(target::show))
+        .route("/tests/{id}", get(test::show))
+        .route("/runs", get(runs::list))
+        .route("/runs/{id}", get(run::show))
+        .route("/skips", get(skips::list))
+        .route("/skips/{id}", get(skips::show))
+        .route("/status", get(status::show))
+        .route("/static/{name}", get(assets::serve))
+        .fallback(async || PageError::NotFound("There is no page at this address.".into()))
+        .layer(CatchPanicLayer::new())
+        .layer(middleware::map_response_with_state(app.clone(), error::render))
+        .layer(always(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
+        .layer(always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
+        .layer(always(header::REFERRER_POLICY, "same-origin"))
+        .layer(CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest))
+        .with_state(app)
+}

@@ -1,0 +1,81 @@
+//! `/`: where does it hurt?
+
+use askama::Template;
+use axum::extract::State;
+
+use super::{
+    AppState,
+    error::PageResult,
+    format::{ShowCount, ShowTime},
+    page::{self, Frame},
+    params::Params,
+    sparkline::{self, Sparkline},
+};
+use crate::{
+    model::{RunId, Target, Time},
+    store::{
+        failures::{self, FailureFilter, StateCounts},
+        lanes::{self, LiveLane},
+        overview,
+    },
+};
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct OverviewPage<'a> {
+    frame: Frame<'a>,
+    targets: Vec<Target>,
+    projects: Vec<(&'a str, Vec<Row<'a>>)>,
+    totals: StateCounts,
+}
+
+struct Row<'a> {
+    lane: &'a LiveLane,
+    cells: Vec<Option<Cell>>,
+}
+
+struct Cell {
+    counts: StateCounts,
+    link: Params,
+    trend: Option<Sparkline>,
+    latest_run: RunId,
+    ran_at: Time,
+    incomplete_run: Option<RunId>,
+}
+
+pub async fn show(State(app): AppState) -> PageResult {
+    let mut db = app.store.snapshot().await?;
+    let lanes = lanes::live(&mut db, None).await?;
+    let counts = failures::counts_by_lane(&mut db, FailureFilter::default()).await?;
+    let history = overview::failed_counts(&mut db, 2 * sparkline::DAYS).await?;
+    db.commit().await?;
+
+    let frame = Frame::new(&app, "/");
+    let targets = frame.in_order(lanes.iter().map(|lane| &lane.target));
+    let cell = |branch: &[LiveLane], target: &Target| {
+        let variants: Vec<&LiveLane> =
+            branch.iter().filter(|lane| lane.target == *target).collect();
+        let newest = variants.iter().max_by_key(|lane| lane.latest_ran_at)?;
+        let trends: Vec<_> =
+            variants.iter().filter_map(|lane| history.get(&lane.id)).map(Vec::as_slice).collect();
+        Some(Cell {
+            counts: variants.iter().filter_map(|lane| counts.get(&lane.id).copied()).sum(),
+            link: Params::at(format!("/targets/{target}"))
+                .with("project", &newest.project)
+                .with("branch", &newest.branch),
+            trend: Sparkline::of_lanes(&trends),
+            latest_run: newest.latest_run,
+            ran_at: newest.latest_ran_at,
+            incomplete_run: variants.iter().find(|lane| !lane.complete).map(|lane| lane.latest_run),
+        })
+    };
+    let projects = lanes.chunk_by(|a, b| a.project == b.project).map(|project| {
+        let rows = (project.chunk_by(LiveLane::is_on_branch_of)).map(|branch| Row {
+            lane: &branch[0],
+            cells: targets.iter().map(|target| cell(branch, target)).collect(),
+        });
+        (project[0].project.as_str(), rows.collect())
+    });
+    let projects = projects.collect();
+    page::render(&OverviewPage { frame, targets, projects, totals: counts.values().copied().sum() })
+}

@@ -1,0 +1,90 @@
+//! Pulls from GitHub through a queue of tasks in Postgres.
+//!
+//! A task stores its results and queues its follow-ups in one transaction, and is deleted only
+//! afterwards. So a worker can be killed at any point: the task runs again, to the same end.
+
+mod artifact;
+mod poll;
+mod poll_pulls;
+mod poll_runs;
+mod pull_details;
+mod runner;
+mod skip_lists;
+mod task;
+mod workflow_run;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use chrono::{NaiveTime, TimeDelta, Utc};
+
+use self::{runner::Runner, task::Task};
+use crate::{
+    clients::github::{self, GitHub},
+    config::Config,
+    model::Time,
+    store::{Store, tasks},
+};
+
+const DEFAULT_LOOKBACK: TimeDelta = TimeDelta::days(14);
+const REST_BEFORE_ANOTHER_ROUND: Duration = Duration::from_secs(15 * 60);
+
+#[derive(Clone)]
+pub struct Worker {
+    store: Store,
+    config: Arc<Config>,
+    github: Arc<GitHub>,
+}
+
+impl Worker {
+    pub fn new(store: Store, config: Arc<Config>, github: GitHub) -> Self {
+        Self { store, config, github: Arc::new(github) }
+    }
+
+    /// One pass over all sources. It fails if runs could not be listed; lesser problems are stored.
+    pub async fn sync(&self, since: Option<Time>) -> Result<()> {
+        self.queue_polls(since, Duration::ZERO).await?;
+        let mut runner = Runner::start(self.clone()).await?;
+        while runner.step().await? || runner.has_pending().await? {}
+        runner.into_failure().map_or(Ok(()), Err)
+    }
+
+    /// Polls and works through outages of GitHub and of the database. It ends only if the token is
+    /// refused from the start; one that expires later leaves the pages up, and shows on `/status`.
+    pub async fn run(self) -> Result<()> {
+        let interval = Duration::from_secs(self.config.github.poll_seconds.into());
+        loop {
+            let Err(error) = self.work(interval).await;
+            let refused = matches!(error.downcast_ref(), Some(github::Error::BadToken(_)));
+            if refused && !self.github.limits().was_ever_served {
+                return Err(error);
+            }
+            tracing::error!("{error:#}");
+            tokio::time::sleep(if refused { interval } else { Duration::from_secs(2) }).await;
+        }
+    }
+
+    async fn work(&self, interval: Duration) -> Result<std::convert::Infallible> {
+        let mut runner = Runner::start(self.clone()).await?;
+        loop {
+            self.queue_polls(None, REST_BEFORE_ANOTHER_ROUND).await?;
+            let next_poll = tokio::time::Instant::now() + interval;
+            while tokio::time::Instant::now() < next_poll {
+                runner.step().await?;
+            }
+        }
+    }
+
+    async fn queue_polls(&self, since: Option<Time>, rest: Duration) -> Result<()> {
+        // From midnight, so that the polls of one day are the same task.
+        let since = since.unwrap_or(
+            (Utc::now() - DEFAULT_LOOKBACK).date_naive().and_time(NaiveTime::MIN).and_utc(),
+        );
+        let mut transaction = self.store.begin().await?;
+        for source in &self.config.sources {
+            Task::Poll { since }.enqueue(&mut transaction, source).await?;
+        }
+        tasks::revive(&mut transaction, rest).await?;
+        Ok(transaction.commit().await?)
+    }
+}

@@ -1,0 +1,31 @@
+//! The demo, as a person uses it.
+
+use crate::support::{Sandbox, browser::Browser, site::Site};
+
+#[tokio::test]
+#[ignore = "needs Chromium and chromedriver"]
+async fn the_demo_joins_a_failure_to_its_skip_pull_request_and_ticket() {
+    let sandbox = Sandbox::new().await;
+    let site = Site::start(&sandbox, "demo").await;
+    let browser = Browser::start().await;
+    browser.client.goto(&site.url).await.unwrap();
+    assert!(browser.text("//header").await.contains("Sample data"));
+
+    browser.click("//thead//a[.='gfx942']").await;
+    browser.click("//select[@name='branch']/option[.='rocm-jaxlib-v0.9.1']").await;
+    browser.find("//select[@name='branch']/option[@selected]").await;
+    let row = "//tr[.//b[.='testAutoPgle']]";
+    let failure = browser.text(row).await;
+    for part in ["not run", "run_pytest_rocm.sh:", "PR #788", "ROCM-25581"] {
+        assert!(failure.contains(part), "{part} is not in: {failure}");
+    }
+    let ticket = browser.find(&format!("{row}//a[.='ROCM-25581']")).await;
+    assert!(ticket.attr("href").await.unwrap().unwrap().ends_with("/browse/ROCM-25581"));
+
+    browser.click(&format!("{row}//a[contains(., 'run_pytest_rocm.sh')]")).await;
+    assert!(browser.text("//dl").await.contains("ROCM-25581 from the PR's title"));
+    browser.click("//a[b[.='testAutoPgleWithPersistentCache']]").await;
+    assert!(browser.text("//section[contains(@class, 'error')]").await.contains("on gfx"));
+    assert_eq!(browser.text("//button[@data-copy]").await, "Copy");
+    site.stop().await;
+}

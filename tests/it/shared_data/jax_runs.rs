@@ -1,0 +1,101 @@
+//! Two whole JAX runs on AMD GPUs, against answers that another program computed.
+
+use gfxtriage::internal::world::{self, Repo, Run};
+use serde_json::Value;
+
+use super::{data, json, quoted, sorted};
+use crate::support::{Sandbox, fixtures::days_ago, lines, site::Site};
+
+const DAYS: [&str; 2] = ["2025-11-19", "2025-12-12"];
+
+pub async fn import_runs(sandbox: &Sandbox) {
+    for day in DAYS {
+        sandbox
+            .ok(&format!(
+                "import {} --project jax --target gfx942",
+                quoted(&format!("jax-runs/{day}.tar.gz"))
+            ))
+            .await;
+    }
+}
+
+async fn assert_figures(sandbox: &Sandbox, expected: &Value) {
+    let runs = sandbox.json("runs list").await;
+    assert_eq!([&runs[1]["counts"], &runs[0]["counts"]], DAYS.map(|day| &expected["counts"][day]));
+    let diff = sandbox.json("diff --project jax --target gfx942").await;
+    for (change, count) in expected["diff"].as_object().unwrap() {
+        assert_eq!(
+            diff[change].as_array().unwrap().len(),
+            count.as_u64().unwrap() as usize,
+            "{change}"
+        );
+    }
+    assert_eq!(sorted(&diff["fixed"]), sorted(&expected["fixed"]));
+    let failures = sandbox.json("failures --project jax").await;
+    for (state, tests) in expected["open_failures"].as_object().unwrap() {
+        let in_state =
+            failures.as_array().unwrap().iter().filter(|failure| failure["state"] == *state);
+        assert_eq!(
+            sorted(&in_state.map(|failure| failure["test"].clone()).collect()),
+            sorted(tests),
+            "{state}"
+        );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn imported_with_each_skip_list() {
+    let expected = json("jax-runs/expected.json");
+    for (list, entries) in expected["skip_lists"].as_object().unwrap() {
+        let sandbox = Sandbox::new().await;
+        import_runs(&sandbox).await;
+        sandbox
+            .ok(&format!("skips import {} --project jax", quoted(&format!("skip-files/{list}"))))
+            .await;
+        assert_figures(&sandbox, &expected).await;
+        let mut skips = sandbox.json("skips list --project jax").await;
+        skips.as_array_mut().unwrap().retain(|skip| skip["mechanism"] == "pytest-deselect");
+        assert_eq!(
+            lines(&skips, "line pattern tests failing"),
+            lines(entries, "line pattern tests failing")
+        );
+
+        let page = Site::start(&sandbox, "serve").await.page("/targets/gfx942").await;
+        assert_eq!(page.texts(".tiles a"), ["95 open", "11 new", "70 failing", "14 not run"]);
+        if !list.contains('@') {
+            page.row(&[
+                "not run",
+                "testAutoPgleWithPersistentCache",
+                "pytest_skips.ini:25",
+                "pytest_skips.ini:26",
+            ]);
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn synced_as_artifacts() {
+    let runs = DAYS.into_iter().zip([24, 1]).map(|(day, age)| {
+        let mut run = Run::new("nightly", "main", day, days_ago(age));
+        run.add_job("run-tests", "linux-mi300-8gpu");
+        run.add_artifact(
+            "logs",
+            world::zip([(
+                "logs.tar.gz",
+                std::fs::read(data(&format!("jax-runs/{day}.tar.gz"))).unwrap(),
+            )])
+            .unwrap(),
+        );
+        run
+    });
+    let mut sandbox = Sandbox::new().await;
+    let github =
+        sandbox.github(vec![Repo { runs: runs.collect(), ..Repo::new("ROCm/jax", "") }]).await;
+    let sync = format!("sync --repo ROCm/jax --since {}", days_ago(25).date_naive());
+    sandbox.ok(&sync).await;
+    assert_figures(&sandbox, &json("jax-runs/expected.json")).await;
+    sandbox.ok(&sync).await;
+    assert_eq!(crate::sync::downloads(&github), 2);
+}

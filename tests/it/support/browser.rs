@@ -1,0 +1,88 @@
+//! Headless Chromium, driven through chromedriver.
+
+use std::process::Stdio;
+
+use fantoccini::{Client, ClientBuilder, Locator, elements::Element};
+use serde_json::json;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+};
+
+pub struct Browser {
+    pub client: Client,
+    driver: Child,
+}
+
+impl Browser {
+    pub async fn start() -> Self {
+        let mut command = Command::new("chromedriver");
+        command.arg("--port=0").stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
+        let mut driver = command.spawn().expect("chromedriver is on PATH");
+        let mut log = BufReader::new(driver.stdout.take().unwrap()).lines();
+        let port = loop {
+            let line = log.next_line().await.unwrap().expect("chromedriver starts");
+            if let Some((_, port)) = line.split_once("successfully on port ") {
+                break port.trim_end_matches('.').to_owned();
+            }
+        };
+        tokio::spawn(async move { while let Ok(Some(_)) = log.next_line().await {} });
+        let mut flags = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--disable-dev-shm-usage",
+            "--window-size=1280,1000",
+        ];
+        if nix::unistd::geteuid().is_root() {
+            flags.push("--no-sandbox");
+        }
+        let capabilities =
+            json!({"goog:chromeOptions": {"args": flags}}).as_object().unwrap().clone();
+        let address = format!("http://127.0.0.1:{port}");
+        let client = ClientBuilder::rustls()
+            .unwrap()
+            .capabilities(capabilities)
+            .connect(&address)
+            .await
+            .unwrap();
+        Self { client, driver }
+    }
+
+    pub async fn find(&self, xpath: &str) -> Element {
+        self.client
+            .wait()
+            .for_element(Locator::XPath(xpath))
+            .await
+            .unwrap_or_else(|error| panic!("{xpath}: {error}"))
+    }
+
+    pub async fn click(&self, xpath: &str) {
+        self.find(xpath).await.click().await.unwrap();
+    }
+
+    /// What a person sees of the element.
+    pub async fn text(&self, xpath: &str) -> String {
+        self.find(xpath)
+            .await
+            .text()
+            .await
+            .unwrap()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        if let Some(id) = self.driver.id() {
+            let group = nix::unistd::Pid::from_raw(id.cast_signed());
+            let _ = nix::sys::signal::killpg(group, nix::sys::signal::Signal::SIGKILL);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Small reports and CI histories.
+
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use gfxtriage::internal::world::{self, Repo, Run};
+
+/// A pytest report of `tests/t.py::T`. Each word is a test: `a` passes, `a!` fails, `a-` is skipped.
+pub fn junit(tests: &str) -> String {
+    junit_at("", tests)
+}
+
+pub fn junit_at(time: &str, tests: &str) -> String {
+    let cases = tests.split_whitespace().map(|word| {
+        let name = word.trim_end_matches(['!', '-']);
+        let child = match &word[name.len()..] {
+            "!" => format!(
+                r#"<failure message="RuntimeError: {name} broke">trace of {name}</failure>"#
+            ),
+            "-" => r#"<skipped type="pytest.skip" message="see SWDEV-500001"/>"#.to_owned(),
+            _ => String::new(),
+        };
+        format!(r#"<testcase classname="tests.t.T" name="{name}">{child}</testcase>"#)
+    });
+    format!(
+        r#"<testsuites><testsuite name="pytest" timestamp="{time}">{}</testsuite></testsuites>"#,
+        cases.collect::<String>()
+    )
+}
+
+pub fn zipped(tests: &str) -> Vec<u8> {
+    world::zip([("reports/junit.xml", junit(tests))]).unwrap()
+}
+
+pub fn tar_gz(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive =
+        tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    for (name, content) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        header.set_mode(0o755);
+        archive.append_data(&mut header, name, *content).unwrap();
+    }
+    archive.into_inner().unwrap().finish().unwrap()
+}
+
+pub fn days_ago(days: i64) -> DateTime<Utc> {
+    Utc::now().trunc_subsecs(0) - TimeDelta::days(days) - TimeDelta::hours(2)
+}
+
+/// A run on `main` with one MI300 job that uploads these results.
+pub fn run_with(days: i64, tests: &str) -> Run {
+    let mut run = Run::new("ci", "main", &format!("{days:040}"), days_ago(days));
+    run.add_job("test", "linux-mi300");
+    run.add_artifact("test-reports", zipped(tests));
+    run
+}
+
+/// `acme/lib`, whose git repository is not to be had.
+pub fn repo_with(runs: Vec<Run>) -> Repo {
+    Repo { runs, ..Repo::new("acme/lib", "") }
+}

@@ -1,0 +1,93 @@
+//! A running server, and its pages as parsed HTML.
+
+use scraper::{Html, Selector};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::Child,
+};
+
+use super::Sandbox;
+
+pub struct Site {
+    pub url: String,
+    pub process: Child,
+}
+
+pub struct Page {
+    pub status: u16,
+    pub html: Html,
+}
+
+impl Site {
+    /// `command` is `serve` or `demo`, with any options.
+    pub async fn start(sandbox: &Sandbox, command: &str) -> Self {
+        let mut process =
+            sandbox.command(&format!("{command} --listen 127.0.0.1:0")).spawn().unwrap();
+        let mut log = BufReader::new(process.stderr.take().unwrap()).lines();
+        let mut so_far = String::new();
+        while let Some(line) = log.next_line().await.unwrap() {
+            if let Some((_, url)) = line.split_once("ready: open ") {
+                tokio::spawn(async move {
+                    while let Ok(Some(line)) = log.next_line().await {
+                        eprintln!("server: {line}");
+                    }
+                });
+                return Self { url: url.trim_end_matches('/').to_owned(), process };
+            }
+            so_far += &line;
+        }
+        panic!("`{command}` ended: {so_far}");
+    }
+
+    pub async fn get(&self, path: &str) -> Page {
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let response = client.get(format!("{}{path}", self.url)).send().await.unwrap();
+        Page {
+            status: response.status().as_u16(),
+            html: Html::parse_document(&response.text().await.unwrap()),
+        }
+    }
+
+    pub async fn page(&self, path: &str) -> Page {
+        let page = self.get(path).await;
+        assert_eq!(page.status, 200, "{path}");
+        page
+    }
+
+    /// Ends it as Ctrl-C would, so that it cleans up.
+    pub async fn stop(mut self) {
+        let pid = nix::unistd::Pid::from_raw(self.process.id().unwrap().cast_signed());
+        nix::sys::signal::kill(pid, nix::sys::signal::Signal::SIGINT).unwrap();
+        assert!(self.process.wait().await.unwrap().success());
+    }
+}
+
+impl Page {
+    /// The text of each element that the selector finds, with single spaces.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let selector = Selector::parse(selector).unwrap();
+        let text = |element: scraper::ElementRef<'_>| element.text().collect::<String>();
+        self.html
+            .select(&selector)
+            .map(|element| text(element).split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect()
+    }
+
+    pub fn links(&self, selector: &str) -> Vec<String> {
+        let selector = Selector::parse(selector).unwrap();
+        self.html.select(&selector).filter_map(|link| Some(link.attr("href")?.to_owned())).collect()
+    }
+
+    /// The one table row that has all of these texts.
+    pub fn row(&self, parts: &[&str]) -> String {
+        let rows = self.texts("tbody tr");
+        let found: Vec<_> =
+            rows.iter().filter(|row| parts.iter().all(|part| row.contains(part))).collect();
+        assert_eq!(found.len(), 1, "rows with {parts:?} among {rows:#?}");
+        found[0].clone()
+    }
+
+    pub fn says(&self, text: &str) -> bool {
+        self.texts("body")[0].contains(text)
+    }
+}
