@@ -91,7 +91,7 @@ fn contents(report: &Report) -> Contents<'_> {
     Contents {
         format: report.format,
         truncated: report.truncated,
-        counts: report.results.counts(),
+        counts: report.counts(),
         failures: failures.collect(),
     }
 }

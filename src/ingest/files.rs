@@ -103,7 +103,7 @@ impl Search {
             return Ok(Err(match self.refusal {
                 Some(refusal) if self.files == 1 => refusal,
                 _ => format!(
-                    "none of its {} files is a test report (JUnit XML or pytest-json-report)",
+                    "none of its {} files is a test report (JUnit XML, pytest's or gtest's JSON, or a test runner's log)",
                     self.files
                 ),
             }));
@@ -224,6 +224,7 @@ impl Search {
                 Some(error) => self.damage(entry, error)?,
                 None => self.refusal = Some(refusal.to_string()),
             },
+            Err(ReadError::OverLimit(limit)) => bail!("{}: {limit}", entry.name),
             Err(error) => self.damage(entry, error)?,
         }
         self.check_budget()

@@ -65,7 +65,7 @@ impl Counts {
         *self.count_mut(outcome)
     }
 
-    fn count_mut(&mut self, outcome: Outcome) -> &mut i32 {
+    pub fn count_mut(&mut self, outcome: Outcome) -> &mut i32 {
         match outcome {
             Outcome::Passed => &mut self.passed,
             Outcome::Failed => &mut self.failed,
@@ -76,7 +76,24 @@ impl Counts {
     }
 
     pub fn total(&self) -> i32 {
-        self.passed + self.failed + self.flaky + self.skipped + self.xfailed
+        [self.failed, self.flaky, self.skipped, self.xfailed]
+            .into_iter()
+            .fold(self.passed, i32::saturating_add)
+    }
+}
+
+impl std::ops::Add for Counts {
+    type Output = Self;
+
+    /// A log can claim any number.
+    fn add(self, other: Self) -> Self {
+        Self {
+            passed: self.passed.saturating_add(other.passed),
+            failed: self.failed.saturating_add(other.failed),
+            flaky: self.flaky.saturating_add(other.flaky),
+            skipped: self.skipped.saturating_add(other.skipped),
+            xfailed: self.xfailed.saturating_add(other.xfailed),
+        }
     }
 }
 

@@ -1,4 +1,7 @@
-use std::{collections::hash_map::Entry, sync::Arc};
+use std::{
+    collections::{BTreeSet, hash_map::Entry},
+    sync::Arc,
+};
 
 use foldhash::HashMap;
 use serde::Serialize;
@@ -56,6 +59,21 @@ impl Results {
         }
     }
 
+    pub fn get_mut(&mut self, test: &TestName) -> Option<&mut TestResult> {
+        self.files.get_mut(&test.file)?.get_mut(test.name.as_str())
+    }
+
+    /// Takes in results that came after these.
+    pub fn append(&mut self, later: Self) {
+        for (file, tests) in later.files {
+            if self.files.contains_key(&file) {
+                tests.into_iter().for_each(|(name, result)| self.record(&file, name, result));
+            } else {
+                self.files.insert(file, tests);
+            }
+        }
+    }
+
     pub fn counts(&self) -> Counts {
         self.files.values().flat_map(FileResults::values).map(|result| result.outcome).collect()
     }
@@ -80,6 +98,20 @@ pub struct Report {
     /// The file ends early, so tests may be missing from it.
     pub truncated: bool,
     pub results: Results,
+    /// Tests that it counts without naming them.
+    pub unnamed: Counts,
+    /// The chips that a log's `rocminfo` or the like lists.
+    pub gpus: BTreeSet<String>,
+}
+
+impl Report {
+    pub fn counts(&self) -> Counts {
+        self.results.counts() + self.unnamed
+    }
+
+    pub fn is_log(&self) -> bool {
+        self.format.ends_with("-log")
+    }
 }
 
 /// Failures whose messages are the same once the noise is masked.

@@ -49,6 +49,15 @@ fn test_function(test: &TestName) -> String {
     }
 }
 
+/// What the ROCm runtime prints before it aborts, without whatever stood before it on its line.
+pub fn gpu_fault(text: &str) -> Option<&str> {
+    let fault = regex!(
+        r"(Memory access fault by GPU|HW Exception by GPU|HSA_STATUS_ERROR_\w+|GPU Hang|aborting with (status|error)).*"
+    );
+    let found = fault.find(text)?.as_str();
+    Some(found.find("HSA_STATUS_ERROR_").map_or(found, |name| &found[name..]).trim_end())
+}
+
 /// The line, or two, that say what went wrong.
 fn headline(message: &str) -> String {
     let message = regex!(r#"^failed on (setup|teardown) with ""#).replace(message, "");
@@ -56,9 +65,8 @@ fn headline(message: &str) -> String {
         .map(|line| cut(line, MAX_LINE_BYTES))
         .filter(|line| !line.trim().is_empty())
         .collect();
-    let gpu_fault = regex!(r"Memory access fault by GPU|HW Exception by GPU|HSA_STATUS_ERROR_\w+");
-    if let Some(line) = lines.iter().find(|line| gpu_fault.is_match(line)) {
-        return (*line).to_owned();
+    if let Some(fault) = lines.iter().find_map(|line| gpu_fault(line)) {
+        return fault.to_owned();
     }
     let frame = regex!(r#"^\s*(File ".*", line \d+|Traceback \(most recent)"#);
     let location = regex!(

@@ -1,6 +1,9 @@
 //! JUnit XML as pytest, PyTorch, unittest, gtest and ctest write it, read as a stream.
 
-use std::{borrow::Cow, io::BufRead};
+use std::{
+    borrow::Cow,
+    io::{BufRead, Read},
+};
 
 use quick_xml::{
     Reader,
@@ -9,13 +12,13 @@ use quick_xml::{
 };
 
 use super::{
-    Format, ReadError,
-    junit_identity::{self, Place},
-    text::{self, MAX_TRACE_BYTES, Reasons},
+    Format, MAX_PIECE_BYTES, ReadError,
+    identity::{self, Place},
+    text::{self, Reasons, Transcript},
 };
 use crate::{
     model::{Outcome, Report, TestResult},
-    recognize::regex,
+    recognize::{causes, regex},
 };
 
 pub const FORMAT: Format = Format { recognizes, read };
@@ -27,7 +30,7 @@ fn recognizes(head: &str) -> bool {
 }
 
 fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
-    let mut reader = Reader::from_reader(input);
+    let mut reader = Reader::from_reader(input.take(MAX_PIECE_BYTES));
     let config = reader.config_mut();
     config.allow_dangling_amp = true;
     config.allow_unmatched_ends = true;
@@ -35,6 +38,10 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     let mut walk = Walk::default();
     let mut buffer = Vec::new();
     let ended_cleanly = loop {
+        if reader.get_ref().limit() == 0 {
+            return Err(ReadError::piece_too_long("a text or tag"));
+        }
+        reader.get_mut().set_limit(MAX_PIECE_BYTES);
         buffer.clear();
         match reader.read_event_into(&mut buffer) {
             Ok(Event::Start(tag)) => walk.open(&tag),
@@ -51,6 +58,7 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
             Err(quick_xml::Error::Io(error)) => {
                 return Err(std::io::Error::new(error.kind(), error.to_string()).into());
             }
+            Err(_) if reader.get_ref().limit() == 0 => {}
             // Whole cases before the damage are kept.
             Err(_) => break false,
         }
@@ -85,7 +93,7 @@ struct Case {
     failed: Option<Note>,
     retried: Option<Note>,
     skipped: Option<Note>,
-    output: String,
+    output: Transcript,
     collecting: Option<Child>,
 }
 
@@ -93,7 +101,7 @@ struct Case {
 struct Note {
     kind: String,
     message: String,
-    text: String,
+    text: Transcript,
 }
 
 #[derive(Clone, Copy)]
@@ -163,7 +171,7 @@ impl Walk {
             return;
         }
         if uncollected {
-            let file = junit_identity::uncollected_file(name, file);
+            let file = identity::uncollected_file(name, file);
             return self.report.results.record(&file, "", result);
         }
         // A ctest test is a whole program, and has no class of its own.
@@ -171,11 +179,10 @@ impl Walk {
             return self.report.results.record("ctest", name.as_str(), result);
         }
         if self.place_of.as_ref().is_none_or(|known| (&known.0, &known.1) != (classname, file)) {
-            self.place = junit_identity::place(classname, file, &self.suite);
+            self.place = identity::place(classname, file, &self.suite);
             self.place_of = Some((classname.clone(), file.clone()));
         }
-        let name: Box<str> =
-            [&self.place.classes, &*junit_identity::stable_name(name)].concat().into();
+        let name: Box<str> = [&self.place.classes, &*identity::stable_name(name)].concat().into();
         let unexplained = result.outcome == Outcome::Failed && result.trace.is_none();
         self.unexplained = unexplained.then(|| (self.place.file.clone(), name.clone()));
         self.report.results.record(&self.place.file, name, result);
@@ -194,9 +201,10 @@ impl Walk {
 
 impl Case {
     fn start(&mut self, tag: &BytesStart<'_>) {
-        for text in [&mut self.name, &mut self.classname, &mut self.file, &mut self.output] {
+        for text in [&mut self.name, &mut self.classname, &mut self.file] {
             text.clear();
         }
+        self.output.clear();
         self.not_run = false;
         for_attributes(tag, |key, value| match key {
             "name" => self.name.push_str(&text::printable(&value)),
@@ -223,7 +231,7 @@ impl Case {
         self.collecting = Some(child);
         let Some(note) = self.note(child) else { return };
         if !note.text.is_empty() {
-            note.text.push_str("\n\n");
+            note.text.push("\n\n");
         }
         for_attributes(tag, |key, value| match key {
             "message" if note.message.is_empty() => note.message = value.into_owned(),
@@ -238,11 +246,7 @@ impl Case {
             Some(note) => &mut note.text,
             None => &mut self.output,
         };
-        text.push_str(more);
-        if text.len() > 4 * MAX_TRACE_BYTES {
-            let (start, end) = (MAX_TRACE_BYTES, text.len() - MAX_TRACE_BYTES);
-            text.drain(text.floor_char_boundary(start)..text.ceil_char_boundary(end));
-        }
+        text.push(more);
     }
 
     fn push_reference(&mut self, reference: &BytesRef<'_>) {
@@ -276,7 +280,7 @@ impl Case {
 
 impl Note {
     fn into_failure(self, outcome: Outcome, output: &str) -> TestResult {
-        let trace = if self.text.trim().is_empty() { output } else { &self.text };
+        let trace = if self.text.trim().is_empty() { output } else { &*self.text };
         // unittest's writers keep the exception's class apart; pytest has it in the message.
         let class = self.kind.trim_start_matches("<class '").trim_end_matches("'>");
         let message = match self.message.as_str() {
@@ -287,7 +291,9 @@ impl Note {
             message if trace.contains(class) => format!("{class}: {message}"),
             _ => self.message,
         };
-        text::failure(outcome, &message, trace)
+        // ctest has only the way in which the program ended, and the reason in its output.
+        let fault = causes::gpu_fault(output).filter(|_| self.text.trim().is_empty());
+        text::failure(outcome, fault.unwrap_or(&message), trace)
     }
 }
 

@@ -12,7 +12,7 @@ use serde::{
     de::{DeserializeSeed, SeqAccess, Visitor},
 };
 
-use super::ReadError;
+use super::{MAX_PIECE_BYTES, ReadError};
 
 /// A deserializer that also takes the `NaN` and `Infinity` which Python writes, as zeros.
 pub fn deserializer<R: Read>(
@@ -22,12 +22,15 @@ pub fn deserializer<R: Read>(
     serde_json::Deserializer::from_reader(BufReader::new(FiniteNumbers {
         input,
         place: Place::Between,
+        string_bytes: 0,
     }))
 }
 
 struct FiniteNumbers<R> {
     input: R,
     place: Place,
+    /// About how long the string is that is being read.
+    string_bytes: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +44,14 @@ enum Place {
 impl<R: Read> Read for FiniteNumbers<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.input.read(buffer)?;
+        self.string_bytes += length as u64;
+        if self.string_bytes > MAX_PIECE_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         for byte in &mut buffer[..length] {
+            if matches!(self.place, Place::Between) {
+                self.string_bytes = 0;
+            }
             (self.place, *byte) = match (self.place, *byte) {
                 (Place::InString, b'\\') => (Place::AfterBackslash, b'\\'),
                 (Place::InString, b'"') => (Place::Between, b'"'),
@@ -121,6 +131,9 @@ impl<'de, T: Deserialize<'de>, F: FnMut(T)> Visitor<'de> for Each<T, F> {
 pub fn was_cut(ending: serde_json::Result<()>, has_results: bool) -> Result<bool, ReadError> {
     match ending {
         Ok(()) => Ok(false),
+        Err(error) if error.io_error_kind() == Some(io::ErrorKind::FileTooLarge) => {
+            Err(ReadError::piece_too_long("a string"))
+        }
         Err(error) if error.is_io() => Err(ReadError::Io(error.into())),
         Err(error) if error.is_eof() || has_results => Ok(true),
         Err(error) => Err(ReadError::Damaged(error.to_string())),

@@ -1,26 +1,40 @@
 //! Bytes to results. Pure: a reader comes in, and the format is known by its content.
 
 mod decode;
+mod gtest_json;
+mod identity;
+pub mod jenkins;
 mod junit;
-mod junit_identity;
 mod lenient_json;
+mod log;
 mod pytest_json;
+mod pytest_reportlog;
 mod text;
 
 use std::io::{self, BufRead, BufReader, Read};
 
-pub use self::decode::to_utf8;
+pub use self::{decode::to_utf8, log::read_job_log};
 use crate::model::Report;
 
 /// How much of a file a format is shown, to tell whether it is its own.
 const HEAD_BYTES: u64 = 16 * 1024;
+/// The longest line, string or text. Each is held in memory whole.
+const MAX_PIECE_BYTES: u64 = 64 << 20;
 
 struct Format {
     recognizes: fn(head: &str) -> bool,
     read: fn(&mut dyn BufRead) -> Result<Report, ReadError>,
 }
 
-const FORMATS: &[Format] = &[junit::FORMAT, pytest_json::FORMAT];
+/// Any other text may be a log, so that comes last.
+const FORMATS: &[Format] = &[
+    junit::FORMAT,
+    pytest_reportlog::FORMAT,
+    pytest_json::FORMAT,
+    gtest_json::FORMAT,
+    jenkins::FORMAT,
+    log::FORMAT,
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -28,8 +42,19 @@ pub enum ReadError {
     NotAReport(String),
     #[error("{0}")]
     Damaged(String),
+    #[error("{0}")]
+    OverLimit(String),
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl ReadError {
+    fn piece_too_long(piece: &str) -> Self {
+        Self::OverLimit(format!(
+            "it has {piece} longer than the limit of {} MiB",
+            MAX_PIECE_BYTES >> 20
+        ))
+    }
 }
 
 pub fn read(input: impl Read) -> Result<Report, ReadError> {
@@ -42,10 +67,46 @@ pub fn read(input: impl Read) -> Result<Report, ReadError> {
         let found = match text.chars().next() {
             None => "the file is empty",
             Some('<') => "it is XML or HTML without a <testsuite>",
-            Some('{' | '[') => "it is JSON, but not pytest-json-report's",
-            Some(_) => "it is neither JUnit XML nor pytest-json-report JSON",
+            Some('{' | '[') => "it is JSON, but neither pytest's nor gtest's",
+            Some(_) => "it is not text",
         };
         return Err(ReadError::NotAReport(found.to_owned()));
     };
-    (format.read)(&mut BufReader::with_capacity(64 * 1024, head.as_slice().chain(input)))
+    (format.read)(&mut buffered(head.as_slice().chain(input)))
 }
+
+fn buffered<R: Read>(input: R) -> BufReader<R> {
+    BufReader::with_capacity(64 * 1024, input)
+}
+
+/// Hands over each line, without its end.
+fn for_each_line(input: &mut dyn BufRead, mut visit: impl FnMut(&[u8])) -> Result<(), ReadError> {
+    let mut begun = Vec::new();
+    loop {
+        let chunk = input.fill_buf()?;
+        let (length, mut start) = (chunk.len(), 0);
+        if length == 0 {
+            if !begun.is_empty() {
+                visit(&begun);
+            }
+            return Ok(());
+        }
+        for end in memchr::memchr2_iter(b'\n', b'\r', chunk) {
+            if !begun.is_empty() {
+                begun.extend(&chunk[start..end]);
+                visit(&std::mem::take(&mut begun));
+            } else if !(start == end && start > 0 && chunk[start - 1] == b'\r') {
+                visit(&chunk[start..end]);
+            }
+            start = end + 1;
+        }
+        begun.extend(&chunk[start..]);
+        if begun.len() as u64 > MAX_PIECE_BYTES {
+            return Err(ReadError::piece_too_long("a line"));
+        }
+        input.consume(length);
+    }
+}
+
+#[cfg(test)]
+mod properties;

@@ -9,12 +9,12 @@ use serde::{
 };
 
 use super::{
-    Format, ReadError, junit_identity,
+    Format, ReadError, identity,
     lenient_json::{self, Text, each},
     text::{self, Reasons},
 };
 use crate::{
-    model::{Outcome, Report, TestName, TestResult},
+    model::{Outcome, Report, TestResult},
     recognize::regex,
 };
 
@@ -153,7 +153,7 @@ impl Document {
     }
 
     fn record(&mut self, node_id: &str, result: TestResult) {
-        let test = TestName::from_node_id(&junit_identity::stable_name(&text::printable(node_id)));
+        let test = identity::of_node_id(node_id);
         if !test.file.is_empty() || !test.name.is_empty() {
             self.report.results.record(&test.file, test.name, result);
         }

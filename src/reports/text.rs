@@ -7,11 +7,11 @@ use foldhash::HashMap;
 
 use crate::{
     model::{Outcome, TestResult, Time},
-    recognize::{cut, regex},
+    recognize::{causes, cut, regex},
 };
 
 const MAX_MESSAGE_BYTES: usize = 4 * 1024;
-pub const MAX_TRACE_BYTES: usize = 32 * 1024;
+const MAX_TRACE_BYTES: usize = 32 * 1024;
 const MAX_REASON_BYTES: usize = 500;
 
 /// Without colour codes (pytest's XML spells their escape `#x1B`) and control characters.
@@ -47,12 +47,67 @@ pub fn error_in(trace: &str) -> Cow<'_, str> {
 }
 
 /// The start and the end of a long trace, which is where the test and the error are.
-fn keep_ends(trace: &str) -> Cow<'_, str> {
+pub fn keep_ends(trace: &str) -> Cow<'_, str> {
     if trace.len() <= MAX_TRACE_BYTES {
         return trace.into();
     }
     let end = &trace[trace.ceil_char_boundary(trace.len() - MAX_TRACE_BYTES / 2)..];
     format!("{}\n[…]\n{end}", cut(trace, MAX_TRACE_BYTES / 2)).into()
+}
+
+/// Output of any length, of which the start and the end are kept.
+#[derive(Default)]
+pub struct Transcript(String);
+
+impl Transcript {
+    pub fn push(&mut self, more: &str) {
+        self.0.push_str(more);
+        if self.0.len() > 8 * MAX_TRACE_BYTES {
+            let (start, end) = (MAX_TRACE_BYTES, self.0.len() - 3 * MAX_TRACE_BYTES);
+            self.0.drain(self.0.floor_char_boundary(start)..self.0.ceil_char_boundary(end));
+        }
+    }
+
+    pub fn push_line(&mut self, line: &str) {
+        self.push(line);
+        self.0.push('\n');
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+impl std::ops::Deref for Transcript {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The line of a dead process's output that says most about why it died.
+pub fn crash_line(output: &str) -> Option<&str> {
+    let lesser = [
+        regex!(r"(rocBLAS error|HIP error|hipError\w+|CUDA error)\b.*|what\(\): .*"),
+        regex!(
+            r"Command took >.*|The (action|job) .*(timed out|exceeded the maximum).*|\+ Timeout \+|Timeout \(\d.*\)!"
+        ),
+        regex!(
+            r"Fatal Python error: .*|terminate called .*|\w+Sanitizer: .*|Assertion .* failed.*"
+        ),
+        regex!(
+            r"Segmentation fault|Bus error|Illegal instruction|Floating point exception|\bAborted\b|\bKilled\b"
+        ),
+    ];
+    let line = causes::gpu_fault(output)
+        .or_else(|| lesser.iter().find_map(|pattern| Some(pattern.find(output)?.as_str())));
+    line.map(|line| line.trim_matches(['+', ' ']))
+}
+
+/// The result of the test that was running when its process ended.
+pub fn crash(output: &str, otherwise: &str) -> TestResult {
+    failure(Outcome::Failed, crash_line(output).unwrap_or(otherwise), output)
 }
 
 /// Gives each skip reason one spelling, so that a file's results repeat from run to run.
@@ -77,7 +132,7 @@ fn plain_reason(written: &str) -> Option<Arc<str>> {
     let tuple = regex!(r#"(?s)^(?:\[gw\d+\].*?\n)?\s*\(['"].*?['"], \d+, ['"](.*)['"]\)\s*$"#);
     let reason = match tuple.captures(&written) {
         Some(parts) => parts[1].replace("\\'", "'").replace("\\n", "\n").into(),
-        None => regex!(r"^\s*\S+:\d+:\s").replace(&written, ""),
+        None => regex!(r"^\s*\S+:\d+(:\s|\n|$)").replace(&written, ""),
     };
     let reason = reason.trim();
     let reason = reason.strip_prefix("Skipped:").unwrap_or(reason).trim();

@@ -4,7 +4,10 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use crate::model::{Outcome, Report, Results, TestResult};
+use crate::{
+    model::{Counts, Outcome, Report, Results, TestResult},
+    recognize::causes,
+};
 
 /// Where a report stands among the others of its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +52,14 @@ pub fn settle(records: &[(Attempt, Outcome)]) -> Option<(Outcome, usize)> {
 pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
     let mut merged = Report::default();
     let mut by_file: HashMap<String, Vec<_>> = HashMap::default();
+    // A log beside a report is of the same tests, and the report names them all.
+    let has_named_all =
+        reports.iter().any(|(_, report)| !report.is_log() && report.unnamed == Counts::default());
     for (attempt, report) in reports {
+        merged.gpus.extend(report.gpus);
+        if !has_named_all {
+            merged.unnamed = merged.unnamed + report.unnamed;
+        }
         let same_format = merged.format.is_empty() || merged.format == report.format;
         merged.format = if same_format { report.format } else { "mixed" };
         merged.truncated |= report.truncated;
@@ -78,7 +88,15 @@ pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
 }
 
 fn settled(mut results: Vec<(Attempt, TestResult)>) -> Option<TestResult> {
-    results.sort_by(|(_, a), (_, b)| (&a.message, &a.trace).cmp(&(&b.message, &b.trace)));
+    // Of equal records the last explains: the one with a GPU's fault, else the one that says most.
+    results.sort_by_cached_key(|(_, result)| {
+        (
+            causes::gpu_fault(result.message()).is_some(),
+            result.message().len(),
+            result.message.clone(),
+            result.trace.clone(),
+        )
+    });
     let records: Vec<_> =
         results.iter().map(|(attempt, result)| (*attempt, result.outcome)).collect();
     let (outcome, index) = settle(&records)?;

@@ -22,9 +22,6 @@ async fn reports() {
             sandbox.fails(&line, &["no test report"]).await;
             continue;
         }
-        if !matches!(expected["format"].as_str(), Some("junit-xml" | "gtest-xml" | "pytest-json")) {
-            continue;
-        }
         let found = sandbox.json(&line).await;
         let names: Value = found["failures"]
             .as_array()

@@ -1,4 +1,4 @@
-//! From the attributes of a `<testcase>` to the id that the test has in every other format.
+//! From what each format calls a test to the one id that it has in all of them.
 
 use crate::model::TestName;
 
@@ -8,6 +8,17 @@ pub struct Place {
     pub file: String,
     /// `Class::`, or nothing for a plain function.
     pub classes: String,
+}
+
+impl Place {
+    pub fn test(&self, name: &str) -> TestName {
+        TestName::new(&self.file, format!("{}{}", self.classes, stable_name(name)))
+    }
+}
+
+/// A test by its pytest node id.
+pub fn of_node_id(node_id: &str) -> TestName {
+    TestName::from_node_id(&stable_name(&super::text::printable(node_id)))
 }
 
 pub fn place(classname: &str, file: &str, suite: &str) -> Place {

@@ -1,0 +1,151 @@
+//! Console logs. One log can hold many runs of several runners, so each line is offered to every
+//! dialect, unless one of them is in the middle of a run whose output may imitate the others.
+
+mod ctest;
+mod gtest;
+mod pytest;
+mod pytest_lines;
+mod pytest_session;
+mod pytorch;
+mod unittest;
+mod wrappers;
+
+use std::io::{BufRead, Read};
+
+use super::{Format, ReadError, buffered, for_each_line, text::Reasons, to_utf8};
+use crate::{
+    model::{Report, TestName, TestResult},
+    recognize::regex,
+};
+
+pub const FORMAT: Format = Format { recognizes, read };
+
+/// A log in which everything fails keeps its messages, but not all of its traces.
+const MAX_TOTAL_TRACE_BYTES: usize = 24 << 20;
+
+/// One test runner's output.
+trait Dialect {
+    /// Returns whether the next line is this dialect's alone.
+    fn line(&mut self, line: &str, log: &mut Log) -> bool;
+
+    /// The process is gone, whether it had finished or not.
+    fn process_ended(&mut self, ending: Ending<'_>, log: &mut Log);
+
+    fn log_ended(&mut self, _log: &mut Log) {}
+}
+
+fn dialects() -> [Box<dyn Dialect>; 5] {
+    [
+        Box::<ctest::Ctest>::default(),
+        Box::<pytorch::RunTest>::default(),
+        Box::<pytest::Pytest>::default(),
+        Box::<gtest::Gtest>::default(),
+        Box::<unittest::Unittest>::default(),
+    ]
+}
+
+#[derive(Clone, Copy)]
+struct Ending<'a> {
+    /// The line that tells of it.
+    line: &'a str,
+    /// Somebody stopped the job, which is no fault of the test that was running.
+    was_cancelled: bool,
+}
+
+impl Ending<'_> {
+    const UNEXPLAINED: Ending<'static> = Ending { line: "", was_cancelled: false };
+
+    /// What becomes of a test that was running and had printed `output`.
+    fn victim(self, output: &str) -> Option<TestResult> {
+        let output = format!("{output}{}", self.line);
+        let is_to_blame = !self.was_cancelled || super::text::crash_line(&output).is_some();
+        is_to_blame
+            .then(|| super::text::crash(&output, "The process ended while this test was running"))
+    }
+}
+
+/// What has been found so far.
+#[derive(Default)]
+struct Log {
+    report: Report,
+    reasons: Reasons,
+    /// The file that PyTorch's runner has started, which unittest's own lines do not name.
+    running_file: String,
+    trace_bytes: usize,
+}
+
+impl Log {
+    /// A run of this format is under way. The outermost runner gives the log its format.
+    fn in_run(&mut self, format: &'static str) {
+        if self.report.format.is_empty() {
+            self.report.format = format;
+        }
+        self.report.truncated = true;
+    }
+
+    fn run_finished(&mut self) {
+        self.report.truncated = false;
+    }
+
+    fn record(&mut self, test: &TestName, mut result: TestResult) {
+        self.ration(&mut result);
+        self.report.results.record(&test.file, test.name.as_str(), result);
+    }
+
+    fn ration(&mut self, result: &mut TestResult) {
+        self.trace_bytes += result.trace.as_ref().map_or(0, |trace| trace.len());
+        if self.trace_bytes > MAX_TOTAL_TRACE_BYTES {
+            result.trace = None;
+        }
+    }
+}
+
+fn recognizes(head: &str) -> bool {
+    let is_data = regex!(r#"\A(<[?!A-Za-z]|\{\s*"[^\n]*\z|\[\s*\{)"#).is_match(head);
+    let control_bytes = head.bytes().filter(|byte| *byte < 7).count();
+    !head.is_empty() && !is_data && control_bytes <= 8 + head.len() / 200
+}
+
+fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
+    let report = scan(input)?;
+    if report.format.is_empty() {
+        return Err(ReadError::NotAReport(
+            "it is text in which no pytest, unittest, gtest or ctest run shows".into(),
+        ));
+    }
+    Ok(report)
+}
+
+/// A job's log, which tells of its GPUs even if no test ran. Its format is then empty.
+pub fn read_job_log(input: impl Read) -> Result<Report, ReadError> {
+    scan(&mut buffered(to_utf8(input)?))
+}
+
+fn scan(input: &mut dyn BufRead) -> Result<Report, ReadError> {
+    let (mut log, mut dialects, mut owner) = (Log::default(), dialects(), None::<usize>);
+    let mut scratch = String::new();
+    for_each_line(input, |raw| {
+        let raw = String::from_utf8_lossy(raw);
+        if log.report.started_at.is_none() {
+            log.report.started_at = wrappers::time(&raw);
+        }
+        let line = wrappers::unwrap(&raw, &mut scratch);
+        if let Some(gpu) = wrappers::gpu(line).filter(|_| log.report.gpus.len() < 16) {
+            log.report.gpus.insert(gpu.to_owned());
+        }
+        if let Some(ending) = wrappers::ending(line) {
+            dialects.iter_mut().for_each(|dialect| dialect.process_ended(ending, &mut log));
+            owner = None;
+        }
+        owner = match owner {
+            Some(index) => dialects[index].line(line, &mut log).then_some(index),
+            None => dialects.iter_mut().position(|dialect| dialect.line(line, &mut log)),
+        };
+    })?;
+    dialects.iter_mut().for_each(|dialect| dialect.process_ended(Ending::UNEXPLAINED, &mut log));
+    dialects.iter_mut().for_each(|dialect| dialect.log_ended(&mut log));
+    Ok(log.report)
+}
+
+#[cfg(test)]
+mod tests;

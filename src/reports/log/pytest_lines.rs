@@ -1,0 +1,144 @@
+//! The single lines of pytest's console output.
+
+use crate::{
+    model::{Counts, Outcome},
+    recognize::regex,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Final(Outcome),
+    /// A failed try, with another to come.
+    Rerun,
+    SubtestFailed,
+    /// A subtest that changes nothing for its test.
+    SubtestOther,
+}
+
+/// The verdict that a text starts with, and what follows it and its duration.
+pub fn verdict(text: &str) -> Option<(Verdict, &str)> {
+    let word =
+        &text[..text.bytes().position(|byte| !byte.is_ascii_uppercase()).unwrap_or(text.len())];
+    let mut rest = &text[word.len()..];
+    let verdict = match word {
+        "PASSED" | "XPASS" => Verdict::Final(Outcome::Passed),
+        "FAILED" | "ERROR" => Verdict::Final(Outcome::Failed),
+        "SKIPPED" => Verdict::Final(Outcome::Skipped),
+        "XFAIL" => Verdict::Final(Outcome::Xfailed),
+        "RERUN" => Verdict::Rerun,
+        "" if text.starts_with("('RERUN'") => {
+            rest = text.split_once(')')?.1;
+            Verdict::Rerun
+        }
+        _ if word.starts_with("SUB") || text.starts_with(['(', '[']) => {
+            // The subtest's parameters stand after the word, or in older versions before it.
+            let subtest = regex!(
+                r"^(?:[(\[].*[)\]] )?SUB(FAIL|PASS|SKIP|XFAIL|XPASS)[A-Z]*(?:\[.*?\])? ?(?:\(.*?\))?( \S+\.py::.*| .*|$)"
+            );
+            let parts = subtest.captures(text)?;
+            rest = parts.get(2)?.as_str();
+            if &parts[1] == "FAIL" { Verdict::SubtestFailed } else { Verdict::SubtestOther }
+        }
+        _ => return None,
+    };
+    if !rest.is_empty() && !rest.starts_with(' ') {
+        return None;
+    }
+    let timed = rest
+        .strip_prefix(" [")
+        .and_then(|inside| inside.split_once("s]"))
+        .filter(|(seconds, _)| seconds.parse::<f64>().is_ok());
+    Some((verdict, timed.map_or(rest, |(_, after)| after).trim_start()))
+}
+
+/// The text without the `[ 42%]` or `[ 3/10]` that it ends in, if it does.
+pub fn without_progress(text: &str) -> Option<&str> {
+    let (before, progress) = text.strip_suffix(']')?.rsplit_once('[')?;
+    let is_progress = progress.contains(['%', '/'])
+        && progress.bytes().all(|byte| byte.is_ascii_digit() || b" %/".contains(&byte));
+    is_progress.then(|| before.trim_end())
+}
+
+/// The skip's reason in what follows a verdict, or `None` if that is some other text.
+pub fn after_verdict(rest: &str) -> Option<&str> {
+    match without_progress(rest).unwrap_or(rest) {
+        "" => Some(""),
+        reason => reason.strip_prefix('(')?.strip_suffix(')'),
+    }
+}
+
+/// A node id at the start of a text, and what follows it.
+pub fn node_id(text: &str) -> Option<(&str, &str)> {
+    let first_word = &text[..memchr::memchr(b' ', text.as_bytes()).unwrap_or(text.len())];
+    let colon = first_word.find("::")?;
+    (first_word[..colon].ends_with(".py") && !first_word[..colon].contains(['\'', '"', '=']))
+        .then(|| split_name(text))
+}
+
+/// A name ends at the first space outside its parameters, which may hold anything.
+pub fn split_name(text: &str) -> (&str, &str) {
+    let mut depth = 0;
+    for at in memchr::memchr3_iter(b' ', b'[', b']', text.as_bytes()) {
+        match text.as_bytes()[at] {
+            b'[' => depth += 1,
+            b']' => depth -= 1,
+            _ if depth == 0 => return (&text[..at], &text[at + 1..]),
+            _ => {}
+        }
+    }
+    // The parameters' own brackets do not pair up.
+    let unpaired = || regex!(r"\] (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|- )").find(text);
+    match (depth != 0).then(unpaired).flatten() {
+        Some(end) => (&text[..=end.start()], &text[end.start() + 2..]),
+        None => (text, ""),
+    }
+}
+
+/// The title in a rule such as `==== FAILURES ====`.
+pub fn rule_title(line: &str, mark: char) -> Option<&str> {
+    let inside = line.strip_prefix(mark)?.strip_suffix(mark)?.trim_matches(mark);
+    let title = inside.strip_prefix(' ')?.strip_suffix(' ')?;
+    // `_ _ _ _` parts the frames of one trace.
+    title.contains(|c| c != mark && c != ' ').then_some(title)
+}
+
+/// The counts of a closing line such as `2 failed, 5 passed in 0.07s`.
+pub fn totals(text: &str) -> Option<Counts> {
+    if !text.starts_with(|c: char| c.is_ascii_digit() || c == 'n') {
+        return None;
+    }
+    let closing = regex!(
+        r"^(no tests ran|(\d+ (subtests? )?(passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|reruns?)(, )?)+) in [\d.]+ ?s(econds)?( \(.*\))?$"
+    );
+    let parts = closing
+        .is_match(text)
+        .then(|| text.split(" in ").next().unwrap_or_default().split(", "))?;
+    let count = |word: &str| {
+        parts.clone().find_map(|part| part.strip_suffix(word)?.parse::<i32>().ok()).unwrap_or(0)
+    };
+    Some(Counts {
+        passed: count(" passed").saturating_add(count(" xpassed")),
+        failed: count(" failed"),
+        flaky: 0,
+        skipped: count(" skipped"),
+        xfailed: count(" xfailed"),
+    })
+}
+
+/// The file, if any, the marks and the rest of a line such as `tests/a.py ..F.s   [ 40%]`.
+pub fn marks(line: &str) -> Option<(&str, &str, &str)> {
+    let (file, text) =
+        line.split_once(' ').filter(|(first, _)| first.ends_with(".py")).unwrap_or(("", line));
+    let is_mark = |byte: u8| b".FEsxXRu,-".contains(&byte);
+    let mut length = text.bytes().position(|byte| !is_mark(byte)).unwrap_or(text.len());
+    if text[..length].ends_with('F') && text[length..].starts_with("atal") {
+        length -= 1;
+    }
+    let (marks, rest) = text.split_at(length);
+    let is_whole = without_progress(rest) == Some("");
+    (!file.is_empty() || (is_whole && length > 0)).then_some((
+        file,
+        marks,
+        if is_whole { "" } else { rest },
+    ))
+}

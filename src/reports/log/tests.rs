@@ -1,0 +1,170 @@
+use crate::model::{Outcome, Report};
+
+const FAULT: &str =
+    "Memory access fault by GPU node-1 (Agent handle: 0x1) on address 0x2. Reason: Unknown.";
+
+fn read(log: &str) -> Report {
+    crate::reports::read(log.replace("$FAULT", FAULT).as_bytes()).unwrap()
+}
+
+/// Each result as `outcome id message`, the worst first.
+fn results(log: &str) -> Vec<String> {
+    let report = read(log);
+    let outcomes =
+        [Outcome::Failed, Outcome::Flaky, Outcome::Passed, Outcome::Xfailed, Outcome::Skipped];
+    let all = outcomes.into_iter().flat_map(|outcome| report.results.with_outcome(outcome));
+    all.map(|(test, result)| {
+        format!("{} {test} {}", result.outcome, result.message())
+            .replace(FAULT, "$FAULT")
+            .trim()
+            .to_owned()
+    })
+    .collect()
+}
+
+#[test]
+fn pytest_is_read_through_stamps_and_colours_and_not_fooled_by_output() {
+    let log = "\u{feff}2026-03-01T08:00:00.1234567Z \x1b[1m=== test session starts ===\x1b[0m\r
+2026-03-01T08:00:01.1234567Z t/a.py::C::odd[x PASSED [] <- base.py \x1b[31mFAILED\x1b[0m [ 25%]\r
+t/a.py::loud some output
+more outputPASSED [ 50%]
+t/a.py::off SKIPPED [0.01s] (needs 2 GPUs (found 1)) [ 75%]
+t/a.py::C::sub SUBFAILED(i=1) [100%]
+t/a.py::C::sub PASSED [100%]
+=== FAILURES ===
+___ C.sub (i=1) ___
+E   ValueError: the whole message
+--- Captured stdout call ---
+t/ghost.py::ghost FAILED
+[  FAILED  ] Ghost.Case (0 ms)
+=== short test summary info ===
+SUBFAILED(i=1) t/a.py::C::sub - ValueError: the wh...
+=== 2 failed, 2 passed, 1 skipped in 0.1s ===";
+    assert_eq!(
+        results(&log.replace("[] <- base.py", "[]")),
+        [
+            "failed t/a.py::C::odd[x PASSED []",
+            "failed t/a.py::C::sub ValueError: the whole message",
+            "passed t/a.py::loud",
+            "skipped t/a.py::off needs 2 GPUs (found 1)"
+        ]
+    );
+    assert_eq!(read(log).started_at.unwrap().date_naive().to_string(), "2026-03-01");
+}
+
+#[test]
+fn a_quiet_run_counts_what_it_does_not_name() {
+    let report = read(
+        "..F.s [100%]\n=== FAILURES ===\n___ C.bad ___\nE   KeyError: 1\nt/test_a.py:3: KeyError\n1 failed, 3 passed, 1 skipped in 0.1s",
+    );
+    assert_eq!(
+        (report.counts().to_string().as_str(), report.truncated),
+        ("3 passed, 1 failed, 0 flaky, 1 skipped, 0 xfailed", false)
+    );
+    assert_eq!(
+        report.results.with_outcome(Outcome::Failed)[0].0.to_string(),
+        "t/test_a.py::C::bad"
+    );
+}
+
+#[test]
+fn the_test_in_flight_fails_with_the_line_that_explains_it() {
+    let start = "=== test session starts ===\n";
+    let died = "\nFatal Python error: Aborted\n##[error]Process completed with exit code 134.";
+    assert_eq!(results(&format!("{start}t/a.py::x $FAULT{died}")), ["failed t/a.py::x $FAULT"]);
+    assert_eq!(results(&format!("{start}t/a.py ..$FAULT{died}")), ["failed t/a.py $FAULT"]);
+    assert_eq!(results(&format!("[ RUN      ] S.x\n$FAULT{died}")), ["failed S::x $FAULT"]);
+    assert_eq!(
+        results(&format!("test_x (m.C.test_x) ... $FAULT{died}")),
+        ["failed m.py::C::test_x $FAULT"]
+    );
+    let timeout = "The action 'Test' has timed out after 60 minutes.";
+    assert_eq!(
+        results(&format!("    Start 1: slow\n##[error]{timeout}")),
+        [format!("failed ctest::slow {timeout}")]
+    );
+    let workers = "scheduling tests via LoadScheduling\nt/a.py::x\nt/a.py::y\n$FAULT\n[gw0] node down: Not properly terminated\n\
+        [gw0] [ 50%] FAILED t/a.py::x\n[gw1] [100%] PASSED t/a.py::y\n=== 1 failed, 1 passed in 1s ===";
+    assert_eq!(
+        results(&format!("{start}{workers}")),
+        ["failed t/a.py::x $FAULT", "passed t/a.py::y"]
+    );
+}
+
+#[test]
+fn a_cancelled_job_blames_no_test() {
+    let log = "=== test session starts ===\nt/a.py::x PASSED\nt/a.py::y \n##[error]The operation was canceled.";
+    assert_eq!((results(log), read(log).truncated), (vec!["passed t/a.py::x".to_owned()], true));
+}
+
+#[test]
+fn pytorch_retries_in_new_processes_and_fails_whole_files() {
+    let log = "Running test_a 1/1 ... [2026-03-01]
+=== test session starts ===
+test_a.py::C::x $FAULT
+Got exit code -6 (SIGIOT)
+=== test session starts ===
+test_a.py::C::x PASSED [0.1s] [100%]
+=== 1 passed in 1s ===
+FAILED CONSISTENTLY: test/test_a.py::C::unseen
+test_a 1/1 failed!
+Running sub/test_b 1/2 ... [2026-03-01]
+ImportError: no triton
+sub/test_b 1/2 failed!";
+    assert_eq!(
+        results(log),
+        [
+            "failed sub/test_b.py ImportError: no triton",
+            "failed test_a.py::C::unseen",
+            "flaky test_a.py::C::x $FAULT"
+        ]
+    );
+}
+
+#[test]
+fn gtest_cases_inside_ctest_take_their_program_s_place() {
+    let log = "Test project /b
+    Start 1: blas_suite
+    Start 2: fft_suite
+1: [ RUN      ] Q/Gemm.Size/0
+2: [ RUN      ] Fft.Small
+1: gemm.cpp:4: Failure
+1: too far
+2: [       OK ] Fft.Small (0 ms)
+1: [  FAILED  ] Q/Gemm.Size/0, where GetParam() = 0x55 (1 ms)
+1: [ RUN      ] Q/Gemm.Size/1
+1/3 Test #1: blas_suite .....***Timeout   9.00 sec
+2/3 Test #2: fft_suite ......***Failed    1.00 sec
+    Start 3: Own.Case
+3: [ RUN      ] Own.Case
+3: [       OK ] Own.Case (0 ms)
+3/3 Test #3: Own.Case .......   Passed    0.01 sec
+33% tests passed, 2 tests failed out of 3
+The following tests FAILED:
+\t  1 - blas_suite (Timeout)
+\t  2 - fft_suite (Failed)";
+    assert_eq!(
+        results(log),
+        [
+            "failed Fft fft_suite ended as Failed, with no failed case",
+            "failed Q/Gemm::Size/0 gemm.cpp:4\ntoo far",
+            "failed Q/Gemm::Size/1 Timeout",
+            "passed Fft::Small",
+            "passed ctest::Own.Case",
+        ]
+    );
+}
+
+#[test]
+fn unittest_without_v_and_the_gpus_of_a_job() {
+    let (equals, dashes) = ("=".repeat(70), "-".repeat(70));
+    let log = format!(
+        "  Name:   gfx1103\n..Fs\n{equals}\nFAIL: test_x (m.C.test_x) (i=1)\n{dashes}\nTraceback (most recent call last):\n  \
+         File \"m.py\", line 1, in test_x\nAssertionError: no\n\n{dashes}\nRan 4 tests in 0.1s\n\nFAILED (failures=1, skipped=1)"
+    );
+    assert_eq!(results(&log), ["failed m.py::C::test_x AssertionError: no"]);
+    assert_eq!(
+        (read(&log).counts().passed, Vec::from_iter(read(&log).gpus)),
+        (2, vec!["gfx1103".to_owned()])
+    );
+}

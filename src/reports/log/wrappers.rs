@@ -1,0 +1,89 @@
+//! What CI systems put around a runner's lines, and between its runs.
+
+use super::Ending;
+use crate::{
+    model::Time,
+    recognize::{cut, regex},
+    reports::text,
+};
+
+/// Nothing that is read stands further into a line.
+const MAX_USED_BYTES: usize = 256 * 1024;
+
+/// The line without its timestamp, byte order mark, colours and other control codes.
+pub fn unwrap<'a>(raw: &'a str, scratch: &'a mut String) -> &'a str {
+    let mut line = cut(raw, MAX_USED_BYTES).trim_start_matches('\u{feff}');
+    // Without an early exit, this is done many bytes at a time.
+    if line.bytes().fold(false, |found, byte| found | (byte < b' ' && byte != b'\t')) {
+        scratch.clear();
+        while let Some(at) = line.bytes().position(|byte| byte < b' ' && byte != b'\t') {
+            scratch.push_str(&line[..at]);
+            line = &line[at + control_length(&line.as_bytes()[at..])..];
+        }
+        scratch.push_str(line);
+        line = scratch;
+    }
+    line[stamp_length(line.as_bytes())..].trim_start_matches('\u{feff}').trim_end()
+}
+
+fn control_length(bytes: &[u8]) -> usize {
+    let up_to =
+        |is_last: fn(&u8) -> bool| bytes[2..].iter().position(is_last).map_or(1, |at| at + 3);
+    match bytes {
+        [0x1B, b'[', ..] => up_to(u8::is_ascii_alphabetic),
+        // Buildkite's timestamps, and links.
+        [0x1B, b'_' | b']', ..] => up_to(|&byte| byte == 7),
+        _ => 1,
+    }
+}
+
+/// GitHub writes `2026-01-31T08:00:00.0000000Z `, and Jenkins that in brackets or `08:00:00 `.
+fn stamp_length(line: &[u8]) -> usize {
+    let fits = |text: &[u8], shape: &[u8]| {
+        text.len() >= shape.len()
+            && text
+                .iter()
+                .zip(shape)
+                .all(|(byte, like)| byte == like || (*like == b'0' && byte.is_ascii_digit()))
+    };
+    let end = match line.strip_prefix(b"[").unwrap_or(line) {
+        dated if fits(dated, b"0000-00-00T00:00:00") => {
+            line.iter().position(|&byte| byte == b' ').unwrap_or(line.len() - 1)
+        }
+        _ if fits(line, b"00:00:00 ") => 8 + usize::from(line.get(9) == Some(&b' ')),
+        _ => return 0,
+    };
+    end + 1
+}
+
+pub fn time(raw: &str) -> Option<Time> {
+    let line = raw.trim_start_matches(['\u{feff}', '[']);
+    line.starts_with("20").then(|| text::time(line.split([' ', ']']).next()?))?
+}
+
+/// A chip in the output of `rocminfo`, `amd-smi static` or `hipInfo`.
+pub fn gpu(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let value = ["Name:", "gcnArchName:", "TARGET_GRAPHICS_VERSION:"]
+        .iter()
+        .find_map(|key| line.strip_prefix(key))?;
+    Some(regex!(r"^gfx[0-9a-f]{3,4}\b").find(value.trim_start())?.as_str())
+}
+
+/// Lines that are only ever written once the process before them is gone.
+pub fn ending(line: &str) -> Option<Ending<'_>> {
+    let is_ending = match line.as_bytes().first()? {
+        b'#' => regex!(
+            r"^##\[(group\]Run |error\](Process completed|The (action|job|operation|runner) ))"
+        )
+        .is_match(line),
+        b'G' | b'C' | b'F' | b'P' => {
+            ["Got exit code ", "Command took >", "FINISHED PRINTING LOG FILE", "Post job cleanup"]
+                .iter()
+                .any(|start| line.starts_with(start))
+        }
+        _ => false,
+    };
+    let was_cancelled = || line.contains("was canceled") || line.contains("shutdown signal");
+    is_ending.then(|| Ending { line, was_cancelled: was_cancelled() })
+}

@@ -1,0 +1,117 @@
+//! The JSON lines of pytest's `--report-log`, which has each stage of a test as soon as it ends.
+
+use std::{collections::BTreeMap, io::BufRead};
+
+use chrono::DateTime;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Format, ReadError, for_each_line, identity, lenient_json,
+    text::{self, Reasons},
+};
+use crate::{
+    model::{Outcome, Report, TestResult},
+    recognize::regex,
+};
+
+pub const FORMAT: Format = Format { recognizes, read };
+
+fn recognizes(head: &str) -> bool {
+    head.starts_with('{') && head.contains("\"$report_type\"")
+}
+
+fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
+    let mut session = Session::default();
+    for_each_line(input, |line| {
+        // Python writes undecodable output as lone surrogates, which are no text.
+        let line = String::from_utf8_lossy(line);
+        let line = regex!(r"\\ud[89a-f][0-9a-f]{2}").replace_all(&line, r"\ufffd");
+        if let Ok(record) = Record::deserialize(&mut lenient_json::deserializer(line.as_bytes())) {
+            session.add(&record);
+        }
+    })?;
+    let Session { mut report, running, finished, .. } = session;
+    for (node_id, so_far) in running {
+        let test = identity::of_node_id(&node_id);
+        let crash = || text::crash("", "The process ended while this test was running");
+        report.results.record(&test.file, test.name, so_far.unwrap_or_else(crash));
+    }
+    Ok(Report { format: "pytest-reportlog", truncated: !finished, ..report })
+}
+
+#[derive(Deserialize)]
+struct Record {
+    #[serde(rename = "$report_type")]
+    kind: String,
+    nodeid: Option<String>,
+    when: Option<String>,
+    outcome: Option<String>,
+    wasxfail: Option<String>,
+    start: Option<f64>,
+    #[serde(default)]
+    longrepr: Value,
+}
+
+#[derive(Default)]
+struct Session {
+    report: Report,
+    reasons: Reasons,
+    /// Tests that have not been torn down, with their result so far.
+    running: BTreeMap<String, Option<TestResult>>,
+    finished: bool,
+}
+
+impl Session {
+    fn add(&mut self, record: &Record) {
+        match record.kind.as_str() {
+            "SessionStart" => self.finished = false,
+            "SessionFinish" => self.finished = true,
+            _ => {}
+        }
+        let (Some(node_id), Some(outcome)) =
+            (record.nodeid.as_deref().filter(|id| !id.is_empty()), &record.outcome)
+        else {
+            return;
+        };
+        let started = record
+            .start
+            .and_then(|seconds| DateTime::from_timestamp_micros((seconds * 1e6) as i64));
+        self.report.started_at = self.report.started_at.or(started.filter(text::is_plausible));
+        let stage = record.when.as_deref().filter(|_| record.kind != "CollectReport");
+        let is_subtest = record.kind.starts_with("Sub");
+        let result = match outcome.as_str() {
+            "failed" | "rerun" => Some(failure(&record.longrepr)),
+            _ if is_subtest => None,
+            "skipped" if record.wasxfail.is_some() => Some(TestResult::bare(Outcome::Xfailed)),
+            "skipped" => {
+                Some(self.reasons.skipped(record.longrepr[2].as_str().unwrap_or_default()))
+            }
+            _ => (stage == Some("call")).then(|| TestResult::bare(Outcome::Passed)),
+        };
+        let so_far = self.running.remove(node_id).flatten();
+        // Of one try's stages the worst counts, and of equally bad ones the first.
+        let result = result.into_iter().chain(so_far).max_by_key(|result| result.outcome);
+        if matches!(stage, Some("setup" | "call")) && outcome != "rerun" {
+            self.running.insert(node_id.to_owned(), result);
+        } else if let Some(result) = result {
+            let test = identity::of_node_id(node_id);
+            self.report.results.record(&test.file, test.name, result);
+        }
+    }
+}
+
+fn failure(details: &Value) -> TestResult {
+    let entries = details["reprtraceback"]["reprentries"].as_array().into_iter().flatten();
+    let lines = entries
+        .filter_map(|entry| entry["data"]["lines"].as_array())
+        .flatten()
+        .filter_map(Value::as_str);
+    let trace =
+        details.as_str().map_or_else(|| lines.collect::<Vec<_>>().join("\n"), str::to_owned);
+    text::failure(
+        Outcome::Failed,
+        details["reprcrash"]["message"].as_str().unwrap_or_default(),
+        &trace,
+    )
+}
