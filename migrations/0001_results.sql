@@ -28,12 +28,17 @@ CREATE TABLE lane (
     pull_number integer,
     target text NOT NULL,
     variant text NOT NULL,
+    -- 'health', 'evidence' or 'ignored'.
+    purpose text NOT NULL,
     -- Derived from the lane's runs.
     latest_run_id bigint,
-    latest_ran_at timestamptz
+    latest_ran_at timestamptz,
+    has_results boolean NOT NULL DEFAULT false,
+    -- With no run by then, it has missed its usual cadence.
+    dark_after timestamptz
 );
 CREATE UNIQUE INDEX lane_identity
-    ON lane (project_id, coalesce(repository_id, 0), branch, coalesce(pull_number, -1), target, variant);
+    ON lane (project_id, coalesce(repository_id, 0), branch, coalesce(pull_number, -1), target, variant, purpose);
 CREATE INDEX lane_of_branch ON lane (project_id, branch) WHERE pull_number IS NULL;
 
 CREATE TABLE run (
@@ -48,6 +53,12 @@ CREATE TABLE run (
     rocm_version text,
     -- Derived from the run's reports and jobs.
     complete boolean NOT NULL DEFAULT true,
+    shards integer NOT NULL DEFAULT 0,
+    reported_shards integer NOT NULL DEFAULT 0,
+    infrastructure_failures integer NOT NULL DEFAULT 0,
+    muted boolean NOT NULL DEFAULT false,
+    -- How many of the results below are counted, but not named.
+    unnamed integer NOT NULL DEFAULT 0,
     passed integer NOT NULL DEFAULT 0,
     failed integer NOT NULL DEFAULT 0,
     flaky integer NOT NULL DEFAULT 0,
@@ -59,7 +70,7 @@ CREATE INDEX run_order ON run (lane_id, ordered_at, ran_at, key);
 CREATE INDEX run_newest ON run (ran_at, id);
 CREATE INDEX run_of_workflow ON run (workflow_run_id);
 
--- An imported file, or all files of one artifact.
+-- An imported file, or all that one job left.
 CREATE TABLE report (
     id bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
     run_id bigint NOT NULL REFERENCES run ON DELETE CASCADE,
@@ -73,8 +84,11 @@ CREATE TABLE report (
     position bigint NOT NULL,
     tests integer NOT NULL,
     failed integer NOT NULL,
+    -- Results that it counts without naming them: passed, failed, flaky, skipped, xfailed.
+    unnamed integer[],
     UNIQUE (run_id, key)
 );
+CREATE INDEX report_of_job ON report (job_id) WHERE job_id IS NOT NULL;
 
 CREATE TABLE test_file (
     id integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
@@ -178,13 +192,14 @@ EXCEPTION WHEN feature_not_supported OR syntax_error THEN
     NULL;
 END $$;
 
--- Branch lanes, less the variants that a target has not run for 30 days while it ran others.
+-- Branch lanes, less the variants that a target has not run for 30 days while it ran others, and
+-- those that only ever had a few lost jobs.
 CREATE VIEW live_lane AS
-SELECT id, project_id, repository_id, branch, target, variant, latest_run_id, latest_ran_at
+SELECT id, project_id, repository_id, branch, target, variant, latest_run_id, latest_ran_at, dark_after
 FROM (
     SELECT *, max(latest_ran_at) OVER (PARTITION BY project_id, repository_id, branch, target) AS newest
     FROM lane
-    WHERE pull_number IS NULL
+    WHERE pull_number IS NULL AND purpose = 'health' AND (has_results OR latest_ran_at > now() - interval '3 days')
 ) lane
 WHERE latest_ran_at > newest - interval '30 days';
 
@@ -207,7 +222,7 @@ $$;
 -- One row per result, for people who query the database themselves.
 CREATE VIEW result AS
 SELECT rf.run_id, rf.report_id, file.path AS file, test.name AS test,
-       coalesce(failure.outcome, item.outcome) AS outcome, reason.text AS reason
+       coalesce(failure.outcome, item.outcome) AS outcome, reason.text AS reason, message.text AS message, message.trace
 FROM report_file rf
 JOIN test_file file ON file.id = rf.file_id
 JOIN result_set s ON s.id = rf.set_id
@@ -219,4 +234,5 @@ CROSS JOIN LATERAL (
 JOIN test ON test.id = item.test_id
 LEFT JOIN reason ON reason.id = item.reason_id
 LEFT JOIN failure ON (failure.run_id, failure.file_id, failure.test_id, failure.report_id)
-                   = (rf.run_id, rf.file_id, item.test_id, rf.report_id);
+                   = (rf.run_id, rf.file_id, item.test_id, rf.report_id)
+LEFT JOIN message ON message.id = failure.message_id;

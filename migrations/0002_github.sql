@@ -1,5 +1,6 @@
 -- What is known of GitHub, and the worker's own state.
 
+-- A row with a negative id stands for the checks of other apps on one commit.
 CREATE TABLE workflow_run (
     id bigint PRIMARY KEY,
     repository_id integer NOT NULL REFERENCES repository,
@@ -18,35 +19,59 @@ CREATE TABLE workflow_run (
     created_at timestamptz NOT NULL,
     started_at timestamptz NOT NULL,
     updated_at timestamptz NOT NULL,
-    -- The attempt whose jobs and artifacts have been listed.
+    -- The attempt whose jobs and artifacts have been listed; -1 to have that done again.
     read_attempt integer NOT NULL DEFAULT 0
 );
 CREATE INDEX workflow_run_unread ON workflow_run (repository_id, started_at) WHERE read_attempt < attempt;
 
--- Without the copies that a re-run makes of the jobs which it does not repeat.
+CREATE INDEX workflow_run_of_commit ON workflow_run (head_sha);
+
+-- Without the copies that a re-run makes of the jobs which it does not repeat. A check run is a job
+-- too, and so is a commit status, whose id is negated.
 CREATE TABLE job (
     id bigint PRIMARY KEY,
     workflow_run_id bigint NOT NULL REFERENCES workflow_run ON DELETE CASCADE,
     name text NOT NULL,
     -- The name without its shard number.
     series text NOT NULL,
+    -- Of how many shards the name says that it is one.
+    shards integer,
     attempt integer NOT NULL,
     conclusion text,
     labels text[] NOT NULL,
     runner text,
     url text,
     started_at timestamptz,
-    completed_at timestamptz
+    completed_at timestamptz,
+    -- The step that failed; for a check or status, its summary.
+    failed_step text,
+    has_test_step boolean NOT NULL,
+    uploaded_at timestamptz[] NOT NULL,
+    -- The chips that its log lists.
+    gpus text[] NOT NULL DEFAULT '{}',
+    -- 'other', 'ignored', 'unplaced', 'wanted' or 'read'.
+    state text NOT NULL DEFAULT 'other',
+    muted boolean NOT NULL DEFAULT false,
+    -- It failed, but none of its tests did.
+    infrastructure boolean NOT NULL DEFAULT false,
+    -- Set where no shard or attempt of it left a report, so that its run stands for the loss.
+    lost_run_id bigint REFERENCES run ON DELETE SET NULL,
+    -- Why results that it may have are missing.
+    problem text,
+    read_at timestamptz
 );
-CREATE INDEX job_of_workflow_run ON job (workflow_run_id);
+CREATE INDEX job_of_workflow_run ON job (workflow_run_id, series);
+CREATE INDEX job_of_lost_run ON job (lost_run_id) WHERE lost_run_id IS NOT NULL;
+CREATE INDEX job_problem ON job (read_at) WHERE problem IS NOT NULL;
+CREATE INDEX job_unplaced ON job (started_at) WHERE state = 'unplaced';
 
--- A run's jobs: those that gave it a report, and their fellow shards and attempts.
+-- A run's jobs: those that gave it a report or were lost, and their fellow shards and attempts.
 CREATE VIEW run_job AS
-SELECT DISTINCT report.run_id, fellow.id AS job_id
-FROM report
-JOIN job ON job.id = report.job_id
+SELECT DISTINCT member.run_id, fellow.id AS job_id
+FROM (SELECT run_id, job_id FROM report UNION ALL SELECT lost_run_id, id FROM job WHERE lost_run_id IS NOT NULL) member
+JOIN job ON job.id = member.job_id
 JOIN job fellow ON (fellow.workflow_run_id, fellow.series) = (job.workflow_run_id, job.series)
-WHERE fellow.conclusion IS DISTINCT FROM 'skipped';
+WHERE fellow.conclusion IS DISTINCT FROM 'skipped' AND (fellow.state <> 'ignored' OR fellow.id = job.id);
 
 -- Every artifact that has been dealt with, so that none is downloaded twice.
 CREATE TABLE artifact (
@@ -160,6 +185,8 @@ CREATE TABLE http_page (
     etag text,
     next_url text,
     total bigint,
+    -- For the short lists that are needed at every poll.
+    rows jsonb,
     fetched_at timestamptz NOT NULL DEFAULT now()
 );
 

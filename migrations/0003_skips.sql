@@ -74,7 +74,7 @@ WHERE skip.removed_at IS NULL;
 CREATE VIEW skip_lane AS
 SELECT skip.id AS skip_id, lane.id AS lane_id
 FROM current_skip skip
-JOIN lane ON lane.project_id = skip.project_id AND lane.pull_number IS NULL
+JOIN lane ON lane.project_id = skip.project_id AND lane.pull_number IS NULL AND lane.purpose = 'health'
 WHERE skip.covers_all_branches
    OR (lane.branch = skip.branch AND coalesce(lane.repository_id = skip.repository_id, true));
 

@@ -23,7 +23,7 @@ pub use cli::main;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::{
-        clients::github::{Page, wire},
+        clients::github::{Page, checks, wire},
         demo::{git_history, standin, world},
         store::{ScratchDatabase, private},
     };

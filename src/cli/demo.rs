@@ -3,7 +3,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use chrono::Utc;
 
-use super::{database::Server, serve};
+use super::{database::Server, progress, serve};
 use crate::{
     clients::github::GitHub,
     config::Config,
@@ -40,7 +40,7 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
         let config = Arc::new(config);
         let store = Store::open(database.connect_options()).await?;
         let worker = Worker::new(store.clone(), Arc::clone(&config), GitHub::new(&config)?);
-        worker.sync(Some(now - sample::HISTORY)).await?;
+        worker.sync(Some(now - sample::HISTORY), progress::follow_sync()).await?;
         serve::serve(listener, App { store, config, is_demo: true }, Some(worker)).await
     });
     let result = result.await;

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::{arguments, database::with_store, output::Output};
+use super::{arguments, database::with_store, output::Output, progress};
 use crate::{
     config::{Config, check_name},
     ingest::import::Import,
-    model::{Lane, RepoName, Time},
+    model::{Lane, Purpose, RepoName, Time},
     store::{repositories, runs},
 };
 
@@ -40,7 +40,13 @@ pub struct Args {
 
 pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
     let target = arguments::target(config, &args.target)?;
-    let import = Import::read(&args.paths, args.commit.map(|sha| sha.to_lowercase()), args.at)?;
+    let bar = progress::bytes("Reading");
+    if !bar.is_hidden() {
+        bar.set_length(size_of_all(&args.paths));
+    }
+    let commit = args.commit.map(|sha| sha.to_lowercase());
+    let import = Import::read(&args.paths, commit, args.at, &|bytes| bar.inc(bytes))?;
+    bar.set_message("Storing");
     let (added, run) = with_store(config, async |store| {
         let repository = match &args.repo {
             Some(name) => {
@@ -56,12 +62,14 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
             pull_number: None,
             target,
             variant,
+            purpose: Purpose::Health,
         };
         let saved = import.save(store, &lane).await?;
         let run = runs::get(&mut *store.db().await?, saved.run).await?;
         Ok((saved.added, run.context("the run was deleted as soon as it was stored")?))
     })
     .await?;
+    drop(bar);
     for cut in import.reports.iter().filter(|new| new.report.truncated) {
         tracing::warn!(
             "{} is cut off; what it holds is kept, and the run is marked incomplete",
@@ -80,4 +88,13 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
             run.counts
         )
     })
+}
+
+fn size_of_all(paths: &[PathBuf]) -> u64 {
+    let entries = paths.iter().flat_map(walkdir::WalkDir::new).flatten();
+    entries
+        .filter_map(|entry| entry.metadata().ok())
+        .filter(|file| file.is_file())
+        .map(|file| file.len())
+        .sum()
 }

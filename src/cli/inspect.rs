@@ -62,7 +62,7 @@ struct Failure<'a> {
 pub fn run(command: Command, config: &Config, output: Output) -> Result<()> {
     match command {
         Command::Report { path } => {
-            let found = files::read_path(&path)
+            let found = files::read_path(&path, &|_| {})
                 .with_context(|| format!("cannot read {}", path.display()))?;
             output.print(&contents(&files::merge(found)), describe)
         }
@@ -89,7 +89,7 @@ fn contents(report: &Report) -> Contents<'_> {
             test,
         });
     Contents {
-        format: report.format,
+        format: &report.format,
         truncated: report.truncated,
         counts: report.counts(),
         failures: failures.collect(),

@@ -4,10 +4,13 @@ mod arguments;
 mod database;
 mod demo;
 mod diff;
+mod doctor;
 mod failures;
 mod import;
 mod inspect;
 mod output;
+mod progress;
+mod rules;
 mod runs;
 mod serve;
 mod skips;
@@ -61,6 +64,11 @@ enum Command {
     /// Show how a report or a text is read; needs no database
     #[command(subcommand)]
     Inspect(inspect::Command),
+    /// Apply changed rules to stored jobs, or print a preset
+    #[command(subcommand)]
+    Rules(rules::Command),
+    /// Check the settings, database, git and credentials, and say how to mend each
+    Doctor(arguments::Sources),
     #[command(name = private::WATCHDOG_COMMAND, hide = true)]
     Watchdog { folder: PathBuf },
 }
@@ -90,21 +98,23 @@ fn run(cli: Cli) -> Result<()> {
     if let Command::Watchdog { folder } = &cli.command {
         return private::watch(folder);
     }
-    let config = Config::load(cli.config.as_deref())?;
+    let config = || Config::load(cli.config.as_deref());
     let output = Output { json: cli.json };
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(async {
         match cli.command {
-            Command::Demo(args) => demo::run(args, config).await,
-            Command::Serve(args) => serve::run(args, config).await,
-            Command::Worker(sources) => serve::work(sources, config).await,
-            Command::Sync(args) => sync::run(args, config, output).await,
-            Command::Import(args) => import::run(args, &config, output).await,
-            Command::Failures(args) => failures::run(args, &config, output).await,
-            Command::Diff(args) => diff::run(args, &config, output).await,
-            Command::Runs(command) => runs::run(command, &config, output).await,
-            Command::Skips(command) => skips::run(command, &config, output).await,
-            Command::Inspect(command) => inspect::run(command, &config, output),
+            Command::Demo(args) => demo::run(args, config()?).await,
+            Command::Serve(args) => serve::run(args, config()?).await,
+            Command::Worker(sources) => serve::work(sources, config()?).await,
+            Command::Sync(args) => sync::run(args, config()?, output).await,
+            Command::Import(args) => import::run(args, &config()?, output).await,
+            Command::Failures(args) => failures::run(args, &config()?, output).await,
+            Command::Diff(args) => diff::run(args, &config()?, output).await,
+            Command::Runs(command) => runs::run(command, &config()?, output).await,
+            Command::Skips(command) => skips::run(command, &config()?, output).await,
+            Command::Inspect(command) => inspect::run(command, &config()?, output),
+            Command::Rules(command) => rules::run(command, config()?, output).await,
+            Command::Doctor(sources) => doctor::run(sources, cli.config.as_deref(), output).await,
             Command::Watchdog { .. } => Ok(()),
         }
     });

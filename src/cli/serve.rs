@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, mut config: Config) -> Result<()> {
-    args.sources.add_to(&mut config);
+    args.sources.add_to(&mut config)?;
     let config = Arc::new(config);
     let github = (!args.no_worker && !config.sources.is_empty())
         .then(|| GitHub::new(&config))
@@ -49,7 +49,7 @@ pub async fn run(args: Args, mut config: Config) -> Result<()> {
 }
 
 pub async fn work(sources: Sources, mut config: Config) -> Result<()> {
-    sources.add_to(&mut config);
+    sources.add_to(&mut config)?;
     ensure!(!config.sources.is_empty(), NO_SOURCE);
     let config = Arc::new(config);
     let github = GitHub::new(&config)?;

@@ -7,6 +7,7 @@ use super::{
     arguments::{self, NO_SOURCE, Sources},
     database::with_store,
     output::{self, Output},
+    progress,
 };
 use crate::{
     clients::github::GitHub,
@@ -36,13 +37,15 @@ struct Synced {
 }
 
 pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
-    args.sources.add_to(&mut config);
+    args.sources.add_to(&mut config)?;
     ensure!(!config.sources.is_empty(), NO_SOURCE);
     let config = Arc::new(config);
     let github = GitHub::new(&config)?;
     let synced = with_store(&config, async |store| {
         let started = status::now(&mut *store.db().await?).await?;
-        Worker::new(store.clone(), Arc::clone(&config), github).sync(args.since).await?;
+        Worker::new(store.clone(), Arc::clone(&config), github)
+            .sync(args.since, progress::follow_sync())
+            .await?;
         let mut db = store.db().await?;
         let mut sources = status::sources(&mut db).await?;
         sources.retain(|source| source.polled_at >= Some(started));

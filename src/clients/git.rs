@@ -197,6 +197,14 @@ impl Repo {
     }
 }
 
+pub fn version() -> Result<String> {
+    let output = Command::new("git")
+        .arg("--version")
+        .output()
+        .context("cannot run git; install it and put it on PATH")?;
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
 fn parse_commit(text: &str) -> Option<Commit> {
     let (head, message) = text.split_once('\n')?;
     let (sha, seconds) = head.split_once(' ')?;

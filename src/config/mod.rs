@@ -1,13 +1,20 @@
 //! Settings: from flags, then the environment, then `gfxtriage.toml`.
 
+mod presets;
+mod rule;
 mod source;
 mod ticket_links;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, anyhow, ensure};
+pub use presets::Preset;
+pub use rule::{LogUse, Matched, Rule};
 use serde::Deserialize;
-pub use source::{Source, check_name};
+pub use source::{FIXTURE_FILES, Source, check_name};
 pub use ticket_links::JiraSite;
 use url::Url;
 
@@ -42,6 +49,8 @@ struct File {
     github: GitHubSection,
     jira: Vec<JiraSite>,
     target: Vec<Chip>,
+    presets: Vec<Preset>,
+    mirrors: BTreeMap<String, String>,
     source: Vec<Source>,
 }
 
@@ -75,6 +84,10 @@ pub struct Config {
     pub targets: Targets,
     pub tickets: TicketFinder,
     pub sources: Vec<Source>,
+    /// Starts of bucket addresses, with what stands in for each.
+    mirrors: BTreeMap<String, String>,
+    presets: Vec<Preset>,
+    disabled: Vec<RepoName>,
 }
 
 impl Config {
@@ -137,29 +150,82 @@ impl Config {
             targets: Targets::new(&file.target),
             tickets: TicketFinder::new(&prefixes),
             sources: Vec::new(),
+            mirrors: file.mirrors,
+            presets: Vec::new(),
+            disabled: Vec::new(),
         };
-        for source in file.source {
+        for mirror in config.mirrors.values() {
+            web_address(mirror).context("[mirrors]")?;
+        }
+        for source in resolve_likes(file.source)? {
             ensure!(
                 config.source(source.repo.as_str()).is_none(),
                 "there are two sources for {}",
                 source.repo
             );
             source.check(&config.targets).with_context(|| format!("source {}", source.repo))?;
-            config.sources.push(source);
+            match source.disabled {
+                true => config.disabled.push(source.repo),
+                false => config.sources.push(source),
+            }
         }
+        file.presets.into_iter().try_for_each(|preset| config.add_preset(preset))?;
         Ok(config)
+    }
+
+    /// The user's own settings and rules for the same repositories come first.
+    pub fn add_preset(&mut self, preset: Preset) -> Result<()> {
+        if self.presets.contains(&preset) {
+            return Ok(());
+        }
+        self.presets.push(preset);
+        for mut source in preset.sources()? {
+            source.check(&self.targets).with_context(|| format!("source {}", source.repo))?;
+            let name = source.repo.as_str();
+            if let Some(own) = self.sources.iter_mut().find(|own| own.repo.is(name)) {
+                own.fall_back_on(source);
+            } else if !self.disabled.iter().any(|repo| repo.is(name)) {
+                source.is_optional = true;
+                self.sources.push(source);
+            }
+        }
+        Ok(())
     }
 
     /// Adds a repository with the default settings, unless it has settings already.
     pub fn add_repository(&mut self, repo: RepoName) {
-        if self.source(repo.as_str()).is_none() {
-            self.sources.push(Source::bare(repo));
+        match self.sources.iter_mut().find(|source| source.repo.is(repo.as_str())) {
+            Some(source) => source.is_optional = false,
+            None => self.sources.push(Source::bare(repo)),
         }
+    }
+
+    /// The address, or its mirror's. The longest start that fits counts.
+    pub fn mirrored(&self, url: &str) -> String {
+        let mut mirrors = self.mirrors.iter().rev();
+        let mirrored =
+            mirrors.find_map(|(from, to)| Some(format!("{to}{}", url.strip_prefix(from)?)));
+        mirrored.unwrap_or_else(|| url.to_owned())
     }
 
     pub fn source(&self, repo: &str) -> Option<&Source> {
         self.sources.iter().find(|source| source.repo.is(repo))
     }
+}
+
+fn resolve_likes(sources: Vec<Source>) -> Result<Vec<Source>> {
+    let mut resolved: Vec<Source> = Vec::new();
+    for mut source in sources {
+        if let Some(like) = source.like.take() {
+            let model = resolved.iter().find(|other| other.repo.is(like.as_str()));
+            let model = model.with_context(|| {
+                format!("{} is like {like}, which is no source above it", source.repo)
+            })?;
+            source.fall_back_on(model.clone());
+        }
+        resolved.push(source);
+    }
+    Ok(resolved)
 }
 
 /// An empty variable counts as unset, since that is what CI systems make of a missing secret.

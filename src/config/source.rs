@@ -1,13 +1,16 @@
 //! A repository to sync, and its habits.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 
+use super::Rule;
 use crate::{
-    model::RepoName,
+    model::{RepoName, WorkflowRun},
     recognize::{Targets, glob, regex},
 };
 
+/// Checked-in reports with made-up failures, which uploads of `**/*.xml` take along.
+pub const FIXTURE_FILES: &[&str] = &["*/junit_xml_testdata/*"];
 /// Tracked, besides the default branch, where a source names no branches.
 const USUAL_BRANCHES: &[&str] = &[
     "main", "master", "develop", "nightly", "stable", "amd-*", "release*", "rocm*", "v?.*", "v??.*",
@@ -20,16 +23,30 @@ const MAX_UNPROMISING_BYTES: u64 = 20 * 1024 * 1024;
 #[serde(deny_unknown_fields)]
 pub struct Source {
     pub repo: RepoName,
+    /// Another source, whose settings and rules fill in what this one leaves unsaid.
+    pub(super) like: Option<RepoName>,
+    #[serde(default)]
+    pub(super) disabled: bool,
     project: Option<String>,
     branches: Option<Vec<String>>,
     /// For jobs that name no GPU.
     pub target: Option<String>,
+    /// Patterns of file names without their ending. By default, all workflows.
+    pub workflows: Option<Vec<String>>,
     artifacts: Option<Vec<String>>,
+    ignore_files: Option<Vec<String>>,
+    checks: Option<bool>,
+    only_rules: Option<bool>,
+    #[serde(default, rename = "rule")]
+    pub rules: Vec<Rule>,
     #[serde(default)]
     pub skips: SkipSettings,
+    /// Only a preset names it, so it is no error if the token cannot see it.
+    #[serde(skip)]
+    pub is_optional: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SkipSettings {
     /// By default, every file that holds skips and is not named for other hardware.
@@ -43,22 +60,79 @@ impl Source {
     pub fn bare(repo: RepoName) -> Self {
         Self {
             repo,
+            like: None,
+            disabled: false,
             project: None,
             branches: None,
             target: None,
+            workflows: None,
             artifacts: None,
+            ignore_files: None,
+            checks: None,
+            only_rules: None,
+            rules: Vec::new(),
             skips: SkipSettings::default(),
+            is_optional: false,
+        }
+    }
+
+    /// Takes the other's settings where this has none, and its rules after its own.
+    pub(super) fn fall_back_on(&mut self, other: Self) {
+        self.project = self.project.take().or(other.project);
+        self.branches = self.branches.take().or(other.branches);
+        self.target = self.target.take().or(other.target);
+        self.workflows = self.workflows.take().or(other.workflows);
+        self.artifacts = self.artifacts.take().or(other.artifacts);
+        self.ignore_files = self.ignore_files.take().or(other.ignore_files);
+        self.checks = self.checks.or(other.checks);
+        self.only_rules = self.only_rules.or(other.only_rules);
+        self.rules.extend(other.rules);
+        if self.skips == SkipSettings::default() {
+            self.skips = other.skips;
         }
     }
 
     pub(super) fn check(&self, targets: &Targets) -> Result<()> {
         check_name(self.project()).map_err(|problem| anyhow!("project: {problem}"))?;
-        self.target
-            .as_deref()
-            .map(|target| targets.parse(target))
-            .transpose()
-            .map_err(|problem| anyhow!(problem))?;
+        if let Some(target) = &self.target {
+            targets.parse(target).map_err(|problem| anyhow!(problem))?;
+        }
+        for (number, rule) in (1..).zip(&self.rules) {
+            rule.check(&self.rules, targets).with_context(|| format!("rule {number}"))?;
+        }
         Ok(())
+    }
+
+    pub fn reads_checks(&self) -> bool {
+        self.checks.unwrap_or(true)
+    }
+
+    /// Whether jobs that no rule places are left alone, rather than placed by their names.
+    pub fn has_only_rules(&self) -> bool {
+        self.only_rules.unwrap_or(false)
+    }
+
+    pub fn ignored_files(&self) -> Vec<String> {
+        let fixtures = FIXTURE_FILES.iter().map(|&pattern| pattern.to_owned());
+        fixtures.chain(self.ignore_files.iter().flatten().cloned()).collect()
+    }
+
+    pub fn has_artifacts(&self) -> bool {
+        self.artifacts.as_ref().is_none_or(|patterns| !patterns.is_empty())
+    }
+
+    /// The branches that are named in full.
+    pub fn named_branches(&self) -> impl Iterator<Item = &String> {
+        self.branches.iter().flatten().filter(|pattern| !pattern.contains(['*', '?']))
+    }
+
+    pub fn wants(&self, run: &WorkflowRun, default_branch: Option<&str>) -> bool {
+        let of_workflow =
+            self.workflows.as_ref().is_none_or(|all| glob::matches_any(all, run.workflow()));
+        of_workflow
+            && (run.is_for_pull()
+                || self.tracks(&run.head_branch, default_branch)
+                || self.rules.iter().any(|rule| rule.claims_head(&run.head_branch)))
     }
 
     /// Names the source in the task queue.

@@ -26,6 +26,9 @@ pub struct Repo {
     pub clone_url: String,
     pub runs: Vec<Run>,
     pub pulls: Vec<Pull>,
+    pub commits: Vec<Commit>,
+    pub checks: Vec<Check>,
+    pub statuses: Vec<Check>,
 }
 
 impl Repo {
@@ -48,6 +51,8 @@ pub struct Run {
     pub branch: String,
     pub sha: String,
     pub message: String,
+    /// Where the workflow names its own runs.
+    pub title: Option<String>,
     pub from_fork: bool,
     pub attempt: i32,
     pub finished: bool,
@@ -87,6 +92,8 @@ impl Run {
             runner: format!("{label}-{}", id % 4 + 1),
             started_at: self.started_at,
             completed_at: self.started_at + TimeDelta::minutes(38 + id % 17),
+            failed_step: None,
+            log: None,
         })
     }
 
@@ -101,6 +108,7 @@ impl Run {
             name: name.into(),
             created_at,
             expired: false,
+            claimed_bytes: None,
             body: body.into(),
         })
     }
@@ -130,6 +138,56 @@ pub struct Job {
     pub runner: String,
     pub started_at: Time,
     pub completed_at: Time,
+    /// Where a job that did not succeed stopped, if not at its tests.
+    pub failed_step: Option<String>,
+    pub log: Option<Bytes>,
+}
+
+impl Job {
+    pub fn fail(&mut self) -> &mut Self {
+        self.conclusion = "failure".into();
+        self
+    }
+
+    pub fn fail_at(&mut self, step: &str) -> &mut Self {
+        self.failed_step = Some(step.into());
+        self.fail()
+    }
+
+    /// Gives it a log, stamped as GitHub does.
+    pub fn print(&mut self, text: &str) -> &mut Self {
+        let stamp = self.started_at.format("%FT%T.0000000Z");
+        let lines: String = text.lines().map(|line| format!("{stamp} {line}\r\n")).collect();
+        self.log = Some(format!("\u{feff}{lines}").into());
+        self
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Commit {
+    pub branch: String,
+    pub sha: String,
+    pub message: String,
+    pub at: Time,
+}
+
+/// Another app's check run, or a commit status.
+#[derive(Clone, Default)]
+pub struct Check {
+    pub id: i64,
+    pub sha: String,
+    pub name: String,
+    pub conclusion: String,
+    pub title: String,
+    pub text: String,
+    pub at: Time,
+}
+
+impl Check {
+    pub fn new(sha: &str, name: &str, conclusion: &str, title: &str, at: Time) -> Self {
+        let [sha, name, conclusion, title] = [sha, name, conclusion, title].map(str::to_owned);
+        Self { id: next_id(), sha, name, conclusion, title, text: String::new(), at }
+    }
 }
 
 #[derive(Clone)]
@@ -138,6 +196,8 @@ pub struct Artifact {
     pub name: String,
     pub created_at: Time,
     pub expired: bool,
+    /// The size that lists give, where that is not the body's.
+    pub claimed_bytes: Option<usize>,
     pub body: Bytes,
 }
 

@@ -12,6 +12,8 @@ use crate::{
 
 /// An artifact's time is stamped by another machine than its job's.
 const CLOCK_SLACK: TimeDelta = TimeDelta::seconds(30);
+/// An artifact is stamped as its upload step ends.
+const UPLOAD_SLACK: TimeDelta = TimeDelta::seconds(5);
 
 /// "Re-run failed jobs" copies the other jobs into the new attempt, with new ids and old times.
 pub fn without_copies(jobs: &[Job]) -> Vec<Job> {
@@ -56,6 +58,8 @@ pub fn uploaders<'a>(
             created_at.zip(job.started_at).is_none_or(|(at, start)| at >= start - CLOCK_SLACK);
         let unfinished =
             created_at.zip(job.completed_at).is_none_or(|(at, end)| at <= end + CLOCK_SLACK);
+        let was_uploading = created_at
+            .is_some_and(|at| job.uploaded_at.iter().any(|&end| (end - at).abs() <= UPLOAD_SLACK));
         let job_words = words(&job.name);
         let shared_words = artifact_words
             .iter()
@@ -75,6 +79,7 @@ pub fn uploaders<'a>(
             same_target,
             shared_words + shared_pairs,
             is_test_job,
+            was_uploading,
             started,
         ))
     };

@@ -9,9 +9,11 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::metered::Metered;
+use super::metered::{Metered, Watched};
 use crate::{
+    config::FIXTURE_FILES,
     model::Report,
+    recognize::glob,
     reports::{self, ReadError},
     triage::retries::{self, Attempt},
 };
@@ -20,6 +22,7 @@ const MAX_ENTRIES: usize = 100_000;
 const MAX_UNPACKED_BYTES: u64 = 8 << 30;
 /// A tar.gz in a zip in a zip is four deep.
 const MAX_NESTING: usize = 4;
+const GZIP: &[u8] = &[0x1F, 0x8B];
 
 pub struct Found {
     /// Its path, with those of the archives around it.
@@ -30,8 +33,8 @@ pub struct Found {
 }
 
 /// The reports at a path. It is an error if there are none.
-pub fn read_path(path: &Path) -> Result<Vec<Found>> {
-    let mut search = Search::new();
+pub fn read_path(path: &Path, on_bytes: &dyn Fn(u64)) -> Result<Vec<Found>> {
+    let mut search = Search::new(FIXTURE_FILES.iter().map(|&pattern| pattern.to_owned()).collect());
     let root = path.canonicalize()?;
     for entry in walkdir::WalkDir::new(&root).follow_links(true).sort_by_file_name() {
         let entry = match entry {
@@ -47,17 +50,40 @@ pub fn read_path(path: &Path) -> Result<Vec<Found>> {
             let name = entry.path().strip_prefix(root.parent().unwrap_or(&root))?.to_string_lossy();
             let folder = entry.path().parent().unwrap_or(&root).to_string_lossy();
             let file = File::open(entry.path()).with_context(|| format!("cannot open {name}"))?;
-            search.file(file, &Entry { name: &name, folder: &folder, depth: 0 })?;
+            search.file(
+                Watched { inner: file, on_bytes },
+                &Entry { name: &name, folder: &folder, depth: 0 },
+            )?;
         }
     }
     search.finish()?.map_err(anyhow::Error::msg)
 }
 
 /// The reports in a download, or else why it has none.
-pub fn read_download(name: &str, file: File) -> Result<Result<Vec<Found>, String>> {
-    let mut search = Search::new();
+pub fn read_download(
+    name: &str,
+    file: File,
+    ignored: Vec<String>,
+) -> Result<Result<Vec<Found>, String>> {
+    let mut search = Search::new(ignored);
     search.file(file, &Entry { name, folder: "", depth: 0 })?;
     search.finish()
+}
+
+/// A job's log, which a bucket may keep compressed.
+pub fn read_log(mut file: File) -> Result<Report> {
+    let head = read_head(&mut file)?;
+    let whole = head.as_slice().chain(file);
+    let input: Box<dyn Read> = if head.starts_with(GZIP) {
+        Box::new(flate2::read::MultiGzDecoder::new(whole))
+    } else {
+        Box::new(whole)
+    };
+    let mut search = Search::new(Vec::new());
+    let mut input = Metered::new(input, &mut search.budget);
+    let mut report = reports::read_job_log(&mut input)?;
+    report.truncated |= input.error.is_some();
+    search.check_budget().map(|()| report)
 }
 
 /// All of the reports as one.
@@ -73,6 +99,8 @@ struct Entry<'a> {
 }
 
 struct Search {
+    /// Patterns of paths that are passed over.
+    ignored: Vec<String>,
     found: Vec<Found>,
     /// Archives and reports of which a part cannot be read, and why.
     damaged: Vec<(String, String)>,
@@ -84,8 +112,9 @@ struct Search {
 }
 
 impl Search {
-    fn new() -> Self {
+    fn new(ignored: Vec<String>) -> Self {
         Self {
+            ignored,
             found: Vec::new(),
             damaged: Vec::new(),
             refusal: None,
@@ -112,7 +141,7 @@ impl Search {
         for (name, problem) in self.damaged {
             tracing::warn!("{name} is damaged: {problem}");
             let report = Report {
-                format: self.found[0].report.format,
+                format: self.found[0].report.format.clone(),
                 truncated: true,
                 ..Report::default()
             };
@@ -122,7 +151,7 @@ impl Search {
         Ok(Ok(self.found))
     }
 
-    fn file(&mut self, mut file: File, entry: &Entry<'_>) -> Result<()> {
+    fn file(&mut self, mut file: impl Read + Seek, entry: &Entry<'_>) -> Result<()> {
         let head = read_head(&mut file)?;
         if is_zip(&head) && file.rewind().is_ok() {
             return self.zip(file, entry);
@@ -137,6 +166,9 @@ impl Search {
             entry.depth <= MAX_NESTING,
             "its archives are nested deeper than the limit of {MAX_NESTING}"
         );
+        if glob::matches_any(&self.ignored, entry.name) {
+            return Ok(());
+        }
         let head = match read_head(input) {
             Ok(head) => head,
             Err(error) => return self.damage(entry, error),
@@ -148,7 +180,7 @@ impl Search {
             io::copy(&mut Metered::new(input, &mut self.budget), &mut spool)?;
             self.check_budget()?;
             self.zip(spool, entry)
-        } else if head.starts_with(&[0x1F, 0x8B]) {
+        } else if head.starts_with(GZIP) {
             let mut unpacked = flate2::read::MultiGzDecoder::new(input);
             self.stream(&mut unpacked, &Entry { depth: entry.depth + 1, ..*entry })
         } else if head.get(257..262) == Some(b"ustar") {
@@ -158,7 +190,7 @@ impl Search {
         }
     }
 
-    fn zip(&mut self, file: File, entry: &Entry<'_>) -> Result<()> {
+    fn zip(&mut self, file: impl Read + Seek, entry: &Entry<'_>) -> Result<()> {
         let mut archive = match zip::ZipArchive::new(BufReader::new(file)) {
             Ok(archive) => archive,
             Err(error) => return self.damage(entry, error),

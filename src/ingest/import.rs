@@ -22,11 +22,16 @@ pub struct Import {
 
 impl Import {
     /// Reads everything first, so that one wrong path stores nothing.
-    pub fn read(paths: &[PathBuf], commit: Option<String>, at: Option<Time>) -> Result<Self> {
+    pub fn read(
+        paths: &[PathBuf],
+        commit: Option<String>,
+        at: Option<Time>,
+        on_bytes: &dyn Fn(u64),
+    ) -> Result<Self> {
         let mut found = Vec::new();
         for path in paths {
             found.extend(
-                files::read_path(path)
+                files::read_path(path, on_bytes)
                     .with_context(|| format!("cannot import {}", path.display()))?,
             );
         }

@@ -34,3 +34,21 @@ impl<R: Read> Read for Metered<'_, R> {
         }
     }
 }
+
+/// Tells how much has been read, for a progress bar.
+pub struct Watched<'a, R> {
+    pub inner: R,
+    pub on_bytes: &'a dyn Fn(u64),
+}
+
+impl<R: Read> Read for Watched<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.inner.read(buffer).inspect(|&length| (self.on_bytes)(length as u64))
+    }
+}
+
+impl<R: io::Seek> io::Seek for Watched<'_, R> {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.inner.seek(to)
+    }
+}

@@ -3,6 +3,8 @@
 pub mod attribution;
 pub mod files;
 pub mod import;
+pub mod job_results;
 mod metered;
 pub mod placement;
+pub mod replace;
 pub mod skip_scan;

@@ -1,107 +1,179 @@
-//! The target and variant of a job's results.
+//! Where a job's results go: by the source's rules, and for the rest by what its names tell.
 
 use crate::{
-    config::Source,
-    model::{Job, Target, WorkflowRun},
-    recognize::{Targets, jobs},
+    config::{LogUse, Matched, Source, check_name},
+    model::{Job, Purpose, RepoName, Target, WorkflowRun},
+    recognize::{Targets, cut, jobs},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
+    pub project: String,
+    /// These four are set where the run's own head is not what was tested.
+    pub repo: Option<RepoName>,
+    pub branch: Option<String>,
+    pub pull: Option<i32>,
+    pub commit: Option<String>,
     pub target: Target,
     pub variant: String,
+    pub purpose: Purpose,
     pub rocm_version: Option<String>,
+    pub muted: bool,
+    pub is_by_rule: bool,
+    pub log: LogUse,
+    pub reports_url: Option<String>,
+    pub log_url: Option<String>,
 }
 
-/// Events whose runs test a change that has not landed.
-pub fn is_for_pull(run: &WorkflowRun) -> bool {
-    run.from_fork || run.event.starts_with("pull_request") || run.event == "merge_group"
-}
+impl Placement {
+    fn is_same_history(&self, other: &Self) -> bool {
+        (&self.project, &self.repo, &self.branch, self.pull, self.purpose)
+            == (&other.project, &other.repo, &other.branch, other.pull, other.purpose)
+    }
 
-/// `uploaders` are the jobs that may have made the artifact; only what they agree on is used.
-pub fn place(
-    source: &Source,
-    targets: &Targets,
-    run: &WorkflowRun,
-    uploaders: &[&Job],
-    artifact: &str,
-) -> Placement {
-    let mut placements =
-        uploaders.iter().map(|job| place_job(source, targets, run, Some(job), artifact));
-    let without_job = || place_job(source, targets, run, None, artifact);
-    let Some(first) = placements.next() else { return without_job() };
-    placements.fold(first, |agreed, other| Placement {
-        target: if agreed.target == other.target { agreed.target } else { without_job().target },
-        variant: if agreed.variant == other.variant {
-            agreed.variant
-        } else {
-            without_job().variant
-        },
-        rocm_version: agreed
-            .rocm_version
-            .filter(|version| Some(version) == other.rocm_version.as_ref()),
-    })
-}
+    pub fn is_same_lane(&self, other: &Self) -> bool {
+        self.is_same_history(other)
+            && (&self.target, &self.variant) == (&other.target, &other.variant)
+    }
 
-fn place_job(
-    source: &Source,
-    targets: &Targets,
-    run: &WorkflowRun,
-    job: Option<&Job>,
-    artifact: &str,
-) -> Placement {
-    let name = job.map_or("", |job| job.name.as_str());
-    let labels = job.map(|job| job.labels.join(" ")).unwrap_or_default();
-    let runner = job.and_then(|job| job.runner.as_deref()).unwrap_or_default();
-    // Otherwise the title is a commit's or a pull request's, which may speak of any GPU.
-    let title = if run.event == "push" || is_for_pull(run) { "" } else { run.title.as_str() };
-    let own_texts = [&labels, name, artifact, runner];
-    let target = (targets.narrowest(own_texts).is_none() && jobs::is_cuda(&own_texts.join(" ")))
-        .then(Target::cuda)
-        .or_else(|| targets.narrowest(own_texts.into_iter().chain([title, &run.workflow_name])))
-        .or_else(|| targets.parse(source.target.as_deref()?).ok())
-        .unwrap_or_else(Target::unknown);
-
-    // Two workflows on one target run different tests, and would each look like the other's gaps.
-    let file = run
-        .workflow_path
-        .split('@')
-        .next()
-        .unwrap_or_default()
-        .rsplit('/')
-        .next()
-        .unwrap_or_default();
-    let workflow = file.trim_end_matches(".yml").trim_end_matches(".yaml");
-    let mut variant = jobs::variant_words(&format!("{name} {labels}"));
-    variant.insert(0, workflow.to_owned());
-    Placement {
-        target,
-        variant: variant.join(" ").trim().to_owned(),
-        rocm_version: [name, artifact, title].into_iter().find_map(jobs::rocm_version),
+    /// Whether a list of the machine's chips would tell more.
+    pub fn is_vague(&self) -> bool {
+        self.target.is_family() || self.target == Target::unknown()
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Places the jobs of one workflow run.
+#[derive(Clone, Copy)]
+pub struct Placer<'a> {
+    pub source: &'a Source,
+    pub targets: &'a Targets,
+    pub run: &'a WorkflowRun,
+}
 
-    fn target(event: &str, title: &str, job_names: &[&str]) -> String {
-        let run =
-            WorkflowRun { event: event.into(), title: title.into(), ..WorkflowRun::default() };
-        let jobs: Vec<Job> =
-            job_names.iter().map(|&name| Job { name: name.into(), ..Job::default() }).collect();
-        let source = Source::bare("a/b".parse().unwrap());
-        place(&source, &Targets::default(), &run, &jobs.iter().collect::<Vec<_>>(), "reports")
-            .target
-            .to_string()
+impl Placer<'_> {
+    /// Whether the settings let the job's results in.
+    pub fn admits(&self, placement: &Placement) -> bool {
+        placement.purpose != Purpose::Ignored
+            && (placement.is_by_rule || !self.source.has_only_rules())
     }
 
-    #[test]
-    fn a_target_is_never_guessed() {
-        assert_eq!(target("workflow_dispatch", "Test (gfx120X-all)", &["test"]), "gfx120X");
-        assert_eq!(target("push", "Fix a hang on MI300", &["test"]), "unknown");
-        assert_eq!(target("push", "", &["test mi300", "test navi31"]), "unknown");
-        assert_eq!(target("push", "", &["test mi300 1", "test mi325 2"]), "gfx942");
-        assert_eq!(target("push", "", &["linux-cuda13 / test"]), "cuda");
+    pub fn is_on_gpu(&self, job: &Job) -> bool {
+        let labels = job.labels.join(" ");
+        let runner = job.runner.as_deref().unwrap_or_default();
+        // A build job's name has a target too, so a name counts only beside a word for tests.
+        let name = if jobs::speaks_of_tests(last_part(&job.name)) { job.name.as_str() } else { "" };
+        jobs::has_gpu(&labels) || self.targets.narrowest([&labels, runner, name]).is_some()
     }
+
+    /// Whether the job should have results, even if it uploaded none.
+    pub fn expects_tests(&self, job: &Job, placement: &Placement) -> bool {
+        let is_named_so = jobs::speaks_of_tests(last_part(&job.name));
+        placement.is_by_rule
+            || (self.is_on_gpu(job) && (is_named_so || job.has_test_step))
+            || (self.source.target.is_some() && is_named_so)
+    }
+
+    /// What the jobs that may have uploaded an artifact agree on. `None` if that is too little.
+    pub fn place_shared(&self, uploaders: &[&Job], artifact: &str) -> Option<Placement> {
+        let without_job = self.place(None, artifact);
+        let mut placements = uploaders.iter().map(|job| self.place(Some(job), artifact));
+        let Some(first) = placements.next() else { return Some(without_job) };
+        placements.try_fold(first, |mut agreed, other| {
+            if agreed.target != other.target {
+                agreed.target = without_job.target.clone();
+            }
+            if agreed.variant != other.variant {
+                agreed.variant.clone_from(&without_job.variant);
+            }
+            agreed.rocm_version.take_if(|version| Some(&*version) != other.rocm_version.as_ref());
+            agreed.is_same_history(&other).then_some(agreed)
+        })
+    }
+
+    pub fn place(&self, job: Option<&Job>, artifact: &str) -> Placement {
+        let Self { source, run, .. } = *self;
+        let rules = Matched::find(&source.rules, run, job);
+        let name = job.map_or("", |job| job.name.as_str());
+        let labels = job.map(|job| job.labels.join(" ")).unwrap_or_default();
+        // Otherwise the title is a commit's or a pull request's, which may speak of any GPU.
+        let is_own_title = run.event != "push" && !run.is_for_pull() && !run.is_checks();
+        let title = if is_own_title { run.title.as_str() } else { "" };
+        let named = |field| rules.text(field).and_then(|text| check_name(cut(&text, 200)).ok());
+
+        // Two workflows on one target run different tests, and would each look like the other's gaps.
+        let usual_variant = || {
+            let words = jobs::variant_words(&format!("{name} {labels}"));
+            format!("{} {}", run.workflow(), words.join(" ")).trim().to_owned()
+        };
+        let is_evidence =
+            rules.setting(|rule| rule.evidence_only).unwrap_or(jobs::reruns_skipped_tests(name));
+        Placement {
+            project: named(|rule| &rule.project).unwrap_or_else(|| source.project().to_owned()),
+            repo: rules.text(|rule| &rule.repo).and_then(|text| text.parse().ok()),
+            branch: named(|rule| &rule.branch),
+            pull: rules.text(|rule| &rule.pull).and_then(|text| text.parse().ok()),
+            commit: named(|rule| &rule.commit),
+            target: self.target(
+                rules.text(|rule| &rule.target),
+                job,
+                [&labels, name, artifact],
+                title,
+            ),
+            variant: named(|rule| &rule.variant).unwrap_or_else(usual_variant),
+            purpose: match (rules.ignores(), is_evidence) {
+                (true, _) => Purpose::Ignored,
+                (false, true) => Purpose::Evidence,
+                (false, false) => Purpose::Health,
+            },
+            rocm_version: named(|rule| &rule.rocm_version)
+                .or_else(|| [name, artifact, title].into_iter().find_map(jobs::rocm_version)),
+            muted: rules.setting(|rule| rule.muted).unwrap_or(jobs::is_muted(name)),
+            is_by_rule: rules.places(),
+            log: rules.setting(|rule| rule.log).unwrap_or_default(),
+            reports_url: rules.url(|rule| &rule.reports_url),
+            log_url: rules.url(|rule| &rule.log_url),
+        }
+    }
+
+    fn target(
+        &self,
+        by_rule: Option<String>,
+        job: Option<&Job>,
+        names: [&str; 3],
+        title: &str,
+    ) -> Target {
+        let targets = self.targets;
+        let by_rule = by_rule
+            .and_then(|text| targets.parse(&text).ok().or_else(|| targets.narrowest([&*text])));
+        let runner = job.and_then(|job| job.runner.as_deref()).unwrap_or_default();
+        let own = || names.into_iter().chain([runner]);
+        // Tests are named `_cuda` on ROCm too, and a check's name is often that of its tests.
+        let is_cuda = || {
+            !self.run.is_checks()
+                && targets.narrowest(own()).is_none()
+                && jobs::is_cuda(&own().collect::<Vec<_>>().join(" "))
+        };
+        let named = match by_rule {
+            Some(target) if !target.is_family() => return target,
+            Some(family) => targets.narrowest([family.as_str()].into_iter().chain(own())),
+            None if is_cuda() => return Target::cuda(),
+            None => targets.narrowest(own().chain([title, &self.run.workflow_name])),
+        };
+        // A machine can have a second GPU, such as the one in its processor.
+        let listed = job.iter().flat_map(|job| &job.gpus).filter_map(|gpu| targets.parse(gpu).ok());
+        let fitting: Vec<Target> = listed
+            .filter(|chip| named.as_ref().is_none_or(|family| targets.includes(family, chip)))
+            .collect();
+        match fitting.as_slice() {
+            [chip] => chip.clone(),
+            _ => named
+                .or_else(|| targets.parse(self.source.target.as_deref()?).ok())
+                .unwrap_or_else(Target::unknown),
+        }
+    }
+}
+
+/// A called workflow's job has its callers' names in front of its own.
+fn last_part(job_name: &str) -> &str {
+    job_name.rsplit(" / ").next().unwrap_or(job_name)
 }

@@ -15,6 +15,30 @@ pub struct Lane {
     pub pull_number: Option<i32>,
     pub target: Target,
     pub variant: String,
+    pub purpose: Purpose,
+}
+
+/// What a lane's results are used for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "lowercase")]
+#[sqlx(type_name = "text", rename_all = "lowercase")]
+pub enum Purpose {
+    #[default]
+    Health,
+    /// They show whether skipped tests pass again, and say nothing of the branch.
+    Evidence,
+    /// Stored before a rule said to ignore their jobs. Kept, in case the rule is wrong.
+    Ignored,
+}
+
+impl Purpose {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Health => "health",
+            Self::Evidence => "evidence",
+            Self::Ignored => "ignored",
+        }
+    }
 }
 
 /// A point in a lane, before it is stored.

@@ -10,9 +10,11 @@ mod target;
 mod test_name;
 mod ticket;
 
-pub use github::{Commit, Job, Pull, PullRef, RepoName, Repository, WorkflowRun};
+pub use github::{
+    Commit, Job, JobState, Pull, PullRef, RepoName, Repository, WorkflowRun, workflow_stem,
+};
 pub use ids::{CauseId, FileId, LaneId, ProjectId, RepositoryId, RunId, SetId, SkipId, TestId};
-pub use lane::{FailureState, Lane, NewRun};
+pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
 pub use results::{Cause, FileResults, Report, Results, TestResult};
 pub use skip::{Mechanism, SkipEntry};

@@ -75,6 +75,19 @@ impl Counts {
         }
     }
 
+    pub fn to_array(self) -> [i32; 5] {
+        [self.passed, self.failed, self.flaky, self.skipped, self.xfailed]
+    }
+
+    pub fn from_slice(counts: &[i32]) -> Self {
+        match *counts {
+            [passed, failed, flaky, skipped, xfailed] => {
+                Self { passed, failed, flaky, skipped, xfailed }
+            }
+            _ => Self::default(),
+        }
+    }
+
     pub fn total(&self) -> i32 {
         [self.failed, self.flaky, self.skipped, self.xfailed]
             .into_iter()

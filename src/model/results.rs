@@ -1,4 +1,5 @@
 use std::{
+    borrow::Cow,
     collections::{BTreeSet, hash_map::Entry},
     sync::Arc,
 };
@@ -93,7 +94,7 @@ impl Results {
 /// What one report holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
-    pub format: &'static str,
+    pub format: Cow<'static, str>,
     pub started_at: Option<Time>,
     /// The file ends early, so tests may be missing from it.
     pub truncated: bool,

@@ -10,7 +10,8 @@ pub fn variant_words(text: &str) -> Vec<String> {
     if let Some(parts) = regex!(r"\(([a-z]\w*), \d+, \d+[,)]").captures(&text) {
         words.push(parts[1].to_owned());
     }
-    let kinds = regex!(r"\b(windows|wsl|asan|tsan|debug|quick|standard|comprehensive)\b");
+    let kinds =
+        regex!(r"\b(windows|wsl|asan|tsan|debug|quick|standard|comprehensive|mem_leak_check)\b");
     words.extend(kinds.find_iter(&text).map(|word| word.as_str().to_owned()));
     if let Some(parts) = regex!(r"\bpy(?:thon)?[ =-]?3[._](\d{1,2})\b").captures(&text) {
         words.push(format!("py3.{}", &parts[1]));
@@ -38,6 +39,31 @@ pub fn rocm_version(text: &str) -> Option<String> {
 pub fn is_cuda(text: &str) -> bool {
     regex!(r"(?i)cuda|nvidia|\b[ahb][12]00\b").is_match(text)
         && !regex!(r"(?i)rocm|\bhip|\bamd\b").is_match(text)
+}
+
+/// Of how many shards the name says that the job is one.
+pub fn shard_total(job_name: &str) -> Option<i32> {
+    let total = regex!(r"(?i)\bshard[ _-]?\d+(?: of |/)(\d{1,3})\b|\([a-z]\w*, \d+, (\d{1,3})[,)]");
+    let parts = total.captures(job_name)?;
+    parts.get(1).or(parts.get(2))?.as_str().parse().ok()
+}
+
+pub fn speaks_of_tests(name: &str) -> bool {
+    regex!(r"(?i)(\b|_|py|unit|g|c)test|(\b|_)ut\b").is_match(name)
+}
+
+/// Whether a runner's labels promise a GPU, even if they do not say which.
+pub fn has_gpu(labels: &str) -> bool {
+    regex!(r"(?i)gpu|gfx|\bmi-?\d{3}").is_match(labels)
+}
+
+/// Whether the name says that the job's failures cannot fail CI.
+pub fn is_muted(job_name: &str) -> bool {
+    regex!(r"\bunstable\b|\(xfail\)").is_match(job_name)
+}
+
+pub fn reruns_skipped_tests(job_name: &str) -> bool {
+    job_name.contains("rerun_disabled_tests")
 }
 
 #[cfg(test)]

@@ -43,7 +43,7 @@ pub fn read(title: &str, text: &str) -> Option<Report> {
     } else if blocks.is_empty() && title != "No test results found" {
         return None;
     }
-    let mut report = Report { format: "jenkins-check", ..Report::default() };
+    let mut report = Report { format: "jenkins-check".into(), ..Report::default() };
     for block in &blocks {
         let piece =
             |label| block.pieces.iter().find(|piece| piece.0 == label).map_or("", |piece| &piece.1);

@@ -63,7 +63,7 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
             Err(_) => break false,
         }
     };
-    walk.report.format = "junit-xml";
+    walk.report.format = "junit-xml".into();
     walk.report.truncated = !ended_cleanly;
     Ok(walk.report)
 }

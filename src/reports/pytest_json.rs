@@ -36,7 +36,7 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     if !cut && !has_tests && report.results.files.is_empty() {
         return Err(ReadError::NotAReport("it is a pytest summary that names no tests".into()));
     }
-    report.format = "pytest-json";
+    report.format = "pytest-json".into();
     report.truncated = cut || interrupted;
     Ok(report)
 }

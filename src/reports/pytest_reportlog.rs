@@ -37,7 +37,7 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
         let crash = || text::crash("", "The process ended while this test was running");
         report.results.record(&test.file, test.name, so_far.unwrap_or_else(crash));
     }
-    Ok(Report { format: "pytest-reportlog", truncated: !finished, ..report })
+    Ok(Report { format: "pytest-reportlog".into(), truncated: !finished, ..report })
 }
 
 #[derive(Deserialize)]

@@ -35,11 +35,11 @@ pub(super) async fn find_or_create(db: &mut Db, project: ProjectId, lane: &Lane)
     let id = sqlx::query_scalar!(
         r#"WITH known AS (
                SELECT id FROM lane
-               WHERE (project_id, coalesce(repository_id, 0), branch, coalesce(pull_number, -1), target, variant)
-                   = ($1, coalesce($2, 0), $3, coalesce($4, -1), $5, $6)
+               WHERE (project_id, coalesce(repository_id, 0), branch, coalesce(pull_number, -1), target, variant, purpose)
+                 = ($1, coalesce($2, 0), $3, coalesce($4, -1), $5, $6, $7)
            ), made AS (
-               INSERT INTO lane (project_id, repository_id, branch, pull_number, target, variant)
-               SELECT $1, $2, $3, $4, $5, $6 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
+               INSERT INTO lane (project_id, repository_id, branch, pull_number, target, variant, purpose)
+               SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
            )
            SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
         project.0,
@@ -48,8 +48,16 @@ pub(super) async fn find_or_create(db: &mut Db, project: ProjectId, lane: &Lane)
         lane.pull_number,
         lane.target.as_str(),
         lane.variant,
+        lane.purpose.as_str(),
     );
     Ok(id.fetch_one(db).await?.into())
+}
+
+pub(super) async fn remove_if_empty(db: &mut Db, lane: LaneId) -> Result<()> {
+    sqlx::query!("DELETE FROM lane WHERE id = $1 AND latest_run_id IS NULL", lane.0)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 /// A branch's lane that is still in use.
@@ -66,6 +74,13 @@ pub struct LiveLane {
     pub latest_run: RunId,
     pub latest_ran_at: Time,
     pub complete: bool,
+    pub shards: i32,
+    pub reported_shards: i32,
+    pub infrastructure_failures: i32,
+    /// Its failures cannot fail CI.
+    pub muted: bool,
+    /// It has missed its usual cadence.
+    pub dark: bool,
 }
 
 impl LiveLane {
@@ -81,7 +96,8 @@ pub async fn live(db: &mut Db, project: Option<&str>) -> Result<Vec<LiveLane>> {
         LiveLane,
         r#"SELECT l.id AS "id!", p.name AS project, l.repository_id AS "repository_id: _",
                   r.name AS "repository?", l.branch AS "branch!", l.target AS "target!",
-                  l.variant AS "variant!", run.id AS latest_run, run.ran_at AS latest_ran_at, run.complete
+                  l.variant AS "variant!", run.id AS latest_run, run.ran_at AS latest_ran_at, run.complete, run.shards, run.reported_shards,
+                  run.infrastructure_failures, run.muted, coalesce(l.dark_after < now(), false) AS "dark!"
            FROM live_lane l
            JOIN project p ON p.id = l.project_id
            JOIN run ON run.id = l.latest_run_id

@@ -3,12 +3,16 @@
 //! Functions take a connection, so they work inside and outside a transaction.
 
 pub mod artifacts;
+mod completeness;
 mod connect;
 pub mod coverage;
 pub mod diffs;
 pub mod failures;
 pub mod http_pages;
+pub mod jobs;
 pub mod lanes;
+pub mod lost_jobs;
+pub mod moves;
 mod names;
 mod open_failures;
 pub mod outcomes;

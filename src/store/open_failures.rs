@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     model::{FailureState, LaneId, Outcome, RunId},
-    triage::streak::{RunMark, Search, Streak, Update},
+    triage::{
+        cadence,
+        streak::{RunMark, Search, Streak, Update},
+    },
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,16 +30,19 @@ struct Timeline {
 impl Timeline {
     async fn load(db: &mut Db, lane: LaneId) -> Result<Self> {
         let rows = sqlx::query!(
-            "SELECT id, ran_at, complete FROM run WHERE lane_id = $1 ORDER BY ordered_at, ran_at, key",
+            r#"SELECT id, ran_at, complete, passed > 0 OR failed > 0 OR flaky > 0 OR skipped > 0 AS "has_results!"
+               FROM run WHERE lane_id = $1 ORDER BY ordered_at, ran_at, key"#,
             lane.0
         );
         let rows = rows.fetch_all(&mut *db).await?;
         let latest = rows.last();
         sqlx::query!(
-            "UPDATE lane SET latest_run_id = $2, latest_ran_at = $3 WHERE id = $1",
+            "UPDATE lane SET latest_run_id = $2, latest_ran_at = $3, has_results = $4, dark_after = $5 WHERE id = $1",
             lane.0,
             latest.map(|run| run.id),
             latest.map(|run| run.ran_at),
+            rows.iter().any(|run| run.has_results),
+            cadence::dark_after(rows.iter().map(|run| run.ran_at)),
         )
         .execute(db)
         .await?;

@@ -111,6 +111,50 @@ pub async fn of_head(
     Ok(row.fetch_optional(db).await?.map(|row| (row.number, row.base_branch)))
 }
 
+/// The branch that a pull request is for; for one that is not stored, the default branch.
+pub async fn base_branch(
+    db: &mut Db,
+    repository: RepositoryId,
+    number: i32,
+) -> Result<Option<String>> {
+    sqlx::query_scalar!(
+        "SELECT coalesce((SELECT base_branch FROM pull WHERE repository_id = $1 AND number = $2), default_branch)
+         FROM repository WHERE id = $1",
+        repository.0,
+        number
+    )
+    .fetch_one(db)
+    .await
+}
+
+pub struct Head {
+    pub number: i32,
+    pub title: String,
+    pub branch: String,
+    pub sha: String,
+    pub updated_at: Time,
+}
+
+/// The pull requests changed since then whose head's checks have not been asked for since.
+pub async fn unchecked_heads(
+    db: &mut Db,
+    repository: RepositoryId,
+    since: Time,
+) -> Result<Vec<Head>> {
+    sqlx::query_as!(
+        Head,
+        "SELECT number, title, head_branch AS branch, head_sha AS sha, updated_at FROM pull
+         WHERE repository_id = $1 AND updated_at >= $2 AND head_sha <> '' AND NOT EXISTS (
+             SELECT FROM workflow_run w
+             WHERE w.id < 0 AND (w.repository_id, w.head_sha, w.pull_number) = ($1, pull.head_sha, pull.number)
+               AND w.updated_at >= pull.updated_at)",
+        repository.0,
+        since
+    )
+    .fetch_all(db)
+    .await
+}
+
 pub async fn save_commit(db: &mut Db, repository: RepositoryId, commit: &Commit) -> Result<()> {
     let named = recognize::pulls::of_commit(&commit.message);
     sqlx::query!(

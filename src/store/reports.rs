@@ -4,13 +4,15 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     Db, Result, coverage, hash64, lanes,
+    moves::Mover,
     names::{self, TestIds},
     open_failures, runs,
     sets::{self, ResultSet, SetHash},
 };
 use crate::{
     model::{
-        Cause, FileId, FileResults, Lane, NewRun, Outcome, ProjectId, Report, RunId, TestName,
+        Cause, Counts, FileId, FileResults, Lane, NewRun, Outcome, ProjectId, Report, RunId,
+        TestName,
     },
     recognize::causes,
     triage::retries::Attempt,
@@ -57,27 +59,47 @@ pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport])
     Ok(Saved { run: run_id, added: added.len() })
 }
 
+/// Takes back what an earlier reading of the job stored under this key.
+pub async fn remove_of_job(db: &mut Db, job: i64, key: &str) -> Result<()> {
+    let stored =
+        sqlx::query_scalar!("SELECT id FROM report WHERE job_id = $1 AND key = $2", job, key);
+    let mut mover = Mover::default();
+    for report in stored.fetch_all(&mut *db).await? {
+        mover.remove_report(db, report).await?;
+    }
+    mover.finish(db).await
+}
+
+/// `unnest` would flatten an array of arrays.
+fn array_text(counts: Counts) -> Option<String> {
+    (counts.total() > 0)
+        .then(|| format!("{{{}}}", counts.to_array().map(|count| count.to_string()).join(",")))
+}
+
 async fn insert_reports<'a>(
     db: &mut Db,
     run: RunId,
     reports: &'a [NewReport],
 ) -> Result<Vec<(i64, &'a Report)>> {
-    let counts: Vec<_> = reports.iter().map(|new| new.report.results.counts()).collect();
+    let counts: Vec<_> = reports.iter().map(|new| new.report.counts()).collect();
     let rows = sqlx::query!(
-        "INSERT INTO report (run_id, key, job_id, name, format, truncated, retry_group, position, tests, failed)
-         SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::text[], $5::text[], $6::boolean[],
-                                  $7::bigint[], $8::bigint[], $9::integer[], $10::integer[])
+        "INSERT INTO report (run_id, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
+         SELECT $1, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed::integer[]
+         FROM unnest($2::text[], $3::bigint[], $4::text[], $5::text[], $6::boolean[],
+                                  $7::bigint[], $8::bigint[], $9::integer[], $10::integer[], $11::text[])
+             new (key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
          ON CONFLICT DO NOTHING RETURNING id, key",
         run.0,
         &reports.iter().map(|new| new.key.as_str()).collect::<Vec<_>>() as &[&str],
         &reports.iter().map(|new| new.job_id).collect::<Vec<_>>() as &[Option<i64>],
         &reports.iter().map(|new| new.name.as_str()).collect::<Vec<_>>() as &[&str],
-        &reports.iter().map(|new| new.report.format).collect::<Vec<_>>() as &[&str],
+        &reports.iter().map(|new| &*new.report.format).collect::<Vec<_>>() as &[&str],
         &reports.iter().map(|new| new.report.truncated).collect::<Vec<_>>(),
         &reports.iter().map(|new| new.attempt.group).collect::<Vec<_>>(),
         &reports.iter().map(|new| new.attempt.position).collect::<Vec<_>>(),
         &counts.iter().map(|counts| counts.total()).collect::<Vec<_>>(),
         &counts.iter().map(|counts| counts.failed).collect::<Vec<_>>(),
+        &reports.iter().map(|new| array_text(new.report.unnamed)).collect::<Vec<_>>() as &[Option<String>],
     );
     let mut ids: HashMap<String, i64> =
         rows.fetch_all(db).await?.into_iter().map(|row| (row.key, row.id)).collect();

@@ -15,7 +15,7 @@ pub struct Origin {
 
 pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
     let row = sqlx::query!(
-        r#"SELECT w.workflow_name AS "workflow?", w.url AS workflow_url, c.subject,
+        r#"SELECT home.name || ' ' || w.workflow_name AS workflow, w.url AS workflow_url, c.subject,
                   r.web_url || '/commit/' || run.commit_sha AS commit_url,
                   CASE WHEN lane.pull_number IS NULL THEN c.repository ELSE r.name END AS pull_repository,
                   nullif(coalesce(lane.pull_number, c.number), 0) AS pull_number,
@@ -24,6 +24,7 @@ pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
            FROM run JOIN lane ON lane.id = run.lane_id
            LEFT JOIN repository r ON r.id = lane.repository_id
            LEFT JOIN workflow_run w ON w.id = run.workflow_run_id
+           LEFT JOIN repository home ON home.id = w.repository_id
            LEFT JOIN commit_pull c ON (c.repository_id, c.sha) = (lane.repository_id, run.commit_sha)
            LEFT JOIN pull ON (pull.repository_id, pull.number) = (lane.repository_id, lane.pull_number)
            WHERE run.id = $1"#,
@@ -45,9 +46,14 @@ pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
 }
 
 pub struct RunJob {
+    pub run: RunId,
     pub name: String,
     pub attempt: i32,
+    /// A later attempt has taken its place.
+    pub is_superseded: bool,
     pub conclusion: Option<String>,
+    pub infrastructure: bool,
+    pub failed_step: Option<String>,
     pub runner: Option<String>,
     pub url: Option<String>,
     pub started_at: Option<Time>,
@@ -63,14 +69,39 @@ impl RunJob {
     }
 }
 
-pub async fn jobs(db: &mut Db, run: RunId) -> Result<Vec<RunJob>> {
+pub async fn jobs(db: &mut Db, runs: &[RunId]) -> Result<Vec<RunJob>> {
     sqlx::query_as!(
         RunJob,
-        "SELECT job.name, job.attempt, job.conclusion, job.runner, job.url, job.started_at, job.completed_at,
-                sum(report.tests) AS tests, sum(report.failed) AS failed
-         FROM run_job JOIN job ON job.id = run_job.job_id
-         LEFT JOIN report ON report.run_id = $1 AND report.job_id = job.id
-         WHERE run_job.run_id = $1 GROUP BY job.id ORDER BY length(job.name), job.name, job.attempt",
+        r#"SELECT run_job.run_id AS "run!", job.name, job.attempt, job.conclusion, job.infrastructure, job.failed_step, job.runner,
+                  job.attempt < max(job.attempt) OVER (PARTITION BY run_job.run_id, job.name) AS "is_superseded!",
+                  job.url, job.started_at, job.completed_at, sum(report.tests) AS tests, sum(report.failed) AS failed
+           FROM run_job JOIN job ON job.id = run_job.job_id
+           LEFT JOIN report ON report.run_id = run_job.run_id AND report.job_id = job.id
+           WHERE run_job.run_id = ANY ($1) GROUP BY run_job.run_id, job.id
+           ORDER BY run_job.run_id, length(job.name), job.name, job.attempt"#,
+        runs as &[RunId]
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// A check or status that names no tests.
+pub struct Check {
+    pub name: String,
+    pub conclusion: Option<String>,
+    pub summary: Option<String>,
+    pub url: Option<String>,
+}
+
+/// The newest of each name on the run's commit.
+pub async fn other_checks(db: &mut Db, run: RunId) -> Result<Vec<Check>> {
+    sqlx::query_as!(
+        Check,
+        "SELECT DISTINCT ON (job.name) job.name, job.conclusion, job.failed_step AS summary, job.url
+         FROM run JOIN lane ON lane.id = run.lane_id
+         JOIN workflow_run w ON w.id < 0 AND (w.repository_id, w.head_sha) = (lane.repository_id, run.commit_sha)
+         JOIN job ON job.workflow_run_id = w.id AND job.state = 'other'
+         WHERE run.id = $1 ORDER BY job.name, job.started_at DESC LIMIT 100",
         run.0
     )
     .fetch_all(db)
@@ -83,6 +114,8 @@ pub struct RunReport {
     pub truncated: bool,
     pub tests: i32,
     pub failed: i32,
+    /// Failures that it counts, but does not name.
+    pub not_shown: i32,
     /// How many reports the run has in all.
     pub of_reports: i64,
 }
@@ -91,7 +124,7 @@ pub struct RunReport {
 pub async fn reports(db: &mut Db, run: RunId, window: Window) -> Result<Vec<RunReport>> {
     sqlx::query_as!(
         RunReport,
-        r#"SELECT name, format, truncated, tests, failed, count(*) OVER () AS "of_reports!" FROM report
+        r#"SELECT name, format, truncated, tests, failed, coalesce(unnamed[2], 0) AS "not_shown!", count(*) OVER () AS "of_reports!" FROM report
            WHERE run_id = $1 ORDER BY truncated DESC, failed DESC, name OFFSET $2 LIMIT $3"#,
         run.0,
         window.offset,

@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Db, Result, Window, coverage, lanes, open_failures, outcomes::Outcomes, sets};
-use crate::model::{Counts, LaneId, NewRun, RunId, Target, Time};
+use super::{
+    Db, Result, Window, completeness, coverage, lanes, open_failures, outcomes::Outcomes, sets,
+};
+use crate::model::{Counts, LaneId, NewRun, Purpose, RunId, Target, Time};
 
 pub(super) async fn find_or_create(db: &mut Db, lane: LaneId, run: &NewRun) -> Result<RunId> {
     let id = sqlx::query_scalar!(
@@ -46,42 +48,23 @@ pub(super) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes> {
         .execute(&mut *db)
         .await?;
     }
-    let counts: Counts = outcomes.tests(run).filter_map(|key| outcomes.outcome(run, key)).collect();
+    let named: Counts = outcomes.tests(run).filter_map(|key| outcomes.outcome(run, key)).collect();
+    let unnamed = completeness::unnamed_counts(db, run).await?;
+    let counts = named + unnamed;
     sqlx::query!(
-        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6 WHERE id = $1",
+        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6, unnamed = $7 WHERE id = $1",
         run.0,
         counts.passed,
         counts.failed,
         counts.flaky,
         counts.skipped,
         counts.xfailed,
+        unnamed.total(),
     )
     .execute(&mut *db)
     .await?;
-    update_completeness(db, run).await?;
+    completeness::update(db, run).await?;
     Ok(outcomes)
-}
-
-/// A run is complete when the newest try of each report is whole, and each job has left one.
-async fn update_completeness(db: &mut Db, run: RunId) -> Result<()> {
-    sqlx::query!(
-        "UPDATE run SET complete =
-             NOT EXISTS (
-                 SELECT FROM report cut
-                 WHERE run_id = $1 AND truncated AND NOT EXISTS (
-                     SELECT FROM report again
-                     WHERE again.run_id = $1 AND again.job_id <> cut.job_id
-                       AND again.retry_group = cut.retry_group AND again.position > cut.position))
-             AND NOT EXISTS (
-                 SELECT FROM run_job JOIN job ON job.id = run_job.job_id
-                 LEFT JOIN report ON report.run_id = $1 AND report.job_id = job.id
-                 WHERE run_job.run_id = $1 GROUP BY job.name HAVING count(report.id) = 0)
-         WHERE id = $1",
-        run.0
-    )
-    .execute(db)
-    .await
-    .map(drop)
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -99,8 +82,16 @@ pub struct RunSummary {
     #[serde(rename = "at")]
     pub ran_at: Time,
     pub rocm_version: Option<String>,
+    pub purpose: Purpose,
     pub complete: bool,
+    /// Zero for imported files.
+    pub shards: i32,
+    pub reported_shards: i32,
+    pub infrastructure_failures: i32,
+    pub muted: bool,
     pub counts: Counts,
+    /// How many of the results are counted, but not named.
+    pub unnamed: i32,
 }
 
 impl RunSummary {
@@ -127,7 +118,8 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
     let rows = sqlx::query!(
         r#"SELECT run.id, run.lane_id, p.name AS project, r.name AS "repository?", l.branch, l.pull_number,
                   l.target, l.variant, run.commit_sha, run.ran_at, run.rocm_version, run.complete,
-                  run.passed, run.failed, run.flaky, run.skipped, run.xfailed
+                  run.passed, run.failed, run.flaky, run.skipped, run.xfailed, run.unnamed, l.purpose AS "purpose: Purpose",
+                  run.shards, run.reported_shards, run.infrastructure_failures, run.muted
            FROM run
            JOIN lane l ON l.id = run.lane_id
            JOIN project p ON p.id = l.project_id
@@ -155,7 +147,13 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
         commit: row.commit_sha,
         ran_at: row.ran_at,
         rocm_version: row.rocm_version,
+        purpose: row.purpose,
         complete: row.complete,
+        shards: row.shards,
+        reported_shards: row.reported_shards,
+        infrastructure_failures: row.infrastructure_failures,
+        muted: row.muted,
+        unnamed: row.unnamed,
         counts: Counts {
             passed: row.passed,
             failed: row.failed,
@@ -197,9 +195,7 @@ pub async fn delete(db: &mut Db, run: &RunSummary) -> Result<()> {
     );
     let files = files.fetch_all(&mut *db).await?;
     open_failures::rebuild(db, run.lane_id).await?;
-    sqlx::query!("DELETE FROM lane WHERE id = $1 AND latest_run_id IS NULL", run.lane_id.0)
-        .execute(&mut *db)
-        .await?;
+    lanes::remove_if_empty(db, run.lane_id).await?;
     sets::remove_unused(db, &files).await?;
     coverage::refresh(db, project, &[]).await
 }

@@ -66,7 +66,7 @@ pub struct Problem {
     pub of_problems: i64,
 }
 
-/// Artifacts, tasks and skip lists that could not be read, since the given time, newest first.
+/// Artifacts, jobs, tasks and skip lists that could not be read, since the given time, newest first.
 pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Problem>> {
     sqlx::query_as!(
         Problem,
@@ -75,6 +75,10 @@ pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Pr
                SELECT 'artifact ' || a.name || ' of ' || r.name || ' run ' || w.id AS subject, a.problem, w.url, a.handled_at AS at
                FROM artifact a JOIN workflow_run w ON w.id = a.workflow_run_id JOIN repository r ON r.id = w.repository_id
                WHERE a.problem IS NOT NULL
+               UNION ALL
+               SELECT 'job ' || job.name || ' of ' || r.name || ' run ' || w.id, job.problem, job.url, job.read_at
+               FROM job JOIN workflow_run w ON w.id = job.workflow_run_id JOIN repository r ON r.id = w.repository_id
+               WHERE job.problem IS NOT NULL
                UNION ALL
                SELECT description, last_error, NULL, coalesce(given_up_at, due_at) FROM task WHERE last_error IS NOT NULL
                UNION ALL
@@ -92,7 +96,52 @@ pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Pr
     .await
 }
 
+/// The shards and repeats of one job.
+#[derive(Serialize)]
+pub struct UnplacedJob {
+    pub repository: String,
+    pub workflow_path: String,
+    pub name: String,
+    pub labels: String,
+    pub url: Option<String>,
+    pub jobs: i64,
+    pub last_at: Option<Time>,
+    /// Its results are stored, under the target `unknown`.
+    pub is_stored: bool,
+    #[serde(skip)]
+    pub of_kinds: i64,
+}
+
+/// GPU jobs of the last 30 days that no rule placed, or whose target nothing tells. Newest first.
+pub async fn unplaced_jobs(db: &mut Db, window: Window) -> Result<Vec<UnplacedJob>> {
+    sqlx::query_as!(
+        UnplacedJob,
+        r#"SELECT r.name AS repository, w.workflow_path, min(job.name) AS "name!", array_to_string(job.labels, ', ') AS "labels!",
+                  (array_agg(job.url ORDER BY job.started_at DESC))[1] AS url, count(*) AS "jobs!",
+                  max(job.started_at) AS last_at, bool_or(job.state = 'read') AS "is_stored!", count(*) OVER () AS "of_kinds!"
+           FROM (SELECT id FROM job WHERE state = 'unplaced' AND started_at > now() - interval '30 days'
+                 UNION
+                 SELECT report.job_id FROM lane JOIN run ON run.lane_id = lane.id JOIN report ON report.run_id = run.id
+                 WHERE lane.target = 'unknown' AND lane.purpose <> 'ignored' AND run.ran_at > now() - interval '30 days') found
+           JOIN job USING (id) JOIN workflow_run w ON w.id = job.workflow_run_id JOIN repository r ON r.id = w.repository_id
+           GROUP BY r.name, w.workflow_path, job.series, job.labels
+           ORDER BY last_at DESC, 3 OFFSET $1 LIMIT $2"#,
+        window.offset,
+        window.limit,
+    )
+    .fetch_all(db)
+    .await
+}
+
 /// The database's clock, which stamps the problems.
 pub async fn now(db: &mut Db) -> Result<Time> {
     sqlx::query_scalar!(r#"SELECT now() AS "now!""#).fetch_one(db).await
+}
+
+pub async fn server_version(db: &mut Db) -> Result<String> {
+    sqlx::query_scalar!(
+        r#"SELECT split_part(current_setting('server_version'), ' ', 1) AS "version!""#
+    )
+    .fetch_one(db)
+    .await
 }

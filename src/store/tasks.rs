@@ -83,9 +83,9 @@ impl Owner {
         .await
     }
 
-    /// Whether any task is left to do, here or in another process.
-    pub async fn has_pending(&mut self) -> Result<bool> {
-        sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM task WHERE given_up_at IS NULL AND source = ANY ($1)) AS "any!""#, &self.sources)
+    /// How many tasks are left to do, here or in another process.
+    pub async fn pending(&mut self) -> Result<i64> {
+        sqlx::query_scalar!(r#"SELECT count(*) AS "left!" FROM task WHERE given_up_at IS NULL AND source = ANY ($1)"#, &self.sources)
             .fetch_one(&mut self.session)
             .await
     }

@@ -1,10 +1,7 @@
 //! GitHub's workflow runs and their jobs.
 
 use super::{Db, Result};
-use crate::{
-    model::{Job, RepositoryId, Time, WorkflowRun},
-    recognize::jobs,
-};
+use crate::model::{RepositoryId, Time, WorkflowRun};
 
 pub async fn save(db: &mut Db, repository: RepositoryId, run: &WorkflowRun) -> Result<()> {
     // A stale page must not take a run back to an earlier attempt. GitHub stops naming a run's
@@ -67,7 +64,7 @@ async fn find(
                 attempt, finished, url, committed_at, created_at, started_at, updated_at
          FROM workflow_run
          WHERE id = $1
-            OR (repository_id = $2 AND read_attempt < attempt AND finished AND (started_at >= $3 OR read_attempt > 0))",
+            OR (repository_id = $2 AND read_attempt < attempt AND finished AND (started_at >= $3 OR read_attempt <> 0))",
         id,
         unread_of.map(|repository| repository.0),
         since,
@@ -87,46 +84,59 @@ pub async fn mark_read(db: &mut Db, run: &WorkflowRun) -> Result<()> {
     .map(drop)
 }
 
-pub async fn save_jobs(db: &mut Db, workflow_run: i64, jobs: &[Job]) -> Result<()> {
-    for job in jobs {
-        sqlx::query!(
-            "INSERT INTO job (id, workflow_run_id, name, series, attempt, conclusion, labels, runner, url, started_at, completed_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-             ON CONFLICT (id) DO UPDATE SET conclusion = excluded.conclusion, runner = excluded.runner,
-                 started_at = excluded.started_at, completed_at = excluded.completed_at",
-            job.id,
-            workflow_run,
-            job.name,
-            jobs::series(&job.name),
-            job.attempt,
-            job.conclusion,
-            &job.labels,
-            job.runner,
-            job.url,
-            job.started_at,
-            job.completed_at,
-        )
-        .execute(&mut *db)
-        .await?;
-    }
-    Ok(())
+/// So that the next poll lists its jobs again, however old it is.
+pub async fn mark_unread(db: &mut Db, run: &WorkflowRun) -> Result<()> {
+    sqlx::query!(
+        "WITH forgotten AS (DELETE FROM http_page WHERE $1::bigint < 0 AND strpos(url, '/commits/' || $2 || '/') > 0)
+         UPDATE workflow_run SET read_attempt = -1 WHERE id = $1",
+        run.id,
+        run.head_sha,
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }
 
-pub async fn jobs(db: &mut Db, workflow_run: i64) -> Result<Vec<Job>> {
-    sqlx::query_as!(
-        Job,
-        "SELECT id, name, attempt, conclusion, labels, runner, url, started_at, completed_at
-         FROM job WHERE workflow_run_id = $1 ORDER BY attempt, id",
-        workflow_run
+/// Oldest first.
+pub async fn with_jobs(db: &mut Db, repository: RepositoryId) -> Result<Vec<i64>> {
+    sqlx::query_scalar!(
+        "SELECT id FROM workflow_run w WHERE repository_id = $1 AND EXISTS (SELECT FROM job WHERE workflow_run_id = w.id)
+         ORDER BY created_at, id",
+        repository.0
     )
     .fetch_all(db)
     .await
 }
 
-/// The branches that the repository's own workflows have run on.
+/// Has the checks on the commits that changed since then read again.
+pub async fn reopen_checks(db: &mut Db, repository: RepositoryId, since: Time) -> Result<()> {
+    sqlx::query!(
+        "UPDATE workflow_run SET read_attempt = -1 WHERE id < 0 AND repository_id = $1 AND updated_at >= $2 AND read_attempt > 0",
+        repository.0,
+        since
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// Dates the checks on a commit by the first of them, until results have been stored under a date.
+pub async fn date_checks(db: &mut Db, id: i64, first_started_at: Time) -> Result<()> {
+    sqlx::query!(
+        "UPDATE workflow_run SET created_at = $2 WHERE id = $1 AND NOT EXISTS (SELECT FROM run WHERE workflow_run_id = $1)",
+        id,
+        first_started_at
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// The branches that the repository's own workflows have run on, or that pull requests are for.
 pub async fn branches(db: &mut Db, repository: RepositoryId) -> Result<Vec<String>> {
     sqlx::query_scalar!(
-        "SELECT DISTINCT head_branch FROM workflow_run WHERE repository_id = $1 AND NOT from_fork",
+        r#"SELECT head_branch AS "branch!" FROM workflow_run WHERE repository_id = $1 AND NOT from_fork AND event NOT LIKE 'pull_request%'
+           UNION SELECT base_branch FROM pull WHERE repository_id = $1"#,
         repository.0
     )
     .fetch_all(db)

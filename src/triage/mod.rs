@@ -1,5 +1,6 @@
 //! History to verdicts. Pure: no I/O, and time is passed in.
 
+pub mod cadence;
 pub mod diff;
 pub mod retries;
 pub mod streak;

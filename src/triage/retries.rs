@@ -61,7 +61,7 @@ pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
             merged.unnamed = merged.unnamed + report.unnamed;
         }
         let same_format = merged.format.is_empty() || merged.format == report.format;
-        merged.format = if same_format { report.format } else { "mixed" };
+        merged.format = if same_format { report.format } else { "mixed".into() };
         merged.truncated |= report.truncated;
         merged.started_at = merged.started_at.into_iter().chain(report.started_at).min();
         for (file, tests) in report.results.files {

@@ -31,16 +31,20 @@ struct OverviewPage<'a> {
 
 struct Row<'a> {
     lane: &'a LiveLane,
-    cells: Vec<Option<Cell>>,
+    cells: Vec<Option<Cell<'a>>>,
 }
 
-struct Cell {
+struct Cell<'a> {
     counts: StateCounts,
     link: Params,
     trend: Option<Sparkline>,
     latest_run: RunId,
     ran_at: Time,
-    incomplete_run: Option<RunId>,
+    /// For each of these, the first variant that is so.
+    incomplete: Option<&'a LiveLane>,
+    infrastructure: Option<&'a LiveLane>,
+    dark: Option<&'a LiveLane>,
+    muted: Option<&'a LiveLane>,
 }
 
 pub async fn show(State(app): AppState) -> PageResult {
@@ -52,9 +56,13 @@ pub async fn show(State(app): AppState) -> PageResult {
 
     let frame = Frame::new(&app, "/");
     let targets = frame.in_order(lanes.iter().map(|lane| &lane.target));
-    let cell = |branch: &[LiveLane], target: &Target| {
-        let variants: Vec<&LiveLane> =
-            branch.iter().filter(|lane| lane.target == *target).collect();
+    let cell = |row: &LiveLane, target: &Target| {
+        let variants: Vec<&LiveLane> = lanes
+            .iter()
+            .filter(|lane| lane.is_on_branch_of(row) && lane.target == *target)
+            .collect();
+        let first =
+            |is_so: fn(&LiveLane) -> bool| variants.iter().copied().find(|lane| is_so(lane));
         let newest = variants.iter().max_by_key(|lane| lane.latest_ran_at)?;
         let trends: Vec<_> =
             variants.iter().filter_map(|lane| history.get(&lane.id)).map(Vec::as_slice).collect();
@@ -66,13 +74,16 @@ pub async fn show(State(app): AppState) -> PageResult {
             trend: Sparkline::of_lanes(&trends),
             latest_run: newest.latest_run,
             ran_at: newest.latest_ran_at,
-            incomplete_run: variants.iter().find(|lane| !lane.complete).map(|lane| lane.latest_run),
+            incomplete: first(|lane| !lane.complete),
+            infrastructure: first(|lane| lane.infrastructure_failures > 0),
+            dark: first(|lane| lane.dark),
+            muted: first(|lane| lane.muted),
         })
     };
     let projects = lanes.chunk_by(|a, b| a.project == b.project).map(|project| {
         let rows = (project.chunk_by(LiveLane::is_on_branch_of)).map(|branch| Row {
             lane: &branch[0],
-            cells: targets.iter().map(|target| cell(branch, target)).collect(),
+            cells: targets.iter().map(|target| cell(&branch[0], target)).collect(),
         });
         (project[0].project.as_str(), rows.collect())
     });

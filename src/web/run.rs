@@ -11,12 +11,12 @@ use super::{
     params::{Pager, Params},
 };
 use crate::{
-    model::{Outcome, RunId, TestId, TestName},
+    model::{Outcome, Purpose, RunId, TestId, TestName},
     store::{
         Db, Window,
         diffs::Diff,
         outcomes::{Outcomes, TestKey},
-        run_details::{self, Origin, RunJob, RunReport},
+        run_details::{self, Check, Origin, RunJob, RunReport},
         runs::{self, RunSummary},
         tests,
     },
@@ -42,6 +42,7 @@ struct RunPage<'a> {
     /// `None` where the page lists the reports instead.
     tests: Option<Vec<TestRow>>,
     jobs: Vec<RunJob>,
+    checks: Vec<Check>,
     reports: Vec<RunReport>,
     pager: Pager,
 }
@@ -56,13 +57,12 @@ struct TestRow {
 }
 
 impl RunPage<'_> {
-    fn jobs_without_report(&self) -> usize {
-        let has_report =
-            |name: &str| self.jobs.iter().any(|job| job.name == name && job.tests.is_some());
-        self.jobs
-            .chunk_by(|a, b| a.name == b.name)
-            .filter(|tries| !has_report(&tries[0].name))
-            .count()
+    fn infrastructure_failures(&self) -> Vec<&RunJob> {
+        self.jobs.iter().filter(|job| job.infrastructure && !job.is_superseded).collect()
+    }
+
+    fn failures_not_shown(&self) -> i32 {
+        self.reports.iter().map(|report| report.not_shown).fold(0, i32::saturating_add)
     }
 }
 
@@ -136,7 +136,8 @@ pub async fn show(State(app): AppState, Path(id): Path<String>, params: Params) 
             .into(),
         change_tiles: change_tiles.collect(),
         tests,
-        jobs: run_details::jobs(&mut db, run_id).await?,
+        jobs: run_details::jobs(&mut db, &[run_id]).await?,
+        checks: run_details::other_checks(&mut db, run_id).await?,
         reports,
         pager,
     })

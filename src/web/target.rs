@@ -20,6 +20,7 @@ use crate::{
         Window,
         failures::{self, CauseGroup, FailureFilter, StateCounts},
         lanes::{self, LiveLane},
+        run_details::{self, RunJob},
     },
 };
 
@@ -40,6 +41,8 @@ struct TargetPage<'a> {
     /// The newest of the lanes shown; `None` if there are none.
     newest: Option<&'a LiveLane>,
     incomplete: Vec<&'a LiveLane>,
+    dark: Vec<&'a LiveLane>,
+    infrastructure: Vec<RunJob>,
     choices: Vec<Choice>,
     tiles: Vec<Tile>,
     causes: Vec<(CauseGroup, Vec<FailureRow>)>,
@@ -104,7 +107,6 @@ pub async fn show(State(app): AppState, Path(name): Path<String>, params: Params
     )
     .await?;
     let mut rows = failure_rows::build(&mut db, &frame, &lanes, found).await?;
-    db.commit().await?;
 
     let pager = match one_cause {
         Some(_) => {
@@ -130,7 +132,17 @@ pub async fn show(State(app): AppState, Path(name): Path<String>, params: Params
     let is_one_place = shown
         .clone()
         .all(|lane| lane.target == target && newest.is_some_and(|one| lane.is_on_branch_of(one)));
+    let troubled: Vec<_> = shown
+        .clone()
+        .filter(|lane| lane.infrastructure_failures > 0)
+        .map(|lane| lane.latest_run)
+        .collect();
+    let mut infrastructure = run_details::jobs(&mut db, &troubled).await?;
+    infrastructure.retain(|job| job.infrastructure && !job.is_superseded);
+    db.commit().await?;
     page::render(&TargetPage {
+        infrastructure,
+        dark: shown.clone().filter(|lane| lane.dark).collect(),
         columns: Columns {
             test: true,
             lane: !is_one_place,

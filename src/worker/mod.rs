@@ -4,7 +4,12 @@
 //! afterwards. So a worker can be killed at any point: the task runs again, to the same end.
 
 mod artifact;
+mod checks;
+mod downloads;
+mod job;
+mod lists;
 mod poll;
+mod poll_checks;
 mod poll_pulls;
 mod poll_runs;
 mod pull_details;
@@ -13,7 +18,10 @@ mod skip_lists;
 mod task;
 mod workflow_run;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use chrono::{NaiveTime, TimeDelta, Utc};
@@ -27,6 +35,7 @@ use crate::{
 };
 
 const DEFAULT_LOOKBACK: TimeDelta = TimeDelta::days(14);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 const REST_BEFORE_ANOTHER_ROUND: Duration = Duration::from_secs(15 * 60);
 
 #[derive(Clone)]
@@ -42,11 +51,22 @@ impl Worker {
     }
 
     /// One pass over all sources. It fails if runs could not be listed; lesser problems are stored.
-    pub async fn sync(&self, since: Option<Time>) -> Result<()> {
+    /// `on_progress` is told how many tasks are done, and how many are known to be left.
+    pub async fn sync(&self, since: Option<Time>, on_progress: impl Fn(u64, u64)) -> Result<()> {
         self.queue_polls(since, Duration::ZERO).await?;
         let mut runner = Runner::start(self.clone()).await?;
-        while runner.step().await? || runner.has_pending().await? {}
-        runner.into_failure().map_or(Ok(()), Err)
+        let mut counted = Instant::now();
+        loop {
+            let is_busy = runner.step().await?;
+            if !is_busy || counted.elapsed() > PROGRESS_INTERVAL {
+                let left = runner.pending().await?;
+                on_progress(runner.done, left.unsigned_abs());
+                counted = Instant::now();
+                if !is_busy && left == 0 {
+                    return runner.into_failure().map_or(Ok(()), Err);
+                }
+            }
+        }
     }
 
     /// Polls and works through outages of GitHub and of the database. It ends only if the token is

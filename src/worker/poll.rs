@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Worker, poll_pulls, poll_runs, task::Task};
+use super::{Worker, poll_checks, poll_pulls, poll_runs, task::Task};
 use crate::{
     clients::github::{self, wire},
     config::Source,
-    ingest::placement,
     model::{Repository, Time},
     store::{
         http_pages::{self, SeenPage},
@@ -25,19 +24,24 @@ pub async fn run(worker: &Worker, source: &Source, since: Time) -> Result<()> {
         }
         pulls => pulls,
     };
-    poll_runs::run(worker, &repository, since).await?;
+    poll_runs::run(worker, source, &repository, since).await?;
+    if source.reads_checks() {
+        poll_checks::run(worker, source, &repository, since).await?;
+    }
 
     let mut transaction = worker.store.begin().await?;
     for run in workflow_runs::unread(&mut transaction, repository.id, since).await? {
-        if placement::is_for_pull(&run)
-            || source.tracks(&run.head_branch, repository.default_branch.as_deref())
-        {
-            let task = Task::WorkflowRun {
-                repository: repository.id,
-                id: run.id,
-                attempt: run.attempt,
-                created_at: run.created_at,
-            };
+        let is_wanted = if run.is_checks() {
+            source.reads_checks()
+        } else {
+            source.wants(&run, repository.default_branch.as_deref())
+        };
+        let (repository, id, created_at) = (repository.id, run.id, run.created_at);
+        let task = match run.is_checks() {
+            true => Task::Checks { repository, id, sha: run.head_sha, created_at },
+            false => Task::WorkflowRun { repository, id, attempt: run.attempt, created_at },
+        };
+        if is_wanted {
             task.enqueue(&mut transaction, source).await?;
         }
     }
@@ -55,10 +59,7 @@ async fn refresh_repository(worker: &Worker, source: &Source) -> Result<Reposito
     let known = repositories::find(&mut db, source.repo.as_str()).await?;
     let etag = http_pages::get(&mut db, &url).await?.etag.filter(|_| known.is_some());
     let page = worker.github.page(&url, etag.as_deref()).await.map_err(|error| match error {
-        github::Error::Missing { .. } => github::Error::Refused(format!(
-            "GitHub has no repository {}, or hides it from this token. Check the name and GITHUB_TOKEN",
-            source.repo
-        )),
+        github::Error::Missing { .. } => github::Error::NoRepository(source.repo.to_string()),
         other => other,
     })?;
     let id = match (page, known) {

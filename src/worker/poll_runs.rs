@@ -10,7 +10,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::Worker;
 use crate::{
     clients::github::wire,
-    model::{Repository, Time},
+    config::Source,
+    model::{Repository, Time, workflow_stem},
+    recognize::glob,
     store::{
         http_pages::{self, SeenPage},
         pulls, workflow_runs,
@@ -24,7 +26,44 @@ const RESULT_CAP: i64 = 1000;
 /// GitHub Actions is no older.
 const EARLIEST_RUN: i64 = 1_538_352_000;
 
-pub async fn run(worker: &Worker, repository: &Repository, since: Time) -> Result<()> {
+pub async fn run(
+    worker: &Worker,
+    source: &Source,
+    repository: &Repository,
+    since: Time,
+) -> Result<()> {
+    let Some(patterns) = &source.workflows else {
+        return read_list(worker, repository, "/actions/runs", since).await;
+    };
+    if patterns.is_empty() {
+        return Ok(());
+    }
+    // Asked by its file name, GitHub can answer with a workflow that was deleted long ago.
+    let workflows = worker.remembered::<wire::Workflow>(
+        worker.github.url(&repository.name, "/actions/workflows?per_page=100"),
+    );
+    for workflow in workflows.await? {
+        if workflow.state.as_deref() != Some("deleted")
+            && glob::matches_any(patterns, workflow_stem(&workflow.path))
+        {
+            read_list(
+                worker,
+                repository,
+                &format!("/actions/workflows/{}/runs", workflow.id),
+                since,
+            )
+            .await?;
+        }
+    }
+    Ok(())
+}
+
+async fn read_list(
+    worker: &Worker,
+    repository: &Repository,
+    path: &str,
+    since: Time,
+) -> Result<()> {
     let now = Utc::now();
     let oldest = since.min(now - RERUN_PERIOD).timestamp().max(EARLIEST_RUN);
     let starts = oldest / WINDOW_SECONDS..=now.timestamp() / WINDOW_SECONDS;
@@ -34,7 +73,7 @@ pub async fn run(worker: &Worker, repository: &Repository, since: Time) -> Resul
         let can_split = window.end - window.start > 1;
         // Both ends of GitHub's range are inclusive.
         let query = format!(
-            "/actions/runs?per_page=100&created={}..{}",
+            "{path}?per_page=100&created={}..{}",
             stamp(window.start),
             stamp(window.end - 1)
         );
@@ -75,7 +114,12 @@ async fn read_window(
                     pulls::save_commit(&mut transaction, repository.id, &commit).await?;
                 }
             }
-            seen = SeenPage { total: page.total(), etag: page.etag, next_url: page.next_url };
+            seen = SeenPage {
+                total: page.total(),
+                etag: page.etag,
+                next_url: page.next_url,
+                rows: None,
+            };
             http_pages::save(&mut transaction, &url, &seen).await?;
             transaction.commit().await?;
         }

@@ -24,6 +24,7 @@ pub struct Runner {
     running: JoinSet<Result<()>>,
     claims: HashMap<tokio::task::Id, Claimed>,
     renewed: Instant,
+    pub done: u64,
     /// The first essential task that was given up.
     failure: Option<anyhow::Error>,
     saved_quota: Option<github::Quota>,
@@ -39,6 +40,7 @@ impl Runner {
             running: JoinSet::new(),
             claims: HashMap::new(),
             renewed: Instant::now(),
+            done: 0,
             failure: None,
             saved_quota: None,
             announced_pause: None,
@@ -70,8 +72,8 @@ impl Runner {
         Ok(true)
     }
 
-    pub async fn has_pending(&mut self) -> Result<bool> {
-        Ok(self.owner.has_pending().await?)
+    pub async fn pending(&mut self) -> Result<i64> {
+        Ok(self.owner.pending().await?)
     }
 
     pub fn into_failure(self) -> Option<anyhow::Error> {
@@ -82,7 +84,10 @@ impl Runner {
         let claim = self.claims.remove(&id).context("a task ended that was never begun")?;
         let mut db = self.worker.store.db().await?;
         self.share_limits(&mut db).await?;
-        let Err(error) = result else { return Ok(tasks::finish(&mut db, &claim).await?) };
+        let Err(error) = result else {
+            self.done += 1;
+            return Ok(tasks::finish(&mut db, &claim).await?);
+        };
         let text = format!("{error:#}");
         let setback = match error.downcast_ref::<github::Error>() {
             Some(github::Error::RateLimited { .. }) => Setback::Postponed,
@@ -98,8 +103,13 @@ impl Runner {
             _ => Setback::GivenUp(&text),
         };
         if matches!(setback, Setback::GivenUp(_)) {
-            if serde_json::from_value::<Task>(claim.payload.clone())
-                .is_ok_and(|task| task.is_essential())
+            // A preset names many repositories, and one that this token cannot see stops no other.
+            let is_excused =
+                self.worker.config.source(&claim.source).is_some_and(|source| source.is_optional)
+                    && matches!(error.downcast_ref(), Some(github::Error::NoRepository(_)));
+            if !is_excused
+                && serde_json::from_value::<Task>(claim.payload.clone())
+                    .is_ok_and(|task| task.is_essential())
             {
                 self.failure.get_or_insert_with(|| {
                     anyhow!("cannot read the {}: {text}", claim.description)

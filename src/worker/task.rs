@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Worker, artifact, poll, pull_details, skip_lists, workflow_run};
+use super::{Worker, artifact, checks, job, poll, pull_details, skip_lists, workflow_run};
 use crate::{
     clients::github::wire::Artifact,
     config::Source,
@@ -20,6 +20,8 @@ pub enum Task {
     Poll { since: Time },
     WorkflowRun { repository: RepositoryId, id: i64, attempt: i32, created_at: Time },
     Artifact { repository: RepositoryId, workflow_run: i64, created_at: Time, artifact: Artifact },
+    Job { repository: RepositoryId, workflow_run: i64, created_at: Time, job: job::Wanted },
+    Checks { repository: RepositoryId, id: i64, sha: String, created_at: Time },
     SkipLists { repository: RepositoryId },
     PullsOfCommit { repository: RepositoryId, sha: String },
     PullDetails { repository: RepositoryId, number: i32, updated_at: Time },
@@ -42,6 +44,14 @@ impl Task {
                 format!("artifact {} of run {workflow_run}", artifact.name),
                 created_at.timestamp(),
             ),
+            Self::Job { workflow_run, created_at, job, .. } => (
+                format!("job {}", job.id),
+                format!("job {} of run {workflow_run}", job.name),
+                created_at.timestamp(),
+            ),
+            Self::Checks { id, sha, created_at, .. } => {
+                (format!("checks {id}"), format!("checks on commit {sha}"), created_at.timestamp())
+            }
             Self::PullDetails { number, updated_at, .. } => (
                 format!("pull {number}"),
                 format!("pull request {number}"),
@@ -71,6 +81,12 @@ impl Task {
             }
             Self::Artifact { repository, workflow_run, artifact, .. } => {
                 artifact::run(worker, source, *repository, *workflow_run, artifact).await
+            }
+            Self::Job { repository, workflow_run, job, .. } => {
+                job::run(worker, source, *repository, *workflow_run, job).await
+            }
+            Self::Checks { repository, id, .. } => {
+                checks::run(worker, source, *repository, *id).await
             }
             Self::SkipLists { repository } => skip_lists::run(worker, source, *repository).await,
             Self::PullsOfCommit { repository, sha } => {

@@ -2,10 +2,16 @@
 //! stand-in GitHub.
 
 mod browser;
+mod checks;
+mod doctor;
 mod import;
+mod job_logs;
+mod limits;
 mod pages;
+mod presets;
 mod private_postgres;
 mod reports;
+mod rules;
 mod shared_data;
 mod skips;
 mod support;

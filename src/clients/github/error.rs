@@ -1,6 +1,6 @@
 use http::StatusCode;
 
-use crate::model::Time;
+use crate::{clients::root_cause, model::Time};
 
 /// Each kind asks for another reaction from the worker.
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +14,10 @@ pub enum Error {
     Missing { path: String, message: String },
     #[error("it is larger than the limit of {} MiB for a download", .0 / (1024 * 1024))]
     TooLarge(u64),
+    #[error(
+        "GitHub has no repository {0}, or hides it from this token. Check the name and GITHUB_TOKEN"
+    )]
+    NoRepository(String),
     /// Asking again would not help.
     #[error("{0}")]
     Refused(String),
@@ -28,7 +32,7 @@ impl Error {
             401 => Self::BadToken(message),
             403 => Self::Refused(format!(
                 "GitHub forbids {path} ({message}). Give GITHUB_TOKEN read access to the repository's \
-                 Actions, Contents and Pull requests"
+                 Actions, Checks, Commit statuses, Contents, Issues and Pull requests"
             )),
             404 | 410 => Self::Missing { path: path.to_owned(), message },
             408 | 500.. => Self::Transient(format!("GitHub failed on {path} ({message})")),
@@ -42,13 +46,6 @@ impl Error {
             root_cause(error)
         ))
     }
-}
-
-/// The outer errors repeat the URL, which may be a signed one.
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    let text = root.to_string();
-    text.lines().next().unwrap_or_default().split(" for url").next().unwrap_or_default().to_owned()
 }
 
 pub(super) fn message_in(body: &[u8]) -> String {

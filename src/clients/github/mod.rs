@@ -1,6 +1,7 @@
 //! GitHub's REST API. octocrab authenticates and carries the requests; answers are read here,
 //! since its own models drop fields that matter and refuse rows that GitHub really sends.
 
+pub mod checks;
 mod download;
 mod error;
 mod limits;
@@ -21,6 +22,7 @@ pub use self::{
     error::{Error, or_none},
     limits::{Limits, Quota},
 };
+use super::{http_client, root_cause, storage::Storage};
 use crate::config::Config;
 
 const MAX_PAGE_BYTES: usize = 64 * 1024 * 1024;
@@ -33,7 +35,7 @@ type Response = http::Response<BoxBody<bytes::Bytes, octocrab::Error>>;
 pub struct GitHub {
     api: Octocrab,
     /// For other hosts. It has no token to leak.
-    storage: reqwest::Client,
+    pub storage: Storage,
     base: Url,
     limits: Mutex<Limits>,
     /// GitHub asks for one request at a time. Downloads from its storage do not count.
@@ -57,14 +59,8 @@ impl GitHub {
                 "GITHUB_TOKEN holds a space, a line break or another character that no token has; set it again"
             );
         }
-        let client = || {
-            reqwest::Client::builder()
-                .user_agent(concat!("gfxtriage/", env!("CARGO_PKG_VERSION")))
-                .connect_timeout(Duration::from_secs(15))
-                .read_timeout(Duration::from_secs(60))
-        };
         // Redirects are followed here, where it is known which host may see the token.
-        let transport = client().redirect(reqwest::redirect::Policy::none()).build()?;
+        let transport = http_client().redirect(reqwest::redirect::Policy::none()).build()?;
         let api = Octocrab::builder()
             .base_uri(config.github.api_url.as_str().trim_end_matches('/'))?
             .personal_token(token.expose().to_owned())
@@ -72,16 +68,21 @@ impl GitHub {
             .build_with_reqwest(transport)?;
         Ok(Self {
             api,
-            storage: client().referer(false).build()?,
+            storage: Storage::new()?,
             base: config.github.api_url.clone(),
             limits: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
         })
     }
 
+    /// The address of something that is no repository's.
+    pub fn root_url(&self, path: &str) -> String {
+        format!("{}{path}", self.base.as_str().trim_end_matches('/'))
+    }
+
     /// The address of `path` under a repository.
     pub fn url(&self, repository: &str, path: &str) -> String {
-        format!("{}/repos/{repository}{path}", self.base.as_str().trim_end_matches('/'))
+        self.root_url(&format!("/repos/{repository}{path}"))
     }
 
     pub fn limits(&self) -> std::sync::MutexGuard<'_, Limits> {
@@ -205,10 +206,9 @@ async fn read_body(response: Response) -> Result<bytes::Bytes, Error> {
     let body = Limited::new(response.into_body(), MAX_PAGE_BYTES).collect();
     match tokio::time::timeout(PAGE_TIMEOUT, body).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) => Err(Error::Transient(format!(
-            "GitHub's answer broke off: {}",
-            error::root_cause(&*error)
-        ))),
+        Ok(Err(error)) => {
+            Err(Error::Transient(format!("GitHub's answer broke off: {}", root_cause(&*error))))
+        }
         Err(_) => Err(Error::Transient("GitHub's answer took too long".into())),
     }
 }

@@ -4,7 +4,10 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::model::{self, Time};
+use crate::{
+    model::{self, Time},
+    recognize::jobs,
+};
 
 /// An item of a list, which is the whole answer or stands under a key of it.
 pub trait Row: DeserializeOwned {
@@ -20,7 +23,7 @@ macro_rules! rows {
 }
 
 rows!(Run => "workflow_runs", Job => "jobs", Artifact => "artifacts", Pull => "pulls",
-      PullCommit => "commits", Comment => "comments");
+      PullCommit => "commits", Comment => "comments", Workflow => "workflows", BranchCommit => "commits");
 
 /// Postgres cannot store a NUL in text.
 pub(super) fn without_nul(value: Value) -> Value {
@@ -35,7 +38,7 @@ pub(super) fn without_nul(value: Value) -> Value {
 }
 
 /// These addresses become links on pages, where `javascript:` would run.
-fn web_link(url: Option<String>) -> Option<String> {
+pub(super) fn web_link(url: Option<String>) -> Option<String> {
     url.filter(|url| url.starts_with("https://") || url.starts_with("http://"))
 }
 
@@ -142,10 +145,26 @@ pub struct Job {
     html_url: Option<String>,
     started_at: Option<Time>,
     completed_at: Option<Time>,
+    steps: Option<Vec<Step>>,
+}
+
+#[derive(Deserialize)]
+struct Step {
+    name: String,
+    conclusion: Option<String>,
+    started_at: Option<Time>,
+    completed_at: Option<Time>,
 }
 
 impl From<Job> for model::Job {
     fn from(job: Job) -> Self {
+        let steps = job.steps.unwrap_or_default();
+        // A runner that is lost leaves its step without a conclusion.
+        let has_failed = |step: &&Step| match step.conclusion.as_deref() {
+            Some(conclusion) => matches!(conclusion, "failure" | "cancelled" | "timed_out"),
+            None => step.started_at.is_some(),
+        };
+        let uploads = steps.iter().filter(|step| step.name.to_lowercase().contains("upload"));
         Self {
             id: job.id,
             name: job.name,
@@ -156,7 +175,42 @@ impl From<Job> for model::Job {
             url: web_link(job.html_url),
             started_at: job.started_at,
             completed_at: job.completed_at,
+            failed_step: steps.iter().find(has_failed).map(|step| step.name.clone()),
+            has_test_step: steps.iter().any(|step| jobs::speaks_of_tests(&step.name)),
+            uploaded_at: uploads.filter_map(|step| step.completed_at).collect(),
+            ..Self::default()
         }
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Workflow {
+    pub id: i64,
+    pub path: String,
+    pub state: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct BranchCommit {
+    sha: String,
+    commit: CommitDetail,
+}
+
+#[derive(Deserialize, Serialize)]
+struct CommitDetail {
+    message: Option<String>,
+    committer: Option<Signature>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Signature {
+    date: Option<Time>,
+}
+
+impl From<BranchCommit> for model::Commit {
+    fn from(BranchCommit { sha, commit }: BranchCommit) -> Self {
+        let committed_at = commit.committer.and_then(|committer| committer.date);
+        Self { sha, message: commit.message.unwrap_or_default(), committed_at }
     }
 }
 

@@ -1,6 +1,7 @@
 //! JAX, whose profiler tests never passed and get deselected on one release branch.
 
 use super::{
+    logs,
     plot::{Branch, Effect::*, Event, Landing, Project, TODAY, generate},
     reports, rig,
 };
@@ -118,5 +119,7 @@ pub fn project() -> Project {
         ],
         names: |rig, _| (format!("Pytest ROCm / {} 1-GPU, ROCm 7.2.0, py3.12", rig.target), format!("test-results-{}", rig.target)),
         report_files: reports::pytest_json,
+ log: logs::none,
+ stopped: Vec::new(),
     }
 }

@@ -1,14 +1,14 @@
-//! The math libraries, which are tested per family with gtest.
+//! The math libraries, which are tested per family with gtest and report only in their logs.
 
 use super::{
+    logs,
     plot::{Branch, Effect::*, Event, Landing, Project, TODAY, generate},
-    reports, rig,
+    rig,
 };
 
 const SHAPES: &str = "/f16_small /f16_large /bf16_small /bf16_large /f32_small /f32_large";
-const TOO_FAR: &str =
-    "clients/include/norm.hpp:79\nExpected: (error) <= (tolerance), actual: 0.{n} vs 0.006";
-const NO_CODE: &str = "clients/gtest/main.cpp:147\nrocBLAS error: Cannot read /opt/rocm/lib/rocblas/library/TensileLibrary.dat for GPU arch : gfx1103";
+const TOO_FAR: &str = "clients/include/norm.hpp:79: Failure\nExpected: (error) <= (tolerance), actual: 0.{n} vs 0.006";
+const NO_CODE: &str = "clients/gtest/main.cpp:147: Failure\nrocBLAS error: Cannot read /opt/rocm/lib/rocblas/library/TensileLibrary.dat for GPU arch : gfx1103";
 
 pub fn project() -> Project {
     let develop = Branch {
@@ -39,12 +39,15 @@ pub fn project() -> Project {
             "[hipblas] Check the handle first",
             "[rocprim] Remove a dead branch",
         ],
+        stopped: Vec::new(),
         names: |rig, _| {
+            let expectation = if rig.target == "gfx110X" { " (xfail)" } else { "" };
             (
-                format!("Linux::release / Test rocblas ({})", rig.target),
-                format!("test-results-rocblas-{}", rig.target),
+                format!("Linux::release / Test rocblas (shard 1/1) ({}){expectation}", rig.target),
+                String::new(),
             )
         },
-        report_files: reports::gtest_xml,
+        report_files: |_| Vec::new(),
+        log: logs::ctest,
     }
 }

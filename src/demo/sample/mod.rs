@@ -2,6 +2,7 @@
 
 mod jax;
 mod libraries;
+mod logs;
 mod plot;
 mod pytorch;
 mod reports;
@@ -14,7 +15,7 @@ use chrono::{SubsecRound, TimeDelta};
 use self::plot::{Branch, Day, Landing, Project, Rig, TODAY};
 use super::{
     git_history::{self, NewCommit},
-    world::{Pull, Repo, Run},
+    world::{self, Check, Commit, Pull, Repo, Run},
 };
 use crate::model::Time;
 
@@ -67,6 +68,12 @@ fn build(project: &Project, folder: &Path, calendar: Calendar) -> Result<Repo> {
                 merge_sha: Some(sha.clone()),
                 ..landing.pull(branch.name, commit.at)
             });
+            repo.commits.push(Commit {
+                branch: branch.name.into(),
+                sha: sha.clone(),
+                message: commit.message.clone(),
+                at: commit.at,
+            });
             if branch.runs_on(landing.day) {
                 let mut run =
                     Run::new(project.workflow, branch.name, &sha, calendar.morning(landing.day));
@@ -76,9 +83,16 @@ fn build(project: &Project, folder: &Path, calendar: Calendar) -> Result<Repo> {
                 repo.runs.push(run);
             }
         }
-        repo.pulls.extend(
-            branch.open_pulls.iter().map(|open| open.pull(branch.name, calendar.morning(open.day))),
-        );
+        for open in &branch.open_pulls {
+            let pull = repo.pulls.push_mut(open.pull(branch.name, calendar.morning(open.day)));
+            repo.checks.extend(open.checks.iter().map(|(name, title, text)| {
+                let conclusion = if text.is_empty() { "success" } else { "failure" };
+                Check {
+                    text: text.clone(),
+                    ..Check::new(&pull.head_sha, name, conclusion, title, pull.updated_at)
+                }
+            }));
+        }
     }
     Ok(repo)
 }
@@ -104,22 +118,30 @@ fn landings(
 }
 
 fn add_jobs(project: &Project, branch: &Branch, day: Day, run: &mut Run) -> Result<()> {
-    for rig in &branch.rigs {
+    let has_stopped = |rig: &&Rig| {
+        project
+            .stopped
+            .iter()
+            .any(|&(name, target, last)| (name, target) == (branch.name, rig.target) && day > last)
+    };
+    for rig in branch.rigs.iter().filter(|rig| !has_stopped(rig)) {
         for shard in 1..=rig.shards {
             let (job_name, artifact_name) = (project.names)(rig, shard);
-            let results = project.results(branch.name, rig, shard, day);
             let job = run.add_job(&job_name, rig.label);
-            let is_lost = project.lost_shards.contains(&(branch.name, rig.target, day))
-                && shard == rig.shards;
-            if is_lost || results.iter().any(plot::Case::failed) {
-                job.conclusion = "failure".into();
+            if project.lost_shards.contains(&(branch.name, rig.target, day)) && shard == rig.shards
+            {
+                job.fail_at("Pull the Docker image").print("##[error]no space left on device");
+                continue;
+            }
+            let results = project.results(branch.name, rig, shard, day);
+            job.print(&(project.log)(rig, &results));
+            if results.iter().any(plot::Case::failed) {
+                job.fail();
             }
             let artifact_name = artifact_name.replace("{job}", &job.id.to_string());
-            if !is_lost {
-                run.add_artifact(
-                    &artifact_name,
-                    super::world::zip((project.report_files)(&results))?,
-                );
+            let files = (project.report_files)(&results);
+            if !files.is_empty() {
+                run.add_artifact(&artifact_name, world::zip(files)?);
             }
         }
     }

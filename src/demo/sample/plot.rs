@@ -21,9 +21,13 @@ pub struct Project {
     pub lost_shards: Vec<(&'static str, &'static str, Day)>,
     pub first_pull: i32,
     pub everyday_titles: &'static [&'static str],
+    /// The branch, target and last day of lanes that have stopped running.
+    pub stopped: Vec<(&'static str, &'static str, Day)>,
     /// A shard's job and artifact; `{job}` stands for the job's id.
     pub names: fn(&Rig, usize) -> (String, String),
+    /// With none, the job uploads nothing.
     pub report_files: fn(&[Case<'_>]) -> Vec<(String, String)>,
+    pub log: fn(&Rig, &[Case<'_>]) -> String,
 }
 
 #[derive(Default)]
@@ -58,6 +62,8 @@ pub struct Landing {
     pub subject: Option<&'static str>,
     pub body: &'static str,
     pub files: Vec<(String, String)>,
+    /// What Jenkins publishes on its head: a name, a title and a text each.
+    pub checks: Vec<(&'static str, &'static str, String)>,
 }
 
 impl Landing {
@@ -95,6 +101,8 @@ pub enum Effect {
     Fail(&'static str),
     /// Fails at first in one run out of so many.
     Flake(u64, &'static str),
+    /// Takes its process down, so that only the log tells of it.
+    Crash(&'static str),
     Skip(&'static str),
     Deselect,
 }
@@ -134,13 +142,14 @@ pub struct Case<'a> {
 pub enum Verdict {
     Passed,
     Failed(String),
+    Crashed(String),
     Flaky(String),
     Skipped(&'static str),
 }
 
 impl Case<'_> {
     pub fn failed(&self) -> bool {
-        matches!(self.verdict, Verdict::Failed(_))
+        matches!(self.verdict, Verdict::Failed(_) | Verdict::Crashed(_))
     }
 }
 
@@ -172,6 +181,7 @@ impl Project {
                 Some(Effect::Flake(one_in, message)) if chance() % one_in == 0 => {
                     Verdict::Flaky(fill(message))
                 }
+                Some(Effect::Crash(message)) => Verdict::Crashed(fill(message)),
                 Some(Effect::Skip(reason)) => Verdict::Skipped(reason),
                 Some(Effect::Flake(..)) | None => Verdict::Passed,
             };

@@ -1,6 +1,7 @@
 //! PyTorch upstream, and the fork with its release branches.
 
 use super::{
+    logs,
     plot::{Branch, Effect::*, Event, Landing, Project, TODAY, generate},
     reports, rig,
 };
@@ -58,6 +59,7 @@ fn project(
         tests: tests(),
         events,
         lost_shards: vec![("main", "gfx950", 22), ("main", "gfx950", TODAY)],
+        stopped: vec![("release/2.14", "gfx950", 29)],
         first_pull,
         everyday_titles: &[
             "[dynamo] Trace through slots of frozen dataclasses",
@@ -82,6 +84,7 @@ fn project(
             )
         },
         report_files: reports::pytorch_xml,
+        log: logs::pytorch,
     }
 }
 
@@ -119,7 +122,7 @@ pub fn upstream() -> Project {
             Skip("skipIfRocm: no MIOpen solver, SWDEV-561207"),
         ),
         Event::new("test_scaled_grouped_mm", "gfx942 gfx950", 37..=TODAY, Fail(NO_KERNEL)),
-        Event::new("test_embedding_bag_cuda_float16", "gfx1100", 40..=TODAY, Fail(GPU_FAULT)),
+        Event::new("test_embedding_bag_cuda_float16", "gfx1100", 40..=TODAY, Crash(GPU_FAULT)),
         Event::new("test_eigh_cuda_float32", "gfx90a", 0..=TODAY, Fail(NOT_CLOSE)),
         Event::new("test_svd", "gfx950", 9..=20, Fail(NOT_CLOSE)),
         Event::new("test_flash_attention_vs_math", "gfx1100", 24..=35, Fail(NOT_CLOSE)),
@@ -153,14 +156,34 @@ pub fn fork() -> Project {
             14..=TODAY,
             Fail(NOT_CLOSE),
         ),
-        Event::new("test_group_norm_cuda_bfloat16", "gfx1201", 38..=TODAY, Fail(GPU_FAULT))
+        Event::new("test_group_norm_cuda_bfloat16", "gfx1201", 38..=TODAY, Crash(GPU_FAULT))
             .on("release/2.15"),
     ];
-    project(
-        "ROCm/pytorch",
-        "nightly",
-        3700,
-        vec![release("release/2.15", vec![fix]), release("release/2.14", vec![])],
-        events,
-    )
+    let mut newest = release("release/2.15", vec![fix]);
+    newest.open_pulls.push(unrelated_failure());
+    project("ROCm/pytorch", "nightly", 3700, vec![newest, release("release/2.14", vec![])], events)
+}
+
+/// A pull request on which Jenkins fails a test that has nothing to do with it.
+fn unrelated_failure() -> Landing {
+    const TITLE: &str = "GPUTests.test_var_mean_tile_reduction_True_cuda failed";
+    let message = NOT_CLOSE.replace("{n}", "3");
+    let text = logs::jenkins(
+        "inductor/test_torchinductor.py",
+        TITLE.trim_end_matches(" failed"),
+        "test_var_mean",
+        &message,
+    );
+    Landing {
+        checks: vec![
+            ("Tests / Tests / Test Inductor / Run pytorch_inductor_1", TITLE, text),
+            (
+                "Tests / Tests / Test PyTorch / Run pytorch_core",
+                "skipped: 12, passed: 188",
+                String::new(),
+            ),
+            ("Jenkins", "Unstable", String::new()),
+        ],
+        ..Landing::new(40, 3299, "Start the system management library on first use")
+    }
 }

@@ -8,8 +8,8 @@ use super::plot::{Case, Verdict};
 pub fn pytorch_xml(cases: &[Case<'_>]) -> Vec<(String, String)> {
     let files = cases.chunk_by(|a, b| a.file == b.file).map(|cases| {
         let file = cases[0].file;
-        let elements = cases.iter().map(|case| {
-            let (class, name) = case.name.split_once("::").unwrap_or_default();
+        let elements = cases.iter().filter(|case| !matches!(case.verdict, Verdict::Crashed(_))).map(|case| {
+ let (class, name) = case.name.split_once("::").unwrap_or_default();
             let error = |tag: &str, message: &str| {
                 let trace = format!(
                     "Traceback (most recent call last):\n  File \"/work/pytorch/test/{file}\", line 412, in {name}\n    \
@@ -19,8 +19,8 @@ pub fn pytorch_xml(cases: &[Case<'_>]) -> Vec<(String, String)> {
                 format!("<{tag} message=\"{}\">{}</{tag}>", escape(message), escape(&trace))
             };
             let child = match &case.verdict {
-                Verdict::Passed => String::new(),
-                Verdict::Failed(message) => error("failure", message),
+                Verdict::Passed | Verdict::Crashed(_) => String::new(),
+ Verdict::Failed(message) => error("failure", message),
                 Verdict::Flaky(message) => error("rerun", message),
                 Verdict::Skipped(reason) => format!("<skipped type=\"pytest.skip\" message=\"{}\"/>", escape(*reason)),
             };
@@ -41,8 +41,7 @@ pub fn pytest_json(cases: &[Case<'_>]) -> Vec<(String, String)> {
             Verdict::Skipped(reason) => {
                 ("skipped", json!({"outcome": "skipped", "longrepr": format!("('/work/jax/{file}', 88, 'Skipped: {reason}')")}))
             }
-            Verdict::Failed(message) => {
-                let trace = format!("{file}:214: in {name}\n    result = compiled(*arguments)\nE   {message}");
+            Verdict::Failed(message) | Verdict::Crashed(message) => { let trace = format!("{file}:214: in {name}\n    result = compiled(*arguments)\nE   {message}");
                 ("failed", json!({"outcome": "failed", "crash": {"message": message}, "longrepr": trace}))
             }
         };
@@ -50,25 +49,4 @@ pub fn pytest_json(cases: &[Case<'_>]) -> Vec<(String, String)> {
     });
     let report = json!({"exitcode": 0, "summary": {}, "tests": tests.collect::<Vec<_>>()});
     vec![("logs/pytest_results.json".into(), report.to_string())]
-}
-
-pub fn gtest_xml(cases: &[Case<'_>]) -> Vec<(String, String)> {
-    let suites = cases.chunk_by(|a, b| a.file == b.file).map(|cases| {
-        let elements = cases.iter().map(|Case { file, name, verdict }| {
-            let child = match verdict {
-                Verdict::Passed | Verdict::Flaky(_) => String::new(),
-                Verdict::Failed(message) => format!("<failure message=\"{}\"/>", escape(message)),
-                Verdict::Skipped(reason) => format!("<skipped message=\"{}\"/>", escape(*reason)),
-            };
-            format!(
-                "<testcase name=\"{name}\" status=\"run\" classname=\"{file}\">{child}</testcase>"
-            )
-        });
-        format!(
-            "<testsuite name=\"{}\">{}</testsuite>",
-            cases[0].file,
-            elements.collect::<String>()
-        )
-    });
-    vec![("results.xml".into(), format!("<testsuites>{}</testsuites>", suites.collect::<String>()))]
 }

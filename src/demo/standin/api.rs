@@ -1,17 +1,23 @@
 //! The stand-in's routes.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use axum::{
     Json, Router,
-    extract::{Path, Query, State},
+    extract::{Query, State},
     http::{HeaderMap, StatusCode, Uri, header},
     response::{IntoResponse, Response},
     routing::get,
 };
 use serde_json::{Value, json};
 
-use super::{Shared, World, json::Objects};
+use super::{
+    Shared, World,
+    json::{Objects, workflow_id},
+};
 use crate::{demo::world::Repo, model::Time};
 
 const RESULT_CAP: usize = 1000;
@@ -20,26 +26,8 @@ pub fn routes() -> Router<Shared> {
     Router::new().fallback(get(answer))
 }
 
-pub fn storage_routes() -> Router<Shared> {
-    Router::new().route("/blobs/{id}", get(blob))
-}
-
 pub fn error(status: StatusCode, message: &str) -> Response {
     (status, Json(json!({"message": message, "status": status.as_str()}))).into_response()
-}
-
-async fn blob(State(world): State<Shared>, Path(id): Path<i64>, headers: HeaderMap) -> Response {
-    if headers.contains_key(header::AUTHORIZATION) {
-        return (StatusCode::BAD_REQUEST, "<Error><Code>InvalidAuthenticationInfo</Code></Error>")
-            .into_response();
-    }
-    let world = world.lock();
-    let mut artifacts =
-        world.repos.iter().flat_map(|repo| &repo.runs).flat_map(|run| &run.artifacts);
-    let found = artifacts.find(|artifact| artifact.id == id);
-    found.map_or(StatusCode::NOT_FOUND.into_response(), |artifact| {
-        artifact.body.clone().into_response()
-    })
 }
 
 async fn answer(
@@ -99,7 +87,53 @@ impl Call<'_> {
             |number: &str| self.repo.pulls.iter().find(|pull| Ok(pull.number) == number.parse());
         Some(match *self.rest {
             [] => self.respond(&objects.repository(), None),
-            ["actions", "runs"] => self.runs(&objects),
+            ["actions", "runs"] => self.runs(&objects, None),
+            ["actions", "workflows"] => {
+                let workflows = self.workflows();
+                self.list(Some("workflows"), &workflows, workflows.len(), |name| {
+                    objects.workflow(name)
+                })
+            }
+            ["actions", "workflows", id, "runs"] => self.runs(
+                &objects,
+                Some(
+                    self.workflows()
+                        .into_iter()
+                        .find(|name| Ok(workflow_id(name)) == id.parse())?,
+                ),
+            ),
+            ["actions", "jobs", id, "logs"] => {
+                let mut jobs = self.repo.runs.iter().flat_map(|run| &run.jobs);
+                jobs.find(|job| Ok(job.id) == id.parse())?.log.as_ref()?;
+                redirect(
+                    StatusCode::FOUND,
+                    format!("{}/logs/{id}?sig=signature", self.world.storage_url),
+                )
+            }
+            ["commits"] => {
+                let since = self.query.get("since").and_then(|since| since.parse::<Time>().ok());
+                let branch = self.query.get("sha").unwrap_or(&self.repo.default_branch);
+                let commits = self
+                    .repo
+                    .commits
+                    .iter()
+                    .filter(|commit| commit.branch == *branch && Some(commit.at) >= since);
+                self.list(None, &commits.rev().collect::<Vec<_>>(), 0, |commit| {
+                    objects.branch_commit(commit)
+                })
+            }
+            ["commits", sha, "check-runs"] => {
+                let checks = objects.check_runs(
+                    sha,
+                    self.query.get("filter").is_some_and(|filter| filter == "all"),
+                );
+                self.list(Some("check_runs"), &checks, checks.len(), Value::clone)
+            }
+            ["commits", sha, "statuses"] => {
+                let statuses: Vec<_> =
+                    self.repo.statuses.iter().rev().filter(|status| status.sha == sha).collect();
+                self.list(None, &statuses, 0, |status| objects.status(status))
+            }
             ["actions", "runs", id, "jobs"] => {
                 let run = run(id)?;
                 let all = self.query.get("filter").is_some_and(|filter| filter == "all");
@@ -153,15 +187,27 @@ impl Call<'_> {
         })
     }
 
-    fn runs(&self, objects: &Objects<'_>) -> Response {
+    fn workflows(&self) -> Vec<&str> {
+        let names: BTreeSet<&str> =
+            self.repo.runs.iter().map(|run| run.workflow.as_str()).collect();
+        names.into_iter().collect()
+    }
+
+    fn runs(&self, objects: &Objects<'_>, workflow: Option<&str>) -> Response {
         let range = self.query.get("created").and_then(|range| {
             let (from, to) = range.split_once("..")?;
             Some(from.parse::<Time>().ok()?.timestamp()..=to.parse::<Time>().ok()?.timestamp())
         });
         let in_range =
             |at: Time| range.as_ref().is_none_or(|range| range.contains(&at.timestamp()));
-        let mut runs: Vec<_> =
-            self.repo.runs.iter().filter(|run| in_range(run.created_at)).collect();
+        let mut runs: Vec<_> = self
+            .repo
+            .runs
+            .iter()
+            .filter(|run| {
+                in_range(run.created_at) && workflow.is_none_or(|name| name == run.workflow)
+            })
+            .collect();
         runs.sort_by_key(|run| Reverse((run.created_at, run.id)));
         let total = runs.len();
         runs.truncate(if range.is_some() { RESULT_CAP } else { total });

@@ -4,7 +4,7 @@ use chrono::{SecondsFormat, TimeDelta};
 use serde_json::{Value, json};
 
 use crate::{
-    demo::world::{Artifact, Job, Pull, Repo, Run},
+    demo::world::{Artifact, Commit, Job, Pull, Repo, Run},
     model::Time,
 };
 
@@ -13,7 +13,7 @@ pub struct Objects<'a> {
     pub repo: &'a Repo,
 }
 
-fn time(at: Time) -> String {
+pub(super) fn time(at: Time) -> String {
     at.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
@@ -26,12 +26,27 @@ fn fill(object: &mut Value, value: &Value, names: &str) {
     }
 }
 
+pub fn workflow_id(name: &str) -> u32 {
+    blake3::hash(name.as_bytes())
+        .as_bytes()
+        .first_chunk()
+        .map_or(0, |bytes| u32::from_be_bytes(*bytes))
+}
+
+fn steps(job: &Job) -> Value {
+    let main = if job.name.to_lowercase().contains("test") { "Test" } else { "Run" };
+    let steps =
+        [("Set up job", "success"), (job.failed_step.as_deref().unwrap_or(main), &job.conclusion)];
+    let step = |(number, (name, conclusion))| json!({"number": number, "name": name, "status": "completed", "conclusion": conclusion});
+    (1..).zip(steps).map(step).collect()
+}
+
 impl Objects<'_> {
-    fn page(&self, path: impl std::fmt::Display) -> String {
+    pub(super) fn page(&self, path: impl std::fmt::Display) -> String {
         format!("{}/{}{path}", self.url, self.repo.name)
     }
 
-    fn with_links(&self, mut object: Value, kinds: &str) -> Value {
+    pub(super) fn with_links(&self, mut object: Value, kinds: &str) -> Value {
         let names: Vec<String> =
             kinds.split_whitespace().map(|kind| format!("{kind}_url")).collect();
         fill(&mut object, &json!(self.url), &format!("url html_url {}", names.join(" ")));
@@ -39,7 +54,7 @@ impl Objects<'_> {
         object
     }
 
-    fn user(&self) -> Value {
+    pub(super) fn user(&self) -> Value {
         self.with_links(
             json!({"login": "sample", "id": 1, "type": "User", "site_admin": false, "gravatar_id": null}),
             "avatar events followers following gists organizations received_events repos starred subscriptions",
@@ -86,11 +101,11 @@ impl Objects<'_> {
         self.with_links(
             json!({
                 "id": run.id, "name": run.workflow, "path": format!(".github/workflows/{}.yml", run.workflow),
-                "display_title": run.message.lines().next().unwrap_or(&run.workflow), "event": run.event,
+                "display_title": run.title.as_deref().or(run.message.lines().next()).unwrap_or(&run.workflow), "event": run.event,
                 "status": if run.finished { "completed" } else { "in_progress" },
                 "conclusion": run.finished.then_some(conclusion),
                 "head_branch": run.branch, "head_sha": run.sha, "run_attempt": run.attempt,
-                "run_number": 1, "workflow_id": 1, "pull_requests": [],
+                "run_number": 1, "workflow_id": workflow_id(&run.workflow), "pull_requests": [],
                 "head_commit": {
                     "id": run.sha, "tree_id": run.sha, "message": run.message,
                     "timestamp": time(run.committed_at), "author": null, "committer": null,
@@ -108,7 +123,7 @@ impl Objects<'_> {
             json!({
                 "id": job.id, "run_id": run.id, "run_attempt": job.attempt, "name": job.name,
                 "head_sha": run.sha, "head_branch": run.branch, "workflow_name": run.workflow,
-                "status": "completed", "conclusion": job.conclusion, "labels": [job.label], "runner_name": job.runner,
+                "status": "completed", "conclusion": job.conclusion, "steps": steps(job), "labels": [job.label], "runner_name": job.runner,
                 "html_url": self.page(format!("/actions/runs/{}/job/{}", run.id, job.id)),
                 "created_at": time(if job.attempt == run.attempt { run.started_at } else { job.started_at }),
                 "started_at": time(job.started_at), "completed_at": time(job.completed_at),
@@ -119,10 +134,26 @@ impl Objects<'_> {
         object
     }
 
+    pub fn workflow(&self, name: &str) -> Value {
+        let mut object = self.with_links(
+            json!({"id": workflow_id(name), "name": name, "path": format!(".github/workflows/{name}.yml"), "state": "active"}),
+            "badge",
+        );
+        fill(&mut object, &json!(time(Time::default())), "created_at updated_at");
+        object
+    }
+
+    pub fn branch_commit(&self, commit: &Commit) -> Value {
+        let mut object = self.commit(&commit.message);
+        object["sha"] = json!(commit.sha);
+        object["commit"]["committer"] = json!({"date": time(commit.at)});
+        object
+    }
+
     pub fn artifact(&self, artifact: &Artifact) -> Value {
         self.with_links(
             json!({
-                "id": artifact.id, "name": artifact.name, "size_in_bytes": artifact.body.len(), "expired": artifact.expired,
+                "id": artifact.id, "name": artifact.name, "size_in_bytes": artifact.claimed_bytes.unwrap_or(artifact.body.len()), "expired": artifact.expired,
                 "created_at": time(artifact.created_at), "updated_at": null, "expires_at": null,
             }),
             "archive_download",

@@ -2,8 +2,11 @@
 
 mod api;
 mod json;
+mod json_checks;
+mod storage;
 
 use std::{
+    collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -19,6 +22,7 @@ use axum::{
 };
 use tokio::{net::TcpListener, task::JoinSet};
 
+pub use self::json::workflow_id;
 use super::world::Repo;
 
 /// The only token that it accepts.
@@ -28,6 +32,8 @@ const QUOTA: usize = 15_000;
 #[derive(Default)]
 pub struct World {
     pub repos: Vec<Repo>,
+    /// A public bucket's files, by their keys.
+    pub bucket: BTreeMap<String, Vec<u8>>,
     pub faults: Vec<Fault>,
     pub requests: Vec<Seen>,
     api_url: String,
@@ -84,13 +90,17 @@ impl StandIn {
             ..World::default()
         })));
         let mut servers = JoinSet::new();
-        for (listener, routes) in [(api, api::routes()), (storage, api::storage_routes())] {
+        for (listener, routes) in [(api, api::routes()), (storage, storage::routes())] {
             let router: Router = routes
                 .layer(middleware::from_fn_with_state(world.clone(), observe))
                 .with_state(world.clone());
             servers.spawn(async move { axum::serve(listener, router).await });
         }
         Ok(Self { url, world, _servers: servers })
+    }
+
+    pub fn bucket_url(&self) -> String {
+        format!("{}/bucket/", self.world().storage_url)
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {

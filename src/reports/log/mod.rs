@@ -78,7 +78,7 @@ impl Log {
     /// A run of this format is under way. The outermost runner gives the log its format.
     fn in_run(&mut self, format: &'static str) {
         if self.report.format.is_empty() {
-            self.report.format = format;
+            self.report.format = format.into();
         }
         self.report.truncated = true;
     }

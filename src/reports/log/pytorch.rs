@@ -39,13 +39,13 @@ impl Dialect for RunTest {
             .then(|| regex!(r"^([\w/.-]+) \d+/\d+ failed!(.*)").captures(line))
             .flatten()
         {
-            log.report.format = FORMAT;
+            log.report.format = FORMAT.into();
             let result = text::crash(&self.output, &file_error(&self.output, &parts[2]));
             self.failed_files.push((source_file(&parts[1]), result));
         } else if line.ends_with(".log")
             && regex!(r"^[\w/.-]+ \d+/\d+ was successful").is_match(line)
         {
-            log.report.format = FORMAT;
+            log.report.format = FORMAT.into();
         } else if !log.running_file.is_empty() {
             self.output.push_line(line);
         }
@@ -74,7 +74,7 @@ impl Dialect for RunTest {
 impl RunTest {
     /// Where no test was running, the entry is a file's name.
     fn note(&mut self, entry: &str, outcome: Outcome, log: &mut Log) {
-        log.report.format = FORMAT;
+        log.report.format = FORMAT.into();
         let test = if entry.contains("::") {
             identity::of_node_id(entry)
         } else {

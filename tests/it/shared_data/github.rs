@@ -1,10 +1,10 @@
 //! The stand-in against GitHub's API description, and the client against recorded answers.
 
 use gfxtriage::internal::{
-    Page,
-    standin::TOKEN,
+    Page, checks,
+    standin::{TOKEN, workflow_id},
     wire::{self, Row},
-    world::Pull,
+    world::{Check, Commit, Pull},
 };
 use serde_json::{Value, json};
 
@@ -45,6 +45,9 @@ async fn the_stand_in_answers_as_github_s_description_says() {
         comments: texts,
         ..Pull::default()
     });
+    repo.commits.push(Commit { branch: "main".into(), ..Commit::default() });
+    repo.checks.push(Check::new("1", "Tests", "success", "passed: 1", days_ago(1)));
+    repo.statuses.clone_from(&repo.checks);
     let github = Sandbox::without_database().github(vec![repo]).await;
     let description = json("github/openapi-subset.json");
     let parameter = regex::Regex::new(r"\{\w+\}").unwrap();
@@ -58,8 +61,16 @@ async fn the_stand_in_answers_as_github_s_description_says() {
         "/pulls/{pull_number}/commits",
         "/issues/{issue_number}/comments",
         "/commits/{commit_sha}/pulls",
+        "/commits/{ref}/check-runs",
+        "/commits/{ref}/statuses",
+        "/actions/workflows/{workflow_id}/runs",
+        "/actions/workflows",
+        "/commits",
     ] {
-        let filled = path.replace("{run_id}", &run.to_string()).replace("{commit_sha}", "abc");
+        let filled = path
+            .replace("{run_id}", &run.to_string())
+            .replace("{commit_sha}", "abc")
+            .replace("{workflow_id}", &workflow_id("ci").to_string());
         let url = format!("{}/repos/acme/lib{}", github.url, parameter.replace(&filled, "1"));
         let answer: Value = reqwest::Client::new()
             .get(url)
@@ -112,6 +123,11 @@ fn recorded_answers_decode() {
             () if is("jobs-") => assert_decodes::<wire::Job>(&name, body),
             () if is("pulls-") || is("commit-pulls") => assert_decodes::<wire::Pull>(&name, body),
             () if is("pull-commits") => assert_decodes::<wire::PullCommit>(&name, body),
+            () if is("check-runs") => assert_decodes::<checks::CheckRun>(&name, body),
+            () if is("check-run-") => assert_decodes::<checks::CheckRun>(&name, json!([body])),
+            () if is("statuses") || is("commit-status") => {
+                assert_decodes::<checks::Status>(&name, body)
+            }
             () => continue,
         }
         decoded += 1;

@@ -58,3 +58,41 @@ pub fn run_with(days: i64, tests: &str) -> Run {
 pub fn repo_with(runs: Vec<Run>) -> Repo {
     Repo { runs, ..Repo::new("acme/lib", "") }
 }
+
+/// The same tests as `pytest -v` prints them.
+pub fn pytest_log(tests: &str) -> String {
+    let (mut lines, mut summary) = (String::new(), String::new());
+    for word in tests.split_whitespace() {
+        let id = format!("tests/t.py::T::{}", word.trim_end_matches('!'));
+        lines +=
+            &format!("{id} {} [ 50%]\n", if word.ends_with('!') { "FAILED" } else { "PASSED" });
+        if word.ends_with('!') {
+            summary += &format!("FAILED {id} - RuntimeError: it broke\n");
+        }
+    }
+    let (all, failed) = (lines.lines().count(), summary.lines().count());
+    format!(
+        "==== test session starts ====\ncollected {all} items\n\n{lines}\n==== short test summary info ====\n{summary}\
+         ==== {failed} failed, {} passed in 1.00s ====\n",
+        all - failed
+    )
+}
+
+/// The same in gtest's words, of the suite `S`.
+pub fn gtest_log(tests: &str) -> String {
+    let cases = tests.split_whitespace().map(|word| match word.strip_suffix('!') {
+        Some(name) => format!(
+            "[ RUN      ] S.{name}\ns.cpp:1: Failure\ntoo far\n[  FAILED  ] S.{name} (1 ms)\n"
+        ),
+        None => format!("[ RUN      ] S.{word}\n[       OK ] S.{word} (1 ms)\n"),
+    });
+    let count = tests.split_whitespace().count();
+    format!(
+        "[==========] Running {count} tests from 1 test suite.\n{}[==========] {count} tests from 1 test suite ran. (2 ms total)\n",
+        cases.collect::<String>()
+    )
+}
+
+pub fn rocminfo(chip: &str) -> String {
+    format!("Agent 2\n  Name:                    {chip}\n")
+}
