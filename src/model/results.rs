@@ -67,10 +67,11 @@ impl Results {
     /// Takes in results that came after these.
     pub fn append(&mut self, later: Self) {
         for (file, tests) in later.files {
-            if self.files.contains_key(&file) {
-                tests.into_iter().for_each(|(name, result)| self.record(&file, name, result));
-            } else {
-                self.files.insert(file, tests);
+            match self.files.get(&file) {
+                Some(_) => {
+                    tests.into_iter().for_each(|(name, result)| self.record(&file, name, result))
+                }
+                None => drop(self.files.insert(file, tests)),
             }
         }
     }
