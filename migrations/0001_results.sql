@@ -4,7 +4,9 @@
 
 CREATE TABLE project (
     id integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
-    name text NOT NULL UNIQUE
+    name text NOT NULL UNIQUE,
+    -- Its skips have been matched against the tests up to this id.
+    matched_test_id integer NOT NULL DEFAULT 0
 );
 
 CREATE TABLE repository (
@@ -35,7 +37,9 @@ CREATE TABLE lane (
     latest_ran_at timestamptz,
     has_results boolean NOT NULL DEFAULT false,
     -- With no run by then, it has missed its usual cadence.
-    dark_after timestamptz
+    dark_after timestamptz,
+    -- Its runs have not changed since they were weighed as evidence for skips.
+    is_judged boolean NOT NULL DEFAULT false
 );
 CREATE UNIQUE INDEX lane_identity
     ON lane (project_id, coalesce(repository_id, 0), branch, coalesce(pull_number, -1), target, variant, purpose);

@@ -100,6 +100,8 @@ CREATE TABLE pull (
     created_at timestamptz NOT NULL,
     updated_at timestamptz NOT NULL,
     merged_at timestamptz,
+    -- The head whose changes to skips are stored.
+    skips_read_sha text,
     PRIMARY KEY (repository_id, number)
 );
 CREATE INDEX pull_head ON pull (repository_id, head_sha);

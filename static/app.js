@@ -26,6 +26,19 @@ function enableInstantFilters(form) {
   });
 }
 
+/** @param {HTMLInputElement} box Ticks or clears every row of its form. */
+function enableSelectAll(box) {
+  box.hidden = false;
+  box.addEventListener("change", () => {
+    for (const other of box.form?.querySelectorAll("input") ?? []) {
+      if (other.name === "id") other.checked = box.checked;
+    }
+  });
+}
+
+for (const box of document.querySelectorAll("input")) {
+  if ("all" in box.dataset) enableSelectAll(box);
+}
 for (const button of document.querySelectorAll("button")) {
   if ("copy" in button.dataset && navigator.clipboard) enableCopy(button);
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::{arguments, database::with_store, output::Output, progress};
 use crate::{
     config::{Config, check_name},
-    ingest::import::Import,
+    ingest::{import::Import, judging},
     model::{Lane, Purpose, RepoName, Time},
     store::{repositories, runs},
 };
@@ -65,6 +65,7 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
             purpose: Purpose::Health,
         };
         let saved = import.save(store, &lane).await?;
+        judging::catch_up(store, config).await?;
         let run = runs::get(&mut *store.db().await?, saved.run).await?;
         Ok((saved.added, run.context("the run was deleted as soon as it was stored")?))
     })

@@ -14,6 +14,7 @@ mod rules;
 mod runs;
 mod serve;
 mod skips;
+mod skips_scan;
 mod sync;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};

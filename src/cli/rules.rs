@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     config::{Config, Preset},
-    ingest::replace,
+    ingest::{judging, replace},
 };
 
 #[derive(clap::Subcommand)]
@@ -39,6 +39,7 @@ pub async fn run(command: Command, mut config: Config, output: Output) -> Result
         } else {
             transaction.commit().await?
         }
+        judging::catch_up(store, &config).await?;
         Ok(applied)
     });
     output.print(&applied.await?, |applied| {

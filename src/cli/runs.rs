@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     config::Config,
+    ingest::judging,
     model::RunId,
     store::{
         Window,
@@ -65,6 +66,7 @@ pub async fn run(command: Command, config: &Config, output: Output) -> Result<()
                 })?;
                 runs::delete(&mut transaction, &run).await?;
                 transaction.commit().await?;
+                judging::catch_up(store, config).await?;
                 Ok(run)
             });
             output.print(&deleted.await?, |run| {

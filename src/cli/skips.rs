@@ -2,29 +2,33 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use chrono::Utc;
-use serde::Serialize;
+use foldhash::HashSet;
 use serde_json::json;
 
 use super::{
     database::{check_project, with_store},
     output::{self, Output},
+    skips_scan,
 };
 use crate::{
     config::{Config, check_name},
-    ingest::skip_scan::{self, Scanner},
-    model::{Mechanism, MentionOrigin, RepoName, Target},
+    ingest::{
+        judging,
+        skip_scan::{self, Scanner},
+    },
+    model::RepoName,
     recognize::TicketScope,
     store::{
         Window, repositories,
         skip_ledger::{self, SkipFilter},
-        skip_lists::{self, Scan, ScannedSkip, SkipSource},
+        skip_lists::{self, Scan, SkipSource},
     },
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show the skips in a file, checkout or bare repository; needs no database
-    Scan(Place),
+    Scan(skips_scan::Args),
     /// Store the skips of a file, checkout or bare repository, in place of its earlier ones
     Import(ImportArgs),
     /// List a project's stored skips, with the tests that they cover
@@ -65,38 +69,9 @@ pub struct ImportArgs {
     prefix: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Scanned<'a> {
-    path: &'a str,
-    line: i32,
-    mechanism: Mechanism,
-    pattern: &'a str,
-    reason: &'a str,
-    targets: Vec<Target>,
-    tickets: Vec<&'a str>,
-    findings: Vec<&'static str>,
-}
-
 pub async fn run(command: Command, config: &Config, output: Output) -> Result<()> {
     match command {
-        Command::Scan(place) => {
-            let (scan, _) = place.scan(config)?;
-            let lists = scan.lists.iter();
-            let found: Vec<_> = lists
-                .flat_map(|list| list.skips.iter().flatten().map(|skip| scanned(&list.path, skip)))
-                .collect();
-            output.print(&found, |found| {
-                let rows = found.iter().map(|s| {
-                    [
-                        format!("{}:{}", s.path, s.line),
-                        s.mechanism.to_string(),
-                        s.pattern.into(),
-                        s.tickets.join(" "),
-                    ]
-                });
-                output::table(["PLACE", "MECHANISM", "PATTERN", "TICKETS"], rows, "No skips.")
-            })
-        }
+        Command::Scan(args) => skips_scan::run(&args, config, output),
         Command::Import(args) => import(args, config, output).await,
         Command::List { project, branch } => {
             let filter = SkipFilter {
@@ -106,22 +81,27 @@ pub async fn run(command: Command, config: &Config, output: Output) -> Result<()
             };
             let skips = with_store(config, async |store| {
                 check_project(store, &project).await?;
-                Ok(skip_ledger::list(&mut *store.snapshot().await?, filter, Window::ALL).await?.0)
+                Ok(skip_ledger::list(&mut *store.snapshot().await?, filter, Window::ALL).await?)
             });
             output.print(&skips.await?, |skips| {
                 let rows = skips.iter().map(|s| {
                     let branch = s.branch.clone().unwrap_or("all".into());
                     [
-                        format!("{}:{}", s.path, s.line),
+                        s.place(),
                         branch,
                         s.pattern.clone(),
                         s.tests.to_string(),
                         s.failing.to_string(),
                         s.tickets.join(" "),
+                        s.findings
+                            .iter()
+                            .map(|finding| finding.as_str())
+                            .collect::<Vec<_>>()
+                            .join(" "),
                     ]
                 });
                 output::table(
-                    ["PLACE", "BRANCH", "PATTERN", "TESTS", "FAILING", "TICKETS"],
+                    ["PLACE", "BRANCH", "PATTERN", "TESTS", "FAILING", "TICKETS", "FINDINGS"],
                     rows,
                     "No skips.",
                 )
@@ -131,10 +111,10 @@ pub async fn run(command: Command, config: &Config, output: Output) -> Result<()
 }
 
 impl Place {
-    fn scan(&self, config: &Config) -> Result<(Scan, Option<RepoName>)> {
+    pub fn scan(&self, config: &Config) -> Result<(Scan, Option<RepoName>)> {
         let repo = self.repo.clone().or_else(|| skip_scan::repository_of(&self.path));
         let scope = TicketScope { repository: repo.as_ref().map(RepoName::as_str), upstream: None };
-        let scan = (Scanner { tickets: &config.tickets, scope, files: None }
+        let scan = (Scanner { config, scope, files: None, known: &HashSet::default() }
             .path(&self.path, self.rev.as_deref()))
         .with_context(|| format!("cannot scan {}", self.path.display()))?;
         for list in &scan.lists {
@@ -143,25 +123,6 @@ impl Place {
             }
         }
         Ok((scan, repo))
-    }
-}
-
-fn scanned<'a>(path: &'a str, skip: &'a ScannedSkip) -> Scanned<'a> {
-    let has_own =
-        skip.mentions.iter().any(|mention| mention.origin == MentionOrigin::SourceComment);
-    let counted = skip
-        .mentions
-        .iter()
-        .filter(|mention| !has_own || mention.origin == MentionOrigin::SourceComment);
-    Scanned {
-        path,
-        line: skip.entry.line,
-        mechanism: skip.entry.mechanism,
-        pattern: &skip.entry.pattern,
-        reason: &skip.entry.reason,
-        targets: Vec::new(),
-        tickets: counted.map(|mention| mention.key.as_str()).collect(),
-        findings: if skip.mentions.is_empty() { vec!["untracked"] } else { Vec::new() },
     }
 }
 
@@ -183,10 +144,11 @@ async fn import(args: ImportArgs, config: &Config, output: Output) -> Result<()>
             branch: args.branch.as_deref().unwrap_or_default(),
             covers_all_branches: args.branch.is_none(),
             prefix: args.prefix.as_deref(),
-            settings: "",
+            ..SkipSource::default()
         };
         skip_lists::save(&mut transaction, &source, &scan, Utc::now()).await?;
-        Ok(transaction.commit().await?)
+        transaction.commit().await?;
+        judging::catch_up(store, config).await
     })
     .await?;
     let skips = scan.lists.iter().flat_map(|list| list.skips.iter().flatten()).count();

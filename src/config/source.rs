@@ -54,6 +54,20 @@ pub struct SkipSettings {
     pub prefix: Option<String>,
     /// The lists of the default branch are for tests on every branch of the project.
     pub all_branches: bool,
+    /// Open issues titled `DISABLED …` are skips too.
+    pub disabled_issues: bool,
+    /// Lists that are for another project's tests.
+    #[serde(rename = "for")]
+    pub others: Vec<ListsFor>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListsFor {
+    pub project: String,
+    pub files: Vec<String>,
+    /// A pattern of the variants whose jobs use them.
+    pub variants: Option<String>,
 }
 
 impl Source {
@@ -96,6 +110,14 @@ impl Source {
         check_name(self.project()).map_err(|problem| anyhow!("project: {problem}"))?;
         if let Some(target) = &self.target {
             targets.parse(target).map_err(|problem| anyhow!(problem))?;
+        }
+        for (index, other) in self.skips.others.iter().enumerate() {
+            check_name(&other.project).map_err(|problem| anyhow!("skips.for: {problem}"))?;
+            let is_repeat = other.project == self.project()
+                || self.skips.others[..index]
+                    .iter()
+                    .any(|earlier| earlier.project == other.project);
+            anyhow::ensure!(!is_repeat, "skips.for names the project {} twice", other.project);
         }
         for (number, rule) in (1..).zip(&self.rules) {
             rule.check(&self.rules, targets).with_context(|| format!("rule {number}"))?;

@@ -15,12 +15,21 @@ pub struct NewCommit {
     pub branch: String,
     pub message: String,
     pub at: Time,
-    /// Paths with their new content.
+    /// Paths with their new content. With none, the file is deleted.
     pub files: Vec<(String, String)>,
 }
 
 /// Makes the repository if need be, and adds each commit to its branch. Returns their hashes.
 pub fn commit_all(folder: &Path, commits: &[NewCommit]) -> Result<Vec<String>> {
+    import(folder, commits, None)
+}
+
+/// Makes a pull request's head: a commit on top of its branch that is not in the branch.
+pub fn commit_pull(folder: &Path, number: i32, commit: NewCommit) -> Result<String> {
+    import(folder, &[commit], Some(number))?.pop().context("git made no commit")
+}
+
+fn import(folder: &Path, commits: &[NewCommit], pull: Option<i32>) -> Result<Vec<String>> {
     std::fs::create_dir_all(folder)?;
     let git = |arguments: &[&str], input: &str| -> Result<String> {
         let mut stdin = tempfile::tempfile()?;
@@ -36,15 +45,24 @@ pub fn commit_all(folder: &Path, commits: &[NewCommit]) -> Result<Vec<String>> {
     let existing = git(&["for-each-ref", "--format=reset %(refname)%0afrom %(objectname)"], "")?;
     let mut script = existing;
     for (mark, NewCommit { branch, message, at, files }) in (1..).zip(commits) {
-        writeln!(script, "commit refs/heads/{branch}\nmark :{mark}")?;
+        let reference = pull
+            .map_or(format!("refs/heads/{branch}"), |number| format!("refs/pull/{number}/head"));
+        writeln!(script, "commit {reference}\nmark :{mark}")?;
         writeln!(script, "committer Sample <sample@example.invalid> {} +0000", at.timestamp())?;
         writeln!(script, "data {}\n{message}", message.len())?;
+        if pull.is_some() {
+            writeln!(script, "from refs/heads/{branch}")?;
+        }
         for (path, content) in files {
+            if content.is_empty() {
+                writeln!(script, "D {path}")?;
+                continue;
+            }
             writeln!(script, "M 100644 inline {path}\ndata {}\n{content}", content.len())?;
         }
         writeln!(script, "\nget-mark :{mark}")?;
     }
-    Ok(git(&["fast-import", "--quiet"], &script)?.lines().map(str::to_owned).collect())
+    Ok(git(&["fast-import", "--quiet", "--force"], &script)?.lines().map(str::to_owned).collect())
 }
 
 pub fn clone_url(folder: &Path) -> String {

@@ -29,6 +29,7 @@ pub struct Repo {
     pub commits: Vec<Commit>,
     pub checks: Vec<Check>,
     pub statuses: Vec<Check>,
+    pub issues: Vec<Issue>,
 }
 
 impl Repo {
@@ -214,6 +215,16 @@ pub struct Pull {
     pub updated_at: Time,
     pub commit_messages: Vec<String>,
     pub comments: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Issue {
+    pub number: i32,
+    pub title: String,
+    pub body: String,
+    pub label: String,
+    pub created_at: Time,
+    pub closed_at: Option<Time>,
 }
 
 pub fn zip<N: AsRef<str>, B: AsRef<[u8]>>(

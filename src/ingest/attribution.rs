@@ -49,9 +49,7 @@ pub fn uploaders<'a>(
         let job_target =
             targets.narrowest(job.labels.iter().chain([&job.name]).map(String::as_str));
         let same_target = match (&artifact_target, &job_target) {
-            (Some(a), Some(b)) => {
-                (a == b || targets.includes(a, b) || targets.includes(b, a)).then_some(true)
-            }
+            (Some(a), Some(b)) => targets.overlap(a, b).then_some(true),
             _ => Some(false),
         }?;
         let started =

@@ -1,25 +1,27 @@
 //! Reads the skip lists of a file, a folder or a commit, with the commit that added each entry.
 
-use std::{io::Read, path::Path};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use foldhash::{HashMap, HashSet};
 
+use super::source_tree;
 use crate::{
-    clients::git::{FileChange, Repo},
-    model::{Commit, MentionOrigin, RepoName, SkipEntry},
-    recognize::{TicketFinder, TicketScope, glob, regex},
-    reports,
-    skips::{self, MARKERS},
+    clients::git::{Repo, history::Line},
+    config::Config,
+    model::{Commit, MentionOrigin, Reading, RepoName, Selector, SkipEntry},
+    recognize::{TicketScope, glob, regex},
+    skips::{self, Tree},
     store::skip_lists::{Scan, ScannedList, ScannedSkip},
 };
 
-const MAX_LIST_BYTES: u64 = 16 << 20;
-
 pub struct Scanner<'a> {
-    pub tickets: &'a TicketFinder,
+    pub config: &'a Config,
     pub scope: TicketScope<'a>,
     /// Patterns of the paths to read.
     pub files: Option<&'a [String]>,
+    /// The path, pattern and repeat of each skip whose origin is stored, and need not be looked for.
+    pub known: &'a HashSet<(String, String, i32)>,
 }
 
 /// The GitHub repository that a path is a checkout of, by its `origin`.
@@ -42,131 +44,165 @@ impl Scanner<'_> {
     pub fn path(&self, path: &Path, revision: Option<&str>) -> Result<Scan> {
         let is_folder = path.metadata()?.is_dir();
         let repo = Repo::discover(folder_of(path));
+        let prefix = repo.as_ref().map(Repo::prefix).unwrap_or_default();
         match (repo, revision) {
-            (repo, None) if !is_folder => {
-                self.single_file(path, &repo.map(|repo| repo.prefix()).unwrap_or_default())
-            }
+            (_, None) if !is_folder => self.single_file(path, &prefix),
             (Some(repo), Some(revision)) if is_folder => self.commit(&repo, repo.commit(revision)?),
             (_, Some(_)) => bail!("--rev needs a git checkout or bare repository"),
             (Some(repo), None) if repo.is_bare() => self.commit(&repo, repo.commit("HEAD")?),
-            (Some(repo), None) if repo.prefix().is_empty() => {
-                let paths = repo.files_with(MARKERS, None)?;
-                let history = repo.commit("HEAD").ok().map(|head| (&repo, head));
-                self.lists(paths, history, |name| read_file(&path.join(name)))
-            }
             (repo, None) => {
-                let prefix = repo.map(|repo| repo.prefix()).unwrap_or_default();
-                let files = walkdir::WalkDir::new(path)
-                    .into_iter()
-                    .filter_entry(|entry| entry.file_name() != ".git");
-                let small = |entry: &walkdir::DirEntry| {
-                    entry.metadata().is_ok_and(|m| m.is_file() && m.len() <= MAX_LIST_BYTES)
-                };
-                let names = files.flatten().filter(small).filter_map(|entry| {
-                    Some(format!("{prefix}{}", entry.path().strip_prefix(path).ok()?.to_str()?))
-                });
-                let scan = self.lists(names.collect(), None, |name| {
-                    read_file(&path.join(&name[prefix.len()..]))
-                })?;
-                Ok(Scan { is_whole: prefix.is_empty(), ..scan })
+                let mut scan =
+                    self.tree(&source_tree::of_folder(path, &prefix, repo.as_ref())?, |_| true);
+                if let Some((repo, head)) =
+                    repo.and_then(|repo| repo.commit("HEAD").ok().map(|head| (repo, head)))
+                {
+                    self.add_origins(&repo, head, &mut scan)?;
+                }
+                Ok(scan)
             }
         }
     }
 
     pub fn commit(&self, repo: &Repo, commit: Commit) -> Result<Scan> {
-        let sha = commit.sha.clone();
-        let scan =
-            self.lists(repo.files_with(MARKERS, Some(&sha))?, Some((repo, commit)), |path| {
-                repo.read(&sha, path)
+        let mut scan = self.tree(&source_tree::of_commit(repo, &commit.sha, |_| true)?, |_| true);
+        self.add_origins(repo, commit, &mut scan)?;
+        Ok(scan)
+    }
+
+    /// The skips that a pull request's head adds to its branch, and the entries that it takes out.
+    pub fn pull(
+        &self,
+        repo: &Repo,
+        branch: &str,
+        head: Commit,
+    ) -> Result<(Scan, Vec<(String, SkipEntry)>)> {
+        let (base, changed) = repo.changed_since_fork(branch, &head.sha)?;
+        let is_changed = |path: &str| changed.iter().any(|own| own == path);
+        let scan = |sha: &str| -> Result<Scan> {
+            let mut tree = source_tree::of_commit(repo, sha, |path| {
+                is_changed(path) || path.ends_with("common_utils.py")
             })?;
-        Ok(Scan { is_whole: repo.prefix().is_empty(), ..scan })
+            tree.is_whole = false;
+            Ok(self.tree(&tree, is_changed))
+        };
+        let (before, mut after) = (scan(&base)?, scan(&head.sha)?);
+        let unread: Vec<String> = after
+            .lists
+            .iter()
+            .filter(|list| list.skips.is_err())
+            .map(|list| list.path.clone())
+            .collect();
+        let mut gone: Vec<(String, SkipEntry)> = Vec::new();
+        for list in before.lists.into_iter().filter(|list| !unread.contains(&list.path)) {
+            gone.extend(
+                list.skips.into_iter().flatten().map(|skip| (list.path.clone(), skip.entry)),
+            );
+        }
+        for skips in after.lists.iter_mut().filter_map(|list| list.skips.as_mut().ok()) {
+            skips.retain(|ScannedSkip { entry, .. }| {
+                let same = gone.iter().position(|(_, old)| {
+                    (&old.mechanism, &old.pattern, &old.scope)
+                        == (&entry.mechanism, &entry.pattern, &entry.scope)
+                });
+                same.map(|index| gone.remove(index)).is_none()
+            });
+        }
+        after.lists.retain(|list| list.skips.as_ref().is_ok_and(|skips| !skips.is_empty()));
+        Ok((Scan { commit: Some(head), is_whole: true, ..after }, gone))
     }
 
     fn single_file(&self, path: &Path, folder: &str) -> Result<Scan> {
         let name = format!("{folder}{}", path.file_name().unwrap_or_default().to_string_lossy());
-        let entries = skips::scan(&name, &text_of(&read_file(path)?)?)
-            .context("it is no skip list; give an ini file or shell script with pytest's --deselect or --ignore")??;
-        let skips = entries.into_iter().map(|entry| self.with_origin(entry, &[])).collect();
-        Ok(Scan { lists: vec![ScannedList { path: name, skips: Ok(skips) }], ..Scan::default() })
+        let tree = source_tree::of_file(path, &name)?;
+        ensure!(
+            skips::is_list(&tree, &name),
+            "it is no skip list; docs/skips.md names the kinds that are read"
+        );
+        if skips::is_for_other_hardware(&name) {
+            tracing::warn!("{name} is for other hardware by its name, so its skips are not ROCm's");
+        }
+        let mut scan = self.tree(&tree, |_| true);
+        match scan.lists.first().map(|list| &list.skips) {
+            Some(Err(problem)) => bail!("{problem}"),
+            Some(Ok(_)) => {}
+            None => scan.lists.push(ScannedList {
+                path: name,
+                skips: Ok(Vec::new()),
+                reading: Reading::Unknown,
+            }),
+        }
+        Ok(scan)
     }
 
-    fn lists(
-        &self,
-        mut paths: Vec<String>,
-        history: Option<(&Repo, Commit)>,
-        read: impl Fn(&str) -> Result<Vec<u8>>,
-    ) -> Result<Scan> {
-        paths.retain(|path| {
+    fn tree(&self, tree: &Tree, is_wanted: impl Fn(&str) -> bool) -> Scan {
+        let is_ours = |path: &str| {
             self.files
                 .map_or(!skips::is_for_other_hardware(path), |files| glob::matches_any(files, path))
+        };
+        let found =
+            skips::scan(tree, &self.config.targets, |path| is_wanted(path) && is_ours(path));
+        let lists = found.lists.into_iter().map(|list| ScannedList {
+            skips: list
+                .entries
+                .map(|entries| entries.into_iter().map(|entry| self.with_tickets(entry)).collect()),
+            path: list.path,
+            reading: list.reading,
         });
-        paths.sort();
-        let mut lists = Vec::new();
-        for path in paths {
-            let entries = match read(&path).and_then(|bytes| text_of(&bytes)) {
-                Ok(text) if !MARKERS.iter().any(|marker| text.contains(marker)) => continue,
-                Ok(text) => skips::scan(&path, &text)
-                    .unwrap_or(Ok(Vec::new()))
-                    .map_err(|error| error.to_string()),
-                Err(error) => Err(format!("{error:#}")),
-            };
-            let changes = match (&entries, &history) {
-                (Ok(entries), _) if entries.is_empty() => continue,
-                (Ok(_), Some((repo, head))) => repo.changes(&head.sha, &path)?,
-                _ => Vec::new(),
-            };
-            let skips = entries.map(|all| {
-                all.into_iter().map(|entry| self.with_origin(entry, &changes)).collect()
-            });
-            lists.push(ScannedList { path, skips });
+        Scan {
+            commit: None,
+            is_whole: tree.is_whole,
+            lists: lists.collect(),
+            named_files: found.named_files,
         }
-        Ok(Scan { commit: history.map(|(_, head)| head), is_whole: true, lists })
     }
 
-    /// The origin is the commit that brought the pattern in. Blame would name whoever last touched
-    /// the line, such as by adding a backslash to it for the next entry.
-    fn with_origin(&self, entry: SkipEntry, changes: &[FileChange]) -> ScannedSkip {
-        let brings = |change: &&FileChange| {
-            occurrences(&change.added, &entry.pattern)
-                > occurrences(&change.removed, &entry.pattern)
-        };
-        let added_by = changes.iter().find(brings).map(|change| change.commit.clone());
-        let mut mentions =
-            self.tickets.mentions(&entry.reason, self.scope, MentionOrigin::SourceComment);
-        if let Some(commit) = &added_by {
-            mentions.extend(self.tickets.mentions(
-                &commit.message,
+    pub fn with_tickets(&self, entry: SkipEntry) -> ScannedSkip {
+        let mentions =
+            self.config.tickets.mentions(&entry.reason, self.scope, MentionOrigin::SourceComment);
+        ScannedSkip { entry, added_by: None, mentions }
+    }
+
+    fn add_origins(&self, repo: &Repo, head: Commit, scan: &mut Scan) -> Result<()> {
+        let (mut lines, mut skips) = (Vec::new(), Vec::new());
+        for list in &mut scan.lists {
+            let mut repeats: HashMap<String, i32> = HashMap::default();
+            for skip in list.skips.iter_mut().flatten() {
+                let SkipEntry { line, pattern, excerpt, selector, .. } = &skip.entry;
+                let count = repeats.entry(pattern.clone()).or_default();
+                *count += 1;
+                let text = excerpt
+                    .lines
+                    .get((line - excerpt.first_line).unsigned_abs() as usize)
+                    .map_or("", |text| text.trim());
+                let is_named =
+                    text.contains(pattern.as_str()) && !matches!(selector, Selector::Functions(_));
+                let token = if is_named {
+                    pattern
+                } else {
+                    text.split("  #").next().unwrap_or(text).trim_end_matches(',')
+                };
+                if !token.is_empty()
+                    && !self.known.contains(&(list.path.clone(), pattern.clone(), *count))
+                {
+                    lines.push(Line {
+                        path: list.path.clone(),
+                        number: line.unsigned_abs() as usize,
+                        token: token.to_owned(),
+                    });
+                    skips.push(skip);
+                }
+            }
+        }
+        for (skip, origin) in skips.into_iter().zip(repo.origins(&head.sha, lines)?) {
+            let message = origin.as_ref().map_or("", |commit| commit.message.as_str());
+            skip.mentions.extend(self.config.tickets.mentions(
+                message,
                 self.scope,
                 MentionOrigin::Commit,
             ));
+            skip.added_by = origin;
         }
-        ScannedSkip { entry, added_by, mentions }
+        scan.commit = Some(head);
+        Ok(())
     }
-}
-
-/// How often the pattern stands whole in lines that are not comments.
-fn occurrences(lines: &str, pattern: &str) -> usize {
-    let continues = |c: char| c.is_alphanumeric() || "_:/[.".contains(c);
-    let is_whole = |&(at, _): &(usize, &str)| {
-        let line = lines[..at].rsplit('\n').next().unwrap_or_default();
-        !line.ends_with(continues)
-            && !lines[at + pattern.len()..].starts_with(continues)
-            && !line.trim_start().starts_with('#')
-    };
-    lines.match_indices(pattern).filter(is_whole).count()
-}
-
-fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_LIST_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn text_of(bytes: &[u8]) -> Result<String> {
-    ensure!(
-        bytes.len() as u64 <= MAX_LIST_BYTES,
-        "it is larger than the limit of {} MiB for a skip list",
-        MAX_LIST_BYTES >> 20
-    );
-    Ok(std::io::read_to_string(reports::to_utf8(bytes)?)?)
 }

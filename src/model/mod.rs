@@ -1,5 +1,6 @@
 //! The product's words, as types. This module uses no other.
 
+mod finding;
 mod github;
 mod ids;
 mod lane;
@@ -10,6 +11,7 @@ mod target;
 mod test_name;
 mod ticket;
 
+pub use finding::{Finding, Judgement};
 pub use github::{
     Commit, Job, JobState, Pull, PullRef, RepoName, Repository, WorkflowRun, workflow_stem,
 };
@@ -17,7 +19,7 @@ pub use ids::{CauseId, FileId, LaneId, ProjectId, RepositoryId, RunId, SetId, Sk
 pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
 pub use results::{Cause, FileResults, Report, Results, TestResult};
-pub use skip::{Mechanism, SkipEntry};
+pub use skip::{Excerpt, Functions, Reading, Scope, Selector, SkipEntry, SkipState};
 pub use target::Target;
 pub use test_name::TestName;
 pub use ticket::{Mention, MentionOrigin};

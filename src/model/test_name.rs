@@ -55,6 +55,11 @@ impl TestName {
         full
     }
 
+    /// The innermost class, or nothing.
+    pub fn class(&self) -> &str {
+        self.without_parameters().rsplit("::").nth(1).unwrap_or_default()
+    }
+
     pub fn without_parameters(&self) -> &str {
         self.name.split('[').next().unwrap_or_default()
     }

@@ -12,6 +12,7 @@ pub struct Mention {
 #[serde(rename_all = "kebab-case")]
 #[sqlx(type_name = "text", rename_all = "kebab-case")]
 pub enum MentionOrigin {
+    Person,
     SourceComment,
     Commit,
     PullTitle,
@@ -24,7 +25,8 @@ pub enum MentionOrigin {
 impl MentionOrigin {
     pub fn describe(self) -> &'static str {
         match self {
-            Self::SourceComment => "the comment in the source",
+            Self::Person => "a link made here",
+            Self::SourceComment => "its comment or message",
             Self::Commit => "the commit message",
             Self::PullTitle => "the PR's title",
             Self::PullBody => "the PR's description",

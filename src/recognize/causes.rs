@@ -38,7 +38,7 @@ fn id_of(signature: &str) -> CauseId {
 }
 
 /// A generated test's name without the parameters, device, dtype or position added to it.
-fn test_function(test: &TestName) -> String {
+pub fn test_function(test: &TestName) -> String {
     let leaf = test.leaf().split(['[', '/']).next().unwrap_or_default();
     let generated =
         regex!(r"(_(cuda|cpu|gpu|True|False|b?float\d*|u?int\d*|complex\d*|bool)(_.*)?|_?\d+)$");

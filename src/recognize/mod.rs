@@ -27,3 +27,14 @@ pub(crate) use regex;
 pub fn cut(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
 }
+
+/// Whether a skip's message says that ROCm is why, and not that the test is for ROCm alone.
+pub fn blames_rocm(message: &str) -> bool {
+    let needs_it = regex!(
+        r"(?i)\b(only|non-rocm|requires?|required|needs?|no rocm|not (found|installed|set|rocm)|must be)\b"
+    );
+    let names_it = regex!(
+        r"(?i)\brocm\b|IfRocm|\bamd\b|\bhip(\b|blas|sparse|solver|fft)|\bgfx\d|\bmi\d{3}|\bnavi\d|\bmiopen"
+    );
+    names_it.is_match(message) && (message.contains("IfRocm") || !needs_it.is_match(message))
+}

@@ -151,6 +151,34 @@ impl Targets {
         [target.as_str()].into_iter().chain(family).chain(members).map(Target::from).collect()
     }
 
+    pub fn chips(&self) -> impl Iterator<Item = Target> {
+        self.chips.iter().map(|chip| chip.name.as_str().into())
+    }
+
+    /// Whether the two are the same, or a chip and its family.
+    pub fn overlap(&self, a: &Target, b: &Target) -> bool {
+        a == b || self.includes(a, b) || self.includes(b, a)
+    }
+
+    /// The chips, with each family that is there whole in place of its members.
+    pub fn folded(&self, chips: &[Target]) -> Vec<Target> {
+        let mut folded = Vec::new();
+        for chip in chips {
+            let family = self.chip(chip).and_then(|chip| chip.family.as_deref()).map(Target::from);
+            let is_whole = |family: &Target| {
+                self.members(family).count() > 1
+                    && self
+                        .members(family)
+                        .all(|member| chips.iter().any(|chip| chip.as_str() == member.name))
+            };
+            let name = family.filter(is_whole).unwrap_or_else(|| chip.clone());
+            if !folded.contains(&name) {
+                folded.push(name);
+            }
+        }
+        folded
+    }
+
     pub fn products(&self, target: &Target) -> String {
         match (self.chip(target), target.as_str()) {
             (Some(chip), _) => chip.products.clone().unwrap_or_default(),

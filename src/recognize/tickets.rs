@@ -65,6 +65,26 @@ impl TicketFinder {
         distinct(tickets.map(|found| qualify(found.key, scope)))
     }
 
+    /// A key or a link as a person typed it, who is trusted with any project's prefix.
+    pub fn parse(&self, text: &str) -> Result<String, String> {
+        let text = text.trim();
+        if let Some(parts) =
+            regex!(r"(?:^|/browse/)([A-Za-z][A-Za-z0-9_]{1,29}-[0-9]{1,9})(?:$|[?#/])")
+                .captures(text)
+        {
+            return Ok(parts[1].to_uppercase());
+        }
+        match &self.references(text)[..] {
+            [key] if key.len() < 200 && (key.contains('/') || !key.contains('#')) => {
+                Ok(key.clone())
+            }
+            _ => Err(format!(
+                "“{}” is no ticket. Write a key such as ROCM-25581 or ROCm/jax#12, or paste its link.",
+                super::cut(text, 60)
+            )),
+        }
+    }
+
     pub fn mentions(
         &self,
         text: &str,

@@ -1,103 +1,267 @@
 //! Which tests a skip covers, by the rules of its own mechanism.
 
-use std::collections::BTreeMap;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
-use crate::model::{Mechanism, TestName};
+use regex::Regex;
 
-pub enum Matcher {
-    /// Every test whose id starts so, with no regard to word boundaries.
-    IdPrefix(TestName),
-    /// A whole file or folder.
-    Path(String),
+use super::keywords::Expression;
+use crate::{
+    model::{Functions, Selector, TestName},
+    recognize::regex,
+};
+
+pub struct Matcher {
+    rule: Rule,
+    /// Text that the id of each covered test holds, whatever the case. It may be empty.
+    pub needle: String,
+    /// The one file that it can cover tests of, if there is one.
+    pub file: Option<String>,
+}
+
+enum Rule {
+    Nothing,
+    IdPrefix(String),
+    /// On the file's path.
+    File(Regex),
+    Keywords(Expression),
+    Method(Regex),
+    Gtest(wildmatch::WildMatch),
+    Ctest(Regex),
+    WholeName(wildmatch::WildMatch),
+    Disabled {
+        class: String,
+        name: String,
+    },
+    Functions(String, Functions),
+    Operator {
+        class: Option<String>,
+        name: Regex,
+    },
 }
 
 impl Matcher {
-    /// `prefix` is what the list's paths have in front of the paths in reports, such as `jax/`.
-    pub fn new(mechanism: Mechanism, pattern: &str, prefix: &str) -> Self {
-        let pattern = pattern.strip_prefix(prefix).unwrap_or(pattern);
-        match mechanism {
-            Mechanism::PytestDeselect => Self::IdPrefix(TestName::from_node_id(pattern)),
-            Mechanism::PytestIgnore => {
-                Self::Path(TestName::canonical_file(pattern).trim_end_matches('/').to_owned())
+    /// `path` is that of the file which the skip stands in. `prefix` is what its paths have in front
+    /// of those in reports, such as `jax/`. The error says why the runner would refuse the pattern.
+    pub fn new(
+        selector: &Selector,
+        pattern: &str,
+        path: &str,
+        prefix: &str,
+    ) -> Result<Self, String> {
+        let inside =
+            |path: &str| TestName::canonical_file(path.strip_prefix(prefix).unwrap_or(path));
+        let compile = |text: &str| {
+            Regex::new(text).map_err(|_| format!("`{pattern}` is no regular expression"))
+        };
+        let plain = |text: &str| {
+            if text.contains(['\\', '[', '(', '|', '?', '{']) {
+                String::new()
+            } else {
+                longest_word(&text.replace(".*", ".").replace('*', "\0"))
             }
-        }
+        };
+        let (rule, needle) = match selector {
+            Selector::Unknown | Selector::Reason => (Rule::Nothing, pattern.to_owned()),
+            // pytest takes the text as it is, so `./` matches nothing.
+            Selector::IdPrefix if pattern.starts_with("./") => (Rule::Nothing, pattern.to_owned()),
+            Selector::IdPrefix => {
+                let (file, rest) = pattern.split_at(pattern.find("::").unwrap_or(pattern.len()));
+                let start = inside(file) + rest;
+                (Rule::IdPrefix(start.clone()), start)
+            }
+            Selector::Path => {
+                let path = inside(pattern).trim_end_matches('/').to_owned();
+                (Rule::File(compile(&format!("^{}(/|$)", regex::escape(&path)))?), path)
+            }
+            Selector::PathGlob => {
+                let glob = inside(pattern);
+                (
+                    Rule::File(compile(&format!(
+                        "^{}(/|$)",
+                        glob_as_regex(glob.trim_end_matches('/'))
+                    ))?),
+                    String::new(),
+                )
+            }
+            Selector::Module => {
+                let file = format!("{}.py", inside(pattern).trim_end_matches(".py"));
+                (Rule::File(compile(&format!("^{}$", regex::escape(&file)))?), file)
+            }
+            Selector::BazelTarget => bazel_rule(pattern, compile)?,
+            Selector::Keywords { expression } => {
+                let expression = Expression::parse(expression)?;
+                let needle = expression.required_word().map(|(word, _)| word.to_owned());
+                (Rule::Keywords(expression), needle.unwrap_or_default())
+            }
+            Selector::MethodRegex => (Rule::Method(compile(pattern)?), plain(pattern)),
+            Selector::CtestRegex => (Rule::Ctest(compile(pattern)?), "ctest::".to_owned()),
+            Selector::GtestGlob => {
+                (Rule::Gtest(wildmatch::WildMatch::new(pattern)), longest_word(pattern))
+            }
+            Selector::WholeName => {
+                (Rule::WholeName(wildmatch::WildMatch::new(pattern)), longest_word(pattern))
+            }
+            Selector::DisabledTest => {
+                let parts = regex!(r"^(\S+) \((?:[\w.]*\.)?(\w+)\)").captures(pattern);
+                let parts = parts.ok_or_else(|| {
+                    format!("`{pattern}` is not written as `test_name (__main__.Class)`")
+                })?;
+                (
+                    Rule::Disabled { class: parts[2].to_owned(), name: parts[1].to_owned() },
+                    parts[1].to_owned(),
+                )
+            }
+            Selector::Functions(functions) => {
+                (Rule::Functions(inside(path), functions.clone()), inside(path))
+            }
+            Selector::Operator { operator, class, function, dtypes } => {
+                let operator = operator.replace('.', "_");
+                let function = function.as_deref().map_or(r"\w+".to_owned(), regex::escape);
+                let dtype = if dtypes.is_empty() {
+                    "(_|$)".to_owned()
+                } else {
+                    format!("_({})$", dtypes.join("|"))
+                };
+                let name =
+                    compile(&format!("^{function}_{}_cuda{dtype}", regex::escape(&operator)))?;
+                (Rule::Operator { class: class.clone(), name }, format!("_{operator}_cuda"))
+            }
+        };
+        let file = match &rule {
+            Rule::IdPrefix(start) => start.split_once("::").map(|(file, _)| file.to_owned()),
+            Rule::Functions(file, _) => Some(file.clone()),
+            Rule::Nothing => Some(String::new()),
+            _ => None,
+        };
+        Ok(Self { rule, needle, file })
     }
 
-    /// Whether any test of this file can be covered.
-    pub fn reaches(&self, file: &str) -> bool {
-        match self {
-            Self::IdPrefix(start) if start.name.is_empty() => file.starts_with(&start.file),
-            Self::IdPrefix(start) => file == start.file,
-            Self::Path(path) => {
-                file.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    pub fn covers(&self, test: &TestName) -> bool {
+        let is_python = test.file.ends_with(".py");
+        match &self.rule {
+            Rule::Nothing => false,
+            Rule::File(path) => path.is_match(&test.file),
+            // The rest happens after the import, so it cannot hide an import error.
+            _ if test.name.is_empty() => false,
+            Rule::IdPrefix(start) => test.to_string().starts_with(start),
+            Rule::Keywords(expression) => {
+                let (parent, leaf) = (test.parent().to_lowercase(), test.leaf().to_lowercase());
+                let names: Vec<&str> =
+                    parent.split("::").flat_map(|part| part.split('/')).chain([&*leaf]).collect();
+                is_python && expression.is_true_for(&names)
             }
-        }
-    }
-
-    /// Whether a test of a file that it [reaches](Self::reaches) is covered.
-    pub fn covers(&self, name: &str) -> bool {
-        match self {
-            // Deselecting happens after the import, so it cannot hide an import error.
-            Self::IdPrefix(start) => !name.is_empty() && name.starts_with(&start.name),
-            Self::Path(_) => true,
+            Rule::Method(pattern) => {
+                is_python && pattern.is_match(&format!("{}.{}", test.class(), test.leaf()))
+            }
+            Rule::Gtest(glob) => {
+                !is_python
+                    && test.file != "ctest"
+                    && glob.matches(&format!("{}.{}", test.file, test.name))
+            }
+            Rule::Ctest(pattern) => test.file == "ctest" && pattern.is_match(&test.name),
+            Rule::WholeName(glob) => !is_python && glob.matches(&test.name),
+            Rule::Disabled { class, name } => {
+                let suffix =
+                    regex!(r"^((_(cuda|cpu))?_(b?float\d+\w*|u?int\d+|complex\d+|bool))?$");
+                test.class().starts_with(class)
+                    && test.leaf().strip_prefix(name).is_some_and(|rest| suffix.is_match(rest))
+            }
+            Rule::Functions(file, functions) => {
+                test.file == *file && is_generated_from(functions, test)
+            }
+            Rule::Operator { class, name } => {
+                class.as_ref().is_none_or(|class| is_class(class, test.class()))
+                    && name.is_match(test.leaf())
+            }
         }
     }
 }
 
-/// The leading folders to drop so that most of a list's patterns name a known test file.
+/// PyTorch adds the device to a class's name.
+fn is_class(source: &str, reported: &str) -> bool {
+    reported.strip_prefix(source).is_some_and(|device| matches!(device, "" | "CUDA" | "CPU"))
+}
+
+fn is_generated_from(functions: &Functions, test: &TestName) -> bool {
+    let (class, leaf) = (test.class(), test.leaf());
+    let generates = |function: &String| {
+        leaf.strip_prefix(function)
+            .is_some_and(|rest| functions.runs_on || regex!(r"^($|[_\[]|\d+$)").is_match(rest))
+    };
+    let is_for_cpu = class.ends_with("CPU") || leaf.ends_with("_cpu") || leaf.contains("_cpu_");
+    (functions.classes.is_empty() || functions.classes.iter().any(|source| is_class(source, class)))
+        && (functions.names.is_empty() || functions.names.iter().any(generates))
+        && !functions.rivals.iter().any(generates)
+        && !(functions.gpu_only && is_for_cpu)
+}
+
+/// A target is taken to be named for its file, with the backend added, as JAX's are.
+fn bazel_rule(
+    label: &str,
+    compile: impl Fn(&str) -> Result<Regex, String>,
+) -> Result<(Rule, String), String> {
+    let inside = label.split_once("//").map_or(label, |(_, rest)| rest);
+    let (package, name) = inside.split_once(':').unwrap_or((inside, "all"));
+    let (start, rest) = match (package.strip_suffix("..."), name) {
+        (Some(folder), _) => (folder.to_owned(), ""),
+        (None, "all" | "*") => (format!("{package}/"), "[^/]+$"),
+        (None, name) => {
+            (format!("{package}/{}.py", regex!(r"_(gpu|rocm)\w*$").replace(name, "")), "$")
+        }
+    };
+    let start = TestName::canonical_file(&start);
+    Ok((Rule::File(compile(&format!("^{}{rest}", regex::escape(&start)))?), start))
+}
+
+/// As Python's `fnmatch` reads it: a `*` takes slashes too.
+fn glob_as_regex(glob: &str) -> String {
+    let parts = regex!(r"\[!?[\w.-]+\]|(?s:.)").find_iter(glob).map(|part| match part.as_str() {
+        "*" => ".*".to_owned(),
+        "?" => ".".to_owned(),
+        set if set.len() > 2 && set.starts_with('[') => set.replacen("[!", "[^", 1),
+        other => regex::escape(other),
+    });
+    parts.collect()
+}
+
+/// A NUL marks a repeat, whose last character may be absent.
+fn longest_word(pattern: &str) -> String {
+    let words = regex!(r"[A-Za-z0-9_]+\x00?")
+        .find_iter(pattern)
+        .map(|word| word.as_str())
+        .filter(|word| !word.ends_with('\0'));
+    words.max_by_key(|word| word.len()).unwrap_or_default().to_owned()
+}
+
+/// The leading folders to drop so that most of a list's paths name a known test file.
 ///
 /// One prefix serves all of a mechanism's entries, so a typing error in one is not papered over.
 pub fn infer_prefix<'a>(
-    mechanism: Mechanism,
-    patterns: impl IntoIterator<Item = &'a str>,
-    files: &[&str],
+    list: &'a str,
+    entries: impl IntoIterator<Item = (&'a Selector, &'a str)>,
+    files: &BTreeSet<&str>,
 ) -> String {
     let mut votes: BTreeMap<&str, usize> = BTreeMap::new();
-    let mut paths: BTreeMap<&str, usize> = BTreeMap::new();
-    for pattern in patterns {
-        *paths.entry(pattern.split("::").next().unwrap_or_default()).or_default() += 1;
-    }
-    for (path, entries) in paths {
+    for (selector, pattern) in entries {
+        let path = match selector {
+            Selector::IdPrefix | Selector::Path | Selector::PathGlob => {
+                pattern.split("::").next().unwrap_or_default()
+            }
+            Selector::Functions(_) => list,
+            _ => continue,
+        };
+        let path = path.split(['*', '?', '[']).next().unwrap_or_default();
         let folder_ends = path.trim_end_matches('/').match_indices('/').map(|(at, _)| at + 1);
-        for prefix in [0].into_iter().chain(folder_ends).map(|end| &path[..end]) {
-            let matcher = Matcher::new(mechanism, path, prefix);
-            if files.iter().any(|file| matcher.reaches(file)) {
-                *votes.entry(prefix).or_default() += entries;
+        for end in [0].into_iter().chain(folder_ends) {
+            let rest = TestName::canonical_file(&path[end..]);
+            if files.range(rest.as_str()..).next().is_some_and(|file| file.starts_with(&rest)) {
+                *votes.entry(&path[..end]).or_default() += 1;
             }
         }
     }
-    let best =
-        votes.into_iter().max_by_key(|&(prefix, votes)| (votes, std::cmp::Reverse(prefix.len())));
+    let best = votes.into_iter().max_by_key(|&(prefix, votes)| (votes, Reverse(prefix.len())));
     best.map(|(prefix, _)| prefix.to_owned()).unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn covers(mechanism: Mechanism, pattern: &str, node_id: &str) -> bool {
-        let (matcher, test) =
-            (Matcher::new(mechanism, pattern, ""), TestName::from_node_id(node_id));
-        matcher.reaches(&test.file) && matcher.covers(&test.name)
-    }
-
-    #[test]
-    fn deselect_matches_by_prefix_and_ignore_by_whole_names() {
-        use Mechanism::{PytestDeselect, PytestIgnore};
-        assert!(covers(PytestDeselect, "t/a.py::C::testFit", "t/a.py::C::testFitLarge"));
-        assert!(!covers(PytestDeselect, "t/a.py::p[1]", "t/a.py::p[10]"));
-        assert!(!covers(PytestDeselect, "t/a.py::testFit", "t/a.py::C::testFit"));
-        assert!(covers(PytestIgnore, "t/sub/", "t/sub/a.py::x"));
-        assert!(!covers(PytestIgnore, "t/sub", "t/subtle.py::x"));
-    }
-
-    #[test]
-    fn the_prefix_is_the_one_that_fits_most_entries() {
-        let patterns = ["jax/t/a.py::x", "jax/t/b.py::y", "jax/t/t/a.py::z"];
-        assert_eq!(
-            infer_prefix(Mechanism::PytestDeselect, patterns, &["t/a.py", "t/b.py"]),
-            "jax/"
-        );
-        assert_eq!(infer_prefix(Mechanism::PytestDeselect, patterns, &[]), "");
-    }
 }

@@ -90,7 +90,7 @@ pub async fn set_muted(db: &mut Db, job: i64, muted: bool) -> Result<bool> {
 }
 
 /// A run that holds a report of a job, or stands for its loss.
-pub struct Place {
+pub struct Whereabouts {
     pub report_id: Option<i64>,
     pub report_name: String,
     pub run: RunId,
@@ -98,7 +98,7 @@ pub struct Place {
     pub lane: Lane,
 }
 
-pub async fn whereabouts(db: &mut Db, job: i64) -> Result<Vec<Place>> {
+pub async fn whereabouts(db: &mut Db, job: i64) -> Result<Vec<Whereabouts>> {
     let rows = sqlx::query!(
         r#"SELECT held.id AS report_id, held.name AS report_name, run.id, run.commit_sha, project.name AS project,
                   lane.repository_id, lane.branch, lane.pull_number, lane.target, lane.variant, lane.purpose AS "purpose: Purpose"
@@ -107,7 +107,7 @@ pub async fn whereabouts(db: &mut Db, job: i64) -> Result<Vec<Place>> {
            JOIN run ON run.id = held.run_id JOIN lane ON lane.id = run.lane_id JOIN project ON project.id = lane.project_id"#,
         job
     );
-    let places = rows.fetch_all(db).await?.into_iter().map(|row| Place {
+    let places = rows.fetch_all(db).await?.into_iter().map(|row| Whereabouts {
         report_id: row.report_id,
         report_name: row.report_name.unwrap_or_default(),
         run: row.id.into(),

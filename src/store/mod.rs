@@ -7,6 +7,7 @@ mod completeness;
 mod connect;
 pub mod coverage;
 pub mod diffs;
+pub mod events;
 pub mod failures;
 pub mod http_pages;
 pub mod jobs;
@@ -24,8 +25,13 @@ pub mod repositories;
 pub mod run_details;
 pub mod runs;
 mod sets;
+pub mod skip_details;
+pub mod skip_edits;
+pub mod skip_evidence;
+pub mod skip_findings;
 pub mod skip_ledger;
 pub mod skip_lists;
+pub mod skip_reasons;
 pub mod status;
 pub mod tasks;
 pub mod tests;
@@ -45,6 +51,11 @@ pub struct Window {
 
 impl Window {
     pub const ALL: Self = Self { offset: 0, limit: i64::MAX };
+
+    pub fn of<T>(self, all: &[T]) -> &[T] {
+        let rest = all.get(self.offset as usize..).unwrap_or_default();
+        &rest[..rest.len().min(self.limit as usize)]
+    }
 }
 
 /// The first argument of each advisory lock, which keeps their uses apart.

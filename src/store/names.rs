@@ -33,8 +33,6 @@ pub fn name_hash(name: &str) -> i64 {
 #[derive(Default)]
 pub struct TestIds {
     by_hash: HashMap<(FileId, i64), TestId>,
-    /// Files that got a test which had never been seen.
-    pub grown_files: Vec<FileId>,
 }
 
 impl TestIds {
@@ -60,7 +58,7 @@ impl TestIds {
         let known = rows.fetch_all(&mut *db).await?.into_iter();
         let by_hash =
             known.map(|row| ((row.file_id.into(), row.name_hash), row.id.into())).collect();
-        let mut ids = Self { by_hash, grown_files: Vec::new() };
+        let mut ids = Self { by_hash };
 
         let mut new: Vec<_> =
             tests.into_iter().filter(|t| !ids.by_hash.contains_key(&(t.0, t.1))).collect();
@@ -80,8 +78,6 @@ impl TestIds {
             ids.by_hash
                 .extend(made.map(|row| ((row.file_id.into(), row.name_hash), TestId(row.id))));
         }
-        ids.grown_files = new.iter().map(|test| test.0).collect();
-        ids.grown_files.dedup();
         Ok(ids)
     }
 

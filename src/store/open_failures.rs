@@ -37,7 +37,7 @@ impl Timeline {
         let rows = rows.fetch_all(&mut *db).await?;
         let latest = rows.last();
         sqlx::query!(
-            "UPDATE lane SET latest_run_id = $2, latest_ran_at = $3, has_results = $4, dark_after = $5 WHERE id = $1",
+            "UPDATE lane SET latest_run_id = $2, latest_ran_at = $3, has_results = $4, dark_after = $5, is_judged = false WHERE id = $1",
             lane.0,
             latest.map(|run| run.id),
             latest.map(|run| run.ran_at),

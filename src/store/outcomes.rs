@@ -1,5 +1,7 @@
 //! Reads outcomes back from result sets and failure rows.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -137,6 +139,28 @@ impl Outcomes {
     /// The tests that failed in any report of the run, whatever came of it.
     pub fn tests_with_failures(&self, run: RunId) -> impl Iterator<Item = TestKey> {
         self.failed_tests.iter().filter(move |(of, _)| *of == run).map(|(_, key)| *key)
+    }
+
+    /// Those of the tests that ran in any of the runs.
+    pub fn ever_run(&self, tests: &[TestKey]) -> Vec<TestKey> {
+        let mut sets: HashMap<FileId, BTreeSet<SetId>> = HashMap::default();
+        for ((_, file), parts) in &self.parts {
+            sets.entry(*file).or_default().extend(parts.iter().map(|part| part.set));
+        }
+        let ran_in = |set: &SetId, test: TestId| {
+            self.sets.get(set).is_some_and(|set| set.ran.binary_search(&test.0).is_ok())
+        };
+        tests
+            .iter()
+            .copied()
+            .filter(|key| {
+                sets.get(&key.file).into_iter().flatten().any(|set| ran_in(set, key.test))
+            })
+            .collect()
+    }
+
+    pub fn has_file(&self, run: RunId, file: FileId) -> bool {
+        self.parts.contains_key(&(run, file))
     }
 
     /// Whether several reports of the run have results for the file.

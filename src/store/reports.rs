@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Db, Result, coverage, hash64, lanes,
+    Db, Result, hash64, lanes,
     moves::Mover,
     names::{self, TestIds},
     open_failures, runs,
@@ -49,12 +49,9 @@ pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport])
     let run_id = runs::find_or_create(db, lane_id, run).await?;
     let added = insert_reports(db, run_id, reports).await?;
     if !added.is_empty() {
-        let grown_files = insert_results(db, project, run_id, &added).await?;
+        insert_results(db, project, run_id, &added).await?;
         let outcomes = runs::settle(db, run_id).await?;
         open_failures::update(db, lane_id, run_id, &outcomes).await?;
-        if !grown_files.is_empty() {
-            coverage::refresh(db, project, &grown_files).await?;
-        }
     }
     Ok(Saved { run: run_id, added: added.len() })
 }
@@ -106,13 +103,12 @@ async fn insert_reports<'a>(
     Ok(reports.iter().filter_map(|new| Some((ids.remove(&new.key)?, &new.report))).collect())
 }
 
-/// Returns the files that have new tests.
 async fn insert_results(
     db: &mut Db,
     project: ProjectId,
     run: RunId,
     reports: &[(i64, &Report)],
-) -> Result<Vec<FileId>> {
+) -> Result<()> {
     let all_files = || {
         reports
             .iter()
@@ -166,8 +162,7 @@ async fn insert_results(
     )
     .execute(&mut *db)
     .await?;
-    insert_failures(db, run, &parts, &test_ids).await?;
-    Ok(test_ids.grown_files)
+    insert_failures(db, run, &parts, &test_ids).await
 }
 
 struct FailureRow {

@@ -2,9 +2,7 @@
 
 use serde::Serialize;
 
-use super::{
-    Db, Result, Window, completeness, coverage, lanes, open_failures, outcomes::Outcomes, sets,
-};
+use super::{Db, Result, Window, completeness, lanes, open_failures, outcomes::Outcomes, sets};
 use crate::model::{Counts, LaneId, NewRun, Purpose, RunId, Target, Time};
 
 pub(super) async fn find_or_create(db: &mut Db, lane: LaneId, run: &NewRun) -> Result<RunId> {
@@ -187,7 +185,7 @@ pub async fn neighbours(db: &mut Db, id: RunId) -> Result<(Option<RunId>, Option
 
 /// Leaves things as if the run had never been stored. Must be called in a transaction.
 pub async fn delete(db: &mut Db, run: &RunSummary) -> Result<()> {
-    let project = lanes::lock_project(db, &run.project).await?;
+    lanes::lock_project(db, &run.project).await?;
     let files = sqlx::query_scalar!(
         "WITH failures AS (DELETE FROM failure WHERE run_id = $1), itself AS (DELETE FROM run WHERE id = $1)
          DELETE FROM report_file WHERE run_id = $1 RETURNING file_id",
@@ -196,6 +194,5 @@ pub async fn delete(db: &mut Db, run: &RunSummary) -> Result<()> {
     let files = files.fetch_all(&mut *db).await?;
     open_failures::rebuild(db, run.lane_id).await?;
     lanes::remove_if_empty(db, run.lane_id).await?;
-    sets::remove_unused(db, &files).await?;
-    coverage::refresh(db, project, &[]).await
+    sets::remove_unused(db, &files).await
 }

@@ -7,23 +7,25 @@ use super::{
     lanes::LiveLane,
     outcomes::{Outcomes, TestKey},
 };
-use crate::model::{LaneId, Outcome, RunId, TestId, TestName, Time};
+use crate::model::{LaneId, Outcome, ProjectId, RunId, TestId, TestName, Time};
 
 pub struct Test {
     pub key: TestKey,
+    pub project_id: ProjectId,
     pub project: String,
     pub name: TestName,
 }
 
 pub async fn get(db: &mut Db, id: TestId) -> Result<Option<Test>> {
     let row = sqlx::query!(
-        "SELECT test.file_id, test.name, file.path, project.name AS project
+        "SELECT test.file_id, test.name, file.path, file.project_id, project.name AS project
          FROM test JOIN test_file file ON file.id = test.file_id JOIN project ON project.id = file.project_id
          WHERE test.id = $1",
         id.0
     );
     Ok(row.fetch_optional(db).await?.map(|row| Test {
         key: TestKey::new(row.file_id, id.0),
+        project_id: row.project_id.into(),
         project: row.project,
         name: TestName::new(row.path, row.name),
     }))

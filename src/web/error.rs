@@ -17,6 +17,7 @@ pub type PageResult<T = axum::response::Html<String>> = Result<T, PageError>;
 pub enum PageError {
     NotFound(String),
     BadRequest(String),
+    Forbidden(String),
     /// Its cause goes to the log, never to the browser.
     Internal(anyhow::Error),
 }
@@ -35,6 +36,7 @@ impl IntoResponse for PageError {
         let (status, text) = match self {
             Self::NotFound(text) => (StatusCode::NOT_FOUND, text),
             Self::BadRequest(text) => (StatusCode::BAD_REQUEST, text),
+            Self::Forbidden(text) => (StatusCode::FORBIDDEN, text),
             Self::Internal(error) => {
                 tracing::error!("a page failed: {error:#}");
                 match error.downcast_ref() {

@@ -1,16 +1,22 @@
 //! The pages: a handler, a view and a template each.
 
+mod access;
 mod assets;
+mod charts;
 mod error;
 mod failure_rows;
+mod form;
 mod format;
+mod new_skip;
 mod overview;
 mod page;
 mod params;
 mod run;
 mod runs;
+mod skip;
 mod skips;
 mod sparkline;
+mod spreadsheet;
 mod status;
 mod target;
 mod test;
@@ -54,12 +60,15 @@ pub fn router(app: App) -> Router {
         .route("/tests/{id}", get(test::show))
         .route("/runs", get(runs::list))
         .route("/runs/{id}", get(run::show))
-        .route("/skips", get(skips::list))
-        .route("/skips/{id}", get(skips::show))
+        .route("/tests/{id}/skip", get(new_skip::show))
+        .route("/skips", get(skips::show).post(skips::edit))
+        .route("/skips.csv", get(skips::export))
+        .route("/skips/{id}", get(skip::show).post(skip::edit))
         .route("/status", get(status::show))
         .route("/static/{name}", get(assets::serve))
         .fallback(async || PageError::NotFound("There is no page at this address.".into()))
         .layer(CatchPanicLayer::new())
+        .layer(middleware::from_fn(access::refuse_cross_site_writes))
         .layer(middleware::map_response_with_state(app.clone(), error::render))
         .layer(always(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
         .layer(always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))

@@ -6,7 +6,7 @@ use axum::{extract::FromRequestParts, http::request::Parts};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use super::error::{PageError, PageResult};
-use crate::store::Window;
+use crate::{config::Config, model::Target, store::Window};
 
 const MAX_PAGE: i64 = 1_000_000;
 
@@ -68,6 +68,20 @@ impl Params {
     pub fn parsed<T: std::str::FromStr>(&self, key: &str) -> PageResult<Option<T>> {
         let wrong = |text| PageError::BadRequest(format!("The filter {key} cannot be “{text}”."));
         self.get(key).map(|text| text.parse().map_err(|_| wrong(text))).transpose()
+    }
+
+    /// The target, and after it its chips or its family.
+    pub fn targets(&self, config: &Config) -> PageResult<Option<Vec<Target>>> {
+        let target = self
+            .get("target")
+            .map(|name| config.targets.parse(name))
+            .transpose()
+            .map_err(PageError::BadRequest)?;
+        Ok(target.map(|target| config.targets.with_relatives(&target)))
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        !self.values.is_empty()
     }
 
     /// The same list with one filter changed, from its first page. An empty value clears it.

@@ -5,7 +5,7 @@ use axum::extract::State;
 
 use super::{
     AppState,
-    error::{PageError, PageResult},
+    error::PageResult,
     format::{ShowCount, ShowText, ShowTime},
     page::{self, Frame},
     params::{Choice, Pager, Params},
@@ -32,12 +32,7 @@ struct RunsPage<'a> {
 
 pub async fn list(State(app): AppState, params: Params) -> PageResult {
     let frame = Frame::new(&app, "/runs");
-    let target = params
-        .get("target")
-        .map(|name| app.config.targets.parse(name))
-        .transpose()
-        .map_err(PageError::BadRequest)?;
-    let targets = target.map(|target| app.config.targets.with_relatives(&target));
+    let targets = params.targets(&app.config)?;
     let filter = RunFilter {
         id: None,
         project: params.get("project"),

@@ -80,7 +80,7 @@ pub async fn show(State(app): AppState, Path(id): Path<String>) -> PageResult {
     let reason_ids: Vec<i32> =
         history.values().filter_map(|points| points.last()?.reason_id).collect();
     let reasons = tests::reasons(&mut db, &reason_ids).await?;
-    let (skips, _) = skip_ledger::list(
+    let skips = skip_ledger::list(
         &mut db,
         SkipFilter { covering: Some(test_id), ..SkipFilter::default() },
         MAX_SKIPS,

@@ -5,6 +5,7 @@
 
 mod artifact;
 mod checks;
+mod disabled_issues;
 mod downloads;
 mod job;
 mod lists;
@@ -30,6 +31,7 @@ use self::{runner::Runner, task::Task};
 use crate::{
     clients::github::{self, GitHub},
     config::Config,
+    ingest::judging,
     model::Time,
     store::{Store, tasks},
 };
@@ -63,6 +65,7 @@ impl Worker {
                 on_progress(runner.done, left.unsigned_abs());
                 counted = Instant::now();
                 if !is_busy && left == 0 {
+                    judging::catch_up(&self.store, &self.config).await?;
                     return runner.into_failure().map_or(Ok(()), Err);
                 }
             }
@@ -86,11 +89,20 @@ impl Worker {
 
     async fn work(&self, interval: Duration) -> Result<std::convert::Infallible> {
         let mut runner = Runner::start(self.clone()).await?;
+        let (mut judged_after, mut next_judging) = (0, Instant::now());
         loop {
             self.queue_polls(None, REST_BEFORE_ANOTHER_ROUND).await?;
             let next_poll = tokio::time::Instant::now() + interval;
             while tokio::time::Instant::now() < next_poll {
                 runner.step().await?;
+                if runner.done != judged_after && Instant::now() >= next_judging {
+                    let started = Instant::now();
+                    judged_after = runner.done;
+                    judging::catch_up(&self.store, &self.config).await?;
+                    // So that it never takes more than a small share of a long backfill.
+                    next_judging =
+                        Instant::now() + (started.elapsed() * 10).max(Duration::from_secs(1));
+                }
             }
         }
     }

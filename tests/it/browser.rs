@@ -23,9 +23,33 @@ async fn the_demo_joins_a_failure_to_its_skip_pull_request_and_ticket() {
     assert!(ticket.attr("href").await.unwrap().unwrap().ends_with("/browse/ROCM-25581"));
 
     browser.click(&format!("{row}//a[contains(., 'run_pytest_rocm.sh')]")).await;
-    assert!(browser.text("//dl").await.contains("ROCM-25581 from the PR's title"));
+    assert!(browser.text("//*[@id='tickets']").await.contains("ROCM-25581 from the PR's title"));
+    assert!(browser.text("//*[@id='findings']").await.contains("has it pending in PR #790"));
+    assert!(
+        browser
+            .text("//tr[.//b[.='testAutoPgleWithPersistentCache']]")
+            .await
+            .contains("never seen to pass")
+    );
     browser.click("//a[b[.='testAutoPgleWithPersistentCache']]").await;
     assert!(browser.text("//section[contains(@class, 'error')]").await.contains("on gfx"));
     assert_eq!(browser.text("//button[@data-copy]").await, "Copy");
+
+    // The old list's entry, in another repository, did nothing and has no ticket.
+    let old = "//tr[contains(., 'pytest_skips.ini')][.//b[.='testAutoPgle']]";
+    assert!(browser.text(old).await.contains("ineffective"));
+    browser.click(&format!("{old}//a[@class='test']")).await;
+    let findings = browser.text("//*[@id='findings']").await;
+    for part in ["ineffective", "ran anyway on gfx1201, gfx942, gfx950", "unread", "untracked"] {
+        assert!(findings.contains(part), "{part} is not in: {findings}");
+    }
+    browser.click("//button[@aria-label='Link ROCM-25581']").await;
+    browser.find("//*[@id='history']/li[contains(., 'linked ROCM-25581')]").await;
+    assert!(!browser.text("//*[@id='findings']").await.contains("untracked"));
+    browser.find("//input[@name='revisit']").await.send_keys("01012020").await.unwrap();
+    browser.click("//button[.='Save']").await;
+    browser.find("//*[@id='findings']/li[contains(., 'overdue')]").await;
+    browser.click("//*[@id='findings']//a").await;
+    assert!(browser.text("//h1").await.contains("run"));
     site.stop().await;
 }

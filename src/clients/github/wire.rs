@@ -23,7 +23,7 @@ macro_rules! rows {
 }
 
 rows!(Run => "workflow_runs", Job => "jobs", Artifact => "artifacts", Pull => "pulls",
-      PullCommit => "commits", Comment => "comments", Workflow => "workflows", BranchCommit => "commits");
+      PullCommit => "commits", Comment => "comments", Workflow => "workflows", BranchCommit => "commits", Issue => "issues");
 
 /// Postgres cannot store a NUL in text.
 pub(super) fn without_nul(value: Value) -> Value {
@@ -311,4 +311,12 @@ impl Comment {
         let is_bot = self.user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot"));
         self.body.as_deref().filter(|_| !is_bot).unwrap_or_default()
     }
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Issue {
+    pub number: i32,
+    pub title: String,
+    pub body: Option<String>,
+    pub created_at: Option<Time>,
 }

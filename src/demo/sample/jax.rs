@@ -3,7 +3,7 @@
 use super::{
     logs,
     plot::{Branch, Effect::*, Event, Landing, Project, TODAY, generate},
-    reports, rig,
+    reports, rig, sources,
 };
 
 const PGLE_SKIPPED_ON: i32 = 33;
@@ -21,6 +21,9 @@ addopts =
     --deselect jax/tests/linalg_test.py::testPolar
 # Wrong results on RDNA, SWDEV-548316
     --deselect jax/tests/fft_test.py::FftTest::testRfftn
+# The profiler gives no trace
+  --deselect jax/tests/pgle_test.py::PgleTest::testAutoPgle
+  --deselect jax/tests/pgle_test.py::PgleTest::testPGLEProfilerGetFDOProfile
 # Needs NVIDIA's compiler
     --ignore jax/tests/mosaic
 ";
@@ -32,10 +35,15 @@ fn runner_script(deselects: &[&str]) -> String {
 }
 
 fn branch(name: &'static str, every_days: i32, script_pull: i32) -> Branch {
-    let script = Landing::new(-120, script_pull, "ci: run the tests on ROCm").with_file(
-        "ci/run_pytest_rocm.sh",
-        runner_script(&["api_test.py::ApiTest::test_donation_leak"]),
-    );
+    let script = Landing::new(-120, script_pull, "ci: run the tests on ROCm")
+        .with_file(
+            "ci/run_pytest_rocm.sh",
+            runner_script(&["api_test.py::ApiTest::test_donation_leak"]),
+        )
+        .with_file(
+            ".github/workflows/nightly.yml",
+            sources::workflow("bash ci/run_pytest_rocm.sh"),
+        );
     Branch {
         name,
         every_days,
@@ -51,11 +59,7 @@ fn branch(name: &'static str, every_days: i32, script_pull: i32) -> Branch {
 
 pub fn project() -> Project {
     let mut main = branch("main", 2, 512);
-    main.landings.extend([
-        Landing::new(-260, 371, "ci: list the tests to leave out")
-            .with_file("ci/pytest_skips.ini", OLD_LIST),
-        Landing::new(39, 801, "Move the symmetric eigensolver to the typed FFI"),
-    ]);
+    main.landings.push(Landing::new(39, 801, "Move the symmetric eigensolver to the typed FFI"));
     let deselect_pgle = |day, number, title, body| Landing {
         subject: Some("ci: deselect the PGLE tests on ROCm"),
         body,
@@ -121,5 +125,17 @@ pub fn project() -> Project {
         report_files: reports::pytest_json,
  log: logs::none,
  stopped: Vec::new(),
+    }
+}
+
+/// The plugin's repository, with a list that no runner reads.
+pub fn plugin() -> Project {
+    let list = Landing::new(-260, 371, "ci: list the tests to leave out")
+        .with_file("ci/pytest_skips.ini", OLD_LIST)
+        .with_file(".github/workflows/wheels.yml", sources::workflow("make wheels"));
+    Project {
+        repo: "ROCm/rocm-jax",
+        branches: vec![Branch { name: "master", landings: vec![list], ..Branch::default() }],
+        ..project()
     }
 }

@@ -3,9 +3,10 @@
 use super::{
     logs,
     plot::{Branch, Effect::*, Event, Landing, Project, TODAY, generate},
-    rig,
+    rig, sources,
 };
 
+const CATEGORIES: &str = "test/test_categories.yaml";
 const SHAPES: &str = "/f16_small /f16_large /bf16_small /bf16_large /f32_small /f32_large";
 const TOO_FAR: &str = "clients/include/norm.hpp:79: Failure\nExpected: (error) <= (tolerance), actual: 0.{n} vs 0.006";
 const NO_CODE: &str = "clients/gtest/main.cpp:147: Failure\nrocBLAS error: Cannot read /opt/rocm/lib/rocblas/library/TensileLibrary.dat for GPU arch : gfx1103";
@@ -15,7 +16,15 @@ pub fn project() -> Project {
         name: "develop",
         every_days: 2,
         rigs: vec![rig("gfx950", "linux-gfx950-1gpu", 1), rig("gfx110X", "linux-gfx110X-gpu", 1)],
-        landings: vec![Landing::new(37, 4410, "[rocblas] Load the kernel library lazily")],
+        landings: vec![
+            Landing::new(7, 4118, "[rocblas] Leave out the upper trsm cases on gfx950").with_file(
+                CATEGORIES,
+                sources::test_categories(&["quick/trsm.upper/f16*", "quick/syrk.*"]),
+            ),
+            Landing::new(29, 4307, "[rocblas] Run syrk on gfx950 again")
+                .with_file(CATEGORIES, sources::test_categories(&["quick/trsm.upper/f16*"])),
+            Landing::new(37, 4410, "[rocblas] Load the kernel library lazily"),
+        ],
         ..Branch::default()
     };
     Project {

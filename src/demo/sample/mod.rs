@@ -6,6 +6,7 @@ mod logs;
 mod plot;
 mod pytorch;
 mod reports;
+mod sources;
 
 use std::path::Path;
 
@@ -32,7 +33,8 @@ pub fn settings(standin_url: &str) -> String {
 /// Makes the repositories, with their git history under `folder`.
 pub fn repos(folder: &Path, now: Time) -> Result<Vec<Repo>> {
     let calendar = Calendar { today: now.trunc_subsecs(0) - TimeDelta::hours(3) };
-    let projects = [pytorch::upstream(), pytorch::fork(), jax::project(), libraries::project()];
+    let projects =
+        [pytorch::upstream(), pytorch::fork(), jax::project(), jax::plugin(), libraries::project()];
     projects.iter().map(|project| build(project, &folder.join(project.repo), calendar)).collect()
 }
 
@@ -84,7 +86,15 @@ fn build(project: &Project, folder: &Path, calendar: Calendar) -> Result<Repo> {
             }
         }
         for open in &branch.open_pulls {
-            let pull = repo.pulls.push_mut(open.pull(branch.name, calendar.morning(open.day)));
+            let at = calendar.morning(open.day);
+            let head = NewCommit {
+                branch: branch.name.into(),
+                message: open.commit_message(),
+                at,
+                files: open.files.clone(),
+            };
+            let head_sha = git_history::commit_pull(folder, open.number, head)?;
+            let pull = repo.pulls.push_mut(Pull { head_sha, ..open.pull(branch.name, at) });
             repo.checks.extend(open.checks.iter().map(|(name, title, text)| {
                 let conclusion = if text.is_empty() { "success" } else { "failure" };
                 Check {

@@ -33,6 +33,7 @@ pub struct Project {
 #[derive(Default)]
 pub struct Branch {
     pub name: &'static str,
+    /// Zero for one that is never tested.
     pub every_days: Day,
     pub rigs: Vec<Rig>,
     pub landings: Vec<Landing>,
@@ -41,7 +42,7 @@ pub struct Branch {
 
 impl Branch {
     pub fn runs_on(&self, day: Day) -> bool {
-        day >= 0 && (TODAY - day) % self.every_days == 0
+        self.every_days > 0 && day >= 0 && (TODAY - day) % self.every_days == 0
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{
     logs,
     plot::{Branch, Effect::*, Event, Landing, Project, TODAY, generate},
-    reports, rig,
+    reports, rig, sources,
 };
 
 const DTYPES: &str = "_cuda_float16 _cuda_bfloat16 _cuda_float32 _cuda_float64";
@@ -100,6 +100,11 @@ pub fn upstream() -> Project {
             rig("cuda", "linux.g6.4xlarge.nvidia.gpu", 1),
         ],
         landings: vec![
+            Landing::new(-400, 171_204, "Port the loss tests to device types")
+                .with_file("test/test_nn.py", sources::test_nn(false))
+                .with_file("torch/testing/_internal/common_utils.py", sources::ARCH_CONSTANTS),
+            Landing::new(33, 201_702, "[ROCm] Skip depthwise 3D convolutions on MI200 and MI300")
+                .with_file("test/test_nn.py", sources::test_nn(true)),
             Landing::new(17, 201_412, "[inductor] Widen the default tiles of flex attention"),
             Landing::new(27, 201_583, "Use channels-last for depthwise 3D convolutions"),
             Landing::new(37, 201_840, "Send grouped scaled_mm through the heuristic picker"),
@@ -116,10 +121,10 @@ pub fn upstream() -> Project {
         ),
         Event::new("test_conv3d_depthwise_cuda_b", "gfx90a gfx942", 27..=TODAY, Fail(MIOPEN)),
         Event::new(
-            "test_conv3d_depthwise_cuda_b",
+            "test_conv3d_depthwise",
             "gfx90a gfx942",
             33..=TODAY,
-            Skip("skipIfRocm: no MIOpen solver, SWDEV-561207"),
+            Skip("skipIfRocm: test skipped on ('gfx90a', 'gfx942')"),
         ),
         Event::new("test_scaled_grouped_mm", "gfx942 gfx950", 37..=TODAY, Fail(NO_KERNEL)),
         Event::new("test_embedding_bag_cuda_float16", "gfx1100", 40..=TODAY, Crash(GPU_FAULT)),
@@ -148,6 +153,8 @@ pub fn fork() -> Project {
         "[release/2.15][ROCm] Mend the profiler and JIT tests on ROCm wheels (#201771)",
     );
     let events = vec![
+        Event::new("test_max_pool2d_cuda_float64", "", 0..=TODAY, Deselect).on("release/2.15"),
+        Event::new("test_lstsq", "gfx1201", 0..=TODAY, Deselect).on("release/2.15"),
         Event::new("test_region_device_time", "", 0..=31, Fail(NO_EVENTS)),
         Event::new("test_region_device_time", "", 0..=TODAY, Fail(NO_EVENTS)).on("release/2.14"),
         Event::new(
@@ -159,7 +166,11 @@ pub fn fork() -> Project {
         Event::new("test_group_norm_cuda_bfloat16", "gfx1201", 38..=TODAY, Crash(GPU_FAULT))
             .on("release/2.15"),
     ];
-    let mut newest = release("release/2.15", vec![fix]);
+    let skips = Landing::new(-75, 3512, "[release/2.15] List the tests that the wheels leave out")
+        .with_file("skip_tests/generic.py", sources::RELEASE_SKIPS)
+        .with_file("run_wheel_tests.py", sources::RELEASE_RUNNER)
+        .with_file(".github/workflows/nightly.yml", sources::workflow("python run_wheel_tests.py"));
+    let mut newest = release("release/2.15", vec![skips, fix]);
     newest.open_pulls.push(unrelated_failure());
     project("ROCm/pytorch", "nightly", 3700, vec![newest, release("release/2.14", vec![])], events)
 }

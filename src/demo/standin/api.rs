@@ -18,7 +18,10 @@ use super::{
     Shared, World,
     json::{Objects, workflow_id},
 };
-use crate::{demo::world::Repo, model::Time};
+use crate::{
+    demo::world::{Issue, Repo},
+    model::Time,
+};
 
 const RESULT_CAP: usize = 1000;
 
@@ -171,6 +174,24 @@ impl Call<'_> {
             ["pulls", number, "commits"] => {
                 self.list(None, &pull(number)?.commit_messages, 0, |text| objects.commit(text))
             }
+            ["issues"] => {
+                let is_wanted = |issue: &&Issue| {
+                    issue.closed_at.is_none()
+                        && self.query.get("labels").is_none_or(|label| *label == issue.label)
+                };
+                self.list(
+                    None,
+                    &self.repo.issues.iter().filter(is_wanted).collect::<Vec<_>>(),
+                    0,
+                    |issue| objects.issue(issue),
+                )
+            }
+            ["issues", number] => self.respond(
+                &objects.issue(
+                    self.repo.issues.iter().find(|issue| Ok(issue.number) == number.parse())?,
+                ),
+                None,
+            ),
             ["issues", number, "comments"] => {
                 self.list(None, &pull(number)?.comments, 0, |text| objects.comment(text))
             }

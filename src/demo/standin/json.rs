@@ -4,7 +4,7 @@ use chrono::{SecondsFormat, TimeDelta};
 use serde_json::{Value, json};
 
 use crate::{
-    demo::world::{Artifact, Commit, Job, Pull, Repo, Run},
+    demo::world::{Artifact, Commit, Issue, Job, Pull, Repo, Run},
     model::Time,
 };
 
@@ -200,6 +200,16 @@ impl Objects<'_> {
             json!({"sha": sha, "commit": self.with_links(commit, ""), "author": null, "committer": null, "parents": []}),
             "comments",
         )
+    }
+
+    pub fn issue(&self, issue: &Issue) -> Value {
+        let object = json!({
+            "id": issue.number, "number": issue.number, "title": issue.title, "body": issue.body, "labels": [{"name": issue.label}],
+            "state": if issue.closed_at.is_some() { "closed" } else { "open" }, "state_reason": issue.closed_at.map(|_| "completed"),
+            "created_at": time(issue.created_at), "updated_at": time(issue.closed_at.unwrap_or(issue.created_at)), "closed_at": issue.closed_at.map(time),
+            "user": self.user(), "assignee": null, "milestone": null, "locked": false, "comments": 0, "author_association": "MEMBER",
+        });
+        self.with_links(object, "repository labels comments events")
     }
 
     pub fn comment(&self, body: &str) -> Value {

@@ -61,9 +61,18 @@ async fn imported_with_each_skip_list() {
             lines(entries, "line pattern tests failing")
         );
 
-        let page = Site::start(&sandbox, "serve").await.page("/targets/gfx942").await;
+        let site = Site::start(&sandbox, "serve").await;
+        let tiles = site.page("/skips?mechanism=pytest-deselect").await.texts(".tiles a");
+        let wanted: &[&str] = if list.contains('@') {
+            &["246 ineffective", "59 cover failures"]
+        } else {
+            &["15 ineffective", "3 dead", "6 cover failures"]
+        };
+        assert!(wanted.iter().all(|tile| tiles.iter().any(|shown| shown == tile)), "{tiles:?}");
+        let page = site.page("/targets/gfx942").await;
         assert_eq!(page.texts(".tiles a"), ["95 open", "11 new", "70 failing", "14 not run"]);
         if !list.contains('@') {
+            site.page("/skips?finding=overbroad").await.row(&["pytest_skips.ini:25"]);
             page.row(&[
                 "not run",
                 "testAutoPgleWithPersistentCache",

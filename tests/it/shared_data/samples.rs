@@ -75,3 +75,16 @@ async fn ticket_texts() {
         assert_eq!(sorted(found), sorted(&row["tickets"]), "{}", row["text"]);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn skip_lists() {
+    let sandbox = Sandbox::without_database();
+    let sources = std::fs::read_to_string(data("skip-files/SOURCES.tsv")).unwrap();
+    for path in sources.lines().skip(1).filter_map(|row| row.split('\t').next()) {
+        let found =
+            sandbox.json(&format!("skips scan {}", quoted(&format!("skip-files/{path}")))).await;
+        let has_none = path.contains("nvidia") || path.starts_with("ROCm+rocBLAS/");
+        assert_eq!(found.as_array().unwrap().is_empty(), has_none, "{path}");
+    }
+}

@@ -39,13 +39,38 @@ impl Site {
         panic!("`{command}` ended: {so_far}");
     }
 
+    pub fn client(&self) -> reqwest::Client {
+        reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    }
+
     pub async fn get(&self, path: &str) -> Page {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let response = client.get(format!("{}{path}", self.url)).send().await.unwrap();
-        Page {
-            status: response.status().as_u16(),
-            html: Html::parse_document(&response.text().await.unwrap()),
-        }
+        Page::of(self.client().get(format!("{}{path}", self.url))).await
+    }
+
+    pub async fn text(&self, path: &str) -> String {
+        self.client()
+            .get(format!("{}{path}", self.url))
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
+    }
+
+    /// Posts a form, and gives the page that it leads to.
+    pub async fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Page {
+        let body =
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        Page::of(
+            self.client()
+                .post(format!("{}{path}", self.url))
+                .header("content-type", "application/x-www-form-urlencoded")
+                .body(body),
+        )
+        .await
     }
 
     pub async fn page(&self, path: &str) -> Page {
@@ -63,6 +88,14 @@ impl Site {
 }
 
 impl Page {
+    async fn of(request: reqwest::RequestBuilder) -> Self {
+        let response = request.send().await.unwrap();
+        Self {
+            status: response.status().as_u16(),
+            html: Html::parse_document(&response.text().await.unwrap()),
+        }
+    }
+
     /// The text of each element that the selector finds, with single spaces.
     pub fn texts(&self, selector: &str) -> Vec<String> {
         let selector = Selector::parse(selector).unwrap();

@@ -1,0 +1,252 @@
+//! The commit that brought a line in. Blame would name whoever last touched it, such as by adding
+//! a backslash for the next entry, and would take a process and a walk of history per file.
+
+use std::{collections::BTreeMap, io::BufRead};
+
+use anyhow::{Context, Result};
+
+use super::{Repo, parse_commit};
+use crate::{model::Commit, recognize::regex};
+
+const FORMAT: &str = "--format=%x00%P%n%H %ct%n%B%n%x00";
+/// How many renames and merges a line is followed through.
+const MAX_HOPS: usize = 12;
+
+#[derive(Clone)]
+pub struct Line {
+    pub path: String,
+    /// From one.
+    pub number: usize,
+    /// What makes it the same line after an edit or a move.
+    pub token: String,
+}
+
+/// A line that is still being followed, with its place among those asked for.
+type Trail = (usize, Line);
+
+#[derive(Default)]
+struct FileChange {
+    is_created: bool,
+    /// The length before and after, and the start after, of each hunk.
+    hunks: Vec<(usize, usize, usize)>,
+    /// With their numbers before the change.
+    removed: Vec<(usize, String)>,
+    added: Vec<String>,
+}
+
+impl Repo {
+    /// `None` for a line that is not in the commit, or is older than the history at hand.
+    pub fn origins(&self, commit: &str, lines: Vec<Line>) -> Result<Vec<Option<Commit>>> {
+        let mut origins = vec![None; lines.len()];
+        let is_shallow = self.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true";
+        let mut starts = BTreeMap::from([(
+            commit.to_owned(),
+            lines.into_iter().enumerate().collect::<Vec<Trail>>(),
+        )]);
+        for _ in 0..MAX_HOPS {
+            for (start, trails) in std::mem::take(&mut starts) {
+                self.walk(
+                    &start,
+                    self.located(&start, trails)?,
+                    |commit, parents, is_created, trails| {
+                        for (index, _) in &trails {
+                            origins[*index] = Some(commit.clone())
+                                .filter(|_| !(is_shallow && parents.is_empty()));
+                        }
+                        // A merge got them from its branch, and a new file may have them from its old name.
+                        let next = match parents {
+                            [_, branch, ..] => Some((*branch, trails)),
+                            [parent] if is_created => {
+                                self.renamed(&commit.sha, trails).map(|trails| (*parent, trails))
+                            }
+                            _ => None,
+                        };
+                        if let Some((start, trails)) = next {
+                            starts.entry(start.to_owned()).or_default().extend(trails);
+                        }
+                    },
+                )?;
+            }
+        }
+        Ok(origins)
+    }
+
+    /// Each trail at the nearest line that has its token. One that is not there ends.
+    fn located(&self, commit: &str, trails: Vec<Trail>) -> Result<BTreeMap<String, Vec<Trail>>> {
+        let mut by_path: BTreeMap<String, Vec<Trail>> = BTreeMap::new();
+        trails
+            .into_iter()
+            .for_each(|trail| by_path.entry(trail.1.path.clone()).or_default().push(trail));
+        self.read_each(commit, &by_path.keys().cloned().collect::<Vec<_>>(), |path, bytes| {
+            let text = String::from_utf8_lossy(bytes.unwrap_or_default());
+            if let Some(trails) = by_path.get_mut(path) {
+                trails.retain_mut(|(_, line)| line.move_to_nearest((1..).zip(text.lines())));
+            }
+        })?;
+        by_path.retain(|_, trails| !trails.is_empty());
+        Ok(by_path)
+    }
+
+    /// Goes back along first parents, and hands over the trails of a file that end at a commit.
+    fn walk(
+        &self,
+        start: &str,
+        mut open: BTreeMap<String, Vec<Trail>>,
+        mut end: impl FnMut(&Commit, &[&str], bool, Vec<Trail>),
+    ) -> Result<()> {
+        if open.is_empty() {
+            return Ok(());
+        }
+        let mut log = self.command(&[
+            "-c",
+            "core.quotePath=false",
+            "log",
+            "--first-parent",
+            "-m",
+            "--root",
+            "--patch",
+            "--unified=0",
+            "--no-renames",
+            "--no-color",
+        ]);
+        log.args([
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-show-signature",
+            "--no-relative",
+            "--no-prefix",
+            FORMAT,
+            start,
+            "--",
+        ]);
+        log.args(open.keys().map(|path| format!(":(top,literal){path}")));
+        self.stream(&mut log, |output| {
+            let mut parts = output
+                .split(0)
+                .skip(1)
+                .map_while(Result::ok)
+                .map(|part| String::from_utf8_lossy(&part).into_owned());
+            while let Some((head, patch)) = parts.next().zip(parts.next()) {
+                let (parents, rest) = head.split_once('\n').unwrap_or_default();
+                let commit = parse_commit(rest).context("git's log cannot be read")?;
+                for (path, change) in changes_in(&patch) {
+                    let Some(trails) = open.get_mut(path) else { continue };
+                    let ended: Vec<Trail> =
+                        trails.extract_if(.., |(_, line)| !change.undo(line)).collect();
+                    if !ended.is_empty() {
+                        end(
+                            &commit,
+                            &parents.split_whitespace().collect::<Vec<_>>(),
+                            change.is_created,
+                            ended,
+                        );
+                    }
+                }
+                if open.values().all(Vec::is_empty) {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn renamed(&self, commit: &str, mut trails: Vec<Trail>) -> Option<Vec<Trail>> {
+        let listing = self
+            .text(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "-M",
+                "--no-commit-id",
+                "--name-status",
+                "--diff-filter=R",
+                commit,
+            ])
+            .ok()?;
+        let fields: Vec<&str> = listing.split_terminator('\0').collect();
+        let old = fields.chunks_exact(3).find(|rename| rename[2] == trails[0].1.path)?[1];
+        trails.iter_mut().for_each(|(_, line)| line.path = old.to_owned());
+        Some(trails)
+    }
+}
+
+impl Line {
+    fn is_in(&self, text: &str) -> bool {
+        let continues = |c: char| c.is_alphanumeric() || c == '_';
+        let is_whole = |(at, _)| {
+            let (before, after) = (&text[..at], &text[at + self.token.len()..]);
+            !before.ends_with(continues)
+                && !after.starts_with(continues)
+                && !after.starts_with("::")
+        };
+        !text.trim_start().starts_with('#') && text.match_indices(&self.token).any(is_whole)
+    }
+
+    fn move_to_nearest<'a>(&mut self, lines: impl Iterator<Item = (usize, &'a str)>) -> bool {
+        let nearest = lines
+            .filter(|(_, text)| self.is_in(text))
+            .map(|(number, _)| number)
+            .min_by_key(|number| number.abs_diff(self.number));
+        nearest.inspect(|&number| self.number = number).is_some()
+    }
+}
+
+impl FileChange {
+    /// Gives the line its number before the change. False if the change brought it in.
+    fn undo(&self, line: &mut Line) -> bool {
+        let mut before = line.number;
+        for &(old_length, new_length, new_start) in &self.hunks {
+            if (new_start..new_start + new_length).contains(&line.number) {
+                // A decorator that goes here and comes there is another skip.
+                let is_near = |number: usize| {
+                    !line.token.starts_with('@')
+                        || number.abs_diff(before) <= old_length.max(new_length) + 3
+                };
+                let removed: Vec<(usize, &str)> = self
+                    .removed
+                    .iter()
+                    .filter(|(number, _)| is_near(*number))
+                    .map(|(number, text)| (*number, text.as_str()))
+                    .collect();
+                let is_repeated = self.added.iter().filter(|text| line.is_in(text)).count()
+                    > self.removed.iter().filter(|(_, text)| line.is_in(text)).count();
+                line.number = before;
+                return !(is_repeated && old_length == 0)
+                    && line.move_to_nearest(removed.into_iter());
+            }
+            if new_start + new_length.max(1) <= line.number {
+                before = (before + old_length).saturating_sub(new_length);
+            }
+        }
+        line.number = before;
+        true
+    }
+}
+
+fn changes_in(patch: &str) -> Vec<(&str, FileChange)> {
+    let files = patch.split("\ndiff --git ").filter_map(|file| {
+        let (header, hunks) = file.split_at(file.find("\n@@")?);
+        let path = header.rsplit_once("\n+++ ")?.1.trim_end_matches('\t');
+        let mut change =
+            FileChange { is_created: header.contains("\nnew file mode"), ..FileChange::default() };
+        let mut old_number = 0;
+        for line in hunks.lines() {
+            if let Some(text) = line.strip_prefix('-') {
+                change.removed.push((old_number, text.to_owned()));
+                old_number += 1;
+            } else if let Some(text) = line.strip_prefix('+') {
+                change.added.push(text.to_owned());
+            } else if let Some(range) =
+                regex!(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?").captures(line)
+            {
+                let number = |group| {
+                    range.get(group).and_then(|text| text.as_str().parse().ok()).unwrap_or(1)
+                };
+                old_number = number(1);
+                change.hunks.push((number(2), number(4), number(3)));
+            }
+        }
+        Some((path, change))
+    });
+    files.collect()
+}

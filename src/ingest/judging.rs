@@ -1,0 +1,245 @@
+//! Brings what is derived from runs, skips and pull requests together up to date. It follows the
+//! storing of any of them, and makes up for any earlier call that was cut short.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use foldhash::{HashMap, HashSet};
+
+use super::skip_scan::Scanner;
+use crate::{
+    config::Config,
+    model::{
+        Finding, Judgement, LaneId, ProjectId, Purpose, Reading, RepositoryId, Scope, Selector,
+        SkipEntry, SkipId, Target, TestId,
+    },
+    recognize::TicketScope,
+    store::{
+        Db, Store, coverage, lanes,
+        outcomes::TestKey,
+        repositories,
+        skip_evidence::{self, Bearings},
+        skip_findings,
+        skip_lists::{self, Scan, ScannedList, SkipSource},
+        skip_reasons,
+    },
+    triage::{
+        skip_evidence::Evidence,
+        skip_findings::{Subject, judge},
+        skip_scope::{self, Case, Place},
+    },
+};
+
+pub async fn catch_up(store: &Store, config: &Config) -> Result<()> {
+    let projects = lanes::project_names(&mut *store.db().await?).await?;
+    for name in projects {
+        let mut transaction = store.begin().await?;
+        skips_of(&mut transaction, config, &name)
+            .await
+            .with_context(|| format!("cannot judge the skips of {name}"))?;
+        transaction.commit().await?;
+    }
+    Ok(())
+}
+
+async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
+    let project = lanes::lock_project(db, name).await?;
+    let changed_lanes = skip_evidence::take_changed_lanes(db, project).await?;
+    let places = skip_evidence::places(db, project).await?;
+    let mut skips = skip_findings::cases(db, project).await?;
+    let changed_skips = coverage::refresh(db, project, &skips).await?;
+
+    let mut branches: BTreeMap<(Option<RepositoryId>, &str), Vec<&Place>> = BTreeMap::new();
+    for place in places
+        .iter()
+        .filter(|place| place.purpose == Purpose::Health && place.target != Target::cuda())
+    {
+        branches.entry((place.repository, &place.branch)).or_default().push(place);
+    }
+    branches.retain(|_, lanes| {
+        !changed_skips.is_empty() || lanes.iter().any(|lane| changed_lanes.contains(&lane.id))
+    });
+    for lanes in branches.values() {
+        save_reasons(db, config, name, project, lanes).await?;
+    }
+    if !branches.is_empty() {
+        skips = skip_findings::cases(db, project).await?;
+    }
+
+    let ids: Vec<SkipId> = skips.iter().map(|skip| skip.id).collect();
+    let tests = coverage::tests_of(db, &ids).await?;
+    let before = skip_evidence::load(db, project).await?;
+    let lists: HashSet<_> = skips
+        .iter()
+        .map(|skip| (skip.repository, skip.branch.as_str(), skip.path.as_str()))
+        .collect();
+    let has_list = |place: &Place, path: &str| {
+        lists.contains(&(place.repository, place.branch.as_str(), path))
+    };
+    let scopes: Vec<_> = skips
+        .iter()
+        .map(|skip| skip_scope::lanes_of(skip, &places, &config.targets, has_list))
+        .collect();
+    let (mut bearings, mut to_weigh) = (Bearings::default(), BTreeMap::<LaneId, Vec<&Case>>::new());
+    for (skip, lanes) in skips.iter().zip(&scopes) {
+        for &(place, fit) in lanes {
+            let old = before.get(&(skip.id, place.id));
+            bearings.insert((skip.id, place.id), (fit, old.and_then(|old| old.1.clone())));
+            if skip.selector != Selector::Reason
+                && (old.is_none()
+                    || changed_lanes.contains(&place.id)
+                    || changed_skips.contains(&skip.id))
+            {
+                to_weigh.entry(place.id).or_default().push(skip);
+            }
+        }
+    }
+    for (lane, skips) in to_weigh {
+        weigh(db, lane, &skips, &tests, &mut bearings).await?;
+    }
+    skip_evidence::save(db, &before, &bearings).await?;
+
+    let mut failing: HashMap<SkipId, Vec<_>> = HashMap::default();
+    for (skip, lane, count, run) in skip_findings::failing(db, project).await? {
+        failing
+            .entry(skip)
+            .or_default()
+            .extend(places.iter().find(|place| place.id == lane).map(|place| (place, count, run)));
+    }
+    let subjects: Vec<Subject<'_>> = skips
+        .iter()
+        .zip(&scopes)
+        .map(|(skip, lanes)| {
+            let mut tests: Vec<TestId> =
+                tests.get(&skip.id).into_iter().flatten().map(|key| key.test).collect();
+            tests.sort_unstable();
+            let lanes = lanes
+                .iter()
+                .map(|&(place, fit)| (place, fit, bearings[&(skip.id, place.id)].1.as_ref()));
+            Subject {
+                skip,
+                tests,
+                lanes: lanes.collect(),
+                failing: failing.remove(&skip.id).unwrap_or_default(),
+            }
+        })
+        .collect();
+    let found = judge(&subjects, &config.targets);
+    skip_findings::save(db, project, &subjects, &found).await?;
+    skip_findings::save_hidden(db, project, &hidden(&subjects, &found)).await?;
+    Ok(skip_findings::refresh_tickets(db, &ids).await?)
+}
+
+async fn weigh(
+    db: &mut Db,
+    lane: LaneId,
+    skips: &[&Case],
+    tests: &HashMap<SkipId, Vec<TestKey>>,
+    bearings: &mut Bearings,
+) -> Result<()> {
+    let keys_of = |skip: &Case| tests.get(&skip.id).map_or(&[][..], Vec::as_slice);
+    let keys: BTreeSet<TestKey> = skips.iter().flat_map(|skip| keys_of(skip)).copied().collect();
+    let (pasts, has_older_runs) = skip_evidence::pasts(db, lane, &Vec::from_iter(keys)).await?;
+    let mut found: Vec<_> = skips
+        .iter()
+        .map(|skip| Evidence::of(skip, keys_of(skip).iter().filter_map(|key| pasts.get(&key.test))))
+        .collect();
+    skip_evidence::name_samples(
+        db,
+        found.iter_mut().flatten().flat_map(Evidence::samples).collect(),
+    )
+    .await?;
+    for (skip, new) in skips.iter().zip(found) {
+        let Some((_, stored)) = bearings.get_mut(&(skip.id, lane)) else { continue };
+        *stored = match (stored.take().filter(|_| has_older_runs), new) {
+            (Some(old), Some(new)) => Some(Evidence { needed: new.needed.or(old.needed), ..new }),
+            (Some(old), None) => Some(Evidence { ran_anyway: None, ..old }),
+            (None, new) => new,
+        };
+    }
+    Ok(())
+}
+
+fn hidden<'a>(
+    subjects: &'a [Subject<'a>],
+    found: &[Vec<Judgement>],
+) -> Vec<(&'a str, &'a Target, usize)> {
+    let mut hidden: HashMap<(&str, &Target), HashSet<TestId>> = HashMap::default();
+    for (subject, found) in subjects.iter().zip(found) {
+        let is_idle = subject.skip.pull_number.is_some()
+            || found.iter().any(|one| one.finding <= Finding::Malformed);
+        let places: BTreeSet<_> = subject
+            .lanes
+            .iter()
+            .map(|(place, _, _)| (place.branch.as_str(), &place.target))
+            .collect();
+        places
+            .into_iter()
+            .filter(|_| !is_idle)
+            .for_each(|place| hidden.entry(place).or_default().extend(&subject.tests));
+    }
+    hidden.into_iter().map(|((branch, target), tests)| (branch, target, tests.len())).collect()
+}
+
+/// `lanes` are those of one branch.
+async fn save_reasons(
+    db: &mut Db,
+    config: &Config,
+    name: &str,
+    project: ProjectId,
+    lanes: &[&Place],
+) -> Result<()> {
+    let place = lanes[0];
+    let cites_jira =
+        |reason: &str| config.tickets.references(reason).iter().any(|key| !key.contains('#'));
+    let seen = skip_reasons::seen(db, lanes, cites_jira).await?;
+    if seen.is_empty() && !skip_reasons::has_source(db, project, &place.branch).await? {
+        return Ok(());
+    }
+    let repository = match place.repository {
+        Some(id) => Some(repositories::get(db, id).await?),
+        None => None,
+    };
+    let scanner = Scanner {
+        config,
+        scope: repository.as_ref().map(TicketScope::of).unwrap_or_default(),
+        files: None,
+        known: &HashSet::default(),
+    };
+    let lists = seen.chunk_by(|a, b| a.path == b.path).map(|file| {
+        let skips = file.iter().map(|one| {
+            scanner.with_tickets(SkipEntry {
+                mechanism: "reported".into(),
+                pattern: one.reason.clone(),
+                selector: Selector::Reason,
+                scope: Scope {
+                    targets: one.targets.iter().map(|name| name.as_str().into()).collect(),
+                    ..Scope::default()
+                },
+                reason: one.reason.clone(),
+                ..SkipEntry::default()
+            })
+        });
+        ScannedList {
+            path: file[0].path.clone(),
+            skips: Ok(skips.collect()),
+            reading: Reading::Unknown,
+        }
+    });
+    let source = SkipSource {
+        project: name,
+        repository: place.repository,
+        folder: skip_lists::REPORTS,
+        branch: &place.branch,
+        ..SkipSource::default()
+    };
+    skip_lists::save(
+        db,
+        &source,
+        &Scan { is_whole: true, lists: lists.collect(), ..Scan::default() },
+        Utc::now(),
+    )
+    .await?;
+    Ok(skip_reasons::cover(db, project, place, &seen).await?)
+}

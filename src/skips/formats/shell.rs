@@ -1,0 +1,91 @@
+//! A runner's options in a shell script: in a command, or in a variable or array meant for one.
+
+use foldhash::HashSet;
+use tree_sitter::Node;
+
+use crate::{
+    model::Scope,
+    recognize::regex,
+    skips::{
+        ParseError, Reader, comments,
+        file::{File, Found},
+        guards, options, syntax,
+    },
+};
+
+pub const READER: Reader = Reader { accepts, read, is_implied: false };
+
+fn accepts(file: &File<'_>) -> bool {
+    (file.has_ending(&["sh", "bash"]) || regex!(r"\A#!.*\b(ba|z)?sh\b").is_match(file.text))
+        && options::may_be_in(file.text)
+}
+
+fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
+    script(file, 0, file.text)
+}
+
+/// A script that stands at this offset of the file.
+pub fn script(file: &File<'_>, offset: usize, source: &str) -> Result<Vec<Found>, ParseError> {
+    let tree = syntax::parse(file, source, tree_sitter_bash::LANGUAGE)?;
+    let mut code = source.to_owned();
+    for comment in regex!(r"(?m)`#[^`\n]*`|(^|[ \t])#.*").find_iter(source) {
+        syntax::blank(&mut code, comment.range(), ' ');
+    }
+    let mut found = Vec::new();
+    let mut pending = vec![tree.root_node()];
+    while let Some(node) = pending.pop() {
+        let (start, text) =
+            (offset + node.start_byte(), code.get(node.byte_range()).unwrap_or_default());
+        if !regex!(r"(?i)-[a-z@/]|_filter|_targets").is_match(text) {
+            continue;
+        }
+        let is_command = node.kind() == "command";
+        let entries =
+            || options::entries(file, start, text, if is_command { text } else { source });
+        if node.is_error() && !entries().is_empty() {
+            return Err(file.error(file.row_at(start), "the shell syntax cannot be read"));
+        }
+        if !is_command && node.kind() != "variable_assignment" {
+            pending.extend(syntax::children(node));
+        } else if let Some(scope) = scope_of(file, node, source)
+            .filter(|_| !regex!(r"^(echo|printf) ").is_match(text) || text.contains("GITHUB_ENV"))
+        {
+            for mut one in entries() {
+                let first_row = file.row_at(start).min(one.row());
+                one.entry.reason =
+                    comments::reason(file.lines(), one.row(), |row| row >= first_row);
+                one.entry.scope = scope.clone();
+                one.group = format!("{}:{first_row}", file.path);
+                found.push(one);
+            }
+        }
+    }
+    // A variable that several commands use gives its entries once.
+    let mut seen = HashSet::default();
+    found.retain(|one| seen.insert((one.entry.line, one.entry.pattern.clone())));
+    Ok(found)
+}
+
+/// `None` in a branch for other hardware.
+fn scope_of(file: &File<'_>, statement: Node<'_>, source: &str) -> Option<Scope> {
+    let mut scope = Scope::default();
+    let mut is_in_other_branch = false;
+    for node in syntax::ancestors(statement) {
+        if matches!(node.kind(), "if_statement" | "elif_clause" | "case_item") {
+            let condition = node
+                .named_child(0)
+                .and_then(|first| source.get(first.byte_range()))
+                .unwrap_or_default();
+            let is_negated = condition.contains("!=");
+            let holds = !is_in_other_branch != is_negated;
+            if (holds && guards::is_for_other_hardware(condition))
+                || (!holds && regex!(r"(?i)rocm\b").is_match(condition))
+            {
+                return None;
+            }
+            guards::narrow(&mut scope, condition, !is_in_other_branch, file.targets);
+        }
+        is_in_other_branch = matches!(node.kind(), "else_clause" | "elif_clause");
+    }
+    Some(scope)
+}

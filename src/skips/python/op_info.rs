@@ -1,0 +1,104 @@
+//! `DecorateInfo` in PyTorch's tables of operators, which skips generated tests from afar.
+
+use tree_sitter::Node;
+
+use super::{Part, condition::Condition, literals, test_skips};
+use crate::{
+    model::Selector,
+    recognize::{cut, regex},
+    skips::{
+        comments,
+        file::{File, Found},
+        removal::Removal,
+        syntax,
+    },
+};
+
+pub const PART: Part = Part { may_be_in, read };
+
+fn may_be_in(file: &File<'_>) -> bool {
+    file.text.contains("DecorateInfo(") && regex!(r"(?i)rocm").is_match(file.text)
+}
+
+fn read(file: &File<'_>, root: Node<'_>) -> Vec<Found> {
+    let calls = syntax::descendants(root)
+        .filter(|node| node.kind() == "call" && super::callee(file, *node) == "DecorateInfo");
+    calls.filter_map(|call| entry(file, call)).collect()
+}
+
+fn entry(file: &File<'_>, call: Node<'_>) -> Option<Found> {
+    let text =
+        |node, place, keyword| literals::string(file, super::argument(file, node, place, keyword)?);
+    let keyword = |name| super::argument(file, call, usize::MAX, name);
+    // An expected failure or a wider tolerance still runs the test.
+    let action = super::argument(file, call, 0, "decorators")?;
+    let active = keyword("active_if").map(|condition| Condition::of(file, condition));
+    let condition = Condition::All(
+        [test_skips::of_decorator(file, action)?].into_iter().chain(active).collect(),
+    );
+    let message = test_skips::message_of(file, action);
+    let mut scope = condition.scope(&message, file.targets)?;
+    if text(call, usize::MAX, "device_type").is_some_and(|device| device != "cuda") {
+        return None;
+    }
+    let info = syntax::ancestors(call)
+        .find(|outer| outer.kind() == "call" && super::callee(file, *outer).ends_with("Info"));
+    let operator = info.and_then(|info| {
+        let name = text(info, 0, "name").or_else(|| {
+            Some(file.of(super::argument(file, info, 0, "")?).strip_prefix("torch.")?.to_owned())
+        })?;
+        Some(
+            text(info, usize::MAX, "variant_test_name")
+                .map_or(name.clone(), |variant| format!("{name}.{variant}")),
+        )
+    });
+    let mut dtypes = Vec::new();
+    if let Some(list) = keyword("dtypes").map(|list| file.of(list)) {
+        dtypes.extend(
+            regex!(r"torch\.(\w+)")
+                .captures_iter(list)
+                .map(|name| reported_dtype(&name[1]).to_owned()),
+        );
+        if regex!(r"\w\(").is_match(list) {
+            dtypes.clear();
+            scope.condition = Some(cut(list, 200).to_owned());
+        }
+    }
+    let (class, function) = (text(call, 1, "cls_name"), text(call, 2, "test_name"));
+    let pattern: Vec<&str> =
+        [&operator, &class, &function].into_iter().flatten().map(String::as_str).collect();
+    let pattern = if pattern.is_empty() { "DecorateInfo".to_owned() } else { pattern.join(" ") };
+    let selector = operator.map_or(Selector::Unknown, |operator| Selector::Operator {
+        operator,
+        class,
+        function,
+        dtypes,
+    });
+    let mut one = file.found(syntax::row(call), "op-info", selector, &pattern);
+    one.entry.scope = scope;
+    one.entry.reason = comments::joined([message, comments::own(file.lines(), syntax::row(call))]);
+    let rows = super::rows_of(call);
+    let stands_alone =
+        file.lines().get(rows.clone())?.join("\n").trim().trim_end_matches(',') == file.of(call);
+    one.removal = if stands_alone && !file.of(call).contains(" or ") {
+        Removal::Rows(rows)
+    } else {
+        Removal::ByHand
+    };
+    Some(one)
+}
+
+fn reported_dtype(name: &str) -> &str {
+    match name {
+        "half" => "float16",
+        "float" => "float32",
+        "double" => "float64",
+        "chalf" => "complex32",
+        "cfloat" => "complex64",
+        "cdouble" => "complex128",
+        "short" => "int16",
+        "int" => "int32",
+        "long" => "int64",
+        other => other,
+    }
+}

@@ -1,0 +1,161 @@
+//! Working with skips, on the pages and from a repository's own CI.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, fixtures::junit, lines, site::Site};
+
+async fn site_with_skips() -> (Sandbox, Site) {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("r.xml", junit("fit! fit_large slow! other!"));
+    sandbox.write(
+        "s.ini",
+        "# =SUM(1) ROCM-25581\n--deselect tests/t.py::T::slow\n\n--deselect tests/t.py::T::sl\n",
+    );
+    sandbox.ok("import r.xml --project p --target gfx942").await;
+    sandbox.ok("skips import s.ini --project p").await;
+    let site = Site::start(&sandbox, "serve").await;
+    (sandbox, site)
+}
+
+#[tokio::test]
+async fn people_s_edits_apply_to_many_and_outlast_a_new_import() {
+    let (sandbox, site) = site_with_skips().await;
+    assert!(
+        site.page("/skips/2").await.texts("#tickets li")[0]
+            .starts_with("ROCM-25581 suggested by another skip")
+    );
+    let refused = site.submit("/skips", &[("id", "1"), ("ticket", "soon"), ("owner", "qa")]).await;
+    assert_eq!(
+        (
+            refused.status,
+            refused.texts(".for-ticket .problem").len(),
+            refused.texts("[value=qa], [name=id][checked]").len()
+        ),
+        (422, 1, 2)
+    );
+
+    site.submit(
+        "/skips",
+        &[
+            ("id", "1"),
+            ("id", "2"),
+            ("ticket", "https://x.test/browse/qa-7"),
+            ("owner", "qa"),
+            ("revisit", "2020-01-31"),
+        ],
+    )
+    .await;
+    site.submit("/skips/1", &[("do", "unlink"), ("ticket", "ROCM-25581")]).await;
+    site.submit("/skips/2", &[("do", "clear-revisit")]).await;
+    sandbox.ok("skips import s.ini --project p").await;
+    assert_eq!(
+        lines(&sandbox.json("skips list --project p").await, "owner tickets findings"),
+        ["qa [QA-7] [ineffective,overdue,redundant]", "qa [QA-7] [ineffective]"]
+    );
+    for (filter, count) in [
+        ("finding=overdue", 1),
+        ("ticket=qa-7&owner=qa", 2),
+        ("owner=nobody", 0),
+        ("target=gfx942&age=not+known", 2),
+        ("target=cuda", 0),
+        ("q=slow", 1),
+    ] {
+        assert_eq!(
+            site.page(&format!("/skips?{filter}")).await.texts("a.test").len(),
+            count,
+            "{filter}"
+        );
+    }
+    let csv = site.text("/skips.csv?finding=overdue").await;
+    assert!(csv.lines().count() == 2 && csv.contains(",'=SUM(1) ROCM-25581,"), "{csv}");
+    let foreign = site
+        .client()
+        .post(format!("{}/skips/1", site.url))
+        .header("origin", "http://other.test")
+        .body("note=x")
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(foreign.status(), 403);
+}
+
+#[tokio::test]
+async fn a_proposed_skip_tells_what_else_it_would_hide() {
+    let (sandbox, site) = site_with_skips().await;
+    let id = &sandbox.json("failures --project p").await[0]["test_id"];
+    let page = site.page(&format!("/tests/{id}/skip?ticket=swdev-500002")).await;
+    assert_eq!(
+        page.texts(".command pre"),
+        ["# SWDEV-500002: RuntimeError: fit broke --deselect tests/t.py::T::fit"]
+    );
+    assert_eq!(page.texts("a.test b"), ["fit_large"]);
+}
+
+#[tokio::test]
+async fn a_scan_can_guard_a_repository() {
+    let sandbox = Sandbox::without_database();
+    sandbox
+        .write("repo/a,b.py", "skip_tests = {'common': {'nn': [\n  'test_a'\n  'test_b',\n]}}\n");
+    sandbox.ok("skips scan repo --deny unread,dead").await;
+    let denied = sandbox.run("skips scan repo --deny malformed --format github").await;
+    assert_eq!((denied.code, denied.stdout.lines().count()), (Some(1), 1));
+    assert!(
+        denied.stdout.starts_with("::error file=a%2Cb.py,line=2,title=Skip is malformed::"),
+        "{}",
+        denied.stdout
+    );
+    assert_eq!(sandbox.run("skips scan repo --deny wrong").await.code, Some(2));
+
+    sandbox.write("repo/broken.py", "\nskip_tests = {'common': [[}\n");
+    let partial = sandbox.ok("skips scan repo").await;
+    assert!(
+        partial.stdout.contains("test_atest_b") && partial.stderr.contains("broken.py: line 2"),
+        "{}",
+        partial.stderr
+    );
+}
+
+#[tokio::test]
+async fn each_patch_applies_and_removes_just_its_skip() {
+    let sandbox = Sandbox::without_database();
+    let files = [
+        (
+            "a.sh",
+            "pytest -k \"not a and not b\" \\\n  --deselect=t.py::x \\\n  --deselect 't.py::y'\nrun --gtest_filter=-A.a:B.b\n",
+        ),
+        (
+            "generic.py",
+            "skip_tests = {'common': {'nn': [\n  # Why\n  'test_a',\n  # Why\n  'test_b', 'test_c',\n]}}\n",
+        ),
+        (
+            "test_x.py",
+            "class T:\n  @skipIfRocm\n  def test_a(self):\n    if TEST_WITH_ROCM:\n      self.skipTest('x')\n    run()\n",
+        ),
+        ("config_amd_linux", "{\"DisabledTests\": [\n\"Unit_a\",\n\"Unit_b\"\n]}\n"),
+    ];
+    let scan = async || sandbox.json("skips scan repo").await;
+    let restore =
+        || files.iter().for_each(|(name, text)| sandbox.write(&format!("repo/{name}"), text));
+    restore();
+    let all = scan().await;
+    assert_eq!(all.as_array().unwrap().len(), 13);
+    for (index, skip) in all.as_array().unwrap().iter().enumerate() {
+        sandbox.write("p.diff", skip["patch"].as_str().unwrap_or_else(|| panic!("{skip}")));
+        assert!(
+            Command::new("git")
+                .args(["apply", "../p.diff"])
+                .current_dir(sandbox.path("repo"))
+                .status()
+                .unwrap()
+                .success(),
+            "{skip}"
+        );
+        let mut expected = lines(&all, "mechanism pattern");
+        expected.remove(index);
+        let left: Value = scan().await;
+        assert_eq!(lines(&left, "mechanism pattern"), expected, "{skip}");
+        restore();
+    }
+}
