@@ -120,8 +120,22 @@ CREATE TABLE cause (
     id bigint PRIMARY KEY,
     version integer NOT NULL,
     title text NOT NULL,
-    generic boolean NOT NULL
+    generic boolean NOT NULL,
+    -- A person's merge, or its successor in a later version. That one is never merged itself.
+    merged_into bigint REFERENCES cause
 );
+CREATE INDEX cause_version ON cause (version);
+CREATE INDEX cause_merged ON cause (merged_into) WHERE merged_into IS NOT NULL;
+
+-- Each test that has ever failed with a cause in a lane. Derived.
+CREATE TABLE sighting (
+    cause_id bigint NOT NULL,
+    lane_id integer NOT NULL,
+    file_id integer NOT NULL,
+    test_id integer NOT NULL,
+    PRIMARY KEY (cause_id, lane_id, test_id)
+);
+CREATE INDEX sighting_of_lane ON sighting (lane_id);
 
 CREATE TABLE message (
     id bigint PRIMARY KEY,
@@ -174,6 +188,8 @@ CREATE TABLE open_failure (
     file_id integer NOT NULL,
     test_id integer NOT NULL,
     state text NOT NULL,
+    -- The failure's own cause, and the one that it counts under after merges.
+    own_cause_id bigint NOT NULL,
     cause_id bigint NOT NULL,
     first_failed_at timestamptz NOT NULL,
     last_passed_run_id bigint,
@@ -185,6 +201,7 @@ CREATE TABLE open_failure (
     PRIMARY KEY (lane_id, file_id, test_id)
 );
 CREATE INDEX open_failure_of_test ON open_failure (test_id);
+CREATE INDEX open_failure_of_cause ON open_failure (cause_id);
 
 -- lz4 is several times quicker than the default, but not every server is built with it.
 DO $$
@@ -209,7 +226,7 @@ WHERE latest_ran_at > newest - interval '30 days';
 
 -- Open failures with a target's variants folded together; a null argument leaves a filter out.
 -- A test that has long failed in one variant is not new because another has joined it.
-CREATE FUNCTION folded_failures(in_project text, on_branch text, on_targets text[], in_variant text)
+CREATE FUNCTION folded_failures(in_project text, on_branch text, on_targets text[], in_variant text, with_tests_of bigint[])
 RETURNS SETOF open_failure LANGUAGE sql STABLE AS $$
     SELECT DISTINCT ON (o.test_id, l.repository_id, l.branch, l.target) o.*
     FROM live_lane l
@@ -219,6 +236,7 @@ RETURNS SETOF open_failure LANGUAGE sql STABLE AS $$
       AND (on_branch IS NULL OR l.branch = on_branch)
       AND (on_targets IS NULL OR l.target = ANY (on_targets))
       AND (in_variant IS NULL OR l.variant = in_variant)
+        AND (with_tests_of IS NULL OR o.test_id IN (SELECT test_id FROM open_failure WHERE cause_id = ANY (with_tests_of)))
     ORDER BY o.test_id, l.repository_id, l.branch, l.target,
              o.state = 'not-run', o.state = 'new', o.first_failed_at, l.variant
 $$;

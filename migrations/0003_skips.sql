@@ -25,6 +25,9 @@ CREATE TABLE ticket (
     priority text,
     fix_versions text[] NOT NULL DEFAULT '{}',
     moved_to text,
+    -- GitHub numbers issues and pull requests together.
+    is_pull boolean NOT NULL DEFAULT false,
+    etag text,
     -- When the above was true.
     read_at timestamptz,
     asked_at timestamptz NOT NULL DEFAULT now(),

@@ -11,7 +11,7 @@ use crate::{
         sample,
         standin::{StandIn, TOKEN},
     },
-    store::{ScratchDatabase, Store},
+    store::{ScratchDatabase, Store, known_issues},
     web::App,
     worker::Worker,
 };
@@ -30,20 +30,42 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
     let database = ScratchDatabase::create(&server.options).await?;
     let folder = tempfile::Builder::new().prefix("gfxtriage-demo-").tempdir()?;
     let result = serve::until_stopped(async {
-        tracing::info!("pulling six weeks of sample CI from a stand-in GitHub");
+        let name = database.connect_options().get_database().unwrap_or_default().to_owned();
+        tracing::info!(
+            "pulling six weeks of sample CI from a stand-in GitHub into the database {name}"
+        );
         let now = Utc::now();
         let standin = StandIn::start(sample::repos(&folder.path().join("origin"), now)?).await?;
+        standin.world().tickets = sample::tickets(now);
         let mut config = Config::parse(&sample::settings(&standin.url), |name| {
-            (name == "GITHUB_TOKEN").then(|| TOKEN.into())
+            name.ends_with("_TOKEN").then(|| TOKEN.into())
         })?;
+        config.listen = listener.local_addr()?.to_string();
         config.data_dir = folder.path().to_owned();
         let config = Arc::new(config);
         let store = Store::open(database.connect_options()).await?;
         let worker = Worker::new(store.clone(), Arc::clone(&config), GitHub::new(&config)?);
         worker.sync(Some(now - sample::HISTORY), progress::follow_sync()).await?;
-        serve::serve(listener, App { store, config, is_demo: true }, Some(worker)).await
+        make_decisions(&store).await?;
+        worker.upkeep().once().await?;
+        let work = serve::keep_working(&store, &config, Some(GitHub::new(&config)?));
+        serve::serve(
+            listener,
+            App { store: store.clone(), config: Arc::clone(&config), is_demo: true },
+            work,
+        )
+        .await
     });
     let result = result.await;
     database.remove().await?;
     result
+}
+
+/// What the sample's team has decided before today.
+async fn make_decisions(store: &Store) -> Result<()> {
+    let mut transaction = store.begin().await?;
+    for rule in sample::known_issues() {
+        known_issues::save(&mut transaction, Some("demo"), None, &rule).await?;
+    }
+    Ok(transaction.commit().await?)
 }

@@ -15,6 +15,7 @@ use crate::{
     clients::{
         git,
         github::{self, GitHub, wire},
+        jira::Jira,
     },
     config::{Config, Source},
     store::status,
@@ -56,7 +57,7 @@ pub async fn run(sources: Sources, settings: Option<&Path>, output: Output) -> R
                 Check::new("database", database(&config).await),
                 git,
             ];
-            local.into_iter().chain(github(&config).await).collect()
+            local.into_iter().chain(github(&config).await).chain(jira(&config).await).collect()
         }
     };
     output.print(&checks, |checks| {
@@ -142,4 +143,15 @@ async fn access(github: &GitHub, source: &Source) -> Result<String, github::Erro
         )?;
     }
     Ok(format!("can read its {}", parts.iter().map(|part| part.0).collect::<Vec<_>>().join(", ")))
+}
+
+async fn jira(config: &Config) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for site in &config.jira {
+        checks.push(Check::new(&site.url, match site.token {
+            None => Ok("not asked: it has no token, so its tickets' status is unknown. Set JIRA_TOKEN, or `token_env`".into()),
+            Some(_) => Jira::connect(site).await.map(|jira| format!("{}; the token is accepted", jira.kind())),
+        }));
+    }
+    checks
 }

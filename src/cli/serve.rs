@@ -13,8 +13,9 @@ use super::{
 use crate::{
     clients::github::GitHub,
     config::Config,
+    store::Store,
     web::{self, App},
-    worker::Worker,
+    worker::{Upkeep, Worker},
 };
 
 #[derive(clap::Args)]
@@ -31,32 +32,45 @@ pub struct Args {
 
 pub async fn run(args: Args, mut config: Config) -> Result<()> {
     args.sources.add_to(&mut config)?;
-    let config = Arc::new(config);
-    let github = (!args.no_worker && !config.sources.is_empty())
-        .then(|| GitHub::new(&config))
-        .transpose()?;
     let listener = listen(args.listen.as_deref().unwrap_or(&config.listen)).await?;
+    config.listen = listener.local_addr()?.to_string();
+    let config = Arc::new(config);
+    let github = if args.no_worker { None } else { github_for(&config)? };
     with_store(&config, async |store| {
-        let worker = github.map(|github| Worker::new(store.clone(), Arc::clone(&config), github));
-        until_stopped(serve(
-            listener,
-            App { store: store.clone(), config: Arc::clone(&config), is_demo: false },
-            worker,
-        ))
-        .await
+        let app = App { store: store.clone(), config: Arc::clone(&config), is_demo: false };
+        let work = async {
+            if args.no_worker { Ok(()) } else { keep_working(store, &config, github).await }
+        };
+        until_stopped(serve(listener, app, work)).await
     })
     .await
 }
 
 pub async fn work(sources: Sources, mut config: Config) -> Result<()> {
     sources.add_to(&mut config)?;
-    ensure!(!config.sources.is_empty(), NO_SOURCE);
+    ensure!(config.has_something_to_pull(), NO_SOURCE);
     let config = Arc::new(config);
-    let github = GitHub::new(&config)?;
-    with_store(&config, async |store| {
-        until_stopped(Worker::new(store.clone(), Arc::clone(&config), github).run()).await
-    })
-    .await
+    let github = github_for(&config)?;
+    with_store(&config, async |store| until_stopped(keep_working(store, &config, github)).await)
+        .await
+}
+
+/// With no source, GitHub is not contacted.
+pub fn github_for(config: &Config) -> Result<Option<GitHub>> {
+    (!config.sources.is_empty()).then(|| GitHub::new(config)).transpose()
+}
+
+pub async fn keep_working(
+    store: &Store,
+    config: &Arc<Config>,
+    github: Option<GitHub>,
+) -> Result<()> {
+    match github.map(|github| Worker::new(store.clone(), Arc::clone(config), github)) {
+        Some(worker) => tokio::try_join!(worker.upkeep().run(), worker.run()).map(drop),
+        None => {
+            Upkeep { store: store.clone(), config: Arc::clone(config), github: None }.run().await
+        }
+    }
 }
 
 pub async fn listen(address: &str) -> Result<TcpListener> {
@@ -65,13 +79,14 @@ pub async fn listen(address: &str) -> Result<TcpListener> {
     })
 }
 
-pub async fn serve(listener: TcpListener, app: App, worker: Option<Worker>) -> Result<()> {
+pub async fn serve(
+    listener: TcpListener,
+    app: App,
+    work: impl Future<Output = Result<()>>,
+) -> Result<()> {
     tracing::info!("ready: open http://{}/", listener.local_addr()?);
     let pages = async { Ok(axum::serve(listener, web::router(app)).await?) };
-    match worker {
-        Some(worker) => tokio::try_join!(pages, worker.run()).map(drop),
-        None => pages.await,
-    }
+    tokio::try_join!(pages, work).map(drop)
 }
 
 /// Runs the work until it ends, or until Ctrl-C or SIGTERM.

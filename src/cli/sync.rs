@@ -10,7 +10,6 @@ use super::{
     progress,
 };
 use crate::{
-    clients::github::GitHub,
     config::Config,
     model::Time,
     store::{
@@ -38,14 +37,27 @@ struct Synced {
 
 pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
     args.sources.add_to(&mut config)?;
-    ensure!(!config.sources.is_empty(), NO_SOURCE);
+    ensure!(config.has_something_to_pull(), NO_SOURCE);
     let config = Arc::new(config);
-    let github = GitHub::new(&config)?;
+    let github = super::serve::github_for(&config)?;
     let synced = with_store(&config, async |store| {
         let started = status::now(&mut *store.db().await?).await?;
-        Worker::new(store.clone(), Arc::clone(&config), github)
-            .sync(args.since, progress::follow_sync())
-            .await?;
+        match github {
+            Some(github) => {
+                Worker::new(store.clone(), Arc::clone(&config), github)
+                    .sync(args.since, progress::follow_sync())
+                    .await?
+            }
+            None => {
+                crate::worker::Upkeep {
+                    store: store.clone(),
+                    config: Arc::clone(&config),
+                    github: None,
+                }
+                .once()
+                .await?
+            }
+        }
         let mut db = store.db().await?;
         let mut sources = status::sources(&mut db).await?;
         sources.retain(|source| source.polled_at >= Some(started));

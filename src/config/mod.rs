@@ -48,6 +48,8 @@ struct File {
     postgres: Postgres,
     github: GitHubSection,
     jira: Vec<JiraSite>,
+    public_url: Option<String>,
+    chat: ChatSection,
     target: Vec<Chip>,
     presets: Vec<Preset>,
     mirrors: BTreeMap<String, String>,
@@ -68,6 +70,26 @@ struct GitHubSection {
     poll_seconds: Option<u32>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ChatSection {
+    kind: ChatKind,
+    webhook_url: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChatKind {
+    #[default]
+    Slack,
+    Teams,
+}
+
+pub struct Chat {
+    pub kind: ChatKind,
+    pub url: Secret,
+}
+
 pub struct GitHub {
     pub api_url: Url,
     pub token: Option<Secret>,
@@ -81,6 +103,9 @@ pub struct Config {
     pub postgres: Postgres,
     pub github: GitHub,
     pub jira: Vec<JiraSite>,
+    /// Where people reach the pages.
+    pub public_url: Option<Url>,
+    pub chat: Option<Chat>,
     pub targets: Targets,
     pub tickets: TicketFinder,
     pub sources: Vec<Source>,
@@ -122,9 +147,16 @@ impl Config {
                 chip.name
             );
         }
-        for site in &file.jira {
-            web_address(&site.url).context("the url of a [[jira]] site")?;
-        }
+        let public_url = variable("GFXTRIAGE_PUBLIC_URL")
+            .or(file.public_url)
+            .map(|url| web_address(&url).context("public_url"))
+            .transpose()?;
+        let webhook = variable("GFXTRIAGE_CHAT_WEBHOOK").or(file.chat.webhook_url);
+        // The address is a secret, so the message leaves it out.
+        ensure!(
+            webhook.as_deref().is_none_or(|url| web_address(url).is_ok()),
+            "the chat webhook must start with https:// or http://"
+        );
         let mut config = Self {
             database_url: variable("DATABASE_URL").map(Secret).or(file.database_url),
             data_dir: variable("GFXTRIAGE_DATA_DIR")
@@ -146,7 +178,9 @@ impl Config {
                 token: variable("GITHUB_TOKEN").map(Secret),
                 poll_seconds: file.github.poll_seconds.unwrap_or(300).max(1),
             },
-            jira: file.jira,
+            jira: ticket_links::with_tokens(file.jira, &variable)?,
+            public_url,
+            chat: webhook.map(|url| Chat { kind: file.chat.kind, url: Secret(url) }),
             targets: Targets::new(&file.target),
             tickets: TicketFinder::new(&prefixes),
             sources: Vec::new(),
@@ -206,6 +240,19 @@ impl Config {
         let mirrored =
             mirrors.find_map(|(from, to)| Some(format!("{to}{}", url.strip_prefix(from)?)));
         mirrored.unwrap_or_else(|| url.to_owned())
+    }
+
+    /// A page's whole address, for text that is read elsewhere.
+    pub fn page_url(&self, path: &str) -> String {
+        let base = self
+            .public_url
+            .as_ref()
+            .map_or_else(|| format!("http://{}", self.listen), Url::to_string);
+        format!("{}{path}", base.trim_end_matches('/'))
+    }
+
+    pub fn has_something_to_pull(&self) -> bool {
+        !self.sources.is_empty() || self.jira.iter().any(|site| site.token.is_some())
     }
 
     pub fn source(&self, repo: &str) -> Option<&Source> {

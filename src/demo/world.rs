@@ -227,6 +227,16 @@ pub struct Issue {
     pub closed_at: Option<Time>,
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct JiraIssue {
+    pub key: String,
+    /// A key that it had before it was moved.
+    pub former_key: Option<String>,
+    pub summary: String,
+    pub description: String,
+    pub resolved_at: Option<Time>,
+}
+
 pub fn zip<N: AsRef<str>, B: AsRef<[u8]>>(
     files: impl IntoIterator<Item = (N, B)>,
 ) -> anyhow::Result<Vec<u8>> {

@@ -18,7 +18,7 @@ use crate::{
     store::{
         Db, Store, coverage, lanes,
         outcomes::TestKey,
-        repositories,
+        repositories, sightings,
         skip_evidence::{self, Bearings},
         skip_findings,
         skip_lists::{self, Scan, ScannedList, SkipSource},
@@ -47,6 +47,9 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     let project = lanes::lock_project(db, name).await?;
     let changed_lanes = skip_evidence::take_changed_lanes(db, project).await?;
     let places = skip_evidence::places(db, project).await?;
+    for place in places.iter().filter(|place| changed_lanes.contains(&place.id)) {
+        sightings::update_streaks(db, place.id).await?;
+    }
     let mut skips = skip_findings::cases(db, project).await?;
     let changed_skips = coverage::refresh(db, project, &skips).await?;
 

@@ -27,6 +27,7 @@ macro_rules! id_types {
 
 id_types!(
     FileId(i32),
+    IssueId(i32),
     LaneId(i32),
     ProjectId(i32),
     RepositoryId(i32),
@@ -64,5 +65,11 @@ impl FromStr for CauseId {
 impl Serialize for CauseId {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for CauseId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }

@@ -15,13 +15,15 @@ pub use finding::{Finding, Judgement};
 pub use github::{
     Commit, Job, JobState, Pull, PullRef, RepoName, Repository, WorkflowRun, workflow_stem,
 };
-pub use ids::{CauseId, FileId, LaneId, ProjectId, RepositoryId, RunId, SetId, SkipId, TestId};
+pub use ids::{
+    CauseId, FileId, IssueId, LaneId, ProjectId, RepositoryId, RunId, SetId, SkipId, TestId,
+};
 pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
 pub use results::{Cause, FileResults, Report, Results, TestResult};
 pub use skip::{Excerpt, Functions, Reading, Scope, Selector, SkipEntry, SkipState};
 pub use target::Target;
 pub use test_name::TestName;
-pub use ticket::{Mention, MentionOrigin};
+pub use ticket::{KnownIssue, Mention, MentionOrigin, TicketState};
 
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -1,4 +1,6 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use super::{CauseId, Target, Time};
 
 /// A ticket's key, and where it was found.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -35,4 +37,36 @@ impl MentionOrigin {
             Self::PullComment => "a comment on the PR",
         }
     }
+}
+
+/// What a tracker says of a ticket.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct TicketState {
+    pub summary: Option<String>,
+    pub status: Option<String>,
+    /// Also where it will not be fixed; the resolution tells which.
+    pub is_done: bool,
+    pub resolution: Option<String>,
+    pub resolved_at: Option<Time>,
+    pub assignee: Option<String>,
+    pub priority: Option<String>,
+    pub fix_versions: Vec<String>,
+    pub moved_to: Option<String>,
+    pub is_pull: bool,
+}
+
+/// A person's rule that ties failures to a ticket. Whatever is left out is no limit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct KnownIssue {
+    pub project: String,
+    pub ticket: String,
+    pub causes: Vec<CauseId>,
+    /// Patterns in which `*` is any text: for part of a cause's title, whole parts of a test's id,
+    /// and a branch.
+    pub message: Option<String>,
+    pub tests: Option<String>,
+    pub branches: Option<String>,
+    pub targets: Vec<Target>,
+    pub note: String,
+    pub is_active: bool,
 }

@@ -1,6 +1,8 @@
 //! The signature of an error: its message with everything masked that differs between two
 //! occurrences of the same fault.
 
+use std::collections::BTreeSet;
+
 use super::{cut, regex};
 use crate::model::{Cause, CauseId, TestName};
 
@@ -90,7 +92,7 @@ fn headline(message: &str) -> String {
 }
 
 fn mask(line: &str) -> String {
-    let steps: [(&regex::Regex, &str); 15] = [
+    let steps: [(&regex::Regex, &str); 19] = [
         // Log prefixes: glog, the HIP runtime, RCCL, torch.distributed, C++'s terminate handler.
         (
             regex!(
@@ -100,6 +102,11 @@ fn mask(line: &str) -> String {
         ),
         (regex!(r"^(?:[a-z_]\w*\.)+([A-Z]\w*(:|$))"), "$1"),
         (regex!(r#"^"|"$|\.? Please file an issue.*"#), ""),
+        (regex!(r"(?i)[a-z]:\\Program Files( \(x86\))?"), r"C:\programs"),
+        (regex!(r"^\S+\(\d+\): error: |^Execution of replica \d+ failed: "), ""),
+        // XLA numbers its operations, and a long fraction would pass for an id.
+        (regex!(r"([A-Za-z])(\.\d+)+\b"), "$1"),
+        (regex!(r"(\d\.\d{6})\d+"), "$1"),
         // A library's name says which one is missing; its folder and version do not.
         (regex!(r#"(?:[A-Za-z]:)?[\w.~+-]*(?:[/\\]+[\w.+@-]+){2,}|[\w.-]+/[\w-]+\.\w+"#), "<path>"),
         (regex!(r"(<path>|\w\.(?:cc|cpp|h|hpp|hip|cu|py))(:\d+)+"), "$1"),
@@ -130,7 +137,7 @@ fn mask(line: &str) -> String {
 fn is_generic(title: &str) -> bool {
     regex!(
         r"(?ix)
-        ^No\ message$ | ^\w*(Error|Exception|Failure|Failed):?$
+        ^No\ message$ | ^(?-i:[A-Z]\w*)?(Error|Exception|Failure|Failed):?$
         | (Tensor-likes|Scalars|Arrays)\ are\ not | Not\ equal\ to\ tolerance
         | ^(AssertionError:\ )?assert\b
         | ^AssertionError:\ (\S+\ (!=|==|is\ not|not\ (less|greater|found|raised))|\w+\ differ)
@@ -140,6 +147,21 @@ fn is_generic(title: &str) -> bool {
         | worker\ .*\ crashed | DID\ NOT\ RAISE | XPASS\(strict\) | Unexpected\ success"
     )
     .is_match(title)
+}
+
+/// How alike two causes' titles are, from 0 to 1. It only ever suggests a merge.
+pub fn likeness(a: &str, b: &str) -> f64 {
+    let words = |title| -> BTreeSet<&str> {
+        let words = regex!(r"<\w+>|\w+").find_iter(title).map(|word| word.as_str());
+        words
+            .filter(|word| !word.starts_with('<') && !regex!(r"^[A-Z]\w*Error$").is_match(word))
+            .collect()
+    };
+    let (a, b) = (words(a), words(b));
+    let (shared, fewest) = (a.intersection(&b).count() as f64, a.len().min(b.len()));
+    // One text may be the other with a wrapper's words around it.
+    let within = if fewest >= 4 { shared / fewest as f64 * 0.9 } else { 0.0 };
+    (2.0 * shared / (a.len() + b.len()).max(1) as f64).max(within)
 }
 
 #[cfg(test)]

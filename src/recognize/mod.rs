@@ -7,6 +7,7 @@ pub mod jobs;
 pub mod pulls;
 pub mod repro;
 mod targets;
+pub mod test_query;
 mod tickets;
 
 pub use targets::{Chip, Targets};

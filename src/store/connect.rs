@@ -8,7 +8,7 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
-use super::{Db, LockClass};
+use super::{Db, LockClass, regrouping};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -43,6 +43,9 @@ impl Store {
                 Box::pin(async move { sqlx::raw_sql(settings).execute(db).await.map(drop) })
             })
             .connect_lazy_with(options);
+        let mut transaction = pool.begin().await?;
+        regrouping::run(&mut transaction).await.context("cannot regroup the stored failures")?;
+        transaction.commit().await?;
         Ok(Self { pool })
     }
 

@@ -14,17 +14,8 @@ pub struct Diff(BTreeMap<Change, Vec<TestKey>>);
 impl Diff {
     /// `outcomes` holds both runs whole.
     pub fn of(outcomes: &Outcomes, before: RunId, after: RunId) -> Self {
-        let only_after = outcomes.tests(after).filter(|&key| outcomes.get(before, key).is_none());
-        // A file that could be imported before has no record there, yet is not missing from it.
-        let mut keys: Vec<TestKey> = outcomes
-            .tests(before)
-            .chain(only_after)
-            .chain(outcomes.tests_with_failures(after))
-            .collect();
-        keys.sort_unstable();
-        keys.dedup();
         let mut changes: BTreeMap<Change, Vec<TestKey>> = BTreeMap::new();
-        for key in keys {
+        for key in outcomes.tests_that_may_differ(before, after) {
             if let Some(change) =
                 Change::between(outcomes.outcome(before, key), outcomes.outcome(after, key))
             {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::{
-    Db, Result, Window,
+    Db, Result, Window, known_issues,
     outcomes::TestKey,
     pulls::PullLink,
     skip_ledger::{self, SkipBrief},
@@ -80,7 +80,7 @@ pub async fn list(
                    PARTITION BY o.cause_id
                    ORDER BY o.state <> 'new', o.state = 'not-run', file.path COLLATE "C", test.name COLLATE "C",
                             lane.target, lane.branch, lane.id) AS place
-               FROM folded_failures($1, $2, $3, $4) o
+               FROM folded_failures($1, $2, $3, $4, $6) o
                JOIN lane ON lane.id = o.lane_id
                JOIN test ON test.id = o.test_id
                JOIN test_file file ON file.id = o.file_id
@@ -126,11 +126,13 @@ pub async fn list(
     let rows = rows.fetch_all(&mut *db).await?;
     let pairs: Vec<_> = rows.iter().map(|row| (LaneId(row.lane_id), TestId(row.test_id))).collect();
     let mut skips = skip_ledger::covering(db, &pairs).await?;
+    let mut known = known_issues::tickets_of(db, &pairs).await?;
     let failures = rows.into_iter().zip(pairs).map(|(row, pair)| {
         let skips = skips.remove(&pair).unwrap_or_default();
         let scope = TicketScope { repository: row.repository.as_deref(), upstream: None };
         let mut tickets = finder.tickets(row.reason.as_deref().unwrap_or_default(), scope);
         tickets.extend(skips.iter().flat_map(|skip| skip.tickets.clone()));
+        tickets.extend(known.remove(&pair).unwrap_or_default());
         tickets.sort();
         tickets.dedup();
         OpenFailure {
@@ -217,7 +219,7 @@ pub async fn counts_by_lane(
         r#"SELECT lane_id AS "lane_id!", count(*) FILTER (WHERE state = 'new') AS "new!",
                   count(*) FILTER (WHERE state = 'failing') AS "failing!",
                   count(*) FILTER (WHERE state = 'not-run') AS "not_run!"
-           FROM folded_failures($1, $2, $3, $4) WHERE $5::bigint[] IS NULL OR cause_id = ANY ($5) GROUP BY lane_id"#,
+           FROM folded_failures($1, $2, $3, $4, $5) WHERE $5::bigint[] IS NULL OR cause_id = ANY ($5) GROUP BY lane_id"#,
         filter.project,
         filter.branch,
         target_names(filter.targets) as Option<Vec<&str>>,
@@ -254,7 +256,7 @@ pub async fn causes(
         CauseGroup,
         r#"SELECT cause.id, cause.title, count(*) AS "failures!", min(o.first_failed_at) AS "since!",
                   count(*) OVER () AS "of_causes!"
-           FROM folded_failures($1, $2, $3, $4) o JOIN cause ON cause.id = o.cause_id
+           FROM folded_failures($1, $2, $3, $4, $6) o JOIN cause ON cause.id = o.cause_id
            WHERE ($5::text IS NULL OR o.state = $5) AND ($6::bigint[] IS NULL OR o.cause_id = ANY ($6))
            GROUP BY cause.id
            ORDER BY bool_or(o.state = 'new') DESC, min(o.first_failed_at)::date DESC, count(*) DESC, cause.title, cause.id

@@ -3,14 +3,20 @@
 //! Functions take a connection, so they work inside and outside a transaction.
 
 pub mod artifacts;
+pub mod cause_edits;
+pub mod causes;
+pub mod commits;
 mod completeness;
 mod connect;
 pub mod coverage;
+pub mod diagnosis;
 pub mod diffs;
 pub mod events;
 pub mod failures;
 pub mod http_pages;
+pub mod inbox;
 pub mod jobs;
+pub mod known_issues;
 pub mod lanes;
 pub mod lost_jobs;
 pub mod moves;
@@ -20,11 +26,15 @@ pub mod outcomes;
 pub mod overview;
 pub mod private;
 pub mod pulls;
+pub mod regrouping;
 pub mod reports;
 pub mod repositories;
 pub mod run_details;
+pub mod runners;
 pub mod runs;
+pub mod search;
 mod sets;
+pub mod sightings;
 pub mod skip_details;
 pub mod skip_edits;
 pub mod skip_evidence;
@@ -35,6 +45,8 @@ pub mod skip_reasons;
 pub mod status;
 pub mod tasks;
 pub mod tests;
+pub mod ticket_states;
+pub mod tickets;
 pub mod workflow_runs;
 
 pub use connect::{ScratchDatabase, Store};
@@ -64,6 +76,7 @@ enum LockClass {
     Project = 0x6766_7801,
     Worker,
     Scratch,
+    Regrouping,
 }
 
 fn hash64(parts: &[&str]) -> i64 {

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::{
     Db, Result,
     outcomes::{Outcomes, TestKey},
+    sightings,
 };
 use crate::{
     model::{FailureState, LaneId, Outcome, RunId},
@@ -108,6 +109,7 @@ pub async fn update(db: &mut Db, lane: LaneId, run: RunId, outcomes: &Outcomes) 
 /// Works a lane's open failures out from nothing.
 pub async fn rebuild(db: &mut Db, lane: LaneId) -> Result<()> {
     let timeline = Timeline::load(db, lane).await?;
+    sightings::forget_stale(db, lane).await?;
     let ever_failed = sqlx::query!(
         "WITH cleared AS (DELETE FROM open_failure WHERE lane_id = $1)
          SELECT DISTINCT file_id, test_id FROM run JOIN failure ON failure.run_id = run.id
@@ -194,16 +196,18 @@ async fn write(
         open.values().map(|open| place(&open.streak).map(|place| timeline.ids[place].0)).collect()
     };
     sqlx::query!(
-        "INSERT INTO open_failure (lane_id, cause_id, file_id, test_id, state, first_failed_at, reason_id,
-                                   last_passed_run_id, first_failed_run_id, last_failed_run_id, last_seen_run_id)
-         SELECT $1, (SELECT cause_id FROM failure f
-                     WHERE (f.run_id, f.file_id, f.test_id) = (o.last_failed, o.file_id, o.test_id)
-                       AND f.verdict IS NOT NULL), o.*
-         FROM unnest($2::integer[], $3::integer[], $4::text[], $5::timestamptz[], $6::integer[],
-                     $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[])
-              o (file_id, test_id, state, first_failed_at, reason_id, last_passed, first_failed, last_failed, last_seen)
-         ON CONFLICT (lane_id, file_id, test_id) DO UPDATE SET
-             cause_id = excluded.cause_id, state = excluded.state, first_failed_at = excluded.first_failed_at,
+        "INSERT INTO open_failure (lane_id, own_cause_id, cause_id, file_id, test_id, state, first_failed_at, reason_id,
+            last_passed_run_id, first_failed_run_id, last_failed_run_id, last_seen_run_id)
+        SELECT $1, own.id, own.merged, o.*
+        FROM unnest($2::integer[], $3::integer[], $4::text[], $5::timestamptz[], $6::integer[],
+            $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[])
+            o (file_id, test_id, state, first_failed_at, reason_id, last_passed, first_failed, last_failed, last_seen)
+        LEFT JOIN LATERAL (
+            SELECT cause.id, coalesce(merged_into, cause.id) AS merged FROM failure f JOIN cause ON cause.id = f.cause_id
+            WHERE (f.run_id, f.file_id, f.test_id) = (o.last_failed, o.file_id, o.test_id) AND f.verdict IS NOT NULL LIMIT 1
+        ) own ON true
+        ON CONFLICT (lane_id, file_id, test_id) DO UPDATE SET
+             own_cause_id = excluded.own_cause_id, cause_id = excluded.cause_id, state = excluded.state, first_failed_at = excluded.first_failed_at,
              reason_id = excluded.reason_id, last_passed_run_id = excluded.last_passed_run_id,
              first_failed_run_id = excluded.first_failed_run_id, last_failed_run_id = excluded.last_failed_run_id,
              last_seen_run_id = excluded.last_seen_run_id",

@@ -34,6 +34,15 @@ pub struct Settled {
     pub reason_id: Option<i32>,
 }
 
+struct PartRow {
+    run_id: i64,
+    file_id: i32,
+    set_id: i64,
+    report_id: i64,
+    retry_group: i64,
+    position: i64,
+}
+
 struct Part {
     report_id: i64,
     attempt: Attempt,
@@ -57,8 +66,8 @@ impl Outcomes {
         let runs = distinct(runs.iter().map(|run| run.0));
         let files = tests.map(|tests| distinct(tests.iter().map(|key| key.file.0)));
         let tests = tests.map(|tests| distinct(tests.iter().map(|key| key.test.0)));
-        let mut outcomes = Self::default();
-        let parts = sqlx::query!(
+        let parts =
+            sqlx::query_as!(PartRow,
             "SELECT f.run_id, f.file_id, f.set_id, f.report_id, report.retry_group, report.position
              FROM report_file f JOIN report ON report.id = f.report_id
              WHERE f.run_id = ANY ($1) AND ($2::integer[] IS NULL OR f.file_id = ANY ($2))
@@ -67,6 +76,38 @@ impl Outcomes {
             files.as_deref(),
         );
         let parts = parts.fetch_all(&mut *db).await?;
+        Self::of_parts(db, parts, &runs, tests.as_deref()).await
+    }
+
+    /// Each test only in the run beside it.
+    pub async fn load_pairs(db: &mut Db, wanted: &[(RunId, TestKey)]) -> Result<Self> {
+        let (runs, files): (Vec<i64>, Vec<i32>) =
+            distinct(wanted.iter().map(|(run, key)| (run.0, key.file.0))).into_iter().unzip();
+        let parts = sqlx::query_as!(
+            PartRow,
+            r#"SELECT f.run_id, f.file_id, f.set_id, f.report_id, report.retry_group, report.position
+            FROM unnest($1::bigint[], $2::integer[]) wanted (run_id, file_id) JOIN report_file f USING (run_id, file_id)
+            JOIN report ON report.id = f.report_id ORDER BY report.key"#,
+            &runs,
+            &files,
+        );
+        let parts = parts.fetch_all(&mut *db).await?;
+        Self::of_parts(
+            db,
+            parts,
+            &distinct(runs.into_iter()),
+            Some(&distinct(wanted.iter().map(|(_, key)| key.test.0))),
+        )
+        .await
+    }
+
+    async fn of_parts(
+        db: &mut Db,
+        parts: Vec<PartRow>,
+        runs: &[i64],
+        tests: Option<&[i32]>,
+    ) -> Result<Self> {
+        let mut outcomes = Self::default();
         outcomes.sets = sets::load(db, &distinct(parts.iter().map(|row| row.set_id))).await?;
         let file_tests = sqlx::query_scalar!(
             "SELECT id FROM test WHERE file_id = ANY ($1) AND name_hash = 0",
@@ -82,8 +123,8 @@ impl Outcomes {
         let failures = sqlx::query!(
             r#"SELECT run_id, report_id, file_id, test_id, outcome AS "outcome: Outcome" FROM failure
                WHERE run_id = ANY ($1) AND ($2::integer[] IS NULL OR test_id IN (SELECT unnest($2)))"#,
-            &runs,
-            tests.as_deref(),
+            runs,
+            tests,
         );
         for row in failures.fetch_all(db).await? {
             outcomes.failures.insert((row.report_id, row.test_id.into()), row.outcome);
@@ -139,6 +180,24 @@ impl Outcomes {
     /// The tests that failed in any report of the run, whatever came of it.
     pub fn tests_with_failures(&self, run: RunId) -> impl Iterator<Item = TestKey> {
         self.failed_tests.iter().filter(move |(of, _)| *of == run).map(|(_, key)| *key)
+    }
+
+    /// All but the tests that passed, or were skipped, in a file that gave the same in both runs.
+    pub fn tests_that_may_differ(&self, a: RunId, b: RunId) -> Vec<TestKey> {
+        let sets_of =
+            |run, file| self.parts.get(&(run, file)).into_iter().flatten().map(|part| part.set);
+        let files = distinct(
+            self.parts.keys().filter(|(run, _)| [a, b].contains(run)).map(|(_, file)| *file),
+        );
+        let changed = files
+            .into_iter()
+            .filter(|&file| !sets_of(a, file).eq(sets_of(b, file)) || self.is_shared(a, file));
+        let named = changed.flat_map(|file| {
+            let sets =
+                sets_of(a, file).chain(sets_of(b, file)).filter_map(|set| self.sets.get(&set));
+            sets.flat_map(ResultSet::tests).map(move |test| TestKey { file, test })
+        });
+        distinct(named.chain(self.tests_with_failures(a)).chain(self.tests_with_failures(b)))
     }
 
     /// Those of the tests that ran in any of the runs.

@@ -161,7 +161,7 @@ pub async fn save_commit(db: &mut Db, repository: RepositoryId, commit: &Commit)
         "INSERT INTO git_commit (repository_id, sha, subject, named_repository, named_number) VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (repository_id, sha) DO UPDATE
          SET subject = excluded.subject, named_repository = excluded.named_repository, named_number = excluded.named_number
-         WHERE git_commit.subject IS NULL",
+         WHERE coalesce(git_commit.subject, '') = ''",
         repository.0,
         commit.sha,
         commit.subject(),

@@ -8,6 +8,7 @@ use super::{
     names::{self, TestIds},
     open_failures, runs,
     sets::{self, ResultSet, SetHash},
+    sightings,
 };
 use crate::{
     model::{
@@ -50,6 +51,7 @@ pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport])
     let added = insert_reports(db, run_id, reports).await?;
     if !added.is_empty() {
         insert_results(db, project, run_id, &added).await?;
+        sightings::record(db, lane_id, run_id).await?;
         let outcomes = runs::settle(db, run_id).await?;
         open_failures::update(db, lane_id, run_id, &outcomes).await?;
     }

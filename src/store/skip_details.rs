@@ -72,6 +72,8 @@ pub async fn ticket_leads(db: &mut Db, skip: SkipId) -> Result<Vec<Lead>> {
         SELECT key AS "text!", 'another skip of its failing tests' AS "found_in!"
         FROM failures JOIN skip_test USING (test_id) JOIN skip_ticket USING (skip_id)
         UNION
+        SELECT ticket, 'a known issue of its tests' FROM skip_test JOIN issue_sighting USING (test_id) JOIN known_issue ON id = issue_id WHERE skip_id = $1
+        UNION
         SELECT left(message.text, 2000), 'the error of one of its tests'
         FROM failures o JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id) JOIN message ON message.id = f.message_id
         UNION

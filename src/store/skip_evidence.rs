@@ -166,3 +166,11 @@ pub async fn of_skip(db: &mut Db, skip: SkipId) -> Result<Vec<(LaneId, Target, O
         .map(|row| (row.lane_id.into(), row.target.into(), row.evidence.map(|json| json.0)))
         .collect())
 }
+
+pub async fn has_changed_lanes(db: &mut Db) -> Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM lane WHERE NOT is_judged AND pull_number IS NULL) AS "any!""#
+    )
+    .fetch_one(db)
+    .await
+}

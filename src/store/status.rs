@@ -80,7 +80,9 @@ pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Pr
                FROM job JOIN workflow_run w ON w.id = job.workflow_run_id JOIN repository r ON r.id = w.repository_id
                WHERE job.problem IS NOT NULL
                UNION ALL
-               SELECT description, last_error, NULL, coalesce(given_up_at, due_at) FROM task WHERE last_error IS NOT NULL
+            SELECT count(*) || ' ticket(s), such as ' || min(key), problem, NULL, max(asked_at) FROM ticket WHERE problem IS NOT NULL GROUP BY problem
+            UNION ALL
+            SELECT description, last_error, NULL, coalesce(given_up_at, due_at) FROM task WHERE last_error IS NOT NULL
                UNION ALL
                SELECT 'skip list ' || list.path || ' of ' || coalesce(r.name, s.folder) || ' ' || s.branch, list.problem,
                       r.web_url || '/blob/' || s.commit_sha || '/' || list.path, s.read_at

@@ -1,13 +1,14 @@
 //! Tests by id, and one test's history.
 
 use foldhash::HashMap;
+use serde::Serialize;
 
 use super::{
     Db, Result, Window,
     lanes::LiveLane,
     outcomes::{Outcomes, TestKey},
 };
-use crate::model::{LaneId, Outcome, ProjectId, RunId, TestId, TestName, Time};
+use crate::model::{CauseId, LaneId, Outcome, ProjectId, RunId, TestId, TestName, Time};
 
 pub struct Test {
     pub key: TestKey,
@@ -115,6 +116,7 @@ pub async fn history(
 }
 
 /// The newest failure of one cause.
+#[derive(Serialize)]
 pub struct SeenError {
     pub message: String,
     pub trace: String,
@@ -149,4 +151,34 @@ pub async fn errors(db: &mut Db, test: TestId, runs: &[i64]) -> Result<Vec<SeenE
     )
     .fetch_all(db)
     .await
+}
+
+/// The newest failure with this cause of the test, or with `None` of any one that has had it.
+pub async fn latest_error(
+    db: &mut Db,
+    cause: CauseId,
+    test: Option<TestId>,
+) -> Result<Option<(TestName, SeenError)>> {
+    let row = sqlx::query!(
+        "WITH members AS (SELECT id FROM cause WHERE id = $1 OR merged_into = $1)
+        SELECT file.path, test.name, message.text, message.trace, run.id, run.ran_at, lane.target, job.url
+        FROM failure f JOIN run ON run.id = f.run_id JOIN lane ON lane.id = run.lane_id JOIN message ON message.id = f.message_id
+        JOIN test ON test.id = f.test_id JOIN test_file file ON file.id = f.file_id
+        JOIN report ON report.id = f.report_id LEFT JOIN job ON job.id = report.job_id
+        WHERE f.test_id = coalesce($2, (SELECT test_id FROM sighting WHERE cause_id IN (SELECT id FROM members) LIMIT 1))
+            AND f.cause_id IN (SELECT id FROM members) ORDER BY run.ran_at DESC, run.id LIMIT 1",
+        cause.0, test.map(|test| test.0)
+    );
+    Ok(row.fetch_optional(db).await?.map(|row| {
+        let error = SeenError {
+            message: row.text,
+            trace: row.trace,
+            times: 1,
+            targets: vec![row.target],
+            run: row.id.into(),
+            ran_at: row.ran_at,
+            job_url: row.url,
+        };
+        (TestName::new(row.path, row.name), error)
+    }))
 }

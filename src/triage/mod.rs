@@ -1,9 +1,13 @@
 //! History to verdicts. Pure: no I/O, and time is passed in.
 
+pub mod behaviour;
 pub mod cadence;
 pub mod diff;
+pub mod machine;
+pub mod reach;
 pub mod retries;
 pub mod skip_evidence;
 pub mod skip_findings;
 pub mod skip_scope;
+pub mod statistics;
 pub mod streak;

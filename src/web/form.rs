@@ -11,7 +11,7 @@ use http::StatusCode;
 
 use super::error::{PageError, PageResult};
 
-const MAX_TEXT_BYTES: usize = 5000;
+const MAX_TEXT_BYTES: usize = 20_000;
 
 #[derive(Default)]
 pub struct Form {
@@ -26,14 +26,26 @@ impl<S: Send + Sync> FromRequest<S> for Form {
         let body = Bytes::from_request(request, state)
             .await
             .map_err(|refusal| PageError::BadRequest(refusal.body_text()))?;
-        let fields = url::form_urlencoded::parse(&body).map(|(name, value)| {
-            (name.into_owned(), value.replace(['\0', '\r'], "").trim().to_owned())
-        });
-        Ok(Self { fields: fields.collect(), errors: Vec::new() })
+        Ok(Self::filled(url::form_urlencoded::parse(&body)))
     }
 }
 
 impl Form {
+    /// A form as it is first shown, or as an address has it.
+    pub fn filled<K: Into<String>, V: Into<String>>(
+        fields: impl IntoIterator<Item = (K, V)>,
+    ) -> Self {
+        Self {
+            fields: fields
+                .into_iter()
+                .map(|(name, value)| {
+                    (name.into(), value.into().replace(['\0', '\r'], "").trim().to_owned())
+                })
+                .collect(),
+            errors: Vec::new(),
+        }
+    }
+
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.fields
             .iter()

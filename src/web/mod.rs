@@ -2,17 +2,24 @@
 
 mod access;
 mod assets;
+mod cause;
 mod charts;
+mod compare;
 mod error;
 mod failure_rows;
+mod filing;
 mod form;
 mod format;
+mod inbox;
+mod known_issue;
 mod new_skip;
 mod overview;
 mod page;
 mod params;
 mod run;
+mod runners;
 mod runs;
+mod search;
 mod skip;
 mod skips;
 mod sparkline;
@@ -20,6 +27,7 @@ mod spreadsheet;
 mod status;
 mod target;
 mod test;
+mod tickets;
 
 use std::sync::Arc;
 
@@ -64,6 +72,15 @@ pub fn router(app: App) -> Router {
         .route("/skips", get(skips::show).post(skips::edit))
         .route("/skips.csv", get(skips::export))
         .route("/skips/{id}", get(skip::show).post(skip::edit))
+        .route("/inbox", get(inbox::show).post(inbox::edit))
+        .route("/causes/{id}", get(cause::show).post(cause::edit))
+        .route("/causes/{id}/ticket", get(filing::show).post(filing::file))
+        .route("/known-issues/{id}", get(known_issue::show).post(known_issue::save))
+        .route("/tickets", get(tickets::list))
+        .route("/tickets/{*key}", get(tickets::show))
+        .route("/search", get(search::show))
+        .route("/compare", get(compare::show))
+        .route("/runners", get(runners::show))
         .route("/status", get(status::show))
         .route("/static/{name}", get(assets::serve))
         .fallback(async || PageError::NotFound("There is no page at this address.".into()))

@@ -15,6 +15,7 @@ use crate::{
     model::{RunId, Target, Time},
     store::{
         failures::{self, FailureFilter, StateCounts},
+        inbox,
         lanes::{self, LiveLane},
         overview,
     },
@@ -36,6 +37,7 @@ struct Row<'a> {
 
 struct Cell<'a> {
     counts: StateCounts,
+    untriaged: i64,
     link: Params,
     trend: Option<Sparkline>,
     latest_run: RunId,
@@ -52,6 +54,7 @@ pub async fn show(State(app): AppState) -> PageResult {
     let lanes = lanes::live(&mut db, None).await?;
     let counts = failures::counts_by_lane(&mut db, FailureFilter::default()).await?;
     let history = overview::failed_counts(&mut db, 2 * sparkline::DAYS).await?;
+    let untriaged = inbox::counts_by_lane(&mut db).await?;
     db.commit().await?;
 
     let frame = Frame::new(&app, "/");
@@ -68,6 +71,7 @@ pub async fn show(State(app): AppState) -> PageResult {
             variants.iter().filter_map(|lane| history.get(&lane.id)).map(Vec::as_slice).collect();
         Some(Cell {
             counts: variants.iter().filter_map(|lane| counts.get(&lane.id).copied()).sum(),
+            untriaged: variants.iter().filter_map(|lane| untriaged.get(&lane.id)).sum(),
             link: Params::at(format!("/targets/{target}"))
                 .with("project", &newest.project)
                 .with("branch", &newest.branch),

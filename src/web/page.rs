@@ -6,11 +6,13 @@ use axum::response::Html;
 use super::{App, assets, error::PageResult};
 use crate::{config::Config, model::Target};
 
-const SECTIONS: [(&str, &str); 5] = [
+const SECTIONS: [(&str, &str); 7] = [
     ("/", "Overview"),
+    ("/inbox", "Inbox"),
     ("/targets", "Targets"),
-    ("/runs", "Runs"),
     ("/skips", "Skips"),
+    ("/tickets", "Tickets"),
+    ("/runs", "Runs"),
     ("/status", "Status"),
 ];
 
@@ -33,6 +35,16 @@ impl<'a> Frame<'a> {
 
     pub fn asset(&self, name: &str) -> String {
         format!("/static/{name}?v={}", *assets::VERSION)
+    }
+
+    pub fn ticket_page(&self, key: &str) -> String {
+        format!("/tickets/{}", key.replace('#', "%23"))
+    }
+
+    /// Target names as a list, in their order.
+    pub fn listed(&self, names: &[impl ToString]) -> String {
+        let targets: Vec<Target> = names.iter().map(|name| name.to_string().into()).collect();
+        self.in_order(&targets).iter().map(Target::as_str).collect::<Vec<_>>().join(", ")
     }
 
     pub fn products(&self, target: &Target) -> String {

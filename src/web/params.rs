@@ -5,8 +5,15 @@ use std::collections::BTreeMap;
 use axum::{extract::FromRequestParts, http::request::Parts};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
-use super::error::{PageError, PageResult};
-use crate::{config::Config, model::Target, store::Window};
+use super::{
+    error::{PageError, PageResult},
+    page::Frame,
+};
+use crate::{
+    config::Config,
+    model::Target,
+    store::{Window, lanes::LiveLane},
+};
 
 const MAX_PAGE: i64 = 1_000_000;
 
@@ -111,6 +118,31 @@ impl Params {
         let options = options.into_iter().map(str::to_owned).chain([chosen.to_owned()]);
         let options = options.filter(|option| !option.is_empty() && seen.insert(option.clone()));
         Choice { name, label, options: options.collect(), chosen: chosen.to_owned() }
+    }
+
+    #[must_use]
+    pub fn without(&self, key: &str) -> Self {
+        let mut changed = self.clone();
+        changed.values.remove(key);
+        changed
+    }
+
+    /// Project, branch and target.
+    pub fn lane_choices(&self, frame: &Frame<'_>, lanes: &[LiveLane]) -> Vec<Choice> {
+        let in_project = || {
+            lanes
+                .iter()
+                .filter(|lane| self.get("project").is_none_or(|project| project == lane.project))
+        };
+        vec![
+            self.choice("project", "Project", lanes.iter().map(|lane| lane.project.as_str())),
+            self.choice("branch", "Branch", in_project().map(|lane| lane.branch.as_str())),
+            self.choice(
+                "target",
+                "Target",
+                frame.in_order(in_project().map(|lane| &lane.target)).iter().map(Target::as_str),
+            ),
+        ]
     }
 
     /// The filters that a form has to carry along, since it has no field for them.

@@ -47,13 +47,13 @@ struct RunPage<'a> {
     pager: Pager,
 }
 
-struct TestRow {
-    id: TestId,
-    name: TestName,
-    outcome: Option<Outcome>,
-    before: Option<Outcome>,
+pub struct TestRow {
+    pub id: TestId,
+    pub name: TestName,
+    pub outcome: Option<Outcome>,
+    pub before: Option<Outcome>,
     /// The error, or the skip's reason.
-    note: String,
+    pub note: String,
 }
 
 impl RunPage<'_> {
@@ -143,7 +143,7 @@ pub async fn show(State(app): AppState, Path(id): Path<String>, params: Params) 
     })
 }
 
-async fn test_rows(
+pub async fn test_rows(
     db: &mut Db,
     outcomes: &Outcomes,
     before: Option<RunId>,

@@ -10,12 +10,9 @@ use super::{
     page::{self, Frame},
     params::{Choice, Pager, Params},
 };
-use crate::{
-    model::Target,
-    store::{
-        lanes,
-        runs::{self, RunFilter, RunSummary},
-    },
+use crate::store::{
+    lanes,
+    runs::{self, RunFilter, RunSummary},
 };
 
 const RUNS_PER_PAGE: i64 = 60;
@@ -43,17 +40,7 @@ pub async fn list(State(app): AppState, params: Params) -> PageResult {
     let mut db = app.store.db().await?;
     let runs = runs::list(&mut db, &filter, window).await?;
     let lanes = lanes::live(&mut db, None).await?;
-    let in_project =
-        || lanes.iter().filter(|lane| filter.project.is_none_or(|project| project == lane.project));
-    let choices = vec![
-        params.choice("project", "Project", lanes.iter().map(|lane| lane.project.as_str())),
-        params.choice("branch", "Branch", in_project().map(|lane| lane.branch.as_str())),
-        params.choice(
-            "target",
-            "Target",
-            frame.in_order(in_project().map(|lane| &lane.target)).iter().map(Target::as_str),
-        ),
-    ];
+    let choices = params.lane_choices(&frame, &lanes);
     page::render(&RunsPage {
         frame,
         params: &params,

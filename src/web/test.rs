@@ -12,7 +12,7 @@ use super::{
     params::Params,
 };
 use crate::{
-    model::{Outcome, Target, TestId},
+    model::{Outcome, TestId},
     recognize::{TicketScope, repro},
     store::{
         Window,
@@ -21,6 +21,7 @@ use crate::{
         skip_ledger::{self, Skip, SkipFilter},
         tests::{self, HistoryPoint, SeenError, Test},
     },
+    triage::behaviour::Behaviour,
 };
 
 const RUNS_PER_STRIP: i64 = 45;
@@ -42,13 +43,22 @@ struct TestPage<'a> {
 struct Strip<'a> {
     lane: &'a LiveLane,
     points: &'a [HistoryPoint],
+    /// Before its open failure, which may be before the first point.
+    has_passed: bool,
     /// Why the newest run skipped it, and the tickets named there.
     reason: Option<(&'a str, Vec<String>)>,
 }
 
 impl Strip<'_> {
-    fn latest(&self) -> Option<Outcome> {
-        self.points.last()?.outcome
+    fn behaviour(&self) -> Behaviour {
+        Behaviour::of(
+            &self.points.iter().map(|point| (point.ran_at, point.outcome)).collect::<Vec<_>>(),
+            self.has_passed,
+        )
+    }
+
+    fn was_skipped(&self) -> bool {
+        self.points.last().is_some_and(|point| point.outcome.is_some_and(|outcome| !outcome.ran()))
     }
 
     fn link(&self) -> Params {
@@ -102,6 +112,9 @@ pub async fn show(State(app): AppState, Path(id): Path<String>) -> PageResult {
             strips.push(Strip {
                 lane,
                 points,
+                has_passed: failures
+                    .iter()
+                    .any(|row| row.failure.lane == lane.id && row.failure.last_pass.is_some()),
                 reason: reason.map(|text| (text.as_str(), app.config.tickets.tickets(text, scope))),
             });
         }
@@ -123,11 +136,4 @@ pub async fn show(State(app): AppState, Path(id): Path<String>) -> PageResult {
         errors,
         skips,
     })
-}
-
-impl TestPage<'_> {
-    fn targets_of(&self, error: &SeenError) -> String {
-        let targets: Vec<Target> = error.targets.iter().map(|name| name.as_str().into()).collect();
-        self.frame.in_order(&targets).iter().map(Target::as_str).collect::<Vec<_>>().join(", ")
-    }
 }

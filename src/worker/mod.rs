@@ -17,7 +17,10 @@ mod pull_details;
 mod runner;
 mod skip_lists;
 mod task;
+mod upkeep;
 mod workflow_run;
+
+pub use upkeep::Upkeep;
 
 use std::{
     sync::Arc,
@@ -52,6 +55,14 @@ impl Worker {
         Self { store, config, github: Arc::new(github) }
     }
 
+    pub fn upkeep(&self) -> Upkeep {
+        Upkeep {
+            store: self.store.clone(),
+            config: Arc::clone(&self.config),
+            github: Some(Arc::clone(&self.github)),
+        }
+    }
+
     /// One pass over all sources. It fails if runs could not be listed; lesser problems are stored.
     /// `on_progress` is told how many tasks are done, and how many are known to be left.
     pub async fn sync(&self, since: Option<Time>, on_progress: impl Fn(u64, u64)) -> Result<()> {
@@ -65,7 +76,7 @@ impl Worker {
                 on_progress(runner.done, left.unsigned_abs());
                 counted = Instant::now();
                 if !is_busy && left == 0 {
-                    judging::catch_up(&self.store, &self.config).await?;
+                    self.upkeep().once().await?;
                     return runner.into_failure().map_or(Ok(()), Err);
                 }
             }
@@ -89,19 +100,17 @@ impl Worker {
 
     async fn work(&self, interval: Duration) -> Result<std::convert::Infallible> {
         let mut runner = Runner::start(self.clone()).await?;
-        let (mut judged_after, mut next_judging) = (0, Instant::now());
+        let mut judged_after = 0;
         loop {
             self.queue_polls(None, REST_BEFORE_ANOTHER_ROUND).await?;
+            judging::catch_up(&self.store, &self.config).await?;
             let next_poll = tokio::time::Instant::now() + interval;
             while tokio::time::Instant::now() < next_poll {
-                runner.step().await?;
-                if runner.done != judged_after && Instant::now() >= next_judging {
-                    let started = Instant::now();
+                let is_idle = !runner.step().await?;
+                // New runs are judged as they come; other changes, such as to lists, when the queue rests.
+                if is_idle && runner.done != judged_after {
                     judged_after = runner.done;
                     judging::catch_up(&self.store, &self.config).await?;
-                    // So that it never takes more than a small share of a long backfill.
-                    next_judging =
-                        Instant::now() + (started.elapsed() * 10).max(Duration::from_secs(1));
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Reads the skip lists of each tracked branch, from a git mirror.
+//! Reads the skips and the history of each tracked branch, from a git mirror.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::{
     model::{Repository, RepositoryId},
     recognize::{TicketScope, glob},
     store::{
-        repositories,
+        commits, repositories,
         skip_lists::{self, Scan, SkipSource, UnreadPull},
         workflow_runs,
     },
@@ -91,6 +91,9 @@ impl Reader {
             return Ok(());
         }
         let known = skip_lists::with_origin(&mut db, self.repository.id, branch).await?;
+        let newest = commits::newest(&mut db, self.repository.id, branch).await?;
+        // A commit can land some time after its date.
+        let since = newest.map_or(Utc::now() - DORMANT_AFTER, |newest| newest - TimeDelta::days(3));
         drop(db);
         let (reader, branch, head) = (Arc::clone(self), branch.to_owned(), head.to_owned());
         let scan = blocking(move || {
@@ -100,9 +103,18 @@ impl Reader {
             }
             let commit = reader.mirror.commit(&reference)?;
             let is_live = is_tested || commit.committed_at > Some(Utc::now() - DORMANT_AFTER);
-            is_live.then(|| reader.scanner(&known).commit(&reader.mirror, commit)).transpose()
+            let read = || {
+                Ok((
+                    reader.mirror.commits_since(&commit.sha, since)?,
+                    reader.scanner(&known).commit(&reader.mirror, commit)?,
+                ))
+            };
+            is_live.then(read).transpose()
         });
-        let Some(scan) = scan.await? else { return Ok(()) };
+        let Some((history, scan)) = scan.await? else { return Ok(()) };
+        let mut transaction = self.worker.store.begin().await?;
+        commits::save(&mut transaction, self.repository.id, own.branch, &history).await?;
+        transaction.commit().await?;
         for (source, scan) in self.by_project(own, scan) {
             let mut transaction = self.worker.store.begin().await?;
             for commit in skip_lists::save(&mut transaction, &source, &scan, Utc::now()).await? {

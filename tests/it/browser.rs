@@ -1,6 +1,6 @@
 //! The demo, as a person uses it.
 
-use crate::support::{Sandbox, browser::Browser, site::Site};
+use crate::support::{Sandbox, browser::Browser, fixtures::junit_failing_with, site::Site};
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
@@ -19,7 +19,7 @@ async fn the_demo_joins_a_failure_to_its_skip_pull_request_and_ticket() {
     for part in ["not run", "run_pytest_rocm.sh:", "PR #788", "ROCM-25581"] {
         assert!(failure.contains(part), "{part} is not in: {failure}");
     }
-    let ticket = browser.find(&format!("{row}//a[.='ROCM-25581']")).await;
+    let ticket = browser.find(&format!("{row}//a[@aria-label='ROCM-25581 in its tracker']")).await;
     assert!(ticket.attr("href").await.unwrap().unwrap().ends_with("/browse/ROCM-25581"));
 
     browser.click(&format!("{row}//a[contains(., 'run_pytest_rocm.sh')]")).await;
@@ -51,5 +51,50 @@ async fn the_demo_joins_a_failure_to_its_skip_pull_request_and_ticket() {
     browser.find("//*[@id='findings']/li[contains(., 'overdue')]").await;
     browser.click("//*[@id='findings']//a").await;
     assert!(browser.text("//h1").await.contains("run"));
+    site.stop().await;
+}
+
+const ENTER: &str = "\u{e007}";
+const ESCAPE: &str = "\u{e00c}";
+
+#[tokio::test]
+#[ignore = "needs Chromium and chromedriver"]
+async fn the_demo_s_inbox_is_emptied_by_keyboard_and_stays_empty() {
+    let mut sandbox = Sandbox::new().await;
+    let site = Site::start(&sandbox, "demo").await;
+    let browser = Browser::start().await;
+    let rows =
+        async || browser.client.find_all(fantoccini::Locator::Css("a.cause")).await.unwrap().len();
+    browser.client.goto(&format!("{}/inbox", site.url)).await.unwrap();
+    browser.press("?").await;
+    assert!(browser.text("//dialog[@open]").await.contains("Link a ticket"));
+    browser.press(ESCAPE).await;
+
+    let before = rows().await;
+    assert!(before > 5);
+    browser.press(&format!("jjxkxtROCM-30001{ENTER}")).await;
+    browser.find("//*[@role='status']").await;
+    assert_eq!(rows().await, before - 2);
+    browser.press(&format!("tno key{ENTER}")).await;
+    assert!(browser.text("//*[@role='alert']").await.contains("is no ticket"));
+    browser.press(&format!("{ESCAPE}*t\u{e009}a\u{e000}ROCM-30002{ENTER}")).await;
+    browser.find("//h2[.='Nothing to triage']").await;
+    browser.press(&format!("/test_trace_while_active*{ENTER}")).await;
+    browser.find("//*[@id='tests']//b[.='test_trace_while_active_timing_enabled_True']").await;
+
+    // The next run repeats a known issue, in a test that had not failed before.
+    sandbox.use_database_of(&site).await;
+    let message =
+        "RuntimeError: HIPBLAS_STATUS_NOT_SUPPORTED when calling hipblasLtMatmulAlgoGetHeuristic";
+    sandbox.write("r.xml", junit_failing_with(message, "another!"));
+    sandbox.ok("import r.xml --project pytorch --target gfx942").await;
+    assert!(
+        site.page("/targets/gfx942?project=pytorch").await.row(&["another"]).contains("ROCM-3000")
+    );
+    assert!(site.page("/inbox").await.says("Nothing to triage"));
+
+    browser.client.goto(&format!("{}/known-issues/2", site.url)).await.unwrap();
+    browser.find("//input[@name='targets']").await.send_keys(" gfx77").await.unwrap();
+    browser.find("//*[@id='preview'][contains(., 'no known target')]").await;
     site.stop().await;
 }

@@ -20,3 +20,5 @@ mod skips;
 mod support;
 mod sync;
 mod sync_faults;
+mod trackers;
+mod triage;

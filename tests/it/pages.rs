@@ -18,7 +18,7 @@ use crate::{
 
 /// Follows links from the overview, up to a few of each kind, and hands over each page.
 pub async fn crawl(site: &Site, mut check: impl FnMut(&str, &Page)) -> usize {
-    let values = regex::Regex::new(r"\d+|=[^&]*").unwrap();
+    let values = regex::Regex::new(r"[0-9a-f]{16}|\d+|=[^&]*").unwrap();
     let mut pending = vec!["/".to_owned()];
     let mut seen: BTreeMap<String, Vec<String>> = BTreeMap::new();
     while let Some(path) = pending.pop() {
@@ -27,7 +27,11 @@ pub async fn crawl(site: &Site, mut check: impl FnMut(&str, &Page)) -> usize {
         if of_kind.len() < 3 && !of_kind.contains(&path) {
             let page = site.page(&path).await;
             check(&path, &page);
-            pending.extend(page.links("a").into_iter().filter(|link| link.starts_with('/')));
+            pending.extend(
+                page.links("a")
+                    .into_iter()
+                    .filter(|link| link.starts_with('/') && !link.contains(".csv")),
+            );
             of_kind.push(path);
         }
     }
@@ -163,7 +167,10 @@ async fn text_from_outside_stays_text_on_every_page() {
         }
     })
     .await;
-    assert_eq!(Vec::from_iter(showing_it), ["runs", "skips", "status", "targets", "tests"]);
+    assert_eq!(
+        Vec::from_iter(showing_it),
+        ["causes", "compare", "inbox", "runs", "skips", "status", "targets", "tests"]
+    );
 }
 
 #[tokio::test]

@@ -15,16 +15,6 @@ use crate::{
     },
 };
 
-async fn import(sandbox: &Sandbox, target: &str, days: i64, tests: &str) {
-    sandbox.write("r.xml", junit(tests));
-    sandbox
-        .ok(&format!(
-            "import r.xml --project p --target {target} --at {}",
-            days_ago(days).to_rfc3339()
-        ))
-        .await;
-}
-
 async fn findings(sandbox: &Sandbox, project: &str) -> Vec<String> {
     lines(&sandbox.json(&format!("skips list --project {project}")).await, "pattern findings")
         .iter()
@@ -43,14 +33,14 @@ async fn only_a_run_that_ignored_the_list_makes_an_entry_dead() {
     let sandbox = Sandbox::new().await;
     sandbox.write("s.ini", list("fit typo"));
     sandbox.ok("skips import s.ini --project p").await;
-    import(&sandbox, "gfx942", 9, "other").await;
-    import(&sandbox, "cuda", 9, "fit other").await;
+    sandbox.import("gfx942", 9, junit("other")).await;
+    sandbox.import("cuda", 9, junit("fit other")).await;
     assert_eq!(findings(&sandbox, "p").await, ["fit []", "typo []"]);
 
-    import(&sandbox, "gfx942", 8, "fit! fit_large other").await;
+    sandbox.import("gfx942", 8, junit("fit! fit_large other")).await;
     assert_eq!(findings(&sandbox, "p").await, ["fit [ineffective,overbroad]", "typo [dead]"]);
     // The runner heeds the list again.
-    import(&sandbox, "gfx942", 7, "other").await;
+    sandbox.import("gfx942", 7, junit("other")).await;
     assert_eq!(findings(&sandbox, "p").await, ["fit [overbroad]", "typo []"]);
 }
 

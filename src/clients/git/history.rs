@@ -6,7 +6,10 @@ use std::{collections::BTreeMap, io::BufRead};
 use anyhow::{Context, Result};
 
 use super::{Repo, parse_commit};
-use crate::{model::Commit, recognize::regex};
+use crate::{
+    model::{Commit, Time},
+    recognize::regex,
+};
 
 const FORMAT: &str = "--format=%x00%P%n%H %ct%n%B%n%x00";
 /// How many renames and merges a line is followed through.
@@ -35,6 +38,31 @@ struct FileChange {
 }
 
 impl Repo {
+    /// The first-parent history back to a time, each commit with the files that it changed.
+    pub fn commits_since(&self, head: &str, since: Time) -> Result<Vec<(Commit, Vec<String>)>> {
+        let since = format!("--since={}", since.to_rfc3339());
+        let log = self.text(&[
+            "log",
+            "--first-parent",
+            "-m",
+            "--name-only",
+            "--no-renames",
+            "--no-show-signature",
+            super::COMMIT_FORMAT,
+            &since,
+            head,
+            "--",
+        ])?;
+        let parts: Vec<&str> = log.split('\0').skip(1).collect();
+        let files = |names: &str| {
+            names.lines().filter(|name| !name.is_empty()).map(str::to_owned).collect()
+        };
+        Ok(parts
+            .chunks_exact(2)
+            .filter_map(|commit| Some((parse_commit(commit[0])?, files(commit[1]))))
+            .collect())
+    }
+
     /// `None` for a line that is not in the commit, or is older than the history at hand.
     pub fn origins(&self, commit: &str, lines: Vec<Line>) -> Result<Vec<Option<Commit>>> {
         let mut origins = vec![None; lines.len()];

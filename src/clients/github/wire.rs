@@ -252,7 +252,7 @@ struct Label {
     name: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 struct User {
     login: Option<String>,
     #[serde(rename = "type")]
@@ -319,4 +319,39 @@ pub struct Issue {
     pub title: String,
     pub body: Option<String>,
     pub created_at: Option<Time>,
+    state: Option<String>,
+    state_reason: Option<String>,
+    closed_at: Option<Time>,
+    assignee: Option<User>,
+    milestone: Option<Milestone>,
+    pull_request: Option<Value>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Milestone {
+    title: Option<String>,
+}
+
+impl From<Issue> for model::TicketState {
+    fn from(issue: Issue) -> Self {
+        let is_done = issue.state.as_deref() == Some("closed");
+        Self {
+            summary: Some(issue.title),
+            status: issue.state,
+            is_done,
+            resolution: issue
+                .state_reason
+                .filter(|_| is_done)
+                .map(|reason| reason.replace('_', " ")),
+            resolved_at: issue.closed_at,
+            assignee: issue.assignee.and_then(|user| user.login),
+            fix_versions: issue
+                .milestone
+                .and_then(|milestone| milestone.title)
+                .into_iter()
+                .collect(),
+            is_pull: issue.pull_request.is_some(),
+            ..Self::default()
+        }
+    }
 }

@@ -9,7 +9,7 @@ use super::{
 const PGLE_SKIPPED_ON: i32 = 33;
 const EMPTY_TRACE: &str = "RuntimeWarning: PGLE collected an empty trace";
 const NO_PROFILER: &str = "jax.errors.JaxRuntimeError: FAILED_PRECONDITION: the ROCm profiler does not support this device";
-const SHARED_MEMORY: &str = "jax.errors.JaxRuntimeError: RESOURCE_EXHAUSTED: Shared memory size limit exceeded: requested 81{n}, available: 65536";
+pub const SHARED_MEMORY: &str = "jax.errors.JaxRuntimeError: RESOURCE_EXHAUSTED: Shared memory size limit exceeded: requested 81{n}, available: 65536";
 const NO_SOLVER: &str =
     "jax.errors.JaxRuntimeError: NOT_FOUND: No FFI handler registered for hipsolver_syevj_ffi";
 const NOT_CLOSE: &str = "AssertionError: \nNot equal to tolerance rtol=0.001, atol=0.001\n\nMismatched elements: {n} / 1024";

@@ -7,6 +7,9 @@ mod plot;
 mod pytorch;
 mod reports;
 mod sources;
+mod tickets;
+
+pub use tickets::{known_issues, tickets};
 
 use std::path::Path;
 
@@ -24,10 +27,7 @@ pub const HISTORY: TimeDelta = TimeDelta::days(TODAY as i64 + 1);
 
 /// The demo's settings, as a user would write them.
 pub fn settings(standin_url: &str) -> String {
-    format!(
-        "[github]\napi_url = \"{standin_url}\"\n[[jira]]\nurl = \"{standin_url}\"\n{}",
-        include_str!("settings.toml")
-    )
+    include_str!("settings.toml").replace("{stand-in}", standin_url)
 }
 
 /// Makes the repositories, with their git history under `folder`.
@@ -138,6 +138,7 @@ fn add_jobs(project: &Project, branch: &Branch, day: Day, run: &mut Run) -> Resu
         for shard in 1..=rig.shards {
             let (job_name, artifact_name) = (project.names)(rig, shard);
             let job = run.add_job(&job_name, rig.label);
+            job.runner = format!("{}-{}", rig.label, plot::runner_on(day));
             if project.lost_shards.contains(&(branch.name, rig.target, day)) && shard == rig.shards
             {
                 job.fail_at("Pull the Docker image").print("##[error]no space left on device");

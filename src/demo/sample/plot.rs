@@ -102,6 +102,8 @@ pub enum Effect {
     Fail(&'static str),
     /// Fails at first in one run out of so many.
     Flake(u64, &'static str),
+    /// Fails on the second runner of its pool, which takes every third day.
+    OnBadRunner(&'static str),
     /// Takes its process down, so that only the log tells of it.
     Crash(&'static str),
     Skip(&'static str),
@@ -184,7 +186,10 @@ impl Project {
                 }
                 Some(Effect::Crash(message)) => Verdict::Crashed(fill(message)),
                 Some(Effect::Skip(reason)) => Verdict::Skipped(reason),
-                Some(Effect::Flake(..)) | None => Verdict::Passed,
+                Some(Effect::OnBadRunner(message)) if runner_on(day) == 2 => {
+                    Verdict::Failed(fill(message))
+                }
+                Some(Effect::Flake(..) | Effect::OnBadRunner(_)) | None => Verdict::Passed,
             };
             Some(Case { file, name, verdict })
         });
@@ -197,4 +202,9 @@ pub fn generate(class: &str, functions: &str, endings: &str) -> Vec<String> {
     let with_endings =
         |function| endings.split(' ').map(move |ending| format!("{class}::{function}{ending}"));
     functions.split_whitespace().flat_map(with_endings).collect()
+}
+
+/// The number of the runner that takes the day's jobs in each pool.
+pub fn runner_on(day: Day) -> Day {
+    (day + 2) % 3 + 1
 }

@@ -14,7 +14,8 @@ const NOT_CLOSE: &str =
 const NO_KERNEL: &str =
     "RuntimeError: HIPBLAS_STATUS_NOT_SUPPORTED when calling hipblasLtMatmulAlgoGetHeuristic";
 const GPU_FAULT: &str = "Memory access fault by GPU node-2 (Agent handle: 0x55e{n}f0) on address 0x7f{n}000. Reason: Page not present or supervisor privilege.";
-const LDS: &str = "triton.runtime.errors.OutOfResources: out of resource: shared memory, Required: 98{n}, Hardware limit: 65536";
+pub const LDS: &str = "triton.runtime.errors.OutOfResources: out of resource: shared memory, Required: 98{n}, Hardware limit: 65536";
+const ECC: &str = "RuntimeError: HIP error: uncorrectable ECC error encountered";
 const MIOPEN: &str = "RuntimeError: miopenStatusUnknownError: no solver found for this convolution";
 const RCCL: &str =
     "torch.distributed.DistBackendError: NCCL error: hipIpcGetMemHandle failed: invalid argument";
@@ -129,6 +130,7 @@ pub fn upstream() -> Project {
         Event::new("test_scaled_grouped_mm", "gfx942 gfx950", 37..=TODAY, Fail(NO_KERNEL)),
         Event::new("test_embedding_bag_cuda_float16", "gfx1100", 40..=TODAY, Crash(GPU_FAULT)),
         Event::new("test_eigh_cuda_float32", "gfx90a", 0..=TODAY, Fail(NOT_CLOSE)),
+        Event::new("test_allreduce", "gfx90a", 10..=TODAY, OnBadRunner(ECC)),
         Event::new("test_svd", "gfx950", 9..=20, Fail(NOT_CLOSE)),
         Event::new("test_flash_attention_vs_math", "gfx1100", 24..=35, Fail(NOT_CLOSE)),
     ];

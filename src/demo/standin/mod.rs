@@ -1,6 +1,8 @@
-//! A GitHub on loopback, with the real one's paging, ETags, caps, quota and storage host.
+//! A GitHub on loopback, with the real one's paging, ETags, caps, quota and storage host, and beside
+//! it a Jira of each kind and a chat.
 
 mod api;
+mod jira;
 mod json;
 mod json_checks;
 mod storage;
@@ -20,10 +22,12 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
+use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinSet};
 
+use super::world::{JiraIssue, Repo};
+
 pub use self::json::workflow_id;
-use super::world::Repo;
 
 /// The only token that it accepts.
 pub const TOKEN: &str = "stand-in-token";
@@ -34,6 +38,9 @@ pub struct World {
     pub repos: Vec<Repo>,
     /// A public bucket's files, by their keys.
     pub bucket: BTreeMap<String, Vec<u8>>,
+    pub tickets: Vec<JiraIssue>,
+    /// What was posted to `/chat`.
+    pub messages: Vec<Value>,
     pub faults: Vec<Fault>,
     pub requests: Vec<Seen>,
     api_url: String,
@@ -90,7 +97,10 @@ impl StandIn {
             ..World::default()
         })));
         let mut servers = JoinSet::new();
-        for (listener, routes) in [(api, api::routes()), (storage, storage::routes())] {
+        for (listener, routes) in [
+            (api, api::routes().merge(jira::routes()).route("/chat", axum::routing::post(receive))),
+            (storage, storage::routes()),
+        ] {
             let router: Router = routes
                 .layer(middleware::from_fn_with_state(world.clone(), observe))
                 .with_state(world.clone());
@@ -153,4 +163,8 @@ async fn observe(State(world): State<Shared>, request: Request, next: Next) -> R
         seen.status = response.status().as_u16();
     }
     response
+}
+
+async fn receive(State(world): State<Shared>, axum::Json(message): axum::Json<Value>) {
+    world.lock().messages.push(message);
 }

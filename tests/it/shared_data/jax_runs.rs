@@ -32,6 +32,24 @@ async fn assert_figures(sandbox: &Sandbox, expected: &Value) {
     }
     assert_eq!(sorted(&diff["fixed"]), sorted(&expected["fixed"]));
     let failures = sandbox.json("failures --project jax").await;
+    let causes_of = |is_one: &dyn Fn(&Value) -> bool| {
+        let causes: Vec<_> = failures
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|failure| is_one(failure))
+            .map(|failure| failure["cause"].as_str())
+            .collect();
+        (causes.len(), std::collections::BTreeSet::from_iter(causes).len())
+    };
+    assert_eq!(causes_of(&|failure| failure["state"] == "new"), (11, 2));
+    for (text, count) in [("Shared memory size limit", 25), ("gpusparseSpMV", 18)] {
+        assert_eq!(
+            causes_of(&|failure| failure["state"] == "failing"
+                && failure["message"].as_str().unwrap().contains(text)),
+            (count, 1)
+        );
+    }
     for (state, tests) in expected["open_failures"].as_object().unwrap() {
         let in_state =
             failures.as_array().unwrap().iter().filter(|failure| failure["state"] == *state);

@@ -88,3 +88,35 @@ async fn skip_lists() {
         assert_eq!(found.as_array().unwrap().is_empty(), has_none, "{path}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn failure_messages() {
+    let mut rows = json_lines("failure-messages.jsonl");
+    rows.retain(|row| row["reworded"] != true);
+    let found = inspect(
+        "cause",
+        &rows.iter().map(|row| row["message"].as_str().unwrap()).collect::<Vec<_>>(),
+    )
+    .await;
+    let (mut joined, mut alike, mut both) = (0.0, 0.0, 0.0);
+    for (a, b) in
+        (0..rows.len()).flat_map(|a| (0..rows.len()).map(move |b| (a, b))).filter(|(a, b)| a != b)
+    {
+        let (is_joined, is_alike) =
+            (found[a]["id"] == found[b]["id"], rows[a]["cluster"] == rows[b]["cluster"]);
+        let must_be_apart = rows[a]["apart_from"]
+            .as_array()
+            .is_some_and(|clusters| clusters.contains(&rows[b]["cluster"]));
+        assert!(!(is_joined && must_be_apart), "{}", found[a]);
+        (joined, alike, both) = (
+            joined + f64::from(is_joined),
+            alike + f64::from(is_alike),
+            both + f64::from(is_joined && is_alike),
+        );
+    }
+    assert!(
+        both / joined >= 0.98 && both / alike >= 0.95,
+        "{both} of {joined} joined and {alike} alike"
+    );
+}

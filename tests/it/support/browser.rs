@@ -65,6 +65,11 @@ impl Browser {
         self.find(xpath).await.click().await.unwrap();
     }
 
+    /// Types to whatever has the focus.
+    pub async fn press(&self, keys: &str) {
+        self.client.active_element().await.unwrap().send_keys(keys).await.unwrap();
+    }
+
     /// What a person sees of the element.
     pub async fn text(&self, xpath: &str) -> String {
         self.find(xpath)

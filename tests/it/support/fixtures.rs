@@ -96,3 +96,11 @@ pub fn gtest_log(tests: &str) -> String {
 pub fn rocminfo(chip: &str) -> String {
     format!("Agent 2\n  Name:                    {chip}\n")
 }
+
+/// Like [`junit`], with the same message for each failure.
+pub fn junit_failing_with(message: &str, tests: &str) -> String {
+    regex::Regex::new(r"RuntimeError: \w+ broke")
+        .unwrap()
+        .replace_all(&junit(tests), regex::NoExpand(message))
+        .into_owned()
+}

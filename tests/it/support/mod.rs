@@ -175,3 +175,21 @@ pub async fn wait_until(what: &str, mut is_so: impl AsyncFnMut() -> bool) {
         tokio::time::sleep(Duration::from_millis(25)).await;
     }
 }
+
+impl Sandbox {
+    /// Points later commands at the database that a demo has made for itself.
+    pub async fn use_database_of(&mut self, demo: &site::Site) {
+        let name = demo.log.split("database ").nth(1).unwrap().split_whitespace().next().unwrap();
+        self.set("DATABASE_URL", cluster().await.connect_options().database(name).to_url_lossy());
+    }
+
+    /// Stores a report as project `p`'s run of so many days ago.
+    pub async fn import(&self, target: &str, days: i64, report: String) {
+        self.write("r.xml", report);
+        self.ok(&format!(
+            "import r.xml --project p --target {target} --at {}",
+            fixtures::days_ago(days).to_rfc3339()
+        ))
+        .await;
+    }
+}

@@ -11,6 +11,8 @@ use super::Sandbox;
 pub struct Site {
     pub url: String,
     pub process: Child,
+    /// What it said before it was ready.
+    pub log: String,
 }
 
 pub struct Page {
@@ -32,9 +34,9 @@ impl Site {
                         eprintln!("server: {line}");
                     }
                 });
-                return Self { url: url.trim_end_matches('/').to_owned(), process };
+                return Self { url: url.trim_end_matches('/').to_owned(), process, log: so_far };
             }
-            so_far += &line;
+            so_far += &format!("{line}\n");
         }
         panic!("`{command}` ended: {so_far}");
     }

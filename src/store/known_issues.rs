@@ -1,0 +1,225 @@
+//! Known issues, their history, and what one would catch.
+
+use foldhash::HashMap;
+use serde::Serialize;
+use sqlx::types::Json;
+
+use super::{Db, Result, events, lanes, sightings};
+use crate::model::{CauseId, IssueId, KnownIssue, LaneId, Target, TestId, Time};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StoredIssue {
+    pub id: IssueId,
+    pub revision: i32,
+    #[serde(flatten)]
+    pub rule: KnownIssue,
+}
+
+#[derive(Default)]
+pub struct IssueFilter<'a> {
+    pub id: Option<IssueId>,
+    pub ticket: Option<&'a str>,
+    /// Active ones that name the cause, or that catch a failure of it.
+    pub cause: Option<CauseId>,
+}
+
+pub async fn list(db: &mut Db, filter: IssueFilter<'_>) -> Result<Vec<StoredIssue>> {
+    let rows = sqlx::query!(
+        r#"WITH members AS (SELECT array_agg(id) AS ids FROM cause WHERE id = $3 OR merged_into = $3)
+        SELECT id, revision, project, ticket, causes AS "causes: Vec<CauseId>", message, tests, branches, targets, note, is_active
+        FROM known_issue, members WHERE ($1::integer IS NULL OR id = $1) AND ($2::text IS NULL OR ticket = $2)
+            AND ($3::bigint IS NULL OR (is_active AND (causes && members.ids OR id IN (SELECT issue_id FROM failure_ticket WHERE cause_id = $3))))
+        ORDER BY id"#,
+        filter.id.map(|id| id.0),
+        filter.ticket,
+        filter.cause.map(|cause| cause.0),
+    );
+    let issues = rows.fetch_all(db).await?.into_iter().map(|row| StoredIssue {
+        id: row.id.into(),
+        revision: row.revision,
+        rule: KnownIssue {
+            project: row.project,
+            ticket: row.ticket,
+            causes: row.causes,
+            message: row.message,
+            tests: row.tests,
+            branches: row.branches,
+            targets: row.targets.into_iter().map(Target::from).collect(),
+            note: row.note,
+            is_active: row.is_active,
+        },
+    });
+    Ok(issues.collect())
+}
+
+pub async fn get(db: &mut Db, id: IssueId) -> Result<Option<StoredIssue>> {
+    Ok(list(db, IssueFilter { id: Some(id), ..IssueFilter::default() }).await?.pop())
+}
+
+/// Stores a new rule, or the next revision of `old`. `None` if someone else has changed that one
+/// meanwhile. Must be called in a transaction.
+pub async fn save(
+    db: &mut Db,
+    actor: Option<&str>,
+    old: Option<(IssueId, i32)>,
+    rule: &KnownIssue,
+) -> Result<Option<IssueId>> {
+    lanes::lock_project(db, &rule.project).await?;
+    let id = sqlx::query_scalar!(
+        r#"WITH saved AS (
+            INSERT INTO known_issue AS known (id, revision, project, ticket, causes, message, tests, branches, targets, note, is_active)
+            OVERRIDING SYSTEM VALUE VALUES (coalesce($1, nextval('known_issue_id_seq')::integer), $2 + 1, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+            ON CONFLICT (id) DO UPDATE SET revision = $2 + 1, ticket = $4, causes = $5, message = $6, tests = $7, branches = $8,
+                targets = $9, note = $10, is_active = $11
+            WHERE known.revision = $2 RETURNING id, revision
+        )
+        INSERT INTO known_issue_revision (issue_id, revision, actor, rule) SELECT id, revision, $12, $13 FROM saved RETURNING issue_id AS "id: IssueId""#,
+        old.map(|old| old.0.0),
+        old.map_or(0, |old| old.1),
+        rule.project,
+        rule.ticket,
+        &rule.causes as &[CauseId],
+        rule.message,
+        rule.tests,
+        rule.branches,
+        super::target_names(Some(&rule.targets)) as Option<Vec<&str>>,
+        rule.note,
+        rule.is_active,
+        actor,
+        Json(rule) as _,
+    );
+    let Some(id) = id.fetch_optional(&mut *db).await? else { return Ok(None) };
+    let action = match old {
+        None => "made a known issue of",
+        Some(_) if rule.is_active => "changed the known issue of",
+        Some(_) => "withdrew the known issue of",
+    };
+    let subjects: Vec<String> = rule
+        .causes
+        .iter()
+        .map(|cause| format!("cause {cause}"))
+        .chain([format!("issue {id}")])
+        .collect();
+    events::record(db, actor, &subjects, action, &rule.ticket).await?;
+    sightings::reapply(db, id).await?;
+    Ok(Some(id))
+}
+
+/// Ties a cause's open failures to a ticket, on the targets where they are now. A rule that does so
+/// already is widened, so that doing it twice makes no second one. Must be called in a transaction.
+pub async fn link(
+    db: &mut Db,
+    actor: &str,
+    cause: CauseId,
+    project: Option<&str>,
+    ticket: &str,
+) -> Result<Vec<IssueId>> {
+    let places = sqlx::query!(
+        r#"SELECT name, array_agg(DISTINCT target) AS "targets!" FROM sighting JOIN lane ON lane.id = lane_id JOIN project ON project.id = project_id
+        WHERE cause_id IN (SELECT id FROM cause WHERE id = $1 OR merged_into = $1) AND ($2::text IS NULL OR name = $2)
+        GROUP BY name ORDER BY name"#,
+        cause.0,
+        project
+    );
+    let mut linked = Vec::new();
+    for place in places.fetch_all(&mut *db).await? {
+        lanes::lock_project(db, &place.name).await?;
+        let is_plain = |rule: &KnownIssue| {
+            rule.project == place.name
+                && rule.message.is_none()
+                && rule.tests.is_none()
+                && rule.branches.is_none()
+        };
+        let old = list(db, IssueFilter { ticket: Some(ticket), cause: Some(cause), id: None })
+            .await?
+            .into_iter()
+            .find(|old| is_plain(&old.rule));
+        let new = || KnownIssue {
+            project: place.name.clone(),
+            ticket: ticket.to_owned(),
+            causes: vec![cause],
+            is_active: true,
+            ..KnownIssue::default()
+        };
+        let mut rule = old.as_ref().map_or_else(new, |old| old.rule.clone());
+        if old.is_none() || !rule.targets.is_empty() {
+            let more: Vec<Target> = place
+                .targets
+                .into_iter()
+                .map(Target::from)
+                .filter(|target| !rule.targets.contains(target))
+                .collect();
+            rule.targets.extend(more);
+        }
+        linked.extend(match old {
+            Some(old) if old.rule == rule => Some(old.id),
+            old => save(db, Some(actor), old.map(|old| (old.id, old.revision)), &rule).await?,
+        });
+    }
+    Ok(linked)
+}
+
+#[derive(Serialize)]
+pub struct Revision {
+    pub revision: i32,
+    pub at: Time,
+    pub actor: Option<String>,
+    pub rule: Json<KnownIssue>,
+}
+
+/// Newest first.
+pub async fn history(db: &mut Db, id: IssueId) -> Result<Vec<Revision>> {
+    sqlx::query_as!(Revision, r#"SELECT revision, at, actor, rule AS "rule: _" FROM known_issue_revision WHERE issue_id = $1 ORDER BY revision DESC LIMIT 100"#, id.0)
+        .fetch_all(db).await
+}
+
+/// What a rule catches on one target.
+#[derive(Serialize)]
+pub struct Catch {
+    pub target: Target,
+    pub open: i64,
+    /// Tests that have failed so at any time.
+    pub tests: i64,
+    pub causes: Vec<CauseId>,
+    /// Of the open failures, how many have a ticket by something else, and which.
+    pub taken: i64,
+    pub other_tickets: Vec<String>,
+}
+
+/// `own` is the stored rule that this one would replace.
+pub async fn preview(db: &mut Db, rule: &KnownIssue, own: Option<IssueId>) -> Result<Vec<Catch>> {
+    sqlx::query_as!(
+        Catch,
+        r#"SELECT lane.target AS "target!", count(DISTINCT (lane.branch, o.test_id)) FILTER (WHERE o.test_id IS NOT NULL) AS "open!",
+            count(DISTINCT s.test_id) AS "tests!", array_agg(DISTINCT coalesce(cause.merged_into, cause.id)) AS "causes!: _",
+            count(DISTINCT (lane.branch, t.test_id)) FILTER (WHERE t.key IS NOT NULL) AS "taken!",
+            array_remove(array_agg(DISTINCT t.key), NULL) AS "other_tickets!"
+        FROM caught_by($1, $2, $3, $4, $5, $6, NULL) s JOIN lane ON lane.id = s.lane_id JOIN cause ON cause.id = s.cause_id
+        LEFT JOIN open_failure o ON (o.lane_id, o.test_id, o.own_cause_id) = (s.lane_id, s.test_id, s.cause_id)
+            AND o.state <> 'gone' AND lane.pull_number IS NULL AND lane.purpose = 'health'
+        LEFT JOIN failure_ticket t ON (t.lane_id, t.test_id) = (o.lane_id, o.test_id) AND coalesce(t.issue_id <> $7, true)
+        GROUP BY lane.target"#,
+        rule.project, &rule.causes as &[CauseId], rule.message, rule.tests, rule.branches,
+        super::target_names(Some(&rule.targets)) as Option<Vec<&str>>, own.map(|id| id.0),
+    ).fetch_all(db).await
+}
+
+/// The tickets that known issues give to these open failures.
+pub async fn tickets_of(
+    db: &mut Db,
+    tests: &[(LaneId, TestId)],
+) -> Result<HashMap<(LaneId, TestId), Vec<String>>> {
+    let rows = sqlx::query!(
+        r#"SELECT lane_id AS "lane_id!", test_id AS "test_id!", array_agg(key) AS "keys!"
+        FROM unnest($1::integer[], $2::integer[]) wanted (lane_id, test_id) JOIN failure_ticket USING (lane_id, test_id)
+        WHERE issue_id IS NOT NULL GROUP BY lane_id, test_id"#,
+        &tests.iter().map(|(lane, _)| lane.0).collect::<Vec<_>>(),
+        &tests.iter().map(|(_, test)| test.0).collect::<Vec<_>>(),
+    );
+    Ok(rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| ((row.lane_id.into(), row.test_id.into()), row.keys))
+        .collect())
+}

@@ -1,0 +1,114 @@
+//! `/compare`: any two runs, targets or branches.
+
+use askama::Template;
+use axum::extract::State;
+
+use super::{
+    AppState,
+    error::{self, PageResult},
+    format::{ShowCount, ShowText, ShowTime},
+    page::{self, Frame, Tile},
+    params::{Pager, Params},
+    run::{self, TestRow},
+};
+use crate::{
+    model::{Outcome, RunId},
+    store::{
+        lanes::{self, LiveLane},
+        outcomes::{Outcomes, TestKey},
+        runs::{self, RunSummary},
+    },
+};
+
+const ROWS_PER_PAGE: i64 = 100;
+/// Each list's key, mark and label.
+const LISTS: [(&str, &str, &str); 5] = [
+    ("fails-in-b", "failing", "fail only in B"),
+    ("fails-in-a", "failing", "fail only in A"),
+    ("fails-in-both", "failing", "fail in both"),
+    ("ran-in-a", "not-run", "pass in A, not run in B"),
+    ("ran-in-b", "not-run", "pass in B, not run in A"),
+];
+
+#[derive(Template)]
+#[template(path = "compare.html")]
+struct ComparePage<'a> {
+    frame: Frame<'a>,
+    lanes: Vec<LiveLane>,
+    /// Each side's field and run.
+    sides: [(&'static str, Option<RunSummary>); 2],
+    tiles: Vec<Tile>,
+    tests: Vec<TestRow>,
+    pager: Pager,
+}
+
+fn list_of(a: Option<Outcome>, b: Option<Outcome>) -> Option<usize> {
+    let (fails, passes) = (
+        |outcome| outcome == Some(Outcome::Failed),
+        |outcome: Option<Outcome>| outcome.is_some_and(Outcome::ended_in_pass),
+    );
+    [
+        fails(b) && !fails(a),
+        fails(a) && !fails(b),
+        fails(a),
+        passes(a) && !passes(b),
+        passes(b) && !passes(a),
+    ]
+    .iter()
+    .position(|holds| *holds)
+}
+
+pub async fn show(State(app): AppState, params: Params) -> PageResult {
+    let window = params.window(ROWS_PER_PAGE)?;
+    let mut db = app.store.snapshot().await?;
+    let mut sides = [("a", None), ("b", None)];
+    for (name, run) in &mut sides {
+        if let Some(id) = params.parsed::<i64>(name)? {
+            *run = Some(
+                runs::get(&mut db, RunId(id))
+                    .await?
+                    .ok_or_else(|| error::missing("run", &id.to_string()))?,
+            );
+        }
+    }
+    let lanes = lanes::live(&mut db, None).await?;
+    let (mut tiles, mut tests, mut total) = (Vec::new(), Vec::new(), 0);
+    if let [(_, Some(a)), (_, Some(b))] = &sides
+        && a.project == b.project
+    {
+        let outcomes = Outcomes::load(&mut db, &[a.id, b.id], None).await?;
+        let mut lists: [Vec<TestKey>; 5] = Default::default();
+        for key in outcomes.tests_that_may_differ(a.id, b.id) {
+            if let Some(index) = list_of(outcomes.outcome(a.id, key), outcomes.outcome(b.id, key)) {
+                lists[index].push(key);
+            }
+        }
+        let asked = LISTS.iter().position(|list| Some(list.0) == params.get("show"));
+        let shown = asked.or(lists.iter().position(|list| !list.is_empty())).unwrap_or(0);
+        tiles.extend(LISTS.iter().zip(&lists).enumerate().map(
+            |(index, (&(key, mark, label), list))| Tile {
+                mark,
+                label,
+                count: list.len() as i64,
+                url: params.with("show", key).to_string(),
+                is_current: index == shown,
+            },
+        ));
+        // The message is that of the side which has something to explain.
+        let (other, own) = if matches!(shown, 1 | 4) { (b.id, a.id) } else { (a.id, b.id) };
+        tests = run::test_rows(&mut db, &outcomes, Some(other), own, &lists[shown], window).await?;
+        tests
+            .iter_mut()
+            .filter(|_| own != b.id)
+            .for_each(|test| std::mem::swap(&mut test.before, &mut test.outcome));
+        total = lists[shown].len() as i64;
+    }
+    page::render(&ComparePage {
+        frame: Frame::new(&app, "/runs"),
+        pager: params.pager(window, tests.len(), Some(total)),
+        lanes,
+        sides,
+        tiles,
+        tests,
+    })
+}
