@@ -86,6 +86,8 @@ CREATE INDEX artifact_of_workflow_run ON artifact (workflow_run_id);
 CREATE INDEX artifact_problem ON artifact (handled_at) WHERE problem IS NOT NULL;
 
 CREATE TABLE pull (
+    id integer UNIQUE GENERATED ALWAYS AS IDENTITY,
+    project text NOT NULL,
     repository_id integer NOT NULL REFERENCES repository,
     number integer NOT NULL,
     title text NOT NULL,
@@ -102,6 +104,14 @@ CREATE TABLE pull (
     merged_at timestamptz,
     -- The head whose changes to skips are stored.
     skips_read_sha text,
+    closed_at timestamptz,
+    -- Derived: the lowest id among it and its ports, if it has any.
+    change_id integer,
+    -- Null until the tests that it names have been looked for.
+    matched_test_id integer,
+    -- The comment that is kept up to date on it.
+    comment_id bigint,
+    comment_hash bigint,
     PRIMARY KEY (repository_id, number)
 );
 CREATE INDEX pull_head ON pull (repository_id, head_sha);
@@ -124,6 +134,9 @@ CREATE TABLE git_commit (
     named_number integer,
     -- The pull request that GitHub says brought it.
     merged_number integer,
+    -- What it takes back, by commit and by pull request.
+    reverts_sha text,
+    reverts_number integer,
     PRIMARY KEY (repository_id, sha)
 );
 

@@ -89,6 +89,7 @@ CREATE TABLE skip (
     added_at timestamptz,
     added_commit text,
     removed_at timestamptz,
+    removed_commit text,
     -- People's.
     owner text,
     revisit_on date,

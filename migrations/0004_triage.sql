@@ -98,7 +98,7 @@ CREATE TABLE announcement (
     at timestamptz NOT NULL DEFAULT now()
 );
 
--- The first-parent history of tracked branches, from the git mirror.
+-- The history of tracked branches.
 CREATE TABLE branch_commit (
     repository_id integer NOT NULL REFERENCES repository,
     branch text NOT NULL,
@@ -106,6 +106,8 @@ CREATE TABLE branch_commit (
     committed_at timestamptz NOT NULL,
     -- Those of its files whose paths speak of tests.
     test_files text[] NOT NULL,
+    -- False while only GitHub has told of it, without its files.
+    is_mirrored boolean NOT NULL,
     PRIMARY KEY (repository_id, branch, sha)
 );
 CREATE INDEX branch_commit_order ON branch_commit (repository_id, branch, committed_at);

@@ -46,6 +46,13 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
         let store = Store::open(database.connect_options()).await?;
         let worker = Worker::new(store.clone(), Arc::clone(&config), GitHub::new(&config)?);
         worker.sync(Some(now - sample::HISTORY), progress::follow_sync()).await?;
+        for (source, number) in config
+            .sources
+            .iter()
+            .filter_map(|source| Some((source, sample::old_pull(source.repo.as_str())?)))
+        {
+            worker.fetch_pull(source, number).await?;
+        }
         make_decisions(&store).await?;
         worker.upkeep().once().await?;
         let work = serve::keep_working(&store, &config, Some(GitHub::new(&config)?));

@@ -7,8 +7,11 @@ use super::output::{self, Output};
 use crate::{
     config::Config,
     ingest::files,
-    model::{CauseId, Counts, Outcome, Report, Target, TestName},
-    recognize::causes,
+    model::{CauseId, Counts, Outcome, PortRef, RepoName, Report, Target, TestName},
+    recognize::{
+        causes,
+        ports::{self, Home},
+    },
 };
 
 #[derive(clap::Subcommand)]
@@ -19,6 +22,17 @@ pub enum Command {
     Target(Texts),
     /// The Jira keys and GitHub references in texts
     Tickets(Texts),
+    /// What each commit message says that it is a port of
+    Ports {
+        /// The repository that it is in
+        #[arg(long, value_name = "OWNER/NAME")]
+        repo: RepoName,
+        /// The repository that this one is a fork of
+        #[arg(long, value_name = "OWNER/NAME")]
+        upstream: Option<RepoName>,
+        #[command(flatten)]
+        texts: Texts,
+    },
     /// The cause that each error message is grouped under
     Cause(Texts),
 }
@@ -73,6 +87,18 @@ pub fn run(command: Command, config: &Config, output: Output) -> Result<()> {
         ),
         Command::Tickets(texts) => {
             texts.print(output, |text| config.tickets.references(text), |keys| keys.join(" "))
+        }
+        Command::Ports { repo, upstream, texts } => {
+            let home = Home {
+                repository: repo.as_str(),
+                upstream: upstream.as_ref().map(RepoName::as_str),
+                number: None,
+            };
+            texts.print(
+                output,
+                |text| ports::of_commit(text, home),
+                |all| all.iter().map(PortRef::to_string).collect::<Vec<_>>().join(" "),
+            )
         }
         Command::Cause(texts) => texts.print(output, causes::of_message, |cause| {
             format!("{} {}{}", cause.id, cause.title, if cause.generic { " (generic)" } else { "" })

@@ -9,6 +9,7 @@ mod failures;
 mod import;
 mod inspect;
 mod output;
+mod pr;
 mod progress;
 mod rules;
 mod runs;
@@ -56,6 +57,8 @@ enum Command {
     Failures(failures::Args),
     /// Compare the latest run with the one before
     Diff(diff::Args),
+    /// Show a pull request: its state, its ports, and a verdict for each failure
+    Pr(pr::Args),
     /// Find or delete stored runs
     #[command(subcommand)]
     Runs(runs::Command),
@@ -111,6 +114,7 @@ fn run(cli: Cli) -> Result<()> {
             Command::Import(args) => import::run(args, &config()?, output).await,
             Command::Failures(args) => failures::run(args, &config()?, output).await,
             Command::Diff(args) => diff::run(args, &config()?, output).await,
+            Command::Pr(args) => pr::run(args, config()?, output).await,
             Command::Runs(command) => runs::run(command, &config()?, output).await,
             Command::Skips(command) => skips::run(command, &config()?, output).await,
             Command::Inspect(command) => inspect::run(command, &config()?, output),

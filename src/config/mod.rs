@@ -11,17 +11,18 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-pub use presets::Preset;
-pub use rule::{LogUse, Matched, Rule};
 use serde::Deserialize;
-pub use source::{FIXTURE_FILES, Source, check_name};
-pub use ticket_links::JiraSite;
 use url::Url;
 
 use crate::{
-    model::RepoName,
-    recognize::{Chip, Targets, TicketFinder},
+    model::{RepoName, Repository},
+    recognize::{Chip, Targets, TicketFinder, glob},
 };
+
+pub use presets::Preset;
+pub use rule::{LogUse, Matched, Rule};
+pub use source::{FIXTURE_FILES, Source, check_name};
+pub use ticket_links::JiraSite;
 
 const DEFAULT_FILE: &str = "gfxtriage.toml";
 
@@ -253,6 +254,25 @@ impl Config {
 
     pub fn has_something_to_pull(&self) -> bool {
         !self.sources.is_empty() || self.jira.iter().any(|site| site.token.is_some())
+    }
+
+    pub fn is_release_branch(&self, repo: &str, branch: &str) -> bool {
+        match self.source(repo).and_then(|source| source.release_branches.as_ref()) {
+            Some(patterns) => glob::matches_any(patterns, branch),
+            None => glob::matches_any(&["release/*", "release-*", "rocm-jaxlib-v*"], branch),
+        }
+    }
+
+    /// The repository that one is a fork of: by GitHub's word, else another owner's source of the same name.
+    pub fn upstream_of<'a>(&'a self, repository: &'a Repository) -> Option<&'a str> {
+        let own = self.source(&repository.name);
+        let is_twin = |source: &&Source| {
+            own.is_some_and(|own| own.repo != source.repo && own.repo.name() == source.repo.name())
+        };
+        repository
+            .upstream
+            .as_deref()
+            .or_else(|| self.sources.iter().find(is_twin).map(|source| source.repo.as_str()))
     }
 
     pub fn source(&self, repo: &str) -> Option<&Source> {

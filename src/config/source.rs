@@ -37,6 +37,11 @@ pub struct Source {
     ignore_files: Option<Vec<String>>,
     checks: Option<bool>,
     only_rules: Option<bool>,
+    /// Patterns of the branches that changes are ported to.
+    pub(super) release_branches: Option<Vec<String>>,
+    /// Keep a comment with the verdicts on each pull request that has a failure.
+    #[serde(default)]
+    pub comment: bool,
     #[serde(default, rename = "rule")]
     pub rules: Vec<Rule>,
     #[serde(default)]
@@ -84,6 +89,8 @@ impl Source {
             ignore_files: None,
             checks: None,
             only_rules: None,
+            release_branches: None,
+            comment: false,
             rules: Vec::new(),
             skips: SkipSettings::default(),
             is_optional: false,
@@ -100,6 +107,7 @@ impl Source {
         self.ignore_files = self.ignore_files.take().or(other.ignore_files);
         self.checks = self.checks.or(other.checks);
         self.only_rules = self.only_rules.or(other.only_rules);
+        self.release_branches = self.release_branches.take().or(other.release_branches);
         self.rules.extend(other.rules);
         if self.skips == SkipSettings::default() {
             self.skips = other.skips;

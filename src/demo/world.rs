@@ -215,6 +215,11 @@ pub struct Pull {
     pub updated_at: Time,
     pub commit_messages: Vec<String>,
     pub comments: Vec<String>,
+    /// Closed without a merge, as a bot leaves one that it has landed.
+    pub is_closed: bool,
+    pub labels: Vec<String>,
+    /// Its fork has been deleted.
+    pub has_no_head_repo: bool,
 }
 
 #[derive(Clone, Default)]

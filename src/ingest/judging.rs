@@ -16,9 +16,9 @@ use crate::{
     },
     recognize::TicketScope,
     store::{
-        Db, Store, coverage, lanes,
+        Db, Store, changes, coverage, lanes,
         outcomes::TestKey,
-        repositories, sightings,
+        pull_tests, repositories, sightings,
         skip_evidence::{self, Bearings},
         skip_findings,
         skip_lists::{self, Scan, ScannedList, SkipSource},
@@ -32,6 +32,9 @@ use crate::{
 };
 
 pub async fn catch_up(store: &Store, config: &Config) -> Result<()> {
+    let mut transaction = store.begin().await?;
+    changes::regroup(&mut transaction).await?;
+    transaction.commit().await?;
     let projects = lanes::project_names(&mut *store.db().await?).await?;
     for name in projects {
         let mut transaction = store.begin().await?;
@@ -45,6 +48,7 @@ pub async fn catch_up(store: &Store, config: &Config) -> Result<()> {
 
 async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     let project = lanes::lock_project(db, name).await?;
+    pull_tests::refresh(db, project, name).await?;
     let changed_lanes = skip_evidence::take_changed_lanes(db, project).await?;
     let places = skip_evidence::places(db, project).await?;
     for place in places.iter().filter(|place| changed_lanes.contains(&place.id)) {

@@ -168,6 +168,7 @@ pub struct Pull {
     pub created_at: Time,
     pub updated_at: Time,
     pub merged_at: Option<Time>,
+    pub closed_at: Option<Time>,
 }
 
 /// A pull request, of the repository at hand unless another is named.
@@ -187,5 +188,44 @@ pub struct Commit {
 impl Commit {
     pub fn subject(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "lowercase")]
+#[sqlx(type_name = "text", rename_all = "lowercase")]
+pub enum PullState {
+    Open,
+    Landed,
+    Reverted,
+    Closed,
+}
+
+impl PullState {
+    /// Its word, and the class of its mark.
+    pub fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Open => ("open", "not-run"),
+            Self::Landed => ("landed", "passed"),
+            Self::Reverted => ("reverted", "warning"),
+            Self::Closed => ("closed", "skipped"),
+        }
+    }
+}
+
+/// The original of a port, or a port of an original.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(untagged)]
+pub enum PortRef {
+    Pull { repo: String, number: i32 },
+    Commit { sha: String },
+}
+
+impl fmt::Display for PortRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pull { repo, number } => write!(f, "{repo}#{number}"),
+            Self::Commit { sha } => f.write_str(sha),
+        }
     }
 }

@@ -30,6 +30,7 @@ id_types!(
     IssueId(i32),
     LaneId(i32),
     ProjectId(i32),
+    PullId(i32),
     RepositoryId(i32),
     RunId(i64),
     SetId(i64),

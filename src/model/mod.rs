@@ -13,10 +13,11 @@ mod ticket;
 
 pub use finding::{Finding, Judgement};
 pub use github::{
-    Commit, Job, JobState, Pull, PullRef, RepoName, Repository, WorkflowRun, workflow_stem,
+    Commit, Job, JobState, PortRef, Pull, PullRef, PullState, RepoName, Repository, WorkflowRun,
+    workflow_stem,
 };
 pub use ids::{
-    CauseId, FileId, IssueId, LaneId, ProjectId, RepositoryId, RunId, SetId, SkipId, TestId,
+    CauseId, FileId, IssueId, LaneId, ProjectId, PullId, RepositoryId, RunId, SetId, SkipId, TestId,
 };
 pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};

@@ -22,6 +22,7 @@ pub enum MentionOrigin {
     PullBranch,
     PullCommit,
     PullComment,
+    Port,
 }
 
 impl MentionOrigin {
@@ -35,6 +36,7 @@ impl MentionOrigin {
             Self::PullBranch => "the PR's branch name",
             Self::PullCommit => "a commit of the PR",
             Self::PullComment => "a comment on the PR",
+            Self::Port => "another PR of the same change",
         }
     }
 }

@@ -4,6 +4,8 @@ pub mod causes;
 mod gfx_table;
 pub mod glob;
 pub mod jobs;
+pub mod markdown;
+pub mod ports;
 pub mod pulls;
 pub mod repro;
 mod targets;

@@ -1,7 +1,7 @@
 //! References to pull requests.
 
 use super::regex;
-use crate::model::PullRef;
+use crate::model::{PullRef, RepoName};
 
 /// The pull request that a commit's own message says it came from.
 pub fn of_commit(message: &str) -> Option<PullRef> {
@@ -26,6 +26,32 @@ pub fn of_commit(message: &str) -> Option<PullRef> {
         (Some(number), _) => Some(PullRef { repository: None, number }),
         (None, resolved) => resolved,
     }
+}
+
+/// The commit that a message takes back, and the number of that one's pull request in `repository`.
+pub fn reverted(message: &str, repository: &str) -> (Option<String>, Option<i32>) {
+    if !regex!(r"(?i)^(revert|back out)\b").is_match(message) {
+        return (None, None);
+    }
+    let sha = regex!(r"This reverts commit ([0-9a-f]{40})")
+        .captures(message)
+        .map(|parts| parts[1].to_owned());
+    let named = regex!(r"(?m)^(?:Reverted \S*github\.com/([\w.-]+/[\w.-]+)/pull/|Reverts ([\w.-]+/[\w.-]+)#)(\d{1,9})").captures(message);
+    let own = named.filter(|parts| {
+        parts
+            .get(1)
+            .or(parts.get(2))
+            .is_some_and(|name| name.as_str().eq_ignore_ascii_case(repository))
+    });
+    (sha, own.and_then(|parts| parts[3].parse().ok()))
+}
+
+/// A pull request as a person typed it.
+pub fn parse(text: &str) -> Result<(RepoName, i32), String> {
+    let parts = regex!(r"([\w.-]+/[\w.-]+)(?:#|/pull/)(\d{1,9})(?:$|[/?#])").captures(text.trim());
+    parts
+        .and_then(|parts| parts[1].parse().ok().zip(parts[2].parse().ok()))
+        .ok_or_else(|| "Write a pull request as OWNER/NAME#N, or paste its link.".to_owned())
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! A test as people paste it: a node id, `Class.name`, a command that runs it, or a part of its name.
 
+use std::collections::BTreeSet;
+
 use super::regex;
 use crate::model::TestName;
 
@@ -37,6 +39,21 @@ impl TestQuery {
             }
         }
     }
+}
+
+/// The tests that a pull request's title or description speaks of.
+pub fn named_in(text: &str) -> Vec<TestQuery> {
+    let forms = regex!(
+        r"[\w./-]+\.py(?:::[\w:.*\[\]-]+|(?: +-\w)* +(?:[A-Z]\w*\.)?test[\w*]*)?|\b(?:[A-Z]\w*(?:\.|::))?test(?:_|[A-Z])\w{3,}(?:\\?\*\w*)*"
+    );
+    let text = text.replace("**", " ").replace(r"\_", "_");
+    let found = forms
+        .find_iter(&text)
+        .map(|name| TestQuery::parse(name.as_str().replace('\\', "").trim_end_matches(['.', ':'])));
+    BTreeSet::from_iter(found.filter(|query| !query.name.is_empty()))
+        .into_iter()
+        .take(200)
+        .collect()
 }
 
 #[cfg(test)]

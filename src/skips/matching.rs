@@ -10,7 +10,7 @@ use regex::Regex;
 use super::keywords::Expression;
 use crate::{
     model::{Functions, Selector, TestName},
-    recognize::regex,
+    recognize::{regex, test_query::TestQuery},
 };
 
 pub struct Matcher {
@@ -36,6 +36,7 @@ enum Rule {
         name: String,
     },
     Functions(String, Functions),
+    Named(String, Regex),
     Operator {
         class: Option<String>,
         name: Regex,
@@ -139,6 +140,22 @@ impl Matcher {
         Ok(Self { rule, needle, file })
     }
 
+    /// The test that a person names, and those that are generated from it.
+    pub fn of_name(query: &TestQuery) -> Option<Self> {
+        let parts: Vec<String> =
+            query.name.split("::").map(|part| regex::escape(part).replace(r"\*", ".*")).collect();
+        let name = Regex::new(&format!(
+            r"(^|::){}(\d*|\[.*|::.*|(_\w+)?_(cuda|gpu)(_\w+)?)$",
+            parts.join("(CUDA)?::")
+        ))
+        .ok()?;
+        Some(Self {
+            rule: Rule::Named(query.file.clone(), name),
+            needle: longest_word(query.name.rsplit("::").next()?),
+            file: None,
+        })
+    }
+
     pub fn covers(&self, test: &TestName) -> bool {
         let is_python = test.file.ends_with(".py");
         match &self.rule {
@@ -152,6 +169,10 @@ impl Matcher {
                 let names: Vec<&str> =
                     parent.split("::").flat_map(|part| part.split('/')).chain([&*leaf]).collect();
                 is_python && expression.is_true_for(&names)
+            }
+            Rule::Named(file, name) => {
+                (test.file.ends_with(file) || file.ends_with(&test.file))
+                    && name.is_match(&test.name)
             }
             Rule::Method(pattern) => {
                 is_python && pattern.is_match(&format!("{}.{}", test.class(), test.leaf()))

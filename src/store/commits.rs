@@ -12,7 +12,7 @@ const MAX_LANDINGS: i64 = 300;
 
 pub async fn newest(db: &mut Db, repository: RepositoryId, branch: &str) -> Result<Option<Time>> {
     sqlx::query_scalar!(
-        "SELECT max(committed_at) FROM branch_commit WHERE repository_id = $1 AND branch = $2",
+        "SELECT max(committed_at) FROM branch_commit WHERE repository_id = $1 AND branch = $2 AND is_mirrored",
         repository.0,
         branch
     )
@@ -35,7 +35,8 @@ pub async fn save(
             .take(100)
             .collect();
         let new = sqlx::query!(
-            "INSERT INTO branch_commit VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+            "INSERT INTO branch_commit AS known VALUES ($1, $2, $3, $4, $5, true)
+            ON CONFLICT (repository_id, branch, sha) DO UPDATE SET test_files = $5, is_mirrored = true WHERE NOT known.is_mirrored",
             repository.0,
             branch,
             commit.sha,
@@ -47,6 +48,20 @@ pub async fn save(
         }
     }
     Ok(())
+}
+
+/// A commit that GitHub has shown to be on the branch.
+pub async fn save_one(
+    db: &mut Db,
+    repository: RepositoryId,
+    branch: &str,
+    commit: &Commit,
+) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO branch_commit SELECT $1, $2, $3, $4, '{}', false WHERE $4::timestamptz IS NOT NULL ON CONFLICT DO NOTHING",
+        repository.0, branch, commit.sha, commit.committed_at
+    ).execute(&mut *db).await?;
+    pulls::save_commit(db, repository, commit).await
 }
 
 /// Where a cause began on one branch.

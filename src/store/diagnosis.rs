@@ -11,7 +11,7 @@ use super::{
     outcomes::{Outcomes, TestKey},
 };
 use crate::{
-    model::{CauseId, LaneId, Outcome, RunId, Target, TestId, TestName},
+    model::{CauseId, LaneId, RunId, Target, TestId, TestName},
     recognize::Targets,
     triage::{
         behaviour::Behaviour,
@@ -54,13 +54,17 @@ pub async fn of_causes(
         r#"SELECT run.id AS "id: RunId", run.lane_id, run.ran_at FROM unnest($1::integer[]) lane (id)
         CROSS JOIN LATERAL (SELECT * FROM run WHERE lane_id = lane.id ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2) run
         ORDER BY run.lane_id, run.ordered_at, run.ran_at, run.key"#,
-        &Vec::from_iter(BTreeSet::from_iter(witnesses.iter().map(|witness| witness.lane.0))), RUNS_READ,
+        &live.iter().map(|lane| lane.id.0).collect::<Vec<_>>(), RUNS_READ,
     ).fetch_all(&mut *db).await?;
     let runs: HashMap<LaneId, _> = runs
         .chunk_by(|a, b| a.lane_id == b.lane_id)
         .map(|runs| (runs[0].lane_id.into(), runs))
         .collect();
     let runs_of = |witness: &Witness| runs.get(&witness.lane).copied().unwrap_or_default();
+    // The latest run may have lost the shard.
+    let latest = |lane: &LiveLane| {
+        runs.get(&lane.id).copied().unwrap_or_default().iter().rev().take(3).map(|run| run.id)
+    };
     // The baseline is on upstream's branch, whichever branch fails.
     let neighbours = |witness: &Witness| -> Vec<&LiveLane> {
         let own = lane_of(witness.lane);
@@ -74,7 +78,7 @@ pub async fn of_causes(
             .collect()
     };
     let wanted = witnesses.iter().flat_map(|witness| {
-        let others = neighbours(witness).into_iter().map(|lane| lane.latest_run);
+        let others = neighbours(witness).into_iter().flat_map(latest);
         runs_of(witness).iter().map(|run| run.id).chain(others).map(|run| (run, witness.key))
     });
     let wanted: Vec<_> = wanted.collect();
@@ -116,11 +120,17 @@ pub async fn of_causes(
                 (!witness.is_open, behaviours[&(witness.lane, witness.key.test)].rank())
             })
             .unwrap_or(&all[0]);
-        let passing = all.iter().filter(|witness| witness.is_open).flat_map(|witness| {
-            let passes = |lane: &&LiveLane| {
-                outcomes.outcome(lane.latest_run, witness.key).is_some_and(Outcome::ended_in_pass)
+        let others = all.iter().filter(|witness| witness.is_open).flat_map(|witness| {
+            let last = |lane: &LiveLane| {
+                Some((
+                    lane.target.clone(),
+                    latest(lane)
+                        .find_map(|run| outcomes.outcome(run, witness.key))
+                        .filter(|outcome| outcome.ran())?
+                        .ended_in_pass(),
+                ))
             };
-            neighbours(witness).into_iter().filter(passes).map(|lane| lane.target.clone())
+            neighbours(witness).into_iter().filter_map(last).collect::<Vec<_>>()
         });
         let mut trials: BTreeMap<i64, Trial<'_>> = BTreeMap::new();
         for witness in all {
@@ -142,7 +152,7 @@ pub async fn of_causes(
             behaviour: behaviours[&(worst.lane, worst.key.test)],
             reach: Spread::of(
                 failing.remove(&cause).unwrap_or_default(),
-                passing.collect(),
+                &others.collect::<Vec<_>>(),
                 targets,
             ),
             machines: Machines::of(&trials.into_values().collect::<Vec<_>>()),

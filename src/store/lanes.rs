@@ -25,6 +25,7 @@ pub async fn project_names(db: &mut Db) -> Result<Vec<String>> {
         "SELECT name FROM project
          WHERE EXISTS (SELECT FROM lane WHERE project_id = project.id)
             OR EXISTS (SELECT FROM skip_source WHERE project_id = project.id)
+            OR EXISTS (SELECT FROM pull WHERE pull.project = project.name)
          ORDER BY name"
     )
     .fetch_all(db)

@@ -3,8 +3,10 @@
 //! Functions take a connection, so they work inside and outside a transaction.
 
 pub mod artifacts;
+pub mod backports;
 pub mod cause_edits;
 pub mod causes;
+pub mod changes;
 pub mod commits;
 mod completeness;
 mod connect;
@@ -25,6 +27,10 @@ mod open_failures;
 pub mod outcomes;
 pub mod overview;
 pub mod private;
+pub mod pull_details;
+pub mod pull_failures;
+pub mod pull_report;
+pub mod pull_tests;
 pub mod pulls;
 pub mod regrouping;
 pub mod reports;

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Db, Result};
+use super::{Db, Result, repositories};
 use crate::{
-    model::{Commit, Mention, MentionOrigin, Pull, RepositoryId, Time},
+    model::{Commit, Mention, MentionOrigin, Pull, PullId, RepositoryId, Time},
     recognize,
 };
 
@@ -27,17 +27,21 @@ impl PullLink {
     }
 }
 
-/// Returns whether the pull request is new or has changed.
-pub async fn save(db: &mut Db, repository: RepositoryId, pull: &Pull) -> Result<bool> {
-    let written = sqlx::query!(
-        "INSERT INTO pull AS known (repository_id, number, title, body, author, open, labels, base_branch,
-                                    head_branch, head_sha, merge_sha, created_at, updated_at, merged_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
-         ON CONFLICT (repository_id, number) DO UPDATE SET
-             title = excluded.title, body = excluded.body, open = excluded.open, labels = excluded.labels,
-             base_branch = excluded.base_branch, head_sha = excluded.head_sha, merge_sha = excluded.merge_sha,
-             updated_at = excluded.updated_at, merged_at = excluded.merged_at
-         WHERE excluded.updated_at > known.updated_at",
+/// `None` unless the pull request is new or has changed.
+pub async fn save(
+    db: &mut Db,
+    repository: RepositoryId,
+    project: &str,
+    pull: &Pull,
+) -> Result<Option<PullId>> {
+    let written = sqlx::query_scalar!(
+        r#"INSERT INTO pull AS known (repository_id, number, title, body, author, open, labels, base_branch, head_branch, head_sha,
+            merge_sha, created_at, updated_at, merged_at, closed_at, project)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+        ON CONFLICT (repository_id, number) DO UPDATE SET title = $3, body = $4, open = $6, labels = $7, base_branch = $8, head_sha = $10,
+            merge_sha = $11, updated_at = $13, merged_at = $14, closed_at = $15, project = $16,
+            matched_test_id = CASE WHEN (known.title, known.body) = ($3, $4) THEN known.matched_test_id END
+        WHERE excluded.updated_at > known.updated_at RETURNING id AS "id: PullId""#,
         repository.0,
         pull.number,
         pull.title,
@@ -52,12 +56,14 @@ pub async fn save(db: &mut Db, repository: RepositoryId, pull: &Pull) -> Result<
         pull.created_at,
         pull.updated_at,
         pull.merged_at,
+        pull.closed_at,
+        project,
     );
-    let changed = written.execute(&mut *db).await?.rows_affected() > 0;
-    if let Some(sha) = pull.merge_sha.as_ref().filter(|_| changed) {
+    let id = written.fetch_optional(&mut *db).await?;
+    if let Some(sha) = pull.merge_sha.as_ref().filter(|_| id.is_some()) {
         link_commit(db, repository, sha, pull.number).await?;
     }
-    Ok(changed)
+    Ok(id)
 }
 
 /// Replaces what the pull request mentions in these places.
@@ -157,20 +163,20 @@ pub async fn unchecked_heads(
 
 pub async fn save_commit(db: &mut Db, repository: RepositoryId, commit: &Commit) -> Result<()> {
     let named = recognize::pulls::of_commit(&commit.message);
+    let (reverts_sha, reverts_number) = match commit.message.contains("evert") {
+        true => recognize::pulls::reverted(
+            &commit.message,
+            &repositories::get(db, repository).await?.name,
+        ),
+        false => (None, None),
+    };
     sqlx::query!(
-        "INSERT INTO git_commit (repository_id, sha, subject, named_repository, named_number) VALUES ($1, $2, $3, $4, $5)
-         ON CONFLICT (repository_id, sha) DO UPDATE
-         SET subject = excluded.subject, named_repository = excluded.named_repository, named_number = excluded.named_number
-         WHERE coalesce(git_commit.subject, '') = ''",
-        repository.0,
-        commit.sha,
-        commit.subject(),
-        named.as_ref().and_then(|pull| pull.repository.as_deref()),
-        named.as_ref().map(|pull| pull.number),
-    )
-    .execute(db)
-    .await
-    .map(drop)
+        "INSERT INTO git_commit (repository_id, sha, subject, named_repository, named_number, reverts_sha, reverts_number) VALUES ($1, $2, $3, $4, $5, $6, $7)
+        ON CONFLICT (repository_id, sha) DO UPDATE SET subject = $3, named_repository = $4, named_number = $5, reverts_sha = $6, reverts_number = $7
+        WHERE coalesce(git_commit.subject, '') = ''",
+        repository.0, commit.sha, commit.subject(), named.as_ref().and_then(|pull| pull.repository.as_deref()), named.as_ref().map(|pull| pull.number),
+        reverts_sha, reverts_number,
+    ).execute(db).await.map(drop)
 }
 
 /// Of several pull requests that brought a commit, the first is its origin.

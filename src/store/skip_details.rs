@@ -126,12 +126,13 @@ pub async fn last_outcomes(
     db: &mut Db,
     lanes: &[LaneId],
     tests: &[TestKey],
+    since: Option<Time>,
 ) -> Result<HashMap<(TestId, Target), LastRun>> {
     let runs = sqlx::query!(
         r#"SELECT run.id AS "id: RunId", run.ran_at, lane.target FROM lane
-        CROSS JOIN LATERAL (SELECT * FROM run WHERE lane_id = lane.id ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2) run
+        CROSS JOIN LATERAL (SELECT * FROM run WHERE lane_id = lane.id AND ordered_at >= coalesce($3::timestamptz, '-infinity') ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2) run
         WHERE lane.id = ANY ($1) ORDER BY run.ordered_at, run.ran_at"#,
-        lanes as &[LaneId], (1200 / lanes.len().max(1) as i64).clamp(5, 60),
+        lanes as &[LaneId], (1200 / lanes.len().max(1) as i64).clamp(5, 60), since,
     ).fetch_all(&mut *db).await?;
     let outcomes =
         Outcomes::load(db, &runs.iter().map(|run| run.id).collect::<Vec<_>>(), Some(tests)).await?;

@@ -120,7 +120,8 @@ pub async fn refresh_tickets(db: &mut Db, skips: &[SkipId]) -> Result<()> {
         "WITH mention AS (
             SELECT skip_id, key, origin FROM skip_mention WHERE skip_id IN (SELECT unnest($1::bigint[]))
             UNION ALL
-            SELECT p.skip_id, m.key, m.origin FROM skip_pull p JOIN pull_mention m ON (m.repository_id, m.number) = (p.pull_repository_id, p.number)
+            SELECT p.skip_id, m.key, CASE WHEN m.member_id = m.pull_id THEN m.origin ELSE 'port' END FROM skip_pull p JOIN pull ON (pull.repository_id, pull.number) = (p.pull_repository_id, p.number)
+            JOIN change_mention m ON m.pull_id = pull.id
             WHERE p.skip_id = ANY ($1)
         ), tickets AS MATERIALIZED (
             SELECT key FROM (SELECT DISTINCT key FROM mention OFFSET 0) keys WHERE NOT is_pull(key)

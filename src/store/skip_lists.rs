@@ -144,13 +144,14 @@ pub async fn save(
         .filter(|(index, old)| old.is_own && !old.is_removed && !kept.contains(index));
     sqlx::query!(
         "WITH mended AS (UPDATE skip_list SET problem = NULL WHERE source_id = $1 AND $2 AND path <> ALL ($3)),
-            removed AS (UPDATE skip SET removed_at = $5, prefix = NULL, findings = '{}', judgements = '[]' WHERE id = ANY ($4))
+            removed AS (UPDATE skip SET removed_at = $5, removed_commit = $7, prefix = NULL, findings = '{}', judgements = '[]' WHERE id = ANY ($4))
         INSERT INTO event (at, subject, action, detail) SELECT $5, 'skip ' || unnest($4::bigint[]), 'removed', $6",
         source_id, scan.is_whole,
         &scan.lists.iter().map(|list| list.path.clone()).collect::<Vec<_>>(),
         &gone.map(|(_, old)| old.id).collect::<Vec<_>>(),
         scan.commit.as_ref().and_then(|commit| commit.committed_at).unwrap_or(now),
         scan.commit.as_ref().map(|commit| format!("by commit {} or one before it", cut(&commit.sha, 7))).unwrap_or_default(),
+scan.commit.as_ref().map(|commit| commit.sha.as_str()),
     ).execute(&mut *db).await?;
     if let Some(repository) = source.repository {
         for commit in &new_commits {

@@ -160,24 +160,3 @@ pub async fn open_causes(db: &mut Db, key: &str) -> Result<Vec<OpenCause>> {
         key
     ).fetch_all(db).await
 }
-
-#[derive(Serialize)]
-pub struct MentioningPull {
-    pub repo: String,
-    pub number: i32,
-    pub title: String,
-    pub branch: String,
-    pub state: String,
-    pub url: String,
-}
-
-pub async fn mentioning_pulls(db: &mut Db, key: &str) -> Result<Vec<MentioningPull>> {
-    sqlx::query_as!(
-        MentioningPull,
-        r#"SELECT r.name AS repo, number, title, base_branch AS branch, coalesce(r.web_url || '/pull/' || number, '') AS "url!",
-            CASE WHEN merged_at IS NOT NULL THEN 'landed' WHEN open THEN 'open' ELSE 'closed' END AS "state!"
-        FROM pull JOIN repository r ON r.id = repository_id
-        WHERE (repository_id, number) IN (SELECT repository_id, number FROM pull_mention WHERE key = $1) ORDER BY created_at DESC LIMIT 50"#,
-        key
-    ).fetch_all(db).await
-}

@@ -11,3 +11,4 @@ pub mod skip_findings;
 pub mod skip_scope;
 pub mod statistics;
 pub mod streak;
+pub mod verdict;

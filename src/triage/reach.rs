@@ -15,21 +15,26 @@ pub struct Spread {
 }
 
 impl Spread {
-    pub fn of(failing: BTreeSet<Target>, passing: BTreeSet<Target>, targets: &Targets) -> Self {
+    /// `others` are the targets on which its tests ran, each with whether they passed.
+    pub fn of(failing: BTreeSet<Target>, others: &[(Target, bool)], targets: &Targets) -> Self {
         let in_order = |all: BTreeSet<&Target>| {
             let mut all: Vec<Target> = all.into_iter().cloned().collect();
             all.sort_by_cached_key(|target| targets.sort_key(target));
             all
         };
-        let (passing, failing) =
-            (in_order(passing.difference(&failing).collect()), in_order(failing.iter().collect()));
+        let spared = || others.iter().filter(|(target, _)| !failing.contains(target));
+        let (passing, ran) = (
+            in_order(spared().filter(|one| one.1).map(|one| &one.0).collect()),
+            in_order(spared().map(|one| &one.0).collect()),
+        );
+        let failing = in_order(failing.iter().collect());
         let chips = |all: &'_ [Target]| {
             all.iter()
                 .filter(|target| target.as_str().starts_with("gfx"))
                 .cloned()
                 .collect::<Vec<_>>()
         };
-        let (bad, good) = (chips(&failing), chips(&passing));
+        let (bad, good) = (chips(&failing), chips(&ran));
         let family = |chip: &Target| {
             targets
                 .with_relatives(chip)
@@ -81,7 +86,12 @@ mod tests {
         ] {
             let set = |names: &str| names.split(' ').map(Target::from).collect();
             assert_eq!(
-                Spread::of(set(failing), set(passing), &Targets::default()).verdict,
+                Spread::of(
+                    set(failing),
+                    &passing.split(' ').map(|name| (name.into(), true)).collect::<Vec<_>>(),
+                    &Targets::default()
+                )
+                .verdict,
                 expected
             );
         }

@@ -2,6 +2,7 @@
 
 mod access;
 mod assets;
+mod backports;
 mod cause;
 mod charts;
 mod compare;
@@ -16,6 +17,7 @@ mod new_skip;
 mod overview;
 mod page;
 mod params;
+mod pulls;
 mod run;
 mod runners;
 mod runs;
@@ -81,6 +83,9 @@ pub fn router(app: App) -> Router {
         .route("/search", get(search::show))
         .route("/compare", get(compare::show))
         .route("/runners", get(runners::show))
+        .route("/pulls", get(pulls::list))
+        .route("/pulls/{owner}/{name}/{number}", get(pulls::show).post(pulls::edit))
+        .route("/backports", get(backports::show))
         .route("/status", get(status::show))
         .route("/static/{name}", get(assets::serve))
         .fallback(async || PageError::NotFound("There is no page at this address.".into()))

@@ -6,12 +6,14 @@ use axum::response::Html;
 use super::{App, assets, error::PageResult};
 use crate::{config::Config, model::Target};
 
-const SECTIONS: [(&str, &str); 7] = [
+const SECTIONS: [(&str, &str); 9] = [
     ("/", "Overview"),
     ("/inbox", "Inbox"),
     ("/targets", "Targets"),
     ("/skips", "Skips"),
     ("/tickets", "Tickets"),
+    ("/pulls", "PRs"),
+    ("/backports", "Backports"),
     ("/runs", "Runs"),
     ("/status", "Status"),
 ];

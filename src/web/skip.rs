@@ -140,7 +140,7 @@ async fn render(app: &App, id: &str, params: &Params, form: &Form) -> PageResult
     let named = tests::named(&mut db, &covered, window).await?;
     let (lane_ids, keys): (Vec<_>, Vec<_>) =
         (lanes.iter().map(|lane| lane.0).collect(), named.iter().map(|(key, _)| *key).collect());
-    let last = skip_details::last_outcomes(&mut db, &lane_ids, &keys).await?;
+    let last = skip_details::last_outcomes(&mut db, &lane_ids, &keys, None).await?;
     let tests = named.into_iter().map(|(key, name)| {
         (
             key.test,

@@ -18,6 +18,7 @@ use crate::{
         Window,
         failures::{self, FailureFilter},
         lanes::{self, LiveLane},
+        pull_details::{self, PullBrief},
         skip_ledger::{self, Skip, SkipFilter},
         tests::{self, HistoryPoint, SeenError, Test},
     },
@@ -38,6 +39,7 @@ struct TestPage<'a> {
     branches: Vec<Vec<Strip<'a>>>,
     errors: Vec<SeenError>,
     skips: Vec<Skip>,
+    pulls: Vec<PullBrief>,
 }
 
 struct Strip<'a> {
@@ -97,6 +99,7 @@ pub async fn show(State(app): AppState, Path(id): Path<String>) -> PageResult {
     )
     .await?;
     let failures = failure_rows::build(&mut db, &frame, &lanes, open).await?;
+    let pulls = pull_details::about(&mut db, None, Some(test_id)).await?;
     db.commit().await?;
 
     let strips_of = |branch| {
@@ -135,5 +138,6 @@ pub async fn show(State(app): AppState, Path(id): Path<String>) -> PageResult {
         columns: Columns { test: false, lane: true, elsewhere: false, messages: true },
         errors,
         skips,
+        pulls,
     })
 }

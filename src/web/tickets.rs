@@ -15,8 +15,9 @@ use crate::store::{
     Window,
     known_issues::{self, IssueFilter, StoredIssue},
     lanes,
+    pull_details::{self, PullBrief},
     skip_ledger::{self, Skip, SkipFilter},
-    tickets::{self, Flag, MentioningPull, OpenCause, Progress, Ticket},
+    tickets::{self, Flag, OpenCause, Progress, Ticket},
 };
 
 const ROWS_PER_PAGE: i64 = 100;
@@ -71,7 +72,7 @@ pub struct TicketView {
     causes: Vec<OpenCause>,
     known_issues: Vec<StoredIssue>,
     skip_entries: Vec<Skip>,
-    pull_requests: Vec<MentioningPull>,
+    pull_requests: Vec<PullBrief>,
 }
 
 impl TicketView {
@@ -100,7 +101,7 @@ impl TicketView {
                 MAX_SKIPS,
             )
             .await?,
-            pull_requests: tickets::mentioning_pulls(&mut db, &key).await?,
+            pull_requests: pull_details::about(&mut db, Some(&key), None).await?,
         })
     }
 }

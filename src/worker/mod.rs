@@ -5,14 +5,17 @@
 
 mod artifact;
 mod checks;
+mod comments;
 mod disabled_issues;
 mod downloads;
 mod job;
+mod landing;
 mod lists;
 mod poll;
 mod poll_checks;
 mod poll_pulls;
 mod poll_runs;
+mod ports;
 mod pull_details;
 mod runner;
 mod skip_lists;
@@ -33,7 +36,7 @@ use chrono::{NaiveTime, TimeDelta, Utc};
 use self::{runner::Runner, task::Task};
 use crate::{
     clients::github::{self, GitHub},
-    config::Config,
+    config::{Config, Source},
     ingest::judging,
     model::Time,
     store::{Store, tasks},
@@ -67,6 +70,18 @@ impl Worker {
     /// `on_progress` is told how many tasks are done, and how many are known to be left.
     pub async fn sync(&self, since: Option<Time>, on_progress: impl Fn(u64, u64)) -> Result<()> {
         self.queue_polls(since, Duration::ZERO).await?;
+        self.drain(on_progress).await
+    }
+
+    /// Fetches one pull request of a source, however old, with its ports.
+    pub async fn fetch_pull(&self, source: &Source, number: i32) -> Result<()> {
+        Task::Pull { repo: source.repo.to_string(), number }
+            .enqueue(&mut *self.store.db().await?, source)
+            .await?;
+        self.drain(|_, _| {}).await
+    }
+
+    async fn drain(&self, on_progress: impl Fn(u64, u64)) -> Result<()> {
         let mut runner = Runner::start(self.clone()).await?;
         let mut counted = Instant::now();
         loop {

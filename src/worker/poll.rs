@@ -9,6 +9,7 @@ use crate::{
     model::{Repository, Time},
     store::{
         http_pages::{self, SeenPage},
+        lanes,
         repositories::{self, Described},
         workflow_runs,
     },
@@ -16,6 +17,10 @@ use crate::{
 
 pub async fn run(worker: &Worker, source: &Source, since: Time) -> Result<()> {
     let repository = refresh_repository(worker, source).await?;
+    // A project may have pull requests and no results.
+    let mut transaction = worker.store.begin().await?;
+    lanes::lock_project(&mut transaction, source.project()).await?;
+    transaction.commit().await?;
     // Before the runs, which are placed by their pull requests. A token that may not read them
     // still gets its runs.
     let pulls = match poll_pulls::run(worker, source, &repository, since).await {

@@ -59,7 +59,8 @@ pub async fn run(
                 ..checks_on(worker, repository, branch, &commit.sha, None, at)
             };
             workflow_runs::save(&mut transaction, repository.id, &run).await?;
-            pulls::save_commit(&mut transaction, repository.id, &commit).await?;
+            crate::store::commits::save_one(&mut transaction, repository.id, branch, &commit)
+                .await?;
         }
         transaction.commit().await?;
     }

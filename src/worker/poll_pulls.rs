@@ -8,7 +8,7 @@ use crate::{
     clients::github::{self, wire},
     config::Source,
     model::{MentionOrigin, Pull, Repository, Time},
-    recognize::TicketScope,
+    recognize::{TicketScope, ports::Home},
     store::{
         Db,
         http_pages::{self, SeenPage},
@@ -77,9 +77,22 @@ pub async fn save(
     repository: &Repository,
     pull: &Pull,
 ) -> Result<()> {
-    if !pulls::save(db, repository.id, pull).await? {
-        return Ok(());
-    }
+    let project = worker.config.source(&repository.name).unwrap_or(source).project();
+    let Some(id) = pulls::save(db, repository.id, project, pull).await? else { return Ok(()) };
+    let home = Home {
+        repository: &repository.name,
+        upstream: worker.config.upstream_of(repository),
+        number: Some(pull.number),
+    };
+    super::ports::save(
+        db,
+        source,
+        repository,
+        id,
+        true,
+        &crate::recognize::ports::of_text(&pull.title, &pull.body, home),
+    )
+    .await?;
     let texts = [
         (MentionOrigin::PullTitle, &pull.title),
         (MentionOrigin::PullBody, &pull.body),

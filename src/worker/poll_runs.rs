@@ -14,6 +14,7 @@ use crate::{
     model::{Repository, Time, workflow_stem},
     recognize::glob,
     store::{
+        commits,
         http_pages::{self, SeenPage},
         pulls, workflow_runs,
     },
@@ -110,8 +111,23 @@ async fn read_window(
             let mut transaction = worker.store.begin().await?;
             for (run, commit) in page.rows::<wire::Run>()?.into_iter().map(wire::Run::into_model) {
                 workflow_runs::save(&mut transaction, repository.id, &run).await?;
-                if let Some(commit) = commit {
-                    pulls::save_commit(&mut transaction, repository.id, &commit).await?;
+                let is_on_default = run.event == "push"
+                    && !run.from_fork
+                    && repository.default_branch.as_ref() == Some(&run.head_branch);
+                match commit {
+                    Some(commit) if is_on_default => {
+                        commits::save_one(
+                            &mut transaction,
+                            repository.id,
+                            &run.head_branch,
+                            &commit,
+                        )
+                        .await?
+                    }
+                    Some(commit) => {
+                        pulls::save_commit(&mut transaction, repository.id, &commit).await?
+                    }
+                    None => {}
                 }
             }
             seen = SeenPage {

@@ -1,17 +1,28 @@
-//! Finds the tickets in a pull request's commits and comments, and the pull request of a commit.
+//! Finds the tickets and ports in a pull request's commits and comments, and the pull request of a commit.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Worker, poll_pulls};
 use crate::{
     clients::github::{or_none, wire},
     config::Source,
     model::{MentionOrigin, Pull, RepositoryId},
-    recognize::TicketScope,
-    store::{pulls, repositories},
+    recognize::{
+        TicketScope,
+        ports::{self, Home},
+    },
+    store::{changes, pulls, repositories},
 };
 
-pub async fn run(worker: &Worker, repository: RepositoryId, number: i32) -> Result<()> {
+/// One with more is a merge of branches.
+const MAX_COMMITS_OF_A_PORT: usize = 5;
+
+pub async fn run(
+    worker: &Worker,
+    source: &Source,
+    repository: RepositoryId,
+    number: i32,
+) -> Result<()> {
     let repository = repositories::get(&mut *worker.store.db().await?, repository).await?;
     let url = |path: String| worker.github.url(&repository.name, &format!("{path}?per_page=100"));
     let commits = or_none(
@@ -30,7 +41,40 @@ pub async fn run(worker: &Worker, repository: RepositoryId, number: i32) -> Resu
         .collect();
     let mut transaction = worker.store.begin().await?;
     pulls::save_mentions(&mut transaction, repository.id, number, &origins, &mentions).await?;
-    Ok(transaction.commit().await?)
+    let id = changes::find(&mut transaction, &repository.name, number)
+        .await?
+        .context("the pull request is not stored")?;
+    let home = Home {
+        repository: &repository.name,
+        upstream: worker.config.upstream_of(&repository),
+        number: Some(number),
+    };
+    let own_commits = commits
+        .as_deref()
+        .filter(|commits| commits.len() <= MAX_COMMITS_OF_A_PORT)
+        .unwrap_or_default();
+    let picked = own_commits.iter().flat_map(|commit| ports::of_commit(commit.message(), home));
+    let reported = comments
+        .iter()
+        .flatten()
+        .flat_map(|comment| ports::of_comment(comment.body.as_deref().unwrap_or_default(), home));
+    super::ports::save(
+        &mut transaction,
+        source,
+        &repository,
+        id,
+        false,
+        &picked.chain(reported).collect::<Vec<_>>(),
+    )
+    .await?;
+    changes::save_commits(
+        &mut transaction,
+        id,
+        &own_commits.iter().filter_map(|commit| commit.sha.clone()).collect::<Vec<_>>(),
+    )
+    .await?;
+    transaction.commit().await?;
+    super::landing::find(worker, &repository, id).await
 }
 
 /// A skip's commit is mostly older than any pull request that polling has seen.
@@ -42,9 +86,13 @@ pub async fn of_commit(
 ) -> Result<()> {
     let repository = repositories::get(&mut *worker.store.db().await?, repository).await?;
     let url = |path: String| worker.github.url(&repository.name, &path);
-    let listed = or_none(
+    let listed = match or_none(
         worker.github.all::<wire::Pull>(&url(format!("/commits/{sha}/pulls?per_page=100"))).await,
-    )?;
+    ) {
+        // A picked commit may be in someone's own fork, which GitHub answers with 422.
+        Err(crate::clients::github::Error::Refused(_)) => None,
+        listed => listed?,
+    };
     let own =
         listed.into_iter().flatten().filter(|pull| pull.is_of(&repository.name)).map(Pull::from);
     let merged = own.filter(|pull| pull.merged_at.is_some()).min_by_key(|pull| pull.merged_at);

@@ -22,32 +22,16 @@ use crate::{
 };
 
 /// A branch with neither a commit this recent nor a run is no longer tested.
-const DORMANT_AFTER: TimeDelta = TimeDelta::days(180);
+pub const DORMANT_AFTER: TimeDelta = TimeDelta::days(180);
 
 pub async fn run(worker: &Worker, source: &Source, repository: RepositoryId) -> Result<()> {
     let repository = repositories::get(&mut *worker.store.db().await?, repository).await?;
     if source.skips.disabled_issues {
         disabled_issues::run(worker, source, &repository).await?;
     }
-    let Some(url) = repository.clone_url.clone().filter(|url| !url.is_empty()) else {
-        return Ok(());
-    };
-    if source.skips.files.as_ref().is_some_and(Vec::is_empty) {
-        return Ok(());
-    }
-    let folder = worker.config.data_dir.join("mirrors").join(source.key());
-    let is_github = url.starts_with(&format!("{}/", worker.config.github_web_url()));
-    let token = worker.config.github.token.clone().filter(|_| is_github);
-    let (mirror, heads) = blocking({
-        let url = url.clone();
-        move || {
-            let mirror = Repo::mirror(&folder, &url, token.as_ref())?;
-            let heads = mirror.remote_branches(&url)?;
-            Ok((mirror, heads))
-        }
-    })
-    .await?;
-
+    let Some((mirror, url)) = mirror(worker, source, &repository).await? else { return Ok(()) };
+    let (mirror, url, heads) =
+        blocking(move || mirror.remote_branches(&url).map(|heads| (mirror, url, heads))).await?;
     let reader = Reader { worker: worker.clone(), source: source.clone(), repository, mirror, url };
     let reader = Arc::new(reader);
     let default_branch = reader.repository.default_branch.as_deref();
@@ -72,6 +56,22 @@ pub async fn run(worker: &Worker, source: &Source, repository: RepositoryId) -> 
         reader.pull(pull).await?;
     }
     Ok(())
+}
+
+/// The source's mirror and the address that it is of. `None` where it is not to be cloned.
+pub async fn mirror(
+    worker: &Worker,
+    source: &Source,
+    repository: &Repository,
+) -> Result<Option<(Repo, String)>> {
+    let is_wanted = !source.skips.files.as_ref().is_some_and(Vec::is_empty);
+    let Some(url) = repository.clone_url.clone().filter(|url| is_wanted && !url.is_empty()) else {
+        return Ok(None);
+    };
+    let folder = worker.config.data_dir.join("mirrors").join(source.key());
+    let is_github = url.starts_with(&format!("{}/", worker.config.github_web_url()));
+    let token = worker.config.github.token.clone().filter(|_| is_github);
+    blocking(move || Ok(Some((Repo::mirror(&folder, &url, token.as_ref())?, url)))).await
 }
 
 struct Reader {
@@ -215,7 +215,7 @@ impl Reader {
 }
 
 /// git does not say which of its failures will pass, so each waits for the next poll.
-async fn blocking<T: Send + 'static>(
+pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     Ok(spawn_blocking(work).await?.map_err(|error| github::Error::Refused(format!("{error:#}")))?)

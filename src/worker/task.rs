@@ -24,6 +24,7 @@ pub enum Task {
     Checks { repository: RepositoryId, id: i64, sha: String, created_at: Time },
     SkipLists { repository: RepositoryId },
     PullsOfCommit { repository: RepositoryId, sha: String },
+    Pull { repo: String, number: i32 },
     PullDetails { repository: RepositoryId, number: i32, updated_at: Time },
 }
 
@@ -36,6 +37,11 @@ impl Task {
             Self::PullsOfCommit { sha, .. } => {
                 (format!("commit {sha}"), format!("pull requests of commit {sha}"), i64::MAX - 2)
             }
+            Self::Pull { repo, number } => (
+                format!("pull {repo}#{number}"),
+                format!("pull request {repo}#{number}, named in one"),
+                0,
+            ),
             Self::WorkflowRun { id, created_at, .. } => {
                 (format!("run {id}"), format!("workflow run {id}"), created_at.timestamp())
             }
@@ -92,8 +98,9 @@ impl Task {
             Self::PullsOfCommit { repository, sha } => {
                 pull_details::of_commit(worker, source, *repository, sha).await
             }
+            Self::Pull { repo, number } => super::ports::fetch(worker, source, repo, *number).await,
             Self::PullDetails { repository, number, .. } => {
-                pull_details::run(worker, *repository, *number).await
+                pull_details::run(worker, source, *repository, *number).await
             }
         }
     }

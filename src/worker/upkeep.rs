@@ -1,4 +1,4 @@
-//! The work that belongs to no source: tickets' states, findings and messages to the chat.
+//! The work that belongs to no source: tickets' states, findings, comments and messages to the chat.
 
 use std::{
     sync::Arc,
@@ -47,14 +47,16 @@ impl Upkeep {
         if self.refresh_tickets(Duration::ZERO).await? {
             judging::catch_up(&self.store, &self.config).await?;
         }
-        if let Err(error) = self.announce().await {
+        for error in
+            [self.announce().await, self.comment().await].into_iter().filter_map(Result::err)
+        {
             tracing::warn!("{error:#}");
         }
         Ok(())
     }
 
     pub async fn run(self) -> Result<()> {
-        let mut tickets_due = Instant::now();
+        let (mut tickets_due, mut comments_due) = (Instant::now(), Instant::now());
         loop {
             let round = async {
                 let mut is_stale =
@@ -68,6 +70,11 @@ impl Upkeep {
                 if is_stale {
                     judging::catch_up(&self.store, &self.config).await?;
                 }
+                if Instant::now() >= comments_due {
+                    comments_due = Instant::now()
+                        + Duration::from_secs(self.config.github.poll_seconds.into());
+                    self.comment().await?;
+                }
                 // So that it never takes more than a small share of a long backfill.
                 anyhow::Ok(PAUSE.max(started.elapsed() * 10))
             };
@@ -76,6 +83,13 @@ impl Upkeep {
                 .inspect_err(|error| tracing::error!("{error:#}"))
                 .unwrap_or(WAIT_AFTER_ERROR);
             tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn comment(&self) -> Result<()> {
+        match &self.github {
+            Some(github) => super::comments::update(&self.store, &self.config, github).await,
+            None => Ok(()),
         }
     }
 

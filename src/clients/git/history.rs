@@ -63,6 +63,22 @@ impl Repo {
             .collect())
     }
 
+    /// The branch's commits whose messages have the text.
+    pub fn commits_with(&self, branch: &str, text: &str) -> Result<Vec<Commit>> {
+        let (grep, head) = (format!("--grep={text}"), format!("refs/heads/{branch}"));
+        let log = self.text(&[
+            "log",
+            "--max-count=200",
+            "--fixed-strings",
+            "--no-show-signature",
+            super::COMMIT_FORMAT,
+            &grep,
+            &head,
+            "--",
+        ])?;
+        Ok(log.split('\0').skip(1).step_by(2).filter_map(parse_commit).collect())
+    }
+
     /// `None` for a line that is not in the commit, or is older than the history at hand.
     pub fn origins(&self, commit: &str, lines: Vec<Line>) -> Result<Vec<Option<Commit>>> {
         let mut origins = vec![None; lines.len()];

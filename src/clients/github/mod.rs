@@ -15,15 +15,16 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use http_body_util::{BodyExt, Limited, combinators::BoxBody};
 use octocrab::Octocrab;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
+
+use super::{http_client, root_cause, storage::Storage};
+use crate::config::Config;
 
 pub use self::{
     error::{Error, or_none},
     limits::{Limits, Quota},
 };
-use super::{http_client, root_cause, storage::Storage};
-use crate::config::Config;
 
 const MAX_PAGE_BYTES: usize = 64 * 1024 * 1024;
 const MAX_PAGES: usize = 1000;
@@ -123,6 +124,35 @@ impl GitHub {
             next = page.next_url;
         }
         Err(Error::Refused(format!("{} has more than {MAX_PAGES} pages", path_of(url))))
+    }
+
+    /// Makes a comment at the address of a list of them, or with `is_new` false changes the one there.
+    pub async fn write_comment(
+        &self,
+        url: &str,
+        text: &str,
+        is_new: bool,
+    ) -> Result<wire::Comment, Error> {
+        let (_turn, body) = (self.turn.lock().await, json!({"body": text}));
+        if let Some(until) = self.limits().paused_until(Utc::now()) {
+            return Err(Error::RateLimited { until });
+        }
+        let sent = if is_new {
+            self.api._post(url, Some(&body)).await
+        } else {
+            self.api._patch(url, Some(&body)).await
+        };
+        let response = sent.map_err(|error| Error::unreachable(self.base.as_str(), &error))?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        self.limits().observe(status, &headers, Utc::now());
+        let answer = read_body(response).await?;
+        serde_json::from_slice(&answer).ok().filter(|_| status.is_success()).ok_or_else(|| {
+        let message = error::message_in(&answer);
+        self.limits().refusal(status, &headers, &message, Utc::now()).unwrap_or_else(|| match status {
+            StatusCode::FORBIDDEN => Error::Refused(format!("GitHub forbids comments ({message}). Give the token write access to Pull requests")),
+            _ => Error::of_status(status, &path_of(url), &message),
+        })
+    })
     }
 
     async fn whole_page(&self, url: &str) -> Result<Page, Error> {

@@ -9,6 +9,9 @@ use crate::{
     recognize::jobs,
 };
 
+/// What the product's own comment on a pull request starts with.
+pub const COMMENT_MARK: &str = "<!-- gfxtriage -->";
+
 /// An item of a list, which is the whole answer or stands under a key of it.
 pub trait Row: DeserializeOwned {
     const LIST_KEY: &'static str;
@@ -237,6 +240,7 @@ pub struct Pull {
     created_at: Time,
     updated_at: Time,
     merged_at: Option<Time>,
+    closed_at: Option<Time>,
 }
 
 #[derive(Deserialize)]
@@ -284,12 +288,14 @@ impl From<Pull> for model::Pull {
             created_at: pull.created_at,
             updated_at: pull.updated_at,
             merged_at: pull.merged_at,
+            closed_at: pull.closed_at,
         }
     }
 }
 
 #[derive(Deserialize)]
 pub struct PullCommit {
+    pub sha: Option<String>,
     commit: HeadCommit,
 }
 
@@ -301,7 +307,8 @@ impl PullCommit {
 
 #[derive(Deserialize)]
 pub struct Comment {
-    body: Option<String>,
+    pub id: Option<i64>,
+    pub body: Option<String>,
     user: Option<User>,
 }
 
@@ -309,7 +316,11 @@ impl Comment {
     /// Nothing for a bot, whose status reports cite tickets that are not the pull request's.
     pub fn human_text(&self) -> &str {
         let is_bot = self.user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot"));
-        self.body.as_deref().filter(|_| !is_bot).unwrap_or_default()
+        self.body.as_deref().filter(|_| !is_bot && !self.is_ours()).unwrap_or_default()
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.body.as_deref().is_some_and(|body| body.starts_with(COMMENT_MARK))
     }
 }
 

@@ -30,6 +30,11 @@ pub fn settings(standin_url: &str) -> String {
     include_str!("settings.toml").replace("{stand-in}", standin_url)
 }
 
+/// A pull request from long before the sample, which someone has asked for.
+pub fn old_pull(repo: &str) -> Option<i32> {
+    (repo == "pytorch/pytorch").then_some(26_300)
+}
+
 /// Makes the repositories, with their git history under `folder`.
 pub fn repos(folder: &Path, now: Time) -> Result<Vec<Repo>> {
     let calendar = Calendar { today: now.trunc_subsecs(0) - TimeDelta::hours(3) };
@@ -66,10 +71,28 @@ fn build(project: &Project, folder: &Path, calendar: Calendar) -> Result<Repo> {
             .collect();
         let shas = git_history::commit_all(folder, &commits)?;
         for ((landing, commit), sha) in landings.iter().zip(&commits).zip(shas) {
-            repo.pulls.push(Pull {
-                merge_sha: Some(sha.clone()),
+            let pull = repo.pulls.push_mut(Pull {
+                merge_sha: landing.trailer.is_none().then(|| sha.clone()),
                 ..landing.pull(branch.name, commit.at)
             });
+            if let Some(name) = landing.tested_as {
+                let mut run = Run {
+                    event: "pull_request".into(),
+                    ..Run::new(
+                        project.workflow,
+                        &pull.head_branch,
+                        &pull.head_sha,
+                        calendar.morning(landing.day - 1) + TimeDelta::hours(5),
+                    )
+                };
+                add_jobs(
+                    project,
+                    &Branch { name, rigs: branch.rigs[..2].to_vec(), ..Branch::default() },
+                    landing.day - 1,
+                    &mut run,
+                )?;
+                repo.runs.push(run);
+            }
             repo.commits.push(Commit {
                 branch: branch.name.into(),
                 sha: sha.clone(),

@@ -63,6 +63,10 @@ pub struct Landing {
     pub subject: Option<&'static str>,
     pub body: &'static str,
     pub files: Vec<(String, String)>,
+    /// A bot or an import lands it, with these lines in its commit, and GitHub calls it closed.
+    pub trailer: Option<&'static str>,
+    /// Its head is tested the day before, with the events of a branch of this name.
+    pub tested_as: Option<&'static str>,
     /// What Jenkins publishes on its head: a name, a title and a text each.
     pub checks: Vec<(&'static str, &'static str, String)>,
 }
@@ -78,7 +82,14 @@ impl Landing {
     }
 
     pub fn commit_message(&self) -> String {
-        format!("{} (#{})", self.subject.unwrap_or(self.title), self.number)
+        format!(
+            "{} (#{})\n\n{}",
+            self.subject.unwrap_or(self.title),
+            self.number,
+            self.trailer.unwrap_or_default()
+        )
+        .trim()
+        .to_owned()
     }
 
     pub fn pull(&self, base: &str, updated_at: Time) -> Pull {
@@ -90,6 +101,7 @@ impl Landing {
             head_branch: format!("change-{}", self.number),
             head_sha: blake3::hash(self.commit_message().as_bytes()).to_hex()[..40].into(),
             updated_at,
+            is_closed: self.trailer.is_some(),
             commit_messages: vec![self.subject.unwrap_or(self.title).into()],
             ..Pull::default()
         }

@@ -24,9 +24,11 @@ use crate::{
 };
 
 const RESULT_CAP: usize = 1000;
+/// A comment's id tells its pull request and its place there.
+const COMMENTS_PER_PULL: usize = 1000;
 
 pub fn routes() -> Router<Shared> {
-    Router::new().fallback(get(answer))
+    Router::new().fallback(get(answer).post(comment).patch(comment))
 }
 
 pub fn error(status: StatusCode, message: &str) -> Response {
@@ -67,6 +69,33 @@ async fn answer(
     let call =
         repo.map(|repo| Call { world: &world, repo, rest, query: &query, headers: &headers });
     call.and_then(|call| call.answer()).unwrap_or_else(|| error(StatusCode::NOT_FOUND, "Not Found"))
+}
+
+async fn comment(State(world): State<Shared>, uri: Uri, Json(body): Json<Value>) -> Response {
+    let (mut world, text) = (world.lock(), body["body"].as_str().unwrap_or_default().to_owned());
+    let mut write = || {
+        let ["", "repos", owner, name, "issues", first, second] =
+            uri.path().split('/').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let known = second.parse::<usize>().ok();
+        let number = known.map(|id| id / COMMENTS_PER_PULL).or(first.parse().ok())?;
+        let repo = world.repos.iter_mut().find(|repo| repo.name == format!("{owner}/{name}"))?;
+        let comments =
+            &mut repo.pulls.iter_mut().find(|pull| pull.number as usize == number)?.comments;
+        match known {
+            Some(id) => comments.get_mut(id % COMMENTS_PER_PULL)?.clone_from(&text),
+            None => comments.push(text.clone()),
+        }
+        Some(
+            json!({"id": known.unwrap_or(number * COMMENTS_PER_PULL + comments.len() - 1), "body": text}),
+        )
+    };
+    write().map_or_else(
+        || error(StatusCode::NOT_FOUND, "Not Found"),
+        |comment| Json(comment).into_response(),
+    )
 }
 
 fn redirect(status: StatusCode, to: String) -> Response {
@@ -115,12 +144,13 @@ impl Call<'_> {
             }
             ["commits"] => {
                 let since = self.query.get("since").and_then(|since| since.parse::<Time>().ok());
+                let until = self.query.get("until").and_then(|until| until.parse::<Time>().ok());
                 let branch = self.query.get("sha").unwrap_or(&self.repo.default_branch);
-                let commits = self
-                    .repo
-                    .commits
-                    .iter()
-                    .filter(|commit| commit.branch == *branch && Some(commit.at) >= since);
+                let commits = self.repo.commits.iter().filter(|commit| {
+                    commit.branch == *branch
+                        && Some(commit.at) >= since
+                        && until.is_none_or(|until| commit.at <= until)
+                });
                 self.list(None, &commits.rev().collect::<Vec<_>>(), 0, |commit| {
                     objects.branch_commit(commit)
                 })
@@ -193,7 +223,10 @@ impl Call<'_> {
                 None,
             ),
             ["issues", number, "comments"] => {
-                self.list(None, &pull(number)?.comments, 0, |text| objects.comment(text))
+                let pull = pull(number)?;
+                let comments: Vec<_> =
+                    (pull.number as usize * COMMENTS_PER_PULL..).zip(&pull.comments).collect();
+                self.list(None, &comments, 0, |(id, text)| objects.comment(*id, text))
             }
             ["commits", sha, "pulls"] => {
                 let pulls: Vec<_> = self

@@ -163,6 +163,7 @@ impl Objects<'_> {
     pub fn pull(&self, pull: &Pull) -> Value {
         let side = |branch: &str, sha: &str| json!({"ref": branch, "label": branch, "sha": sha, "user": self.user(), "repo": self.repository()});
         let merged_at = pull.merge_sha.as_ref().map(|_| time(pull.updated_at));
+        let closed_at = (pull.is_closed || merged_at.is_some()).then(|| time(pull.updated_at));
         let mut links = json!({});
         fill(
             &mut links,
@@ -172,15 +173,18 @@ impl Objects<'_> {
         let mut object = self.with_links(
             json!({
                 "id": pull.number, "number": pull.number, "title": pull.title, "body": pull.body, "user": self.user(),
-                "state": if merged_at.is_some() { "closed" } else { "open" }, "labels": [], "_links": links,
+                "state": if closed_at.is_some() { "closed" } else { "open" }, "labels": pull.labels.iter().map(|name| json!({"name": name})).collect::<Vec<_>>(), "_links": links,
                 "base": side(&pull.base, &pull.head_sha), "head": side(&pull.head_branch, &pull.head_sha),
-                "merged": merged_at.is_some(), "merged_at": merged_at, "closed_at": merged_at, "merge_commit_sha": pull.merge_sha,
+                "merged": merged_at.is_some(), "merged_at": merged_at, "closed_at": closed_at, "merge_commit_sha": pull.merge_sha,
                 "created_at": time(pull.updated_at - TimeDelta::days(2)), "updated_at": time(pull.updated_at),
                 "html_url": self.page(format!("/pull/{}", pull.number)),
                 "author_association": "MEMBER", "mergeable_state": "unknown",
             }),
             "comments commits diff issue patch review_comment review_comments statuses",
         );
+        if pull.has_no_head_repo {
+            object["head"]["repo"] = Value::Null;
+        }
         fill(&mut object, &Value::Null, "assignee auto_merge mergeable merged_by milestone");
         fill(&mut object, &json!(false), "locked maintainer_can_modify");
         fill(
@@ -212,9 +216,9 @@ impl Objects<'_> {
         self.with_links(object, "repository labels comments events")
     }
 
-    pub fn comment(&self, body: &str) -> Value {
+    pub fn comment(&self, id: usize, body: &str) -> Value {
         let mut object = self.with_links(
-            json!({"id": 1, "body": body, "user": self.user(), "author_association": "MEMBER"}),
+            json!({"id": id, "body": body, "user": self.user(), "author_association": "MEMBER"}),
             "issue",
         );
         fill(&mut object, &json!(time(Time::default())), "created_at updated_at");

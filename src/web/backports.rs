@@ -1,0 +1,85 @@
+//! `/backports`: has each change reached every release branch?
+
+use askama::Template;
+use axum::extract::State;
+use serde::Serialize;
+
+use super::{
+    App, AppState,
+    error::PageResult,
+    format::{ShowCount, ShowText},
+    page::{self, Frame},
+    params::{Choice, Pager, Params},
+};
+use crate::store::{
+    Window,
+    backports::{self, Backport, ReleaseBranch},
+    lanes,
+};
+
+const ROWS_PER_PAGE: i64 = 50;
+
+#[derive(Serialize)]
+pub struct Grid {
+    project: String,
+    branches: Vec<ReleaseBranch>,
+    rows: Vec<Backport>,
+    #[serde(skip)]
+    total: usize,
+}
+
+/// One for each project that has release branches.
+pub async fn grids(app: &App, params: &Params, window: Window) -> PageResult<Vec<Grid>> {
+    let mut db = app.store.snapshot().await?;
+    let mut grids = Vec::new();
+    for project in lanes::project_names(&mut db)
+        .await?
+        .into_iter()
+        .filter(|name| params.get("project").is_none_or(|wanted| wanted == name))
+    {
+        let branches = backports::branches(&mut db, &project, |repo, branch| {
+            app.config.is_release_branch(repo, branch)
+        })
+        .await?;
+        if !branches.is_empty() {
+            let changes = backports::list(&mut db, &project, &branches).await?;
+            let rows = if params.get("by") == Some("ticket") {
+                backports::by_ticket(changes)
+            } else {
+                changes
+            };
+            grids.push(Grid {
+                total: rows.len(),
+                rows: window.of(&rows).to_vec(),
+                project,
+                branches,
+            });
+        }
+    }
+    Ok(grids)
+}
+
+#[derive(Template)]
+#[template(path = "backports.html")]
+struct BackportsPage<'a> {
+    frame: Frame<'a>,
+    params: &'a Params,
+    choices: Vec<Choice>,
+    grids: Vec<Grid>,
+    pager: Pager,
+}
+
+pub async fn show(State(app): AppState, params: Params) -> PageResult {
+    let window = params.window(ROWS_PER_PAGE)?;
+    let grids = grids(&app, &params, window).await?;
+    let projects = lanes::project_names(&mut *app.store.db().await?).await?;
+    let (shown, total) =
+        grids.iter().map(|grid| (grid.rows.len(), grid.total)).max().unwrap_or_default();
+    page::render(&BackportsPage {
+        frame: Frame::new(&app, "/backports"),
+        params: &params,
+        choices: vec![params.choice("project", "Project", projects.iter().map(String::as_str))],
+        pager: params.pager(window, shown, Some(total as i64)),
+        grids,
+    })
+}
