@@ -11,6 +11,7 @@ mod ingest;
 mod model;
 mod recognize;
 mod reports;
+mod review;
 mod skips;
 mod store;
 mod triage;

@@ -46,6 +46,15 @@ const ACTIONS = {
   "?": () => document.querySelector("dialog")?.showModal(),
 };
 
+if (document.querySelector(".presenting")) {
+  for (const [key, relation] of [
+    ["ArrowLeft", "prev"],
+    ["ArrowRight", "next"],
+  ]) {
+    ACTIONS[key] = () => [...document.links].find((link) => link.rel === relation)?.click();
+  }
+}
+
 document.addEventListener("focusin", ({ target }) => {
   const row = target instanceof Element ? target.closest("tr") : null;
   const box = boxes.find((own) => row?.contains(own));

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{arguments, database::with_store, output::Output, progress};
 use crate::{
     config::{Config, check_name},
-    ingest::{import::Import, judging},
+    ingest::import::{Import, Imported},
     model::{Lane, Purpose, RepoName, Time},
-    store::{repositories, runs},
+    store::repositories,
 };
 
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
     let commit = args.commit.map(|sha| sha.to_lowercase());
     let import = Import::read(&args.paths, commit, args.at, &|bytes| bar.inc(bytes))?;
     bar.set_message("Storing");
-    let (added, run) = with_store(config, async |store| {
+    let imported = with_store(config, async |store| {
         let repository = match &args.repo {
             Some(name) => {
                 Some(repositories::find_or_create(&mut *store.db().await?, name.as_str()).await?)
@@ -64,21 +64,17 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
             variant,
             purpose: Purpose::Health,
         };
-        let saved = import.save(store, &lane).await?;
-        judging::catch_up(store, config).await?;
-        let run = runs::get(&mut *store.db().await?, saved.run).await?;
-        Ok((saved.added, run.context("the run was deleted as soon as it was stored")?))
+        import.save(store, config, &lane).await
     })
     .await?;
     drop(bar);
-    for cut in import.reports.iter().filter(|new| new.report.truncated) {
+    for name in &imported.cut_off {
         tracing::warn!(
-            "{} is cut off; what it holds is kept, and the run is marked incomplete",
-            cut.name
+            "{name} is cut off; what it holds is kept, and the run is marked incomplete"
         );
     }
-    output.print(&run, |run| {
-        let news = if added == 0 { "already had these reports" } else { "stored" };
+    output.print(&imported, |Imported { run, is_new, .. }| {
+        let news = if *is_new { "stored" } else { "already had these reports" };
         format!(
             "Run {} {news}: {} {} on {} at {}\n{}",
             run.id,

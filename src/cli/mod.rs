@@ -1,5 +1,6 @@
 //! The command line: a file per subcommand.
 
+mod annotations;
 mod arguments;
 mod database;
 mod demo;
@@ -9,8 +10,10 @@ mod failures;
 mod import;
 mod inspect;
 mod output;
+mod parity;
 mod pr;
 mod progress;
+mod review;
 mod rules;
 mod runs;
 mod serve;
@@ -59,6 +62,13 @@ enum Command {
     Diff(diff::Args),
     /// Show a pull request: its state, its ports, and a verdict for each failure
     Pr(pr::Args),
+    /// Show a target's parity with CUDA, by AMD's formula
+    Parity(parity::Args),
+    /// Print the weekly review
+    Review(review::Args),
+    /// Import or export the reasons, assignees and comments of parity
+    #[command(subcommand)]
+    Annotations(annotations::Command),
     /// Find or delete stored runs
     #[command(subcommand)]
     Runs(runs::Command),
@@ -115,6 +125,9 @@ fn run(cli: Cli) -> Result<()> {
             Command::Failures(args) => failures::run(args, &config()?, output).await,
             Command::Diff(args) => diff::run(args, &config()?, output).await,
             Command::Pr(args) => pr::run(args, config()?, output).await,
+            Command::Parity(args) => parity::run(args, &config()?, output).await,
+            Command::Review(args) => review::run(args, &config()?, output).await,
+            Command::Annotations(command) => annotations::run(command, &config()?, output).await,
             Command::Runs(command) => runs::run(command, &config()?, output).await,
             Command::Skips(command) => skips::run(command, &config()?, output).await,
             Command::Inspect(command) => inspect::run(command, &config()?, output),

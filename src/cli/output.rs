@@ -55,3 +55,10 @@ pub fn causes_of(error: &anyhow::Error) -> String {
     causes.dedup_by(|cause, outer| outer.contains(cause.as_str()));
     causes.join(": ")
 }
+
+/// A file's content, with its tabs but without what would steer a terminal.
+pub fn print_file(content: &[u8]) -> Result<()> {
+    let text = String::from_utf8_lossy(content)
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ");
+    Ok(io::stdout().lock().write_all(text.as_bytes())?)
+}

@@ -1,6 +1,7 @@
 //! Settings: from flags, then the environment, then `gfxtriage.toml`.
 
 mod presets;
+mod review;
 mod rule;
 mod source;
 mod ticket_links;
@@ -20,6 +21,7 @@ use crate::{
 };
 
 pub use presets::Preset;
+pub use review::{ReviewSettings, Weekly};
 pub use rule::{LogUse, Matched, Rule};
 pub use source::{FIXTURE_FILES, Source, check_name};
 pub use ticket_links::JiraSite;
@@ -51,6 +53,7 @@ struct File {
     jira: Vec<JiraSite>,
     public_url: Option<String>,
     chat: ChatSection,
+    review: ReviewSettings,
     target: Vec<Chip>,
     presets: Vec<Preset>,
     mirrors: BTreeMap<String, String>,
@@ -107,6 +110,7 @@ pub struct Config {
     /// Where people reach the pages.
     pub public_url: Option<Url>,
     pub chat: Option<Chat>,
+    pub review: ReviewSettings,
     pub targets: Targets,
     pub tickets: TicketFinder,
     pub sources: Vec<Source>,
@@ -182,6 +186,7 @@ impl Config {
             jira: ticket_links::with_tokens(file.jira, &variable)?,
             public_url,
             chat: webhook.map(|url| Chat { kind: file.chat.kind, url: Secret(url) }),
+            review: file.review,
             targets: Targets::new(&file.target),
             tickets: TicketFinder::new(&prefixes),
             sources: Vec::new(),
@@ -305,6 +310,12 @@ fn web_address(text: &str) -> Result<Url> {
     url.with_context(|| {
         format!("`{text}` is no web address; it must start with https:// or http://")
     })
+}
+
+/// The name that changes are recorded under where nobody has signed in.
+pub fn local_user() -> String {
+    let user = nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten();
+    user.map_or("local".to_owned(), |user| user.name)
 }
 
 fn default_data_dir() -> PathBuf {

@@ -186,7 +186,7 @@ impl Source {
         match &self.artifacts {
             Some(patterns) => glob::matches_any(patterns, artifact),
             None => {
-                regex!(r"(?i)report|junit|xunit|result|pytest|\.xml$").is_match(artifact)
+                regex!(r"(?i)report|junit|xunit|result|pytest|parity|\.xml$").is_match(artifact)
                     && !regex!(r"(?i)coverage|benchmark").is_match(artifact)
             }
         }

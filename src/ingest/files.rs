@@ -242,6 +242,7 @@ impl Search {
             Ok(mut report) => {
                 io::copy(&mut input, &mut io::sink())?;
                 report.truncated |= input.error.is_some();
+                report.comparisons.iter_mut().for_each(|sheet| sheet.name = entry.name.to_owned());
                 self.found.push(Found {
                     name: entry.name.to_owned(),
                     digest: input.hasher.finalize().to_hex().to_string(),

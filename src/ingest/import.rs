@@ -4,20 +4,24 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use chrono::{SubsecRound, Utc};
+use serde::Serialize;
 
 use super::files::{self, Found};
 use crate::{
-    model::{Lane, NewRun, Time},
+    config::Config,
+    model::{Comparison, Lane, NewRun, Time},
     store::{
         Store,
-        reports::{self, NewReport, Saved},
+        reports::{self, NewReport},
+        runs::{self, RunSummary},
     },
 };
 
 /// Files that have been read, and are ready to store.
 pub struct Import {
     run: NewRun,
-    pub reports: Vec<NewReport>,
+    reports: Vec<NewReport>,
+    sheets: Vec<Comparison>,
 }
 
 impl Import {
@@ -52,6 +56,10 @@ impl Import {
             ran_at: told.or_else(|| modified().map(Time::from)).unwrap_or_else(Utc::now),
             rocm_version: None,
         };
+        let sheets = found
+            .extract_if(.., |found| !found.report.comparisons.is_empty())
+            .flat_map(|found| found.report.comparisons)
+            .collect();
         // Each file is a report of its own, so that files give the same run however they are
         // spread over imports.
         let reports = found.into_iter().map(|Found { name, digest, attempt, report }| NewReport {
@@ -61,15 +69,51 @@ impl Import {
             attempt,
             report,
         });
-        Ok(Self { run, reports: reports.collect() })
+        Ok(Self { run, reports: reports.collect(), sheets })
     }
 
-    pub async fn save(&self, store: &Store, lane: &Lane) -> Result<Saved> {
+    /// Stores it, and works out all that follows from it.
+    pub async fn save(self, store: &Store, config: &Config, lane: &Lane) -> Result<Imported> {
         let mut transaction = store.begin().await?;
-        let saved = reports::save(&mut transaction, lane, &self.run, &self.reports).await?;
+        let mut saved = Vec::new();
+        if !self.reports.is_empty() {
+            saved.push(reports::save(&mut transaction, lane, &self.run, &self.reports).await?);
+        }
+        let targets = (self.sheets.len() > 1).then_some(&config.targets);
+        saved.extend(
+            super::parity::save(&mut transaction, lane, &self.run, self.sheets, targets).await?,
+        );
+        let mut all = Vec::new();
+        for one in &saved {
+            all.extend(runs::get(&mut transaction, one.run).await?);
+        }
         transaction.commit().await?;
-        Ok(saved)
+        super::judging::catch_up(store, config).await?;
+        let run = all
+            .into_iter()
+            .reduce(|first, other| RunSummary { counts: first.counts + other.counts, ..first });
+        Ok(Imported {
+            run: run.context("nothing was stored")?,
+            is_new: saved.iter().any(|one| one.added > 0),
+            cut_off: self
+                .reports
+                .iter()
+                .filter(|new| new.report.truncated)
+                .map(|new| new.name.clone())
+                .collect(),
+        })
     }
+}
+
+#[derive(Serialize)]
+pub struct Imported {
+    /// For a parity sheet, the run of its first configuration, with the counts of all.
+    #[serde(flatten)]
+    pub run: RunSummary,
+    /// False if the run had all of these reports.
+    pub is_new: bool,
+    /// The reports that end early.
+    pub cut_off: Vec<String>,
 }
 
 fn digest_of(found: &[Found]) -> String {

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::placement::Placement;
 use crate::{
-    model::{Job, Lane, NewRun, Report, RepositoryId, WorkflowRun},
+    model::{Comparison, Job, Lane, NewRun, Report, RepositoryId, Target, WorkflowRun},
+    recognize::Targets,
     store::{
         Db, jobs, lost_jobs, pulls,
         reports::{self, NewReport},
@@ -65,6 +66,20 @@ impl Origin<'_> {
             rocm_version: placement.rocm_version.clone(),
         };
         Ok((lane, new_run))
+    }
+
+    pub async fn save_sheets(
+        self,
+        db: &mut Db,
+        placement: &Placement,
+        sheets: Vec<Comparison>,
+        targets: &Targets,
+    ) -> Result<()> {
+        if !sheets.is_empty() && placement.target != Target::cuda() {
+            let (lane, run) = self.locate(db, placement).await?;
+            super::parity::save(db, &lane, &run, sheets, Some(targets)).await?;
+        }
+        Ok(())
     }
 
     /// Replaces what was stored of the job. `is_explained`: its tests may be in a report that could

@@ -16,7 +16,7 @@ use crate::{
     },
     recognize::TicketScope,
     store::{
-        Db, Store, changes, coverage, lanes,
+        Db, Store, category_rules, changes, coverage, lanes,
         outcomes::TestKey,
         pull_tests, repositories, sightings,
         skip_evidence::{self, Bearings},
@@ -25,6 +25,7 @@ use crate::{
         skip_reasons,
     },
     triage::{
+        categories,
         skip_evidence::Evidence,
         skip_findings::{Subject, judge},
         skip_scope::{self, Case, Place},
@@ -200,7 +201,12 @@ async fn save_reasons(
     let place = lanes[0];
     let cites_jira =
         |reason: &str| config.tickets.references(reason).iter().any(|key| !key.contains('#'));
-    let seen = skip_reasons::seen(db, lanes, cites_jira).await?;
+    let mut seen = skip_reasons::seen(db, lanes, cites_jira).await?;
+    let rules = category_rules::load(db, name).await?;
+    seen.retain(|one| {
+        cites_jira(&one.reason)
+            || categories::is_debt(rules.for_message(&one.reason).of_test(&one.path))
+    });
     if seen.is_empty() && !skip_reasons::has_source(db, project, &place.branch).await? {
         return Ok(());
     }

@@ -6,6 +6,7 @@ pub mod import;
 pub mod job_results;
 pub mod judging;
 mod metered;
+pub mod parity;
 pub mod placement;
 pub mod replace;
 pub mod skip_scan;

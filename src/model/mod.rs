@@ -1,16 +1,20 @@
 //! The product's words, as types. This module uses no other.
 
+mod count;
 mod finding;
 mod github;
 mod ids;
 mod lane;
 mod outcome;
+mod parity;
 mod results;
 mod skip;
 mod target;
 mod test_name;
 mod ticket;
+mod week;
 
+pub use count::ShowCount;
 pub use finding::{Finding, Judgement};
 pub use github::{
     Commit, Job, JobState, PortRef, Pull, PullRef, PullState, RepoName, Repository, WorkflowRun,
@@ -21,10 +25,12 @@ pub use ids::{
 };
 pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
+pub use parity::{Annotation, Annotations, Comparison};
 pub use results::{Cause, FileResults, Report, Results, TestResult};
 pub use skip::{Excerpt, Functions, Reading, Scope, Selector, SkipEntry, SkipState};
 pub use target::Target;
 pub use test_name::TestName;
 pub use ticket::{KnownIssue, Mention, MentionOrigin, TicketState};
+pub use week::Week;
 
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -104,11 +104,14 @@ pub struct Report {
     pub unnamed: Counts,
     /// The chips that a log's `rocminfo` or the like lists.
     pub gpus: BTreeSet<String>,
+    /// These hold results of two targets, so they are stored apart from the rest.
+    pub comparisons: Vec<super::Comparison>,
 }
 
 impl Report {
     pub fn counts(&self) -> Counts {
-        self.results.counts() + self.unnamed
+        let compared = self.comparisons.iter().flat_map(|sheet| sheet.rocm.values());
+        compared.fold(self.results.counts() + self.unnamed, |sum, results| sum + results.counts())
     }
 
     pub fn is_log(&self) -> bool {

@@ -7,8 +7,10 @@ pub mod jenkins;
 mod junit;
 mod lenient_json;
 mod log;
+pub mod parity_csv;
 mod pytest_json;
 mod pytest_reportlog;
+pub mod table;
 mod text;
 
 use std::io::{self, BufRead, BufReader, Read};
@@ -32,6 +34,7 @@ const FORMATS: &[Format] = &[
     pytest_reportlog::FORMAT,
     pytest_json::FORMAT,
     gtest_json::FORMAT,
+    parity_csv::FORMAT,
     jenkins::FORMAT,
     log::FORMAT,
 ];

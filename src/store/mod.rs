@@ -2,8 +2,10 @@
 //!
 //! Functions take a connection, so they work inside and outside a transaction.
 
+pub mod annotations;
 pub mod artifacts;
 pub mod backports;
+pub mod category_rules;
 pub mod cause_edits;
 pub mod causes;
 pub mod changes;
@@ -11,21 +13,26 @@ pub mod commits;
 mod completeness;
 mod connect;
 pub mod coverage;
+pub mod decisions;
 pub mod diagnosis;
 pub mod diffs;
 pub mod events;
 pub mod failures;
+pub mod flakier;
 pub mod http_pages;
 pub mod inbox;
 pub mod jobs;
 pub mod known_issues;
 pub mod lanes;
 pub mod lost_jobs;
+pub mod memo;
 pub mod moves;
 mod names;
 mod open_failures;
 pub mod outcomes;
 pub mod overview;
+pub mod parity;
+pub mod parity_runs;
 pub mod private;
 pub mod pull_details;
 pub mod pull_failures;
@@ -35,6 +42,7 @@ pub mod pulls;
 pub mod regrouping;
 pub mod reports;
 pub mod repositories;
+pub mod reviews;
 pub mod run_details;
 pub mod runners;
 pub mod runs;
@@ -53,6 +61,8 @@ pub mod tasks;
 pub mod tests;
 pub mod ticket_states;
 pub mod tickets;
+pub mod week_changes;
+pub mod week_lanes;
 pub mod workflow_runs;
 
 pub use connect::{ScratchDatabase, Store};
@@ -83,6 +93,7 @@ enum LockClass {
     Worker,
     Scratch,
     Regrouping,
+    Review,
 }
 
 fn hash64(parts: &[&str]) -> i64 {

@@ -69,6 +69,15 @@ pub async fn remove_of_job(db: &mut Db, job: i64, key: &str) -> Result<()> {
     mover.finish(db).await
 }
 
+/// The same for the same results, however they were written.
+pub fn digest(results: &crate::model::Results) -> String {
+    let sets: std::collections::BTreeMap<_, _> =
+        results.files.iter().map(|(path, tests)| (path, sets::hash(tests))).collect();
+    let failed: Vec<TestName> =
+        results.with_outcome(Outcome::Failed).into_iter().map(|(test, _)| test).collect();
+    format!("{:016x}", hash64(&[&format!("{sets:?} {failed:?}")]))
+}
+
 /// `unnest` would flatten an array of arrays.
 fn array_text(counts: Counts) -> Option<String> {
     (counts.total() > 0)

@@ -50,7 +50,7 @@ pub(super) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes> {
     let unnamed = completeness::unnamed_counts(db, run).await?;
     let counts = named + unnamed;
     sqlx::query!(
-        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6, unnamed = $7 WHERE id = $1",
+        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6, unnamed = $7, revision = revision + 1 WHERE id = $1",
         run.0,
         counts.passed,
         counts.failed,

@@ -6,9 +6,10 @@ use sqlx::types::Json;
 use super::{
     Db, Result,
     outcomes::{Outcomes, TestKey},
+    tests,
 };
 use crate::{
-    model::{LaneId, Outcome, ProjectId, RunId, SkipId, Target, TestId, TestName},
+    model::{LaneId, Outcome, ProjectId, RunId, SkipId, Target, TestId},
     recognize::cut,
     triage::{
         skip_evidence::{Evidence, Execution, Past, Sample},
@@ -133,20 +134,11 @@ pub async fn pasts(
 }
 
 pub async fn name_samples(db: &mut Db, mut samples: Vec<&mut Sample>) -> Result<()> {
-    let ids: Vec<i32> = samples.iter().map(|sample| sample.test.0).collect();
-    let rows = sqlx::query!(
-        "SELECT test.id, name, path FROM test JOIN test_file file ON file.id = file_id WHERE test.id IN (SELECT unnest($1::integer[]))",
-        &ids
-    );
-    let names: HashMap<i32, TestName> = rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| (row.id, TestName::new(row.path, row.name)))
-        .collect();
+    let names =
+        tests::names(db, &samples.iter().map(|sample| sample.test).collect::<Vec<_>>()).await?;
     for sample in &mut samples {
         sample.name = names
-            .get(&sample.test.0)
+            .get(&sample.test)
             .map(|name| cut(name.leaf(), 200).to_owned())
             .unwrap_or_default();
     }

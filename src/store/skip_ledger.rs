@@ -77,6 +77,7 @@ pub struct Outline {
     pub branch: String,
     pub mechanism: String,
     pub owner: Option<String>,
+    pub revisit_on: Option<NaiveDate>,
     pub added_at: Option<Time>,
     pub removed_at: Option<Time>,
     pub failing: i32,
@@ -93,7 +94,7 @@ impl Outline {
 pub async fn find(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
     sqlx::query_as!(
         Outline,
-        r#"SELECT s.id AS "id!", s.state AS "state!: _", s.branch AS "branch!", s.mechanism AS "mechanism!", s.owner, s.added_at, s.removed_at,
+        r#"SELECT s.id AS "id!", s.state AS "state!: _", s.branch AS "branch!", s.mechanism AS "mechanism!", s.owner, s.revisit_on, s.added_at, s.removed_at,
             s.failing AS "failing!", f.findings AS "findings!: _"
         FROM known_skip s JOIN project ON project.id = s.project_id JOIN skip_findings f ON f.skip_id = s.id
         WHERE s.state <> 'withdrawn' AND ($1::text IS NULL OR project.name = $1)

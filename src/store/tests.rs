@@ -182,3 +182,16 @@ pub async fn latest_error(
         (TestName::new(row.path, row.name), error)
     }))
 }
+
+pub async fn names(db: &mut Db, ids: &[TestId]) -> Result<HashMap<TestId, TestName>> {
+    let rows = sqlx::query!(
+        "SELECT test.id, name, path FROM test JOIN test_file file ON file.id = file_id WHERE test.id IN (SELECT unnest($1::integer[]))",
+        ids as &[TestId]
+    );
+    Ok(rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| (row.id.into(), TestName::new(row.path, row.name)))
+        .collect())
+}

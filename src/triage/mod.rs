@@ -2,8 +2,11 @@
 
 pub mod behaviour;
 pub mod cadence;
+pub mod categories;
 pub mod diff;
+pub mod flakiness;
 pub mod machine;
+pub mod parity;
 pub mod reach;
 pub mod retries;
 pub mod skip_evidence;

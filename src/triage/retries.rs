@@ -57,6 +57,7 @@ pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
         reports.iter().any(|(_, report)| !report.is_log() && report.unnamed == Counts::default());
     for (attempt, report) in reports {
         merged.gpus.extend(report.gpus);
+        merged.comparisons.extend(report.comparisons);
         if !has_named_all {
             merged.unnamed = merged.unnamed + report.unnamed;
         }

@@ -16,8 +16,7 @@ impl<S: Sync> FromRequestParts<S> for Actor {
     type Rejection = PageError;
 
     async fn from_request_parts(_: &mut Parts, _: &S) -> PageResult<Self> {
-        let user = nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten();
-        Ok(Self(user.map_or("local".to_owned(), |user| user.name)))
+        Ok(Self(crate::config::local_user()))
     }
 }
 

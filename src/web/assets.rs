@@ -30,3 +30,11 @@ pub async fn serve(Path(name): Path<String>) -> PageResult<Response> {
     ];
     Ok((headers, file.data).into_response())
 }
+
+/// For a file that is read away from the server.
+pub fn all_styles() -> String {
+    let sheets = ["base.css", "parts.css", "tables.css", "forms.css", "review.css", "print.css"]
+        .into_iter()
+        .filter_map(Assets::get);
+    sheets.map(|file| String::from_utf8_lossy(&file.data).into_owned()).collect()
+}

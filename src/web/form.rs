@@ -13,7 +13,7 @@ use super::error::{PageError, PageResult};
 
 const MAX_TEXT_BYTES: usize = 20_000;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Form {
     fields: Vec<(String, String)>,
     errors: Vec<(&'static str, String)>,

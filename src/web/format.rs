@@ -4,6 +4,8 @@ use chrono::Utc;
 
 use crate::{model::Time, recognize::cut};
 
+pub use crate::model::ShowCount;
+
 pub trait ShowTime {
     fn day_text(&self) -> String;
     fn minute_text(&self) -> String;
@@ -28,31 +30,6 @@ impl ShowTime for Time {
         }
     }
 }
-
-pub trait ShowCount {
-    /// With commas between the thousands.
-    fn grouped(&self) -> String;
-    /// Such as `1 test` or `2 tests`.
-    fn counting(&self, noun: &str) -> String;
-}
-
-macro_rules! show_counts {
-    ($($number:ty),*) => {$(
-        impl ShowCount for $number {
-            fn grouped(&self) -> String {
-                let digits = self.to_string();
-                let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-                groups.collect::<Vec<_>>().join(",")
-            }
-
-            fn counting(&self, noun: &str) -> String {
-                format!("{} {noun}{}", self.grouped(), if *self == 1 { "" } else { "s" })
-            }
-        }
-    )*};
-}
-
-show_counts!(i32, i64, usize);
 
 pub trait ShowText {
     fn short_sha(&self) -> &str;

@@ -1,13 +1,16 @@
 //! The pages: a handler, a view and a template each.
 
 mod access;
+mod annotations;
 mod assets;
 mod backports;
+mod categories;
 mod cause;
 mod charts;
 mod compare;
 mod error;
 mod failure_rows;
+mod files;
 mod filing;
 mod form;
 mod format;
@@ -17,7 +20,11 @@ mod new_skip;
 mod overview;
 mod page;
 mod params;
+mod parity;
 mod pulls;
+pub mod review;
+mod review_tests;
+mod reviews;
 mod run;
 mod runners;
 mod runs;
@@ -25,7 +32,6 @@ mod search;
 mod skip;
 mod skips;
 mod sparkline;
-mod spreadsheet;
 mod status;
 mod target;
 mod test;
@@ -86,6 +92,19 @@ pub fn router(app: App) -> Router {
         .route("/pulls", get(pulls::list))
         .route("/pulls/{owner}/{name}/{number}", get(pulls::show).post(pulls::edit))
         .route("/backports", get(backports::show))
+        .route("/reviews", get(reviews::list))
+        .route("/reviews/{week}", get(review::show).post(review::edit))
+        .route("/reviews/{week}/tests", get(review_tests::show))
+        .route("/parity", get(parity::show).post(parity::annotate))
+        .route("/parity.csv", get(parity::export))
+        .route("/parity/categories", get(categories::show).post(categories::save))
+        .route(
+            "/parity/annotations",
+            get(annotations::show)
+                .post(annotations::import)
+                .layer(axum::extract::DefaultBodyLimit::max(annotations::MAX_BYTES)),
+        )
+        .route("/parity/annotations.tsv", get(annotations::export))
         .route("/status", get(status::show))
         .route("/static/{name}", get(assets::serve))
         .fallback(async || PageError::NotFound("There is no page at this address.".into()))

@@ -6,7 +6,7 @@ use axum::response::Html;
 use super::{App, assets, error::PageResult};
 use crate::{config::Config, model::Target};
 
-const SECTIONS: [(&str, &str); 9] = [
+const SECTIONS: [(&str, &str); 11] = [
     ("/", "Overview"),
     ("/inbox", "Inbox"),
     ("/targets", "Targets"),
@@ -14,6 +14,8 @@ const SECTIONS: [(&str, &str); 9] = [
     ("/tickets", "Tickets"),
     ("/pulls", "PRs"),
     ("/backports", "Backports"),
+    ("/parity", "Parity"),
+    ("/reviews", "Reviews"),
     ("/runs", "Runs"),
     ("/status", "Status"),
 ];

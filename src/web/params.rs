@@ -12,7 +12,10 @@ use super::{
 use crate::{
     config::Config,
     model::Target,
-    store::{Window, lanes::LiveLane},
+    store::{
+        Db, Window,
+        lanes::{self, LiveLane},
+    },
 };
 
 const MAX_PAGE: i64 = 1_000_000;
@@ -85,6 +88,22 @@ impl Params {
             .transpose()
             .map_err(PageError::BadRequest)?;
         Ok(target.map(|target| config.targets.with_relatives(&target)))
+    }
+
+    /// A mistyped name must not read as "nothing happened".
+    pub async fn project(&self, db: &mut Db) -> PageResult<Option<&str>> {
+        match self.get("project") {
+            Some(name) if !lanes::project_names(db).await?.iter().any(|own| own == name) => {
+                Err(PageError::NotFound(format!("There is no project “{name}”.")))
+            }
+            name => Ok(name),
+        }
+    }
+
+    pub async fn needed_project(&self, db: &mut Db) -> PageResult<&str> {
+        self.project(db)
+            .await?
+            .ok_or_else(|| PageError::BadRequest("Name a project, as in ?project=pytorch.".into()))
     }
 
     pub fn is_filtered(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::{Path, State};
+use serde::Serialize;
 
 use super::{
     AppState,
@@ -47,6 +48,7 @@ struct RunPage<'a> {
     pager: Pager,
 }
 
+#[derive(Serialize)]
 pub struct TestRow {
     pub id: TestId,
     pub name: TestName,

@@ -18,7 +18,7 @@ use super::{
     format::{ShowCount, ShowText, ShowTime},
     page::{self, Frame, Tile},
     params::{Choice, Pager, Params},
-    skip, spreadsheet,
+    skip,
 };
 use crate::{
     model::{Finding, SkipId, SkipState, Target, Time},
@@ -128,7 +128,7 @@ pub async fn export(State(app): AppState, params: Params) -> PageResult<Response
         "revisit",
         "url",
     ];
-    spreadsheet::csv("skips", header, rows)
+    Ok(super::files::download("skips.csv", crate::reports::table::write(b',', header, rows)?))
 }
 
 /// By the filters that the counts and charts follow too.

@@ -38,3 +38,28 @@ impl Sparkline {
         })
     }
 }
+
+impl Sparkline {
+    /// Evenly spaced, with zero at the bottom unless `from_lowest`. `None` for fewer than two values.
+    pub fn of_weeks(values: &[Option<f64>], from_lowest: bool) -> Option<Self> {
+        let known: Vec<(usize, f64)> =
+            values.iter().enumerate().filter_map(|(week, value)| Some((week, (*value)?))).collect();
+        let all = || known.iter().map(|point| point.1);
+        let bottom = all().reduce(f64::min).filter(|_| from_lowest).unwrap_or(0.0);
+        let span = (all().reduce(f64::max)? - bottom).max(1.0);
+        let point = |&(week, value): &(usize, f64)| {
+            format!(
+                "{:.0},{:.1}",
+                week as f64 * WIDTH / (values.len() - 1) as f64,
+                HEIGHT - 1.0 - (value - bottom) / span * (HEIGHT - 2.0)
+            )
+        };
+        (known.len() > 1).then(|| Self {
+            points: known.iter().map(point).collect::<Vec<_>>().join(" "),
+            label: format!(
+                "By week: {}",
+                all().map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
+            ),
+        })
+    }
+}

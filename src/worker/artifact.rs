@@ -50,7 +50,15 @@ pub async fn run(
 
     let mut transaction = worker.store.begin().await?;
     let problem = match found {
-        Ok((placement, report)) => {
+        Ok((placement, mut report)) => 'stored: {
+            let sheets = std::mem::take(&mut report.comparisons);
+            let is_only_sheets = !sheets.is_empty() && report.counts().total() == 0;
+            Origin { repository, run: &run }
+                .save_sheets(&mut transaction, &placement, sheets, targets)
+                .await?;
+            if is_only_sheets {
+                break 'stored None;
+            }
             let (lane, new_run) =
                 Origin { repository, run: &run }.locate(&mut transaction, &placement).await?;
             let (job_id, attempt) = match uploaders.as_slice() {

@@ -123,15 +123,20 @@ pub async fn run(
     let names = gathered.names();
     let Gathered { reports, gaps, damage, setback } = gathered;
     // They are all of one try, so a pass in one does not excuse a failure in another.
-    let merged = retries::merge(
+    let mut merged = retries::merge(
         reports.into_iter().map(|(_, report)| (Attempt::new("", 0), report)).collect(),
     );
+    let sheets = std::mem::take(&mut merged.comparisons);
     let has_results = merged.counts().total() > 0;
+    let has_tests = has_tests && (has_results || sheets.is_empty());
     let is_unexplained =
         !has_results && job.conclusion.as_deref() == Some("success") && placement.is_by_rule;
     let problem = damage.or((is_unexplained && !gaps.is_empty()).then(|| gaps.join("; ")));
 
     let mut transaction = worker.store.begin().await?;
+    Origin { repository, run: &run }
+        .save_sheets(&mut transaction, &placement, sheets, placer.targets)
+        .await?;
     if has_tests {
         let placement = placer.place(Some(&job), &names);
         // A report that was lost may well have named the failed tests.

@@ -17,6 +17,7 @@ mod poll_pulls;
 mod poll_runs;
 mod ports;
 mod pull_details;
+mod review_post;
 mod runner;
 mod skip_lists;
 mod task;

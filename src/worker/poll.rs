@@ -9,7 +9,7 @@ use crate::{
     model::{Repository, Time},
     store::{
         http_pages::{self, SeenPage},
-        lanes,
+        lanes, memo,
         repositories::{self, Described},
         workflow_runs,
     },
@@ -53,6 +53,7 @@ pub async fn run(worker: &Worker, source: &Source, since: Time) -> Result<()> {
     Task::SkipLists { repository: repository.id }.enqueue(&mut transaction, source).await?;
     repositories::mark_polled(&mut transaction, repository.id).await?;
     http_pages::forget_old(&mut transaction).await?;
+    memo::forget_old(&mut transaction).await?;
     transaction.commit().await?;
     pulls
 }

@@ -47,8 +47,13 @@ impl Upkeep {
         if self.refresh_tickets(Duration::ZERO).await? {
             judging::catch_up(&self.store, &self.config).await?;
         }
-        for error in
-            [self.announce().await, self.comment().await].into_iter().filter_map(Result::err)
+        for error in [
+            self.announce().await,
+            self.comment().await,
+            super::review_post::when_due(&self.store, &self.config).await,
+        ]
+        .into_iter()
+        .filter_map(Result::err)
         {
             tracing::warn!("{error:#}");
         }
@@ -65,6 +70,7 @@ impl Upkeep {
                     tickets_due = Instant::now() + TICKETS_EVERY;
                     is_stale |= self.refresh_tickets(TICKET_AGE).await?;
                     self.announce().await?;
+                    super::review_post::when_due(&self.store, &self.config).await?;
                 }
                 let started = Instant::now();
                 if is_stale {

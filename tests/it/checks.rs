@@ -83,7 +83,7 @@ async fn a_jenkins_failure_on_a_pull_request_is_the_same_test_as_in_xml() {
         [format!("PYTORCH_TEST_WITH_ROCM=1 python test/inductor/test_torchinductor.py {TEST}")]
     );
     test.row(&["gfx942", "passing"]);
-    test.row(&["unknown checks", "failed"]);
+    test.row(&["unknown checks", "never passed"]);
 
     github.world().requests.clear();
     sandbox.ok(SYNC).await;

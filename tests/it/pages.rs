@@ -169,7 +169,7 @@ async fn text_from_outside_stays_text_on_every_page() {
     .await;
     assert_eq!(
         Vec::from_iter(showing_it),
-        ["causes", "compare", "inbox", "runs", "skips", "status", "targets", "tests"]
+        ["causes", "compare", "inbox", "pulls", "runs", "skips", "status", "targets", "tests"]
     );
 }
 

@@ -101,6 +101,7 @@ async fn a_skip_that_did_nothing(sandbox: &Sandbox, site: &Site) {
         .submit(&format!("/skips/{}", landed["skips_added"][0]["id"]), &[("revisit", "2020-01-01")])
         .await;
     assert!(page.says("never seen to pass") && page.says("It was to be revisited on 2020-01-01"));
+    assert!(sandbox.ok("review --project jax").await.stdout.contains("### Skips to revisit (1)"));
 }
 
 async fn a_jenkins_failure_on_an_unrelated_pull_request(sandbox: &Sandbox, site: &Site) {

@@ -126,3 +126,22 @@ async fn synced_as_artifacts() {
     sandbox.ok(&sync).await;
     assert_eq!(crate::sync::downloads(&github), 2);
 }
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn the_review_of_the_second_run_s_week_has_its_figures() {
+    let sandbox = Sandbox::new().await;
+    import_runs(&sandbox).await;
+    let review = sandbox.json("review --project jax --week 2025-W50").await;
+    assert_eq!(
+        lines(
+            &review["targets"],
+            "new_failures new_causes still_failing fixed newly_skipped not_run"
+        ),
+        ["11 2 70 2 320 10621"]
+    );
+    assert_eq!(
+        review["summary"][1],
+        "Coverage lost: 320 tests newly skipped for 1 reason, and 10,621 tests no longer run."
+    );
+}

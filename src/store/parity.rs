@@ -1,0 +1,108 @@
+//! Counts the tests of both sides, and finds those on which they disagree.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Db, Result, memo,
+    outcomes::{Outcomes, Settled, TestKey},
+    parity_runs::{Basis, Pairing, SideRun},
+};
+use crate::{
+    model::{FileId, RunId, TestId},
+    triage::parity::{self, GapKind, ParityFigures},
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Measured {
+    pub total: ParityFigures,
+    pub configs: Vec<(String, ParityFigures)>,
+    pub gaps: Vec<Gap>,
+}
+
+/// Tests of one file and configuration that ROCm lacks for one reason.
+#[derive(Serialize, Deserialize)]
+pub struct Gap {
+    pub config: String,
+    pub kind: GapKind,
+    pub file: FileId,
+    pub reason: Option<i32>,
+    pub tests: Vec<TestId>,
+}
+
+/// A test's result on ROCm and on CUDA, each with its run.
+pub type Sides = [Option<(RunId, Settled)>; 2];
+
+/// Every test of one configuration, less those whose ids fit a pattern of `left_out`.
+pub async fn rows(
+    db: &mut Db,
+    pair: &Pairing,
+    left_out: &[String],
+) -> Result<Vec<(TestKey, Sides)>> {
+    let runs: Vec<RunId> = pair.rocm.iter().chain(&pair.cuda).map(|one| one.run).collect();
+    let outcomes = Outcomes::load(db, &runs, None).await?;
+    let mut keys: Vec<TestKey> = runs.iter().flat_map(|&run| outcomes.tests(run)).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    let mut files: Vec<i32> = keys.iter().map(|key| key.file.0).collect();
+    files.dedup();
+    let excluded = sqlx::query_scalar!(
+        "SELECT test.id FROM test JOIN test_file file ON file.id = file_id
+        WHERE file.id = ANY ($1) AND path || '::' || name LIKE ANY (ARRAY(SELECT as_like(unnest($2::text[]))))",
+        &files, left_out
+    );
+    let excluded: HashSet<i32> = excluded.fetch_all(db).await?.into_iter().collect();
+    let best = |side: &[SideRun], key| {
+        side.iter()
+            .filter_map(|one| Some((one.run, outcomes.get(one.run, key)?)))
+            .max_by_key(|(_, found)| parity::rank(found.outcome))
+    };
+    Ok(keys
+        .into_iter()
+        .filter(|key| !excluded.contains(&key.test.0))
+        .map(|key| (key, [best(&pair.rocm, key), best(&pair.cuda, key)]))
+        .collect())
+}
+
+pub async fn measure(db: &mut Db, basis: &Basis, left_out: &[String]) -> Result<Measured> {
+    let inputs = format!("parity gaps {} {left_out:?}", basis.stamp());
+    if let Some(known) = memo::get(db, &inputs).await? {
+        return Ok(known);
+    }
+    let mut measured = Measured::default();
+    for pair in &basis.runs {
+        let (mut own, mut gaps) = (ParityFigures::default(), BTreeMap::<_, Vec<TestId>>::new());
+        for (key, sides) in rows(db, pair, left_out).await? {
+            let [rocm, cuda] = sides.map(|side| side.map(|(_, found)| found.outcome));
+            measured.total.count(rocm, cuda);
+            if let Some(kind) = own.count(rocm, cuda) {
+                gaps.entry((kind, key.file, sides[0].and_then(|(_, found)| found.reason_id)))
+                    .or_default()
+                    .push(key.test);
+            }
+        }
+        measured.configs.push((pair.config.clone(), own));
+        measured.gaps.extend(gaps.into_iter().map(|((kind, file, reason), tests)| Gap {
+            config: pair.config.clone(),
+            kind,
+            file,
+            reason,
+            tests,
+        }));
+    }
+    memo::put(db, &inputs, &measured).await?;
+    Ok(measured)
+}
+
+/// As [`measure`], without reading the gaps again.
+pub async fn figures(db: &mut Db, basis: &Basis, left_out: &[String]) -> Result<ParityFigures> {
+    let inputs = format!("parity {} {left_out:?}", basis.stamp());
+    if let Some(known) = memo::get(db, &inputs).await? {
+        return Ok(known);
+    }
+    let total = measure(db, basis, left_out).await?.total;
+    memo::put(db, &inputs, &total).await?;
+    Ok(total)
+}

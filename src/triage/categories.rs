@@ -1,0 +1,123 @@
+//! Sorts skip reasons into categories by ordered rules, which people edit as text.
+
+use regex::Regex;
+
+use crate::recognize::{blames_rocm, cut};
+
+pub const STARTING_SET: &str = include_str!("../../presets/categories.txt");
+const MAX_RULES: usize = 300;
+
+pub struct Category {
+    pub name: String,
+    is_debt: bool,
+    message: Option<Regex>,
+    test: Option<Regex>,
+}
+
+pub struct Categories(Vec<Category>);
+
+/// The rules whose words a message has. Many tests share a message.
+pub struct Candidates<'a>(Vec<&'a Category>);
+
+impl Categories {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let lines = (1..)
+            .zip(text.lines().map(str::trim))
+            .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+        let rules = lines.map(|(number, line)| match number > MAX_RULES {
+            true => Err(format!("There are more lines than the limit of {MAX_RULES}.")),
+            false => rule(line).map_err(|problem| format!("Line {number}: {problem}.")),
+        });
+        rules.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn for_message(&self, message: &str) -> Candidates<'_> {
+        // "Needs cuDNN, not on ROCm" is ROCm's debt, whatever else it speaks of.
+        let is_ours = blames_rocm(message);
+        Candidates(
+            self.0
+                .iter()
+                .filter(|rule| {
+                    (rule.is_debt
+                        || !is_ours
+                        || rule.message.as_ref().is_some_and(|words| blames_rocm(words.as_str())))
+                        && rule.message.as_ref().is_none_or(|words| words.is_match(message))
+                })
+                .collect(),
+        )
+    }
+}
+
+impl<'a> Candidates<'a> {
+    pub fn of_test(&self, test: &str) -> Option<&'a Category> {
+        self.0
+            .iter()
+            .copied()
+            .find(|rule| rule.test.as_ref().is_none_or(|words| words.is_match(test)))
+    }
+}
+
+/// Whether a skip should have a ticket. One without a category should.
+pub fn is_debt(category: Option<&Category>) -> bool {
+    category.is_none_or(|category| category.is_debt)
+}
+
+fn rule(line: &str) -> Result<Category, String> {
+    let mut parts = line.split('|').map(str::trim);
+    let name =
+        parts.next().filter(|name| !name.is_empty()).ok_or("it does not start with a category")?;
+    let mut rule = Category { name: name.to_owned(), is_debt: true, message: None, test: None };
+    for part in parts {
+        match part.to_lowercase().split_once(':') {
+            Some(("message", words)) => rule.message = Some(any_of(words)?),
+            Some(("test", words)) => rule.test = Some(any_of(words)?),
+            _ if part.eq_ignore_ascii_case("not ours") => rule.is_debt = false,
+            _ => {
+                return Err(format!(
+                    "“{}” is none of `message: …`, `test: …` and `not ours`",
+                    cut(part, 60)
+                ));
+            }
+        }
+    }
+    (rule.message.is_some() || rule.test.is_some())
+        .then_some(rule)
+        .ok_or("it needs `| message: …` or `| test: …`".into())
+}
+
+fn any_of(words: &str) -> Result<Regex, String> {
+    let each: Vec<String> = words
+        .split(',')
+        .map(str::trim)
+        .filter(|words| !words.is_empty())
+        .map(|words| regex::escape(words).replace(r"\*", ".*"))
+        .collect();
+    let pattern = regex::RegexBuilder::new(&each.join("|"))
+        .case_insensitive(true)
+        .size_limit(1 << 20)
+        .build();
+    pattern.ok().filter(|_| !each.is_empty()).ok_or("its words are missing, or too many".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_rule_that_fits_counts_and_rocm_s_debt_stays_its_own() {
+        let rules = Categories::parse(STARTING_SET).unwrap();
+        let of = |message, test| {
+            rules
+                .for_message(message)
+                .of_test(test)
+                .map(|found| (found.name.as_str(), found.is_debt))
+        };
+        assert_eq!(
+            of("Test only works on TPU", "tests/linalg_test.py::T::a"),
+            Some(("TPU only", false))
+        );
+        assert_eq!(of("Too slow on ROCm", "test_linalg.py::T::a"), Some(("Linear algebra", true)));
+        assert_eq!(of("broken", "test_nn.py::T::a"), None);
+        assert!(Categories::parse("# rules\nA | mesage: x").err().unwrap().starts_with("Line 2"));
+    }
+}

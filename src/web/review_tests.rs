@@ -1,0 +1,120 @@
+//! `/reviews/{week}/tests`: the tests behind a figure of a review.
+
+use askama::Template;
+use axum::extract::{Path, State};
+use serde::Serialize;
+
+use super::{
+    App, AppState,
+    error::PageResult,
+    format::{ShowCount, ShowText},
+    page::{self, Frame},
+    params::{Pager, Params},
+    run::{self, TestRow},
+};
+use crate::{
+    model::{RunId, Week},
+    store::{
+        Window,
+        outcomes::TestKey,
+        week_changes,
+        week_lanes::{self, LaneWeek},
+    },
+    triage::diff::Change,
+};
+
+const ROWS_PER_PAGE: i64 = 100;
+
+#[derive(Serialize)]
+pub struct WeekTest {
+    lane: String,
+    run: RunId,
+    #[serde(flatten)]
+    row: TestRow,
+}
+
+/// The tests in the window, and how many there are in all.
+pub async fn find(
+    app: &App,
+    week: Week,
+    params: &Params,
+    window: Window,
+) -> PageResult<(Change, Vec<WeekTest>, i64)> {
+    let change = params.one_of("show")?.unwrap_or(Change::NewFailures);
+    let (reason, file) = (params.parsed::<i32>("reason")?, params.parsed::<i32>("file")?);
+    let (zone, mut db) = (app.config.review.time_zone, app.store.db().await?);
+    let mut lanes =
+        week_lanes::between(&mut db, params.get("project"), &[week.start(zone), week.end(zone)])
+            .await?
+            .concat();
+    lanes.retain(|lane| params.get("target").is_none_or(|target| target == lane.target.as_str()));
+    let (mut tests, mut total) = (Vec::new(), 0);
+    for variants in lanes.chunk_by(LaneWeek::is_variant_of) {
+        let summed = week_changes::summed(&mut db, variants).await?;
+        let tally = reason.map(|id| summed.lost.get(&id)).or(file.map(|id| summed.absent.get(&id)));
+        let count = tally
+            .map_or(summed.counts[change as usize], |tally| tally.map_or(0, |tally| tally.tests));
+        let mut skipped = total;
+        total += count;
+        if count == 0 || total <= window.offset || tests.len() as i64 >= window.limit {
+            continue;
+        }
+        let moves = week_changes::moves(&mut db, variants).await?;
+        for lane in variants {
+            let own = moves.changed.iter().filter(|(key, one)| {
+                one.change == change
+                    && one.lane.id == lane.id
+                    && reason.is_none_or(|id| one.reason.unwrap_or(0) == id)
+                    && file.is_none_or(|id| key.file.0 == id)
+            });
+            let keys: Vec<TestKey> = own.map(|(key, _)| *key).collect();
+            let rest = Window {
+                offset: (window.offset - skipped).max(0),
+                limit: window.limit - tests.len() as i64,
+            };
+            let rows = run::test_rows(
+                &mut db,
+                &moves.outcomes,
+                Some(lane.before[0].id),
+                lane.after.id,
+                &keys,
+                rest,
+            )
+            .await?;
+            tests.extend(rows.into_iter().map(|row| WeekTest {
+                lane: lane.describe(),
+                run: lane.after.id,
+                row,
+            }));
+            skipped += keys.len() as i64;
+        }
+    }
+    Ok((change, tests, total))
+}
+
+#[derive(Template)]
+#[template(path = "review_tests.html")]
+struct TestsPage<'a> {
+    frame: Frame<'a>,
+    review_url: Params,
+    week: Week,
+    change: Change,
+    total: i64,
+    tests: Vec<WeekTest>,
+    pager: Pager,
+}
+
+pub async fn show(State(app): AppState, Path(week): Path<String>, params: Params) -> PageResult {
+    let (week, window) = (super::review::week_of(&week)?, params.window(ROWS_PER_PAGE)?);
+    let (change, tests, total) = find(&app, week, &params, window).await?;
+    page::render(&TestsPage {
+        frame: Frame::new(&app, "/reviews"),
+        review_url: Params::at(format!("/reviews/{week}"))
+            .with("project", params.get("project").unwrap_or_default()),
+        pager: params.pager(window, tests.len(), Some(total)),
+        week,
+        change,
+        total,
+        tests,
+    })
+}

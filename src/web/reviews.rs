@@ -1,0 +1,72 @@
+//! `/reviews`: the weeks that can be reviewed, and those that have been.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use axum::extract::State;
+use chrono::NaiveDate;
+use serde::Serialize;
+
+use super::{
+    App, AppState,
+    error::PageResult,
+    format::ShowCount,
+    page::{self, Frame},
+    params::{Choice, Pager, Params},
+};
+use crate::{
+    model::Week,
+    store::{Db, lanes, reviews, week_lanes},
+};
+
+const WEEKS_PER_PAGE: i64 = 26;
+
+#[derive(Serialize)]
+pub struct ReviewWeek {
+    week: String,
+    first_day: NaiveDate,
+    last_day: NaiveDate,
+    /// Of a closed one, the first sentence.
+    closed: Option<String>,
+}
+
+/// From the last run back to the first, and any that is closed.
+pub async fn weeks(app: &App, db: &mut Db, project: Option<&str>) -> PageResult<Vec<ReviewWeek>> {
+    let closed = reviews::closed_weeks(db, project).await?;
+    let mut weeks: BTreeSet<Week> =
+        closed.iter().filter_map(|(week, _)| week.parse().ok()).collect();
+    if let Some((first, last)) = week_lanes::span(db, project).await? {
+        let [first, last] = [first, last].map(|at| Week::of(at, app.config.review.time_zone));
+        weeks.extend((0..520).map(|back| last.plus(-back)).take_while(|week| *week >= first));
+    }
+    let describe = |week: Week| ReviewWeek {
+        closed: closed.iter().find(|(own, _)| *own == week.to_string()).map(|one| one.1.clone()),
+        week: week.to_string(),
+        first_day: week.monday,
+        last_day: week.sunday(),
+    };
+    Ok(weeks.into_iter().rev().map(describe).collect())
+}
+
+#[derive(Template)]
+#[template(path = "reviews.html")]
+struct ReviewsPage<'a> {
+    frame: Frame<'a>,
+    params: &'a Params,
+    choices: Vec<Choice>,
+    weeks: &'a [ReviewWeek],
+    pager: Pager,
+}
+
+pub async fn list(State(app): AppState, params: Params) -> PageResult {
+    let (window, mut db) = (params.window(WEEKS_PER_PAGE)?, app.store.db().await?);
+    let (all, projects) =
+        (weeks(&app, &mut db, params.get("project")).await?, lanes::project_names(&mut db).await?);
+    page::render(&ReviewsPage {
+        frame: Frame::new(&app, "/reviews"),
+        params: &params,
+        choices: vec![params.choice("project", "Project", projects.iter().map(String::as_str))],
+        weeks: window.of(&all),
+        pager: params.pager(window, window.of(&all).len(), Some(all.len() as i64)),
+    })
+}
