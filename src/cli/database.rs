@@ -1,5 +1,7 @@
 //! The database that a command works on.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use sqlx::postgres::PgConnectOptions;
 
@@ -47,7 +49,8 @@ pub async fn with_store<T>(
     let server = Server::reach(config).await?;
     let store = Store::open(server.options.clone()).await?;
     let result = work(&store).await;
-    store.close().await;
+    // A task that was dropped may still hold a connection.
+    let _ = tokio::time::timeout(Duration::from_secs(2), store.close()).await;
     result
 }
 

@@ -23,9 +23,9 @@ pub struct Args {
     listen: Option<String>,
 }
 
-/// Of the user's settings, only those that say where Postgres is are used.
+/// Of the user's settings, only those that say where Postgres is, and who may see the pages, are used.
 pub async fn run(args: Args, own: Config) -> Result<()> {
-    let listener = serve::listen(args.listen.as_deref().unwrap_or(&own.listen)).await?;
+    let listener = serve::listen_for_pages(args.listen.as_deref(), &own).await?;
     let server = Server::reach(&own).await?;
     let database = ScratchDatabase::create(&server.options).await?;
     let folder = tempfile::Builder::new().prefix("gfxtriage-demo-").tempdir()?;
@@ -41,6 +41,7 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
             name.ends_with("_TOKEN").then(|| TOKEN.into())
         })?;
         config.listen = listener.local_addr()?.to_string();
+        (config.access, config.public_url) = (own.access.clone(), own.public_url.clone());
         config.data_dir = folder.path().to_owned();
         let config = Arc::new(config);
         let store = Store::open(database.connect_options()).await?;
@@ -58,7 +59,7 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
         let work = serve::keep_working(&store, &config, Some(GitHub::new(&config)?));
         serve::serve(
             listener,
-            App { store: store.clone(), config: Arc::clone(&config), is_demo: true },
+            App { store: store.impatient(), config: Arc::clone(&config), is_demo: true },
             work,
         )
         .await

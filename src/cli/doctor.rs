@@ -108,6 +108,7 @@ async fn github(config: &Config) -> Vec<Check> {
         match access(&github, source).await {
             Err(
                 error @ (github::Error::BadToken(_)
+                | github::Error::BadAppKey(_)
                 | github::Error::Transient(_)
                 | github::Error::RateLimited { .. }),
             ) => {

@@ -1,13 +1,20 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde_json::Value;
+use url::Url;
 
-use super::{arguments, database::with_store, output::Output, progress};
+use super::{
+    arguments,
+    database::with_store,
+    output::{self, Output},
+    progress,
+};
 use crate::{
+    clients::upload,
     config::{Config, check_name},
-    ingest::import::{Import, Imported},
-    model::{Lane, Purpose, RepoName, Time},
-    store::repositories,
+    ingest::import::{Destination, Import, Imported},
+    model::{Counts, RepoName, Time},
 };
 
 #[derive(clap::Args)]
@@ -31,60 +38,81 @@ pub struct Args {
     #[arg(long, value_name = "SHA", value_parser = check_name)]
     commit: Option<String>,
     /// When the tests ran [default: the earliest time in the reports]
-    #[arg(long, value_name = "TIME", value_parser = arguments::time)]
+    #[arg(long, value_name = "TIME", value_parser = crate::recognize::time::parse)]
     at: Option<Time>,
     /// The repository that was tested, to join the history that sync keeps of it
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<RepoName>,
+    /// Send them to this gfxtriage, with the token in GFXTRIAGE_TOKEN, rather than to the database
+    #[arg(long, value_name = "URL", value_parser = crate::config::web_address)]
+    server: Option<Url>,
 }
 
 pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
+    let stored = match &args.server {
+        Some(server) => {
+            let optional = [
+                ("variant", args.variant),
+                ("commit", args.commit),
+                ("at", args.at.map(|at| at.to_rfc3339())),
+                ("repo", args.repo.map(|repo| repo.to_string())),
+            ];
+            let query: Vec<_> =
+                [("project", args.project), ("target", args.target), ("branch", args.branch)]
+                    .into_iter()
+                    .chain(optional.into_iter().filter_map(|(name, value)| Some((name, value?))))
+                    .collect();
+            upload::send(
+                server,
+                crate::config::variable("GFXTRIAGE_TOKEN").as_deref(),
+                &query,
+                &args.paths,
+            )
+            .await?
+        }
+        None => serde_json::to_value(store(args, config).await?)?,
+    };
+    for name in stored["cut_off"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        tracing::warn!(
+            "{} is cut off; what it holds is kept, and the run is marked incomplete",
+            output::plain(name)
+        );
+    }
+    let (counts, at): (Counts, Time) = (
+        serde_json::from_value(stored["counts"].clone())?,
+        serde_json::from_value(stored["at"].clone())?,
+    );
+    output.print(&stored, |run| {
+        let news = if run["is_new"] == true { "stored" } else { "already had these reports" };
+        let [project, branch, target] =
+            ["project", "branch", "target"].map(|name| run[name].as_str().unwrap_or_default());
+        format!(
+            "Run {} {news}: {project} {branch} on {target} at {}\n{counts}",
+            run["id"],
+            at.format("%F %R UTC")
+        )
+    })
+}
+
+async fn store(args: Args, config: &Config) -> Result<Imported> {
     let target = arguments::target(config, &args.target)?;
     let bar = progress::bytes("Reading");
     if !bar.is_hidden() {
         bar.set_length(size_of_all(&args.paths));
     }
-    let commit = args.commit.map(|sha| sha.to_lowercase());
-    let import = Import::read(&args.paths, commit, args.at, &|bytes| bar.inc(bytes))?;
+    let import = Import::read(&args.paths, args.commit, args.at, &|bytes| bar.inc(bytes))?;
     bar.set_message("Storing");
-    let imported = with_store(config, async |store| {
-        let repository = match &args.repo {
-            Some(name) => {
-                Some(repositories::find_or_create(&mut *store.db().await?, name.as_str()).await?)
-            }
-            None => None,
-        };
-        let variant = args.variant.unwrap_or_default();
-        let lane = Lane {
-            project: args.project,
-            repository,
-            branch: args.branch,
-            pull_number: None,
-            target,
-            variant,
-            purpose: Purpose::Health,
-        };
-        import.save(store, config, &lane).await
+    let place = Destination {
+        project: args.project,
+        repo: args.repo,
+        branch: args.branch,
+        target,
+        variant: args.variant.unwrap_or_default(),
+    };
+    with_store(config, async |store| {
+        import.save(store, config, &crate::config::local_user(), &place).await
     })
-    .await?;
-    drop(bar);
-    for name in &imported.cut_off {
-        tracing::warn!(
-            "{name} is cut off; what it holds is kept, and the run is marked incomplete"
-        );
-    }
-    output.print(&imported, |Imported { run, is_new, .. }| {
-        let news = if *is_new { "stored" } else { "already had these reports" };
-        format!(
-            "Run {} {news}: {} {} on {} at {}\n{}",
-            run.id,
-            run.project,
-            run.branch,
-            run.target,
-            run.ran_at.format("%F %R UTC"),
-            run.counts
-        )
-    })
+    .await
 }
 
 fn size_of_all(paths: &[PathBuf]) -> u64 {

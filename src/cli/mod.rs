@@ -2,6 +2,7 @@
 
 mod annotations;
 mod arguments;
+mod backup;
 mod database;
 mod demo;
 mod diff;
@@ -13,6 +14,7 @@ mod output;
 mod parity;
 mod pr;
 mod progress;
+mod prune;
 mod review;
 mod rules;
 mod runs;
@@ -20,6 +22,7 @@ mod serve;
 mod skips;
 mod skips_scan;
 mod sync;
+mod tokens;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
 
@@ -51,7 +54,7 @@ enum Command {
     /// Serve the pages, and keep pulling from GitHub
     Serve(serve::Args),
     /// Keep pulling from GitHub, without the pages
-    Worker(arguments::Sources),
+    Worker(serve::WorkerArgs),
     /// Pull from GitHub once, then exit
     Sync(sync::Args),
     /// Store report files, folders or archives as one run
@@ -81,6 +84,19 @@ enum Command {
     /// Apply changed rules to stored jobs, or print a preset
     #[command(subcommand)]
     Rules(rules::Command),
+    /// Make, list or revoke API tokens
+    #[command(subcommand)]
+    Tokens(tokens::Command),
+    /// Write the whole database to one file, while it is in use
+    Backup { file: PathBuf },
+    /// Fill an empty database from a backup
+    Restore { file: PathBuf },
+    /// Drop the runs that are older than the settings of retention allow
+    Prune {
+        /// Only count them
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Check the settings, database, git and credentials, and say how to mend each
     Doctor(arguments::Sources),
     #[command(name = private::WATCHDOG_COMMAND, hide = true)]
@@ -94,13 +110,20 @@ pub fn main() -> ExitCode {
         .unwrap_or_else(|_| EnvFilter::new("error,gfxtriage=info"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     let logs = logs.with_target(false).with_ansi(std::io::stderr().is_terminal());
+    let logs_as_json =
+        crate::config::variable("GFXTRIAGE_LOG_FORMAT").is_some_and(|format| format == "json");
     match cli.command {
+        _ if logs_as_json => logs.json().flatten_event(true).init(),
         Command::Serve(_) | Command::Worker(_) => logs.init(),
         _ => logs.without_time().init(),
     }
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if logs_as_json => {
+            tracing::error!("{}", output::causes_of(&error));
+            ExitCode::FAILURE
+        }
         Err(error) => {
             eprintln!("error: {}", output::plain(&output::causes_of(&error)));
             ExitCode::FAILURE
@@ -119,7 +142,7 @@ fn run(cli: Cli) -> Result<()> {
         match cli.command {
             Command::Demo(args) => demo::run(args, config()?).await,
             Command::Serve(args) => serve::run(args, config()?).await,
-            Command::Worker(sources) => serve::work(sources, config()?).await,
+            Command::Worker(args) => serve::work(args, config()?).await,
             Command::Sync(args) => sync::run(args, config()?, output).await,
             Command::Import(args) => import::run(args, &config()?, output).await,
             Command::Failures(args) => failures::run(args, &config()?, output).await,
@@ -132,6 +155,10 @@ fn run(cli: Cli) -> Result<()> {
             Command::Skips(command) => skips::run(command, &config()?, output).await,
             Command::Inspect(command) => inspect::run(command, &config()?, output),
             Command::Rules(command) => rules::run(command, config()?, output).await,
+            Command::Tokens(command) => tokens::run(command, &config()?, output).await,
+            Command::Backup { file } => backup::write(&file, &config()?, output).await,
+            Command::Restore { file } => backup::restore(&file, &config()?, output).await,
+            Command::Prune { dry_run } => prune::run(dry_run, &config()?, output).await,
             Command::Doctor(sources) => doctor::run(sources, cli.config.as_deref(), output).await,
             Command::Watchdog { .. } => Ok(()),
         }

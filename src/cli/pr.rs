@@ -40,7 +40,8 @@ pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
         let find = async || {
             anyhow::Ok(changes::find(&mut *store.db().await?, repo.as_str(), number).await?)
         };
-        if let Some(source) = config.source(repo.as_str()).filter(|_| config.github.token.is_some())
+        if let Some(source) =
+            config.source(repo.as_str()).filter(|_| config.github.has_credentials())
             && find().await?.is_none()
         {
             crate::worker::Worker::new(store.clone(), Arc::clone(&config), GitHub::new(&config)?)

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     config::{Config, Preset},
     ingest::{judging, replace},
+    store::events,
 };
 
 #[derive(clap::Subcommand)]
@@ -34,6 +35,14 @@ pub async fn run(command: Command, mut config: Config, output: Output) -> Result
     let applied = with_store(&config, async |store| {
         let mut transaction = store.begin().await?;
         let applied = replace::apply(&mut transaction, &config).await?;
+        events::record_one(
+            &mut transaction,
+            &crate::config::local_user(),
+            "rules",
+            "applied them",
+            &format!("{} move(s)", applied.moves.len()),
+        )
+        .await?;
         if dry_run {
             transaction.rollback().await?
         } else {

@@ -10,7 +10,7 @@ use crate::{
     ingest::judging,
     model::RunId,
     store::{
-        Window,
+        Window, events,
         runs::{self, RunFilter, RunSummary},
     },
 };
@@ -45,6 +45,7 @@ pub async fn run(command: Command, config: &Config, output: Output) -> Result<()
             let targets = arguments::targets(config, target.as_deref())?;
             let filter = RunFilter {
                 id: None,
+                after: None,
                 project: project.as_deref(),
                 branch: branch.as_deref(),
                 targets: targets.as_deref(),
@@ -65,6 +66,14 @@ pub async fn run(command: Command, config: &Config, output: Output) -> Result<()
                     format!("there is no run {id}; `gfxtriage runs list` shows the ids")
                 })?;
                 runs::delete(&mut transaction, &run).await?;
+                events::record_one(
+                    &mut transaction,
+                    &crate::config::local_user(),
+                    &format!("run {id}"),
+                    "deleted",
+                    &format!("{} {} on {}", run.project, run.line_of_history(), run.target),
+                )
+                .await?;
                 transaction.commit().await?;
                 judging::catch_up(store, config).await?;
                 Ok(run)

@@ -1,6 +1,6 @@
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -30,29 +30,58 @@ pub struct Args {
     sources: Sources,
 }
 
+#[derive(clap::Args)]
+pub struct WorkerArgs {
+    /// An address on which to answer /healthz and /readyz
+    #[arg(long, value_name = "ADDR")]
+    health_listen: Option<String>,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+/// How long requests that have begun may take after a stop.
+const GRACE: Duration = Duration::from_secs(8);
+
 pub async fn run(args: Args, mut config: Config) -> Result<()> {
     args.sources.add_to(&mut config)?;
-    let listener = listen(args.listen.as_deref().unwrap_or(&config.listen)).await?;
+    let listener = listen_for_pages(args.listen.as_deref(), &config).await?;
     config.listen = listener.local_addr()?.to_string();
     let config = Arc::new(config);
     let github = if args.no_worker { None } else { github_for(&config)? };
     with_store(&config, async |store| {
-        let app = App { store: store.clone(), config: Arc::clone(&config), is_demo: false };
+        let app = App { store: store.impatient(), config: Arc::clone(&config), is_demo: false };
         let work = async {
-            if args.no_worker { Ok(()) } else { keep_working(store, &config, github).await }
+            if args.no_worker {
+                std::future::pending().await
+            } else {
+                keep_working(store, &config, github).await
+            }
         };
-        until_stopped(serve(listener, app, work)).await
+        serve(listener, app, work).await
     })
     .await
 }
 
-pub async fn work(sources: Sources, mut config: Config) -> Result<()> {
-    sources.add_to(&mut config)?;
-    ensure!(config.has_something_to_pull(), NO_SOURCE);
+pub async fn work(args: WorkerArgs, mut config: Config) -> Result<()> {
+    args.sources.add_to(&mut config)?;
+    if !config.has_something_to_pull() {
+        tracing::warn!("{NO_SOURCE}");
+    }
     let config = Arc::new(config);
     let github = github_for(&config)?;
-    with_store(&config, async |store| until_stopped(keep_working(store, &config, github)).await)
+    with_store(&config, async |store| {
+        let health = async {
+            let Some(address) = &args.health_listen else { return Ok(()) };
+            let listener = listen(address).await?;
+            tracing::info!("ready: open http://{}/", listener.local_addr()?);
+            Ok(axum::serve(listener, web::health::routes(store.impatient())).await?)
+        };
+        until_stopped(async {
+            tokio::try_join!(health, keep_working(store, &config, github)).map(drop)
+        })
         .await
+    })
+    .await
 }
 
 /// With no source, GitHub is not contacted.
@@ -73,7 +102,13 @@ pub async fn keep_working(
     }
 }
 
-pub async fn listen(address: &str) -> Result<TcpListener> {
+pub async fn listen_for_pages(address: Option<&str>, config: &Config) -> Result<TcpListener> {
+    let listener = listen(address.unwrap_or(&config.listen)).await?;
+    config.access.check(listener.local_addr()?, config.public_url.is_some())?;
+    Ok(listener)
+}
+
+async fn listen(address: &str) -> Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| {
         format!("cannot listen on {address} (give another HOST:PORT with --listen)")
     })
@@ -84,18 +119,31 @@ pub async fn serve(
     app: App,
     work: impl Future<Output = Result<()>>,
 ) -> Result<()> {
+    let (for_pages, for_work) = (stop_signal()?, stop_signal()?);
     tracing::info!("ready: open http://{}/", listener.local_addr()?);
-    let pages = async { Ok(axum::serve(listener, web::router(app)).await?) };
-    tokio::try_join!(pages, work).map(drop)
+    let service = web::router(app).into_make_service_with_connect_info::<std::net::SocketAddr>();
+    // A task that is dropped is rolled back, and is free for another worker at once.
+    let work = async {
+        tokio::select! { result = work => result?, () = for_work => {} }
+        tokio::time::sleep(GRACE).await;
+        Ok(())
+    };
+    tokio::select! {
+    result = axum::serve(listener, service).with_graceful_shutdown(for_pages) => Ok(result?),
+    result = work => result,
+    }
 }
 
-/// Runs the work until it ends, or until Ctrl-C or SIGTERM.
-pub async fn until_stopped(work: impl Future<Output = Result<()>>) -> Result<()> {
+/// Ends at Ctrl-C or SIGTERM.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tokio::select! {
-        result = work => result,
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
-    }
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    })
+}
+
+pub async fn until_stopped(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let stopped = stop_signal()?;
+    tokio::select! { result = work => result, () = stopped => Ok(()) }
 }

@@ -19,7 +19,7 @@ use crate::{
     model::RepoName,
     recognize::TicketScope,
     store::{
-        Window, repositories,
+        Window, events, repositories,
         skip_ledger::{self, SkipFilter},
         skip_lists::{self, Scan, SkipSource},
     },
@@ -147,6 +147,14 @@ async fn import(args: ImportArgs, config: &Config, output: Output) -> Result<()>
             ..SkipSource::default()
         };
         skip_lists::save(&mut transaction, &source, &scan, Utc::now()).await?;
+        events::record_one(
+            &mut transaction,
+            &crate::config::local_user(),
+            &format!("skips {}", args.project),
+            "imported",
+            &format!("{} list(s)", scan.lists.len()),
+        )
+        .await?;
         transaction.commit().await?;
         judging::catch_up(store, config).await
     })

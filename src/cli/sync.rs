@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::{
-    arguments::{self, NO_SOURCE, Sources},
+    arguments::{NO_SOURCE, Sources},
     database::with_store,
     output::{self, Output},
     progress,
@@ -22,7 +22,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     /// How far back to go [default: 14 days]
-    #[arg(long, value_name = "DATE", value_parser = arguments::time)]
+    #[arg(long, value_name = "DATE", value_parser = crate::recognize::time::parse)]
     since: Option<Time>,
     #[command(flatten)]
     sources: Sources,

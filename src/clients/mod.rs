@@ -5,6 +5,7 @@ pub mod git;
 pub mod github;
 pub mod jira;
 pub mod storage;
+pub mod upload;
 
 use std::time::Duration;
 

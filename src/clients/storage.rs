@@ -4,6 +4,7 @@ use std::{
     fs::File,
     io::{Seek, Write},
     pin::pin,
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -26,8 +27,8 @@ pub enum Error {
 pub struct Storage(reqwest::Client);
 
 impl Storage {
-    pub fn new() -> reqwest::Result<Self> {
-        http_client().referer(false).build().map(Self)
+    pub fn new(stall: Duration) -> reqwest::Result<Self> {
+        http_client().read_timeout(stall).referer(false).build().map(Self)
     }
 
     pub async fn download(&self, url: &str, file: &mut File, max_bytes: u64) -> Result<(), Error> {

@@ -1,5 +1,8 @@
 //! Settings: from flags, then the environment, then `gfxtriage.toml`.
 
+mod access;
+mod github;
+mod mistakes;
 mod presets;
 mod review;
 mod rule;
@@ -11,15 +14,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use url::Url;
 
 use crate::{
     model::{RepoName, Repository},
-    recognize::{Chip, Targets, TicketFinder, glob},
+    recognize::{Chip, Targets, TicketFinder, glob, regex},
 };
 
+pub use access::{Access, AccessMode};
+pub use github::GitHubSettings;
 pub use presets::Preset;
 pub use review::{ReviewSettings, Weekly};
 pub use rule::{LogUse, Matched, Rule};
@@ -49,7 +54,9 @@ struct File {
     data_dir: Option<PathBuf>,
     listen: Option<String>,
     postgres: Postgres,
-    github: GitHubSection,
+    github: github::Section,
+    access: Access,
+    retention: Retention,
     jira: Vec<JiraSite>,
     public_url: Option<String>,
     chat: ChatSection,
@@ -67,11 +74,12 @@ pub struct Postgres {
     pub download_url: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
+/// Off until one is set.
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct GitHubSection {
-    api_url: Option<String>,
-    poll_seconds: Option<u32>,
+pub struct Retention {
+    pub days: Option<std::num::NonZeroU16>,
+    pub pull_days: Option<std::num::NonZeroU16>,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,18 +102,14 @@ pub struct Chat {
     pub url: Secret,
 }
 
-pub struct GitHub {
-    pub api_url: Url,
-    pub token: Option<Secret>,
-    pub poll_seconds: u32,
-}
-
 pub struct Config {
     pub database_url: Option<Secret>,
     pub data_dir: PathBuf,
     pub listen: String,
     pub postgres: Postgres,
-    pub github: GitHub,
+    pub github: GitHubSettings,
+    pub access: Access,
+    pub retention: Retention,
     pub jira: Vec<JiraSite>,
     /// Where people reach the pages.
     pub public_url: Option<Url>,
@@ -134,12 +138,12 @@ impl Config {
     }
 
     pub fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        // The parser's own message quotes the line, which may hold a password.
-        let file: File = toml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
-        })?;
-        let api_url = variable("GITHUB_API_URL").or(file.github.api_url);
+        let text = text.trim_start_matches('\u{feff}');
+        let file: File = toml::from_str(text).map_err(|error| mistakes::of_syntax(text, &error))?;
+        Self::of_file(file, variable).map_err(|error| mistakes::of_meaning(text, error))
+    }
+
+    fn of_file(file: File, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let prefixes: Vec<String> =
             file.jira.iter().flat_map(|site| site.prefixes.clone()).collect();
         for chip in &file.target {
@@ -177,12 +181,9 @@ impl Config {
                     .or(file.postgres.bin_dir),
                 download_url: variable("GFXTRIAGE_POSTGRES_URL").or(file.postgres.download_url),
             },
-            github: GitHub {
-                api_url: web_address(api_url.as_deref().unwrap_or("https://api.github.com"))
-                    .context("GITHUB_API_URL")?,
-                token: variable("GITHUB_TOKEN").map(Secret),
-                poll_seconds: file.github.poll_seconds.unwrap_or(300).max(1),
-            },
+            github: file.github.with_variables(&variable)?,
+            access: file.access.with_variables(&variable)?,
+            retention: file.retention,
             jira: ticket_links::with_tokens(file.jira, &variable)?,
             public_url,
             chat: webhook.map(|url| Chat { kind: file.chat.kind, url: Secret(url) }),
@@ -210,6 +211,20 @@ impl Config {
             }
         }
         file.presets.into_iter().try_for_each(|preset| config.add_preset(preset))?;
+        for name in variable("GFXTRIAGE_SOURCES")
+            .iter()
+            .flat_map(|names| names.split([',', ' ']))
+            .filter(|name| !name.is_empty())
+        {
+            match clap::ValueEnum::from_str(name, true) {
+                Ok(preset) => config.add_preset(preset)?,
+                Err(_) => config.add_repository(
+                    name.parse()
+                        .map_err(anyhow::Error::msg)
+                        .context("GFXTRIAGE_SOURCES takes presets and repositories")?,
+                ),
+            }
+        }
         Ok(config)
     }
 
@@ -257,6 +272,11 @@ impl Config {
         format!("{}{path}", base.trim_end_matches('/'))
     }
 
+    /// The path that a proxy serves the pages under, without a closing slash.
+    pub fn path_prefix(&self) -> &str {
+        self.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'))
+    }
+
     pub fn has_something_to_pull(&self) -> bool {
         !self.sources.is_empty() || self.jira.iter().any(|site| site.token.is_some())
     }
@@ -301,13 +321,14 @@ fn resolve_likes(sources: Vec<Source>) -> Result<Vec<Source>> {
 }
 
 /// An empty variable counts as unset, since that is what CI systems make of a missing secret.
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-fn web_address(text: &str) -> Result<Url> {
+pub fn web_address(text: &str) -> Result<Url> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.with_context(|| {
+        let text = regex!(r"[^/]*@").replace(text, "");
         format!("`{text}` is no web address; it must start with https:// or http://")
     })
 }

@@ -24,6 +24,11 @@ const MAX_UNPACKED_BYTES: u64 = 8 << 30;
 const MAX_NESTING: usize = 4;
 const GZIP: &[u8] = &[0x1F, 0x8B];
 
+/// No fault of the file's, so another try may do better.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write to the temporary folder; set TMPDIR")]
+pub struct NoRoom;
+
 pub struct Found {
     /// Its path, with those of the archives around it.
     pub name: String,
@@ -176,8 +181,8 @@ impl Search {
         let mut input = head.as_slice().chain(input);
         if is_zip(&head) {
             // A zip's index is at its end, so it cannot be read as a stream.
-            let mut spool = tempfile::tempfile()?;
-            io::copy(&mut Metered::new(input, &mut self.budget), &mut spool)?;
+            let mut spool = tempfile::tempfile().context(NoRoom)?;
+            io::copy(&mut Metered::new(input, &mut self.budget), &mut spool).context(NoRoom)?;
             self.check_budget()?;
             self.zip(spool, entry)
         } else if head.starts_with(GZIP) {

@@ -4,18 +4,30 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use chrono::{SubsecRound, Utc};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::files::{self, Found};
 use crate::{
     config::Config,
-    model::{Comparison, Lane, NewRun, Time},
+    model::{Comparison, Lane, NewRun, Purpose, RepoName, Target, Time},
     store::{
-        Store,
+        Store, events,
         reports::{self, NewReport},
+        repositories,
         runs::{self, RunSummary},
     },
 };
+
+/// The lane that an import goes to.
+#[derive(Clone)]
+pub struct Destination {
+    pub project: String,
+    pub repo: Option<RepoName>,
+    pub branch: String,
+    pub target: Target,
+    pub variant: String,
+}
 
 /// Files that have been read, and are ready to store.
 pub struct Import {
@@ -32,7 +44,7 @@ impl Import {
         at: Option<Time>,
         on_bytes: &dyn Fn(u64),
     ) -> Result<Self> {
-        let mut found = Vec::new();
+        let (mut found, commit) = (Vec::new(), commit.map(|sha| sha.to_lowercase()));
         for path in paths {
             found.extend(
                 files::read_path(path, on_bytes)
@@ -73,8 +85,30 @@ impl Import {
     }
 
     /// Stores it, and works out all that follows from it.
-    pub async fn save(self, store: &Store, config: &Config, lane: &Lane) -> Result<Imported> {
+    pub async fn save(
+        self,
+        store: &Store,
+        config: &Config,
+        actor: &str,
+        place: &Destination,
+    ) -> Result<Imported> {
         let mut transaction = store.begin().await?;
+        let repository = match &place.repo {
+            Some(name) => {
+                Some(repositories::find_or_create(&mut transaction, name.as_str()).await?)
+            }
+            None => None,
+        };
+        let Destination { project, branch, target, variant, .. } = place.clone();
+        let lane = &Lane {
+            project,
+            repository,
+            branch,
+            pull_number: None,
+            target,
+            variant,
+            purpose: Purpose::Health,
+        };
         let mut saved = Vec::new();
         if !self.reports.is_empty() {
             saved.push(reports::save(&mut transaction, lane, &self.run, &self.reports).await?);
@@ -86,6 +120,16 @@ impl Import {
         let mut all = Vec::new();
         for one in &saved {
             all.extend(runs::get(&mut transaction, one.run).await?);
+            if one.added > 0 {
+                events::record_one(
+                    &mut transaction,
+                    actor,
+                    &format!("run {}", one.run),
+                    "imported",
+                    &format!("{} report(s) of {} on {}", one.added, lane.project, lane.target),
+                )
+                .await?;
+            }
         }
         transaction.commit().await?;
         super::judging::catch_up(store, config).await?;
@@ -105,7 +149,7 @@ impl Import {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Imported {
     /// For a parity sheet, the run of its first configuration, with the counts of all.
     #[serde(flatten)]

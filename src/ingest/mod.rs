@@ -9,5 +9,6 @@ mod metered;
 pub mod parity;
 pub mod placement;
 pub mod replace;
+pub mod retention;
 pub mod skip_scan;
 mod source_tree;

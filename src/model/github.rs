@@ -1,5 +1,6 @@
 //! What the product keeps of GitHub's objects.
 
+use schemars::JsonSchema;
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{RepositoryId, Time};
 
 /// `owner/name`, checked so that it is safe in a URL path and as a folder name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct RepoName(String);
 
@@ -59,6 +60,7 @@ impl fmt::Display for RepoName {
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub id: RepositoryId,
+    pub github_id: Option<i64>,
     pub name: String,
     pub default_branch: Option<String>,
     pub clone_url: Option<String>,
@@ -191,7 +193,7 @@ impl Commit {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
 pub enum PullState {
@@ -214,7 +216,7 @@ impl PullState {
 }
 
 /// The original of a port, or a port of an original.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum PortRef {
     Pull { repo: String, number: i32 },

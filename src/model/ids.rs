@@ -1,5 +1,6 @@
 //! Database ids, each with a type of its own so that they cannot be mixed up.
 
+use schemars::JsonSchema;
 use std::{fmt, num::ParseIntError, str::FromStr};
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 macro_rules! id_types {
     ($($name:ident($inner:ty)),* $(,)?) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, sqlx::Type)]
+        #[derive(Serialize, Deserialize, sqlx::Type, JsonSchema)]
         #[sqlx(transparent)]
         pub struct $name(pub $inner);
 
@@ -39,7 +40,8 @@ id_types!(
 );
 
 /// A hash of the cause's signature, so it is the same in every database. Written as 16 hex digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, sqlx::Type, JsonSchema)]
+#[schemars(with = "String")]
 #[sqlx(transparent)]
 pub struct CauseId(pub i64);
 

@@ -1,5 +1,6 @@
 //! The product's words, as types. This module uses no other.
 
+mod access;
 mod count;
 mod finding;
 mod github;
@@ -14,6 +15,7 @@ mod test_name;
 mod ticket;
 mod week;
 
+pub use access::{Identity, Permission};
 pub use count::ShowCount;
 pub use finding::{Finding, Judgement};
 pub use github::{

@@ -1,3 +1,4 @@
+use schemars::JsonSchema;
 use std::{
     borrow::Cow,
     collections::{BTreeSet, hash_map::Entry},
@@ -120,7 +121,7 @@ impl Report {
 }
 
 /// Failures whose messages are the same once the noise is masked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Cause {
     pub id: CauseId,
     pub title: String,

@@ -3,7 +3,8 @@ use std::fmt;
 use serde::Serialize;
 
 /// A test's identity within its project: `file::Class::name`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub struct TestName {
     /// The source file, or the suite where a runner names no file.
     pub file: String,

@@ -1,16 +1,17 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CauseId, Target, Time};
 
 /// A ticket's key, and where it was found.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Mention {
     /// `ROCM-25581` or `owner/name#12`.
     pub key: String,
     pub origin: MentionOrigin,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, sqlx::Type, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[sqlx(type_name = "text", rename_all = "kebab-case")]
 pub enum MentionOrigin {
@@ -42,7 +43,7 @@ impl MentionOrigin {
 }
 
 /// What a tracker says of a ticket.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct TicketState {
     pub summary: Option<String>,
     pub status: Option<String>,
@@ -58,7 +59,7 @@ pub struct TicketState {
 }
 
 /// A person's rule that ties failures to a ticket. Whatever is left out is no limit.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct KnownIssue {
     pub project: String,
     pub ticket: String,

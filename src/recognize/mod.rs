@@ -11,6 +11,7 @@ pub mod repro;
 mod targets;
 pub mod test_query;
 mod tickets;
+pub mod time;
 
 pub use targets::{Chip, Targets};
 pub use tickets::{TicketFinder, TicketScope};

@@ -1,5 +1,6 @@
 //! The annotation table, which people edit in a spreadsheet: a reason, assignee and comments per test.
 
+use schemars::JsonSchema;
 use std::{collections::BTreeMap, io::BufReader};
 
 use anyhow::Result;
@@ -20,7 +21,7 @@ const MAX_CELL_BYTES: usize = 5000;
 /// For each test its reason, assignee and comments; `None` leaves one as it is.
 pub type Entries = BTreeMap<TestName, [Option<String>; 3]>;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Amendment {
     pub test: TestName,
     pub before: Annotation,

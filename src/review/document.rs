@@ -3,6 +3,7 @@
 
 use crate::model::ShowCount;
 use chrono::NaiveDate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -15,7 +16,7 @@ use crate::{
 const ITEMS_SHOWN: usize = 5;
 pub(super) const ITEMS_KEPT: usize = 40;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     /// `None`: all projects.
     pub project: Option<String>,
@@ -65,14 +66,14 @@ impl Review {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     pub at: Time,
     pub by: String,
     pub text: String,
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Figures {
     pub new_failures: i64,
     pub still_failing: i64,
@@ -90,7 +91,7 @@ impl Figures {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TargetWeek {
     pub project: String,
     pub target: Target,
@@ -139,7 +140,7 @@ impl TargetWeek {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Section {
     pub title: String,
     /// What is said where it has no group.
@@ -154,7 +155,7 @@ impl Section {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Group {
     pub key: String,
     pub title: String,
@@ -195,7 +196,7 @@ impl Group {
 }
 
 /// In its title and detail, text from outside stands between backticks.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
     /// A kind and an id, such as `skip 12`.
     pub subject: String,

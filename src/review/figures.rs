@@ -114,10 +114,13 @@ pub fn summary(
     )];
     let lost = [
         (skipped > 0).then(|| {
-            format!("{} newly skipped for {}", skipped.counting("test"), total("lost").counting("reason"))
+            format!(
+                "{} newly skipped for {}",
+                skipped.counting("test"),
+                total("lost").counting("reason")
+            )
         }),
-        (not_run > 0)
-            .then(|| format!("{} no longer run", not_run.counting("test"))),
+        (not_run > 0).then(|| format!("{} no longer run", not_run.counting("test"))),
     ];
     let lost: Vec<String> = lost.into_iter().flatten().collect();
     sentences.push(if lost.is_empty() {

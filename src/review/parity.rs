@@ -1,5 +1,6 @@
 //! One target against CUDA, down to the tests; and the same in the columns of AMD's sheet.
 
+use schemars::JsonSchema;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -26,7 +27,7 @@ use crate::{
 
 pub const UNCLASSIFIED: &str = "unclassified";
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ParityReport {
     #[serde(flatten)]
     pub basis: Basis,
@@ -39,7 +40,7 @@ pub struct ParityReport {
     pub tests: Vec<GapTest>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct GapTest {
     pub id: TestId,
     pub test: TestName,
@@ -164,10 +165,10 @@ impl ParityReport {
                 .filter_map(|(key, sides)| Some((key.test, names.get(&key.test)?, sides)))
             {
                 let mut note = notes.get(test).cloned().unwrap_or_default();
-if sides[0].is_some_and(|(_, found)| found.outcome.ended_in_pass()) {
-note.reason.clear();
-}
-let reason = categories
+                if sides[0].is_some_and(|(_, found)| found.outcome.ended_in_pass()) {
+                    note.reason.clear();
+                }
+                let reason = categories
                     .get(&(id, &pair.config))
                     .filter(|name| !name.is_empty())
                     .map_or(note.reason, |name| (*name).clone());

@@ -1,5 +1,7 @@
 //! The reason, assignee and comments that people have written beside tests.
 
+use std::collections::BTreeMap;
+
 use super::{Db, Result};
 use crate::model::{Annotation, Annotations, TestName};
 
@@ -31,8 +33,11 @@ pub async fn replace(db: &mut Db, project: &str, all: &Annotations) -> Result<()
 }
 
 async fn write(db: &mut Db, project: &str, all: &Annotations, replaces: bool) -> Result<()> {
+    // Two names can be written alike, and are then one row.
+    let all: BTreeMap<String, _> =
+        all.iter().map(|one| (format!("{}::{}", one.0.file, one.0.name), one)).collect();
     let column = |cell: fn(&TestName, &Annotation) -> String| {
-        all.iter().map(|(test, note)| cell(test, note)).collect::<Vec<_>>()
+        all.values().map(|(test, note)| cell(test, note)).collect::<Vec<_>>()
     };
     sqlx::query!(
         "INSERT INTO annotation SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[])

@@ -1,5 +1,6 @@
 //! Which release branches each change has reached.
 
+use schemars::JsonSchema;
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use chrono::{TimeDelta, Utc};
@@ -15,7 +16,7 @@ use crate::{
 
 const PERIOD: TimeDelta = TimeDelta::days(90);
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct ReleaseBranch {
     #[serde(skip)]
     pub repository_id: RepositoryId,
@@ -24,7 +25,7 @@ pub struct ReleaseBranch {
 }
 
 /// In the order in which one outweighs another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Presence {
     Landed,
@@ -47,7 +48,7 @@ impl Presence {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Cell {
     #[serde(flatten)]
     pub place: ReleaseBranch,
@@ -57,7 +58,7 @@ pub struct Cell {
     pub failing: i64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Backport {
     /// The one that stands for the change: upstream's if there is one, else the oldest.
     pub original: PullBrief,

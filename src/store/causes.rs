@@ -1,6 +1,7 @@
 //! Causes by id, and those that are near one.
 
 use chrono::NaiveDate;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result, events::Event};
@@ -55,7 +56,7 @@ pub async fn near(db: &mut Db, cause: &Cause) -> Result<Vec<Cause>> {
         .collect())
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Triage {
     pub assignee: Option<String>,
     pub snoozed_until: Option<NaiveDate>,

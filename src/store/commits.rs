@@ -1,5 +1,6 @@
 //! The history of branches, and what landed on one between a pass and a failure.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -65,7 +66,7 @@ pub async fn save_one(
 }
 
 /// Where a cause began on one branch.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Onset {
     pub project: String,
     pub branch: String,
@@ -78,7 +79,7 @@ pub struct Onset {
     pub landings: Vec<Landing>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct End {
     pub target: Target,
     pub run: RunId,
@@ -88,7 +89,7 @@ pub struct End {
     ordered_at: Time,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Landing {
     pub sha: String,
     pub title: String,

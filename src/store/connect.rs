@@ -10,11 +10,14 @@ use sqlx::{
 
 use super::{Db, LockClass, regrouping};
 
+pub(super) static MIGRATIONS: sqlx::migrate::Migrator = sqlx::migrate!();
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
+    /// How long to wait for a connection.
+    patience: Duration,
 }
 
 impl Store {
@@ -23,7 +26,7 @@ impl Store {
         let options = options.application_name("gfxtriage").disable_statement_logging();
         let mut db = connect(&options).await?;
         sqlx::raw_sql("SET client_min_messages = warning").execute(&mut db).await?;
-        sqlx::migrate!().run(&mut db).await.map_err(|error| match error {
+        MIGRATIONS.run(&mut db).await.map_err(|error| match error {
             MigrateError::VersionMissing(_) => {
                 anyhow!("the database was made by a newer gfxtriage; upgrade this one to open it")
             }
@@ -46,20 +49,34 @@ impl Store {
         let mut transaction = pool.begin().await?;
         regrouping::run(&mut transaction).await.context("cannot regroup the stored failures")?;
         transaction.commit().await?;
-        Ok(Self { pool })
+        Ok(Self { pool, patience: Duration::from_secs(30) })
+    }
+
+    /// For pages, which should rather say that the database is away than keep a person waiting.
+    #[must_use]
+    pub fn impatient(&self) -> Self {
+        Self { pool: self.pool.clone(), patience: Duration::from_secs(5) }
+    }
+
+    async fn in_time<T>(&self, wait: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+        tokio::time::timeout(self.patience, wait).await.unwrap_or(Err(sqlx::Error::PoolTimedOut))
     }
 
     pub async fn db(&self) -> sqlx::Result<PoolConnection<Postgres>> {
-        self.pool.acquire().await
+        self.in_time(self.pool.acquire()).await
     }
 
     pub async fn begin(&self) -> sqlx::Result<Transaction<'static, Postgres>> {
-        self.pool.begin().await
+        Transaction::begin(self.db().await?, None).await
     }
 
     /// One state of the data for all queries of a page, whatever the worker stores meanwhile.
     pub async fn snapshot(&self) -> sqlx::Result<Transaction<'static, Postgres>> {
-        self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
+        Transaction::begin(
+            self.db().await?,
+            Some(sqlx::SqlStr::from_static("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")),
+        )
+        .await
     }
 
     pub async fn close(&self) {
@@ -67,8 +84,27 @@ impl Store {
     }
 }
 
+/// Whether the database went away, rather than refused what was asked.
+pub fn is_outage(error: &anyhow::Error) -> bool {
+    match error.downcast_ref() {
+        Some(sqlx::Error::Database(error)) => error.code().is_some_and(|code| {
+            code.starts_with("57P") || code.starts_with("08") || code == "53300"
+        }),
+        other => matches!(
+            other,
+            Some(
+                sqlx::Error::Io(_)
+                    | sqlx::Error::PoolTimedOut
+                    | sqlx::Error::PoolClosed
+                    | sqlx::Error::Protocol(_)
+                    | sqlx::Error::Tls(_)
+            )
+        ),
+    }
+}
+
 /// A pool would retry until its timeout and then hide the cause.
-async fn connect(options: &PgConnectOptions) -> Result<Db> {
+pub(super) async fn connect(options: &PgConnectOptions) -> Result<Db> {
     let place = match options.get_socket() {
         Some(socket) => socket.display().to_string(),
         None => format!("{}:{}", options.get_host(), options.get_port()),

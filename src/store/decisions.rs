@@ -1,12 +1,13 @@
 //! What a meeting has decided about the items of its review.
 
 use chrono::NaiveDate;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Db, Result, events};
 use crate::model::Week;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct MeetingDecision {
     pub id: i32,
     pub project: String,

@@ -1,5 +1,6 @@
 //! The morning's questions about a cause: is it new or flaky, does it fail elsewhere, is it the machine?
 
+use schemars::JsonSchema;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
@@ -22,7 +23,7 @@ use crate::{
 
 const RUNS_READ: i64 = 30;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Diagnosis {
     /// The most pressing among the tests that were looked at.
     pub behaviour: Behaviour,

@@ -1,6 +1,7 @@
 //! Open failures, joined to their runs, job, pull request, skips and tickets.
 
 use foldhash::HashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -32,14 +33,14 @@ impl FailureFilter<'_> {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunLink {
     pub run: RunId,
     pub at: Time,
     pub commit: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct OpenFailure {
     pub test: TestName,
     pub test_id: TestId,
@@ -74,21 +75,72 @@ pub async fn list(
     per_cause: Window,
     finder: &TicketFinder,
 ) -> Result<Vec<OpenFailure>> {
+    let keys = sqlx::query!(
+        r#"SELECT lane_id AS "lane!", file_id AS "file!", test_id AS "test!" FROM (
+            SELECT o.*, row_number() OVER (
+                PARTITION BY o.cause_id ORDER BY o.state <> 'new', o.state = 'not-run', file.path COLLATE "C",
+                    test.name COLLATE "C", lane.target, lane.branch, lane.id) AS place
+            FROM folded_failures($1, $2, $3, $4, $6) o
+            JOIN lane ON lane.id = o.lane_id JOIN test ON test.id = o.test_id JOIN test_file file ON file.id = o.file_id
+            WHERE ($5::text IS NULL OR o.state = $5) AND ($6::bigint[] IS NULL OR o.cause_id = ANY ($6))
+                AND ($7::integer IS NULL OR o.test_id = $7)
+        ) ranked WHERE place > $8 AND place - $8 <= $9 ORDER BY cause_id, place"#,
+        filter.project,
+        filter.branch,
+        target_names(filter.targets) as Option<Vec<&str>>,
+        filter.variant,
+        filter.state.map(FailureState::as_str),
+        filter.cause_ids() as Option<Vec<i64>>,
+        filter.test.map(|test| test.0),
+        per_cause.offset,
+        per_cause.limit,
+    );
+    let keys: Vec<_> = keys
+        .fetch_all(&mut *db)
+        .await?
+        .into_iter()
+        .map(|row| [row.lane, row.file, row.test])
+        .collect();
+    get(db, &keys, finder).await
+}
+
+/// In the order of their tests' and lanes' ids, from after such a pair.
+pub async fn after(
+    db: &mut Db,
+    filter: FailureFilter<'_>,
+    last: (i32, i32),
+    limit: i64,
+    finder: &TicketFinder,
+) -> Result<Vec<OpenFailure>> {
+    let keys = sqlx::query!(
+        r#"SELECT lane_id AS "lane!", file_id AS "file!", test_id AS "test!" FROM folded_failures($1, $2, $3, $4, $6)
+        WHERE ($5::text IS NULL OR state = $5) AND ($6::bigint[] IS NULL OR cause_id = ANY ($6)) AND (test_id, lane_id) > ($7, $8)
+        ORDER BY test_id, lane_id LIMIT $9"#,
+        filter.project,
+        filter.branch,
+        target_names(filter.targets) as Option<Vec<&str>>,
+        filter.variant,
+        filter.state.map(FailureState::as_str),
+        filter.cause_ids() as Option<Vec<i64>>,
+        last.0,
+        last.1,
+        limit,
+    );
+    let keys: Vec<_> = keys
+        .fetch_all(&mut *db)
+        .await?
+        .into_iter()
+        .map(|row| [row.lane, row.file, row.test])
+        .collect();
+    get(db, &keys, finder).await
+}
+
+/// By the ids of their lanes, files and tests, in the order given.
+async fn get(db: &mut Db, keys: &[[i32; 3]], finder: &TicketFinder) -> Result<Vec<OpenFailure>> {
+    let [lanes, files, tests] =
+        [0, 1, 2].map(|index| keys.iter().map(|key| key[index]).collect::<Vec<_>>());
     let rows = sqlx::query!(
-        r#"WITH ranked AS (
-               SELECT o.*, file.path, test.name, row_number() OVER (
-                   PARTITION BY o.cause_id
-                   ORDER BY o.state <> 'new', o.state = 'not-run', file.path COLLATE "C", test.name COLLATE "C",
-                            lane.target, lane.branch, lane.id) AS place
-               FROM folded_failures($1, $2, $3, $4, $6) o
-               JOIN lane ON lane.id = o.lane_id
-               JOIN test ON test.id = o.test_id
-               JOIN test_file file ON file.id = o.file_id
-               WHERE ($5::text IS NULL OR o.state = $5) AND ($6::bigint[] IS NULL OR o.cause_id = ANY ($6))
-                 AND ($7::integer IS NULL OR o.test_id = $7)
-           )
-           SELECT o.lane_id AS "lane_id!", o.file_id AS "file_id!", o.test_id AS "test_id!", o.path AS "path!",
-                  o.name AS "name!", o.state AS "state!: FailureState", o.cause_id AS "cause_id!",
+        r#"SELECT o.lane_id AS "lane_id!", o.file_id AS "file_id!", o.test_id AS "test_id!", file.path, test.name, o.state AS "state!: FailureState", o.cause_id AS "cause_id!",
                   o.last_seen_run_id <> o.last_failed_run_id AS "skipped!", reason.text AS "reason?",
                   project.name AS project, repository.name AS "repository?", lane.branch, lane.target, lane.variant,
                   message.text AS message, coalesce(job.url, workflow_run.url) AS job_url,
@@ -97,7 +149,9 @@ pub async fn list(
                   pass.id AS "pass_id?", pass.ran_at AS "pass_at?", pass.commit_sha AS pass_commit,
                   pull.repository AS pull_repository, pull.number AS pull_number, pull.url AS pull_url,
                   coalesce(pull.title, pull.subject) AS pull_title
-           FROM ranked o
+           FROM unnest($1::integer[], $2::integer[], $3::integer[]) WITH ORDINALITY wanted (lane_id, file_id, test_id, place)
+        JOIN open_failure o USING (lane_id, file_id, test_id)
+        JOIN test ON test.id = o.test_id JOIN test_file file ON file.id = o.file_id
            JOIN lane ON lane.id = o.lane_id
            JOIN project ON project.id = lane.project_id
            JOIN run first ON first.id = o.first_failed_run_id
@@ -111,17 +165,10 @@ pub async fn list(
            LEFT JOIN reason ON reason.id = o.reason_id
            LEFT JOIN repository ON repository.id = lane.repository_id
            LEFT JOIN commit_pull pull ON (pull.repository_id, pull.sha) = (lane.repository_id, first.commit_sha)
-           WHERE o.place > $8 AND o.place - $8 <= $9
-           ORDER BY o.cause_id, o.place"#,
-        filter.project,
-        filter.branch,
-        target_names(filter.targets) as Option<Vec<&str>>,
-        filter.variant,
-        filter.state.map(FailureState::as_str),
-        filter.cause_ids() as Option<Vec<i64>>,
-        filter.test.map(|test| test.0),
-        per_cause.offset,
-        per_cause.limit,
+           ORDER BY wanted.place"#,
+        &lanes,
+        &files,
+        &tests
     );
     let rows = rows.fetch_all(&mut *db).await?;
     let pairs: Vec<_> = rows.iter().map(|row| (LaneId(row.lane_id), TestId(row.test_id))).collect();
@@ -178,7 +225,7 @@ pub async fn list(
     Ok(failures.collect())
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct StateCounts {
     pub new: i64,
     pub failing: i64,
@@ -237,12 +284,14 @@ pub async fn counts_by_lane(
         .collect())
 }
 
+#[derive(Serialize, JsonSchema)]
 pub struct CauseGroup {
     pub id: CauseId,
     pub title: String,
     pub failures: i64,
     pub since: Time,
     /// How many causes there are in all.
+    #[serde(skip)]
     pub of_causes: i64,
 }
 

@@ -2,12 +2,13 @@
 
 use chrono::NaiveDate;
 use foldhash::HashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result, failures::FailureFilter};
 use crate::model::{CauseId, LaneId, Time};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct InboxCause {
     pub id: CauseId,
     pub title: String,

@@ -1,13 +1,14 @@
 //! Known issues, their history, and what one would catch.
 
 use foldhash::HashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::types::Json;
 
 use super::{Db, Result, events, lanes, sightings};
 use crate::model::{CauseId, IssueId, KnownIssue, LaneId, Target, TestId, Time};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct StoredIssue {
     pub id: IssueId,
     pub revision: i32,
@@ -159,11 +160,12 @@ pub async fn link(
     Ok(linked)
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Revision {
     pub revision: i32,
     pub at: Time,
     pub actor: Option<String>,
+    #[schemars(with = "KnownIssue")]
     pub rule: Json<KnownIssue>,
 }
 
@@ -174,7 +176,7 @@ pub async fn history(db: &mut Db, id: IssueId) -> Result<Vec<Revision>> {
 }
 
 /// What a rule catches on one target.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Catch {
     pub target: Target,
     pub open: i64,

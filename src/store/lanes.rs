@@ -1,5 +1,6 @@
 //! Projects and lanes.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, LockClass, Result};
@@ -62,7 +63,7 @@ pub(super) async fn remove_if_empty(db: &mut Db, lane: LaneId) -> Result<()> {
 }
 
 /// A branch's lane that is still in use.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LiveLane {
     pub id: LaneId,
     pub project: String,

@@ -1,6 +1,7 @@
 //! Finds the runs that parity compares: those of one commit, complete on both sides.
 
 use chrono::TimeDelta;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result};
@@ -13,7 +14,7 @@ const RUNS_PER_LANE: i64 = 400;
 /// A commit that lacks a configuration gives way to one this much older that has it.
 const PATIENCE: TimeDelta = TimeDelta::days(7);
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SideRun {
     pub run: RunId,
     #[serde(skip)]
@@ -32,14 +33,14 @@ pub struct SideRun {
     pub at: Time,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Pairing {
     pub config: String,
     pub rocm: Vec<SideRun>,
     pub cuda: Vec<SideRun>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Basis {
     pub project: String,
     pub target: Target,

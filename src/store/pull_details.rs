@@ -1,5 +1,6 @@
 //! Pull requests with their true state, their change and their tickets.
 
+use schemars::JsonSchema;
 use std::cmp::Reverse;
 
 use serde::Serialize;
@@ -7,7 +8,7 @@ use serde::Serialize;
 use super::{Db, Result, Window};
 use crate::model::{MentionOrigin, PullId, PullState, RepositoryId, TestId, Time};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PullBrief {
     #[serde(skip)]
     pub id: PullId,
@@ -81,6 +82,22 @@ pub async fn recent(
     Ok(pulls)
 }
 
+/// By falling id, from below one.
+pub async fn below(
+    db: &mut Db,
+    project: Option<&str>,
+    id: Option<PullId>,
+    limit: i64,
+) -> Result<Vec<PullBrief>> {
+    let ids = sqlx::query_scalar!(
+r#"SELECT id AS "id: PullId" FROM pull WHERE ($1::text IS NULL OR project = $1) AND ($2::integer IS NULL OR id < $2) ORDER BY id DESC LIMIT $3"#,
+project, id.map(|id| id.0), limit
+).fetch_all(&mut *db).await?;
+    let mut pulls = get(db, &ids).await?;
+    pulls.sort_by_key(|pull| Reverse(pull.id));
+    Ok(pulls)
+}
+
 /// Those whose changes mention the ticket, or that name the test.
 pub async fn about(
     db: &mut Db,
@@ -96,7 +113,7 @@ pub async fn about(
     members(db, &ids).await
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Found {
     #[serde(skip)]
     pub pull: PullId,

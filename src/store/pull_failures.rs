@@ -1,5 +1,6 @@
 //! The failures of a pull request's latest runs, each with its verdict.
 
+use schemars::JsonSchema;
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
@@ -23,7 +24,7 @@ const BASE_RUNS_BEFORE: i64 = 20;
 /// More than anyone reads; the rest count as unjudged.
 const MAX_JUDGED: i64 = 300;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct PullFailure {
     /// For a failure outside the tests, the job's name.
     pub test: String,

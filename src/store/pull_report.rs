@@ -1,5 +1,6 @@
 //! All that is known of one pull request, for its page, the command and its comment alike.
 
+use schemars::JsonSchema;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -26,7 +27,7 @@ use crate::{
 
 const FAILURES_IN_MARKDOWN: usize = 40;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct PullReport {
     #[serde(flatten)]
     pub pull: PullBrief,
@@ -46,7 +47,7 @@ pub struct PullReport {
     pub skips_removed: Vec<Skip>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct TicketOrigin {
     #[serde(flatten)]
     pub found: Found,

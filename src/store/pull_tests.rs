@@ -1,5 +1,6 @@
 //! The tests that pull requests name, and how they have done since.
 
+use schemars::JsonSchema;
 use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
@@ -54,7 +55,7 @@ pub async fn refresh(db: &mut Db, project: ProjectId, name: &str) -> Result<()> 
     Ok(())
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Claim {
     Confirmed,
@@ -73,7 +74,7 @@ impl Claim {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct NamedTest {
     pub id: TestId,
     pub test: TestName,
@@ -81,7 +82,7 @@ pub struct NamedTest {
     pub targets: Vec<Since>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Since {
     pub target: Target,
     pub state: Claim,

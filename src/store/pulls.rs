@@ -1,5 +1,6 @@
 //! Pull requests, the tickets that they mention, and the commits that they brought.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result, repositories};
@@ -8,7 +9,7 @@ use crate::{
     recognize,
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct PullLink {
     pub repo: String,
     pub number: i32,

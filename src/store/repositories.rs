@@ -57,7 +57,7 @@ pub async fn find(db: &mut Db, name: &str) -> Result<Option<RepositoryId>> {
 pub async fn get(db: &mut Db, id: RepositoryId) -> Result<Repository> {
     sqlx::query_as!(
         Repository,
-        "SELECT id, name, default_branch, clone_url, upstream FROM repository WHERE id = $1",
+        "SELECT id, github_id, name, default_branch, clone_url, upstream FROM repository WHERE id = $1",
         id.0
     )
     .fetch_one(db)

@@ -1,10 +1,13 @@
 //! What a run's page shows beside its counts.
 
 use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::{Db, Result, Window, pulls::PullLink};
 use crate::model::{RunId, TestId, Time};
 
+#[derive(Serialize, JsonSchema)]
 pub struct Origin {
     pub workflow: Option<String>,
     pub workflow_url: Option<String>,
@@ -45,6 +48,7 @@ pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
     })
 }
 
+#[derive(Serialize, JsonSchema)]
 pub struct RunJob {
     pub run: RunId,
     pub name: String,
@@ -86,6 +90,7 @@ pub async fn jobs(db: &mut Db, runs: &[RunId]) -> Result<Vec<RunJob>> {
 }
 
 /// A check or status that names no tests.
+#[derive(Serialize, JsonSchema)]
 pub struct Check {
     pub name: String,
     pub conclusion: Option<String>,
@@ -108,6 +113,7 @@ pub async fn other_checks(db: &mut Db, run: RunId) -> Result<Vec<Check>> {
     .await
 }
 
+#[derive(Serialize, JsonSchema)]
 pub struct RunReport {
     pub name: String,
     pub format: String,
@@ -117,6 +123,7 @@ pub struct RunReport {
     /// Failures that it counts, but does not name.
     pub not_shown: i32,
     /// How many reports the run has in all.
+    #[serde(skip)]
     pub of_reports: i64,
 }
 

@@ -1,11 +1,12 @@
 //! How jobs have fared on each runner and in each pool.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result, Window};
 use crate::model::Time;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct RunnerRow {
     pub pool: String,
     /// `None` for the pool as a whole.

@@ -1,5 +1,6 @@
 //! Makes, counts, lists and deletes runs.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result, Window, completeness, lanes, open_failures, outcomes::Outcomes, sets};
@@ -65,7 +66,7 @@ pub(super) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes> {
     Ok(outcomes)
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunSummary {
     pub id: RunId,
     #[serde(skip)]
@@ -109,6 +110,8 @@ pub struct RunFilter<'a> {
     pub project: Option<&'a str>,
     pub branch: Option<&'a str>,
     pub targets: Option<&'a [Target]>,
+    /// Only those that come after this time and id in the list.
+    pub after: Option<(Time, RunId)>,
 }
 
 /// Newest first.
@@ -125,13 +128,16 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
            WHERE ($1::bigint IS NULL OR run.id = $1) AND ($2::text IS NULL OR p.name = $2)
              AND ($3::text IS NULL OR (l.branch = $3 AND l.pull_number IS NULL))
              AND ($4::text[] IS NULL OR l.target = ANY ($4))
-           ORDER BY run.ran_at DESC, run.id DESC OFFSET $5 LIMIT $6"#,
+               AND ($7::timestamptz IS NULL OR (run.ran_at, run.id) < ($7, $8))
+        ORDER BY run.ran_at DESC, run.id DESC OFFSET $5 LIMIT $6"#,
         filter.id.map(|id| id.0),
         filter.project,
         filter.branch,
         super::target_names(filter.targets) as Option<Vec<&str>>,
         window.offset,
         window.limit,
+        filter.after.map(|after| after.0),
+        filter.after.map(|after| after.1.0),
     );
     let runs = rows.fetch_all(db).await?.into_iter().map(|row| RunSummary {
         id: row.id.into(),

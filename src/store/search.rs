@@ -1,5 +1,6 @@
 //! Finds tests, causes and tickets by a part of their text.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result, Window, tickets::OpenCause};
@@ -8,7 +9,7 @@ use crate::{
     recognize::test_query::TestQuery,
 };
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct FoundTest {
     pub id: TestId,
     pub project: String,

@@ -1,6 +1,7 @@
 //! What a skip's own page shows beside its row.
 
 use foldhash::HashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::types::Json;
 
@@ -112,7 +113,7 @@ pub async fn homes(
     ).fetch_all(db).await
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, JsonSchema)]
 pub struct LastRun {
     pub outcome: Outcome,
     pub run: RunId,

@@ -1,5 +1,6 @@
 //! Finds skips, and reads them back with their tickets and findings.
 
+use schemars::JsonSchema;
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
@@ -13,7 +14,7 @@ use crate::model::{
     TestId, Time,
 };
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Skip {
     pub id: SkipId,
     pub state: SkipState,
@@ -226,7 +227,7 @@ async fn tickets(db: &mut Db, skips: &[SkipId]) -> Result<HashMap<SkipId, Vec<Me
 }
 
 /// A skip as it stands beside a failure.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SkipBrief {
     pub id: SkipId,
     pub state: SkipState,

@@ -1,11 +1,12 @@
 //! Whether the data is fresh, and what could not be read.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result, Window};
 use crate::model::Time;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct SourceStatus {
     pub name: String,
     pub web_url: Option<String>,
@@ -30,7 +31,9 @@ pub async fn sources(db: &mut Db) -> Result<Vec<SourceStatus>> {
     .await
 }
 
+#[derive(Serialize, JsonSchema)]
 pub struct WorkerStatus {
+    pub database_up_since: Time,
     pub waiting: i64,
     pub running: i64,
     pub retrying: i64,
@@ -43,7 +46,7 @@ pub struct WorkerStatus {
 pub async fn worker(db: &mut Db) -> Result<WorkerStatus> {
     sqlx::query_as!(
         WorkerStatus,
-        r#"SELECT waiting AS "waiting!", running AS "running!", retrying AS "retrying!", allowed, remaining, resets_at,
+        r#"SELECT pg_postmaster_start_time() AS "database_up_since!", waiting AS "waiting!", running AS "running!", retrying AS "retrying!", allowed, remaining, resets_at,
                   CASE WHEN paused_until > now() THEN paused_until END AS paused_until
            FROM github_quota, (
                SELECT count(*) FILTER (WHERE owner IS NULL AND last_error IS NULL) AS waiting,
@@ -55,7 +58,7 @@ pub async fn worker(db: &mut Db) -> Result<WorkerStatus> {
     .await
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Problem {
     pub subject: String,
     pub problem: String,
@@ -99,7 +102,7 @@ pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Pr
 }
 
 /// The shards and repeats of one job.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct UnplacedJob {
     pub repository: String,
     pub workflow_path: String,

@@ -27,6 +27,8 @@ pub struct Claimed {
     pub revision: i32,
     /// Including this one.
     pub attempts: i32,
+    /// Another worker had it, and is gone.
+    pub is_taken_over: bool,
     owner: i32,
 }
 
@@ -65,15 +67,15 @@ impl Owner {
         sqlx::query_as!(
             Claimed,
             r#"UPDATE task SET owner = $1, leased_until = now() + make_interval(secs => $2), attempts = attempts + 1
-               WHERE id = (
-                   SELECT id FROM task
+               FROM (
+                SELECT id AS chosen, owner AS former FROM task
                    WHERE given_up_at IS NULL AND due_at <= now() AND source = ANY ($4)
                      AND (owner IS NULL OR leased_until < now() OR owner NOT IN (
                          SELECT objid::integer FROM pg_locks
                          WHERE locktype = 'advisory' AND classid = $3::integer::oid AND objsubid = 2))
                      AND NOT EXISTS (SELECT FROM github_quota WHERE paused_until > now())
-                   ORDER BY priority DESC, id LIMIT 1 FOR UPDATE SKIP LOCKED)
-               RETURNING id, source, payload, description, revision, attempts, owner AS "owner!""#,
+                   ORDER BY priority DESC, id LIMIT 1 FOR UPDATE SKIP LOCKED) next WHERE id = chosen
+               RETURNING id, source, payload, description, revision, attempts, former IS NOT NULL AS "is_taken_over!", owner AS "owner!""#,
             self.id,
             LEASE.as_secs_f64(),
             LockClass::Worker as i32,
@@ -178,4 +180,33 @@ pub async fn save_quota(db: &mut Db, allowed: i32, remaining: i32, resets_at: Ti
     .execute(db)
     .await
     .map(drop)
+}
+
+/// Asks for a poll of the source soon.
+pub async fn prompt(db: &mut Db, source: &str) -> Result<()> {
+    sqlx::query!("INSERT INTO prompt VALUES ($1) ON CONFLICT DO NOTHING", source)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+/// A poll that has begun may have missed the news, so its source waits for it to end. However
+/// busy a repository is, prompts poll it at most once in five seconds.
+pub async fn take_prompts(db: &mut Db, sources: &[String]) -> Result<Vec<String>> {
+    sqlx::query_scalar!(
+        "DELETE FROM prompt WHERE source = ANY ($1)
+            AND NOT EXISTS (SELECT FROM task WHERE key = prompt.source || ' poll' AND given_up_at IS NULL)
+            AND NOT EXISTS (SELECT FROM repository WHERE lower(name) = source AND polled_at > now() - interval '5 seconds')
+        RETURNING source",
+        sources
+    ).fetch_all(db).await
+}
+
+/// Those that no worker has polled for so long.
+pub async fn unpolled(db: &mut Db, sources: &[String], rest: Duration) -> Result<Vec<String>> {
+    sqlx::query_scalar!(
+        r#"SELECT source AS "source!" FROM unnest($1::text[]) source WHERE NOT EXISTS (
+            SELECT FROM repository WHERE lower(name) = source AND polled_at > now() - make_interval(secs => $2))"#,
+        sources, rest.as_secs_f64()
+    ).fetch_all(db).await
 }

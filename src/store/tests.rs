@@ -1,6 +1,7 @@
 //! Tests by id, and one test's history.
 
 use foldhash::HashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -74,11 +75,13 @@ pub async fn reasons(db: &mut Db, ids: &[i32]) -> Result<HashMap<i32, String>> {
     Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.id, row.text)).collect())
 }
 
+#[derive(Serialize, JsonSchema)]
 pub struct HistoryPoint {
     pub run: RunId,
     pub ran_at: Time,
     pub commit: Option<String>,
     pub outcome: Option<Outcome>,
+    #[serde(skip)]
     pub reason_id: Option<i32>,
 }
 
@@ -116,7 +119,7 @@ pub async fn history(
 }
 
 /// The newest failure of one cause.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct SeenError {
     pub message: String,
     pub trace: String,

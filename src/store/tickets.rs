@@ -1,5 +1,6 @@
 //! Tickets with all that hangs on them, and whether CI agrees with their status.
 
+use schemars::JsonSchema;
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Db, Result};
 use crate::model::{CauseId, Target, TicketState, Time};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Flag {
     ClosedButFailing,
@@ -29,7 +30,7 @@ impl Flag {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Ticket {
     pub key: String,
     #[serde(flatten)]
@@ -120,7 +121,7 @@ pub async fn list(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Resu
 }
 
 /// How a ticket's tests are doing on one branch and target.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Progress {
     pub project: String,
     pub branch: String,
@@ -145,7 +146,7 @@ pub async fn progress(db: &mut Db, key: &str) -> Result<Vec<Progress>> {
     ).fetch_all(db).await
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct OpenCause {
     pub id: CauseId,
     pub title: String,

@@ -1,6 +1,7 @@
 //! How a test has behaved in one lane.
 
 use chrono::TimeDelta;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{Outcome, Time};
@@ -9,7 +10,7 @@ const RECENT: TimeDelta = TimeDelta::days(7);
 /// So many failures in a row are no bad luck.
 const STEADY: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Behaviour {
     BackAfterFix,

@@ -1,5 +1,6 @@
 //! Whether a cause follows a runner or a pool.
 
+use schemars::JsonSchema;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -15,14 +16,14 @@ pub struct Trial<'a> {
     pub failed: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Rate {
     pub name: String,
     pub failed: usize,
     pub jobs: usize,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Machines {
     /// Such as `runner mi300-3`, with its evidence.
     pub follows: Option<(String, String)>,

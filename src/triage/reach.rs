@@ -1,12 +1,13 @@
 //! How far a failure reaches, by the targets on which its tests ran.
 
+use schemars::JsonSchema;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use crate::{model::Target, recognize::Targets};
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Spread {
     /// Such as `gfx942 only` or `all of ROCm`. Empty if it fails nowhere now.
     pub verdict: String,

@@ -1,5 +1,6 @@
 //! What one lane's runs say of a skip's tests.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::skip_scope::Case;
@@ -32,7 +33,7 @@ pub struct Past {
 }
 
 /// Some of a skip's tests, with one to stand for them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sample {
     pub tests: usize,
     pub test: TestId,
@@ -41,7 +42,7 @@ pub struct Sample {
     pub at: Time,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     /// They ran after the skip was added, and nothing shows that they have stopped.
     pub ran_anyway: Option<Sample>,
@@ -123,7 +124,7 @@ pub fn passes_needed(executions: &[Execution]) -> Option<usize> {
 }
 
 /// The evidence of one target's lanes, taken together.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Standing {
     pub target: Target,
     pub passes: usize,

@@ -1,6 +1,7 @@
 //! Whether a failure on a pull request is its fault. Missing evidence excuses nothing.
 
 use chrono::TimeDelta;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::behaviour::Behaviour;
@@ -9,7 +10,7 @@ use crate::model::{Outcome, RunId, Time};
 /// A base run further from the pull request's than this says nothing about it.
 const MAX_DISTANCE: TimeDelta = TimeDelta::days(30);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     New,

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -19,11 +20,11 @@ use crate::store::{
 
 const ROWS_PER_PAGE: i64 = 50;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Grid {
-    project: String,
+    pub project: String,
     branches: Vec<ReleaseBranch>,
-    rows: Vec<Backport>,
+    pub rows: Vec<Backport>,
     #[serde(skip)]
     total: usize,
 }

@@ -1,5 +1,6 @@
 //! `/causes/{id}`: what is this failure, where, and since when?
 
+use schemars::JsonSchema;
 use std::collections::BTreeSet;
 
 use askama::Template;
@@ -44,7 +45,7 @@ const FAILURES_PER_PAGE: i64 = 50;
 const DEPTH: (i64, i64) = (24, 8);
 
 /// All that is known of a cause.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Dossier {
     #[serde(flatten)]
     pub cause: Cause,

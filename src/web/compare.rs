@@ -14,6 +14,7 @@ use super::{
 use crate::{
     model::{Outcome, RunId},
     store::{
+        Db, Window,
         lanes::{self, LiveLane},
         outcomes::{Outcomes, TestKey},
         runs::{self, RunSummary},
@@ -58,6 +59,65 @@ fn list_of(a: Option<Outcome>, b: Option<Outcome>) -> Option<usize> {
     .position(|holds| *holds)
 }
 
+pub struct Compared {
+    runs: [RunId; 2],
+    outcomes: Outcomes,
+    lists: [Vec<TestKey>; 5],
+    shown: usize,
+}
+
+impl Compared {
+    /// Unless one is asked for, the first list that has a test is shown.
+    pub async fn load(
+        db: &mut Db,
+        runs @ [a, b]: [RunId; 2],
+        asked: Option<&str>,
+    ) -> PageResult<Self> {
+        let outcomes = Outcomes::load(db, &runs, None).await?;
+        let mut lists: [Vec<TestKey>; 5] = Default::default();
+        for key in outcomes.tests_that_may_differ(a, b) {
+            if let Some(index) = list_of(outcomes.outcome(a, key), outcomes.outcome(b, key)) {
+                lists[index].push(key);
+            }
+        }
+        let asked = LISTS.iter().position(|list| Some(list.0) == asked);
+        Ok(Self {
+            shown: asked.or(lists.iter().position(|list| !list.is_empty())).unwrap_or(0),
+            runs,
+            outcomes,
+            lists,
+        })
+    }
+
+    pub fn keys(&self) -> &[TestKey] {
+        &self.lists[self.shown]
+    }
+
+    /// `before` is the outcome in A, and `outcome` that in B.
+    pub async fn rows(
+        &self,
+        db: &mut Db,
+        keys: &[TestKey],
+        window: Window,
+    ) -> PageResult<Vec<TestRow>> {
+        // The message is that of the side which has something to explain.
+        let own = usize::from(!matches!(self.shown, 1 | 4));
+        let mut rows = run::test_rows(
+            db,
+            &self.outcomes,
+            Some(self.runs[1 - own]),
+            self.runs[own],
+            keys,
+            window,
+        )
+        .await?;
+        rows.iter_mut()
+            .filter(|_| own == 0)
+            .for_each(|test| std::mem::swap(&mut test.before, &mut test.outcome));
+        Ok(rows)
+    }
+}
+
 pub async fn show(State(app): AppState, params: Params) -> PageResult {
     let window = params.window(ROWS_PER_PAGE)?;
     let mut db = app.store.snapshot().await?;
@@ -76,32 +136,18 @@ pub async fn show(State(app): AppState, params: Params) -> PageResult {
     if let [(_, Some(a)), (_, Some(b))] = &sides
         && a.project == b.project
     {
-        let outcomes = Outcomes::load(&mut db, &[a.id, b.id], None).await?;
-        let mut lists: [Vec<TestKey>; 5] = Default::default();
-        for key in outcomes.tests_that_may_differ(a.id, b.id) {
-            if let Some(index) = list_of(outcomes.outcome(a.id, key), outcomes.outcome(b.id, key)) {
-                lists[index].push(key);
-            }
-        }
-        let asked = LISTS.iter().position(|list| Some(list.0) == params.get("show"));
-        let shown = asked.or(lists.iter().position(|list| !list.is_empty())).unwrap_or(0);
-        tiles.extend(LISTS.iter().zip(&lists).enumerate().map(
+        let compared = Compared::load(&mut db, [a.id, b.id], params.get("show")).await?;
+        tiles.extend(LISTS.iter().zip(&compared.lists).enumerate().map(
             |(index, (&(key, mark, label), list))| Tile {
                 mark,
                 label,
                 count: list.len() as i64,
                 url: params.with("show", key).to_string(),
-                is_current: index == shown,
+                is_current: index == compared.shown,
             },
         ));
-        // The message is that of the side which has something to explain.
-        let (other, own) = if matches!(shown, 1 | 4) { (b.id, a.id) } else { (a.id, b.id) };
-        tests = run::test_rows(&mut db, &outcomes, Some(other), own, &lists[shown], window).await?;
-        tests
-            .iter_mut()
-            .filter(|_| own != b.id)
-            .for_each(|test| std::mem::swap(&mut test.before, &mut test.outcome));
-        total = lists[shown].len() as i64;
+        tests = compared.rows(&mut db, compared.keys(), window).await?;
+        total = compared.keys().len() as i64;
     }
     page::render(&ComparePage {
         frame: Frame::new(&app, "/runs"),

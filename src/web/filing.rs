@@ -59,7 +59,20 @@ pub async fn file(
     Path(id): Path<String>,
     mut form: Form,
 ) -> PageResult<Response> {
-    let cause = cause::find(&mut *app.store.db().await?, &id).await?.id;
+    match apply(&app, actor, &id, &mut form).await? {
+        Some(_) => Ok(Redirect::to(&format!("/causes/{id}")).into_response()),
+        None => render(&app, &id, Some(form)).await,
+    }
+}
+
+/// The new ticket's key; `None` if the form is refused.
+pub async fn apply(
+    app: &App,
+    actor: Actor,
+    id: &str,
+    form: &mut Form,
+) -> PageResult<Option<String>> {
+    let cause = cause::find(&mut *app.store.db().await?, id).await?.id;
     let site = app.config.jira.iter().find(|site| site.can_file()).cloned();
     let site =
         site.ok_or_else(|| PageError::Forbidden("Writing to Jira is not switched on.".into()))?;
@@ -69,18 +82,18 @@ pub async fn file(
         (summary, text, token.filter(|token| token.len() < 100))
     else {
         form.refuse("summary", "A ticket needs a summary and a text.");
-        return render(&app, &id, Some(form)).await;
+        return Ok(None);
     };
     let store = app.store.clone();
     // A second click drops the first request, which must still link the ticket that it makes.
     let filing = tokio::spawn(async move {
         let mut transaction = store.begin().await?;
-        if cause_edits::begin_filing(&mut transaction, &token).await?.is_some() {
-            return Ok(None);
+        if let Some(key) = cause_edits::begin_filing(&mut transaction, &token).await? {
+            return Ok(Ok(key));
         }
         let key = match async { Jira::connect(&site).await?.create(&summary, &text).await }.await {
             Ok(key) => key,
-            Err(refusal) => return Ok(Some(refusal)),
+            Err(refusal) => return Ok(Err(refusal)),
         };
         cause_edits::end_filing(&mut transaction, &token, &key).await?;
         cause_edits::apply(
@@ -98,18 +111,16 @@ pub async fn file(
             &key,
         )
         .await?;
-        transaction.commit().await.map(|()| None)
+        transaction.commit().await.map(|()| Ok(key))
     });
-    match filing.await?? {
-        None => Ok(Redirect::to(&format!("/causes/{cause}")).into_response()),
-        Some(refusal) => {
-            form.refuse("summary", format!("It was not filed: {refusal:#}"));
-            render(&app, &id, Some(form)).await
-        }
-    }
+    Ok(filing
+        .await??
+        .map_err(|refusal| form.refuse("summary", format!("It was not filed: {refusal:#}")))
+        .ok())
 }
 
-async fn render(app: &App, id: &str, submitted: Option<Form>) -> PageResult<Response> {
+/// The cause, its first failures, and the form as it is first shown.
+pub async fn draft(app: &App, id: &str) -> PageResult<(Cause, Vec<OpenFailure>, Form)> {
     let frame = Frame::new(app, "/inbox");
     let mut db = app.store.snapshot().await?;
     let lanes = lanes::live(&mut db, None).await?;
@@ -130,7 +141,7 @@ async fn render(app: &App, id: &str, submitted: Option<Form>) -> PageResult<Resp
         &open.iter().map(|failure| failure.last_failure.run).collect::<Vec<_>>(),
     )
     .await?;
-    let form = submitted.unwrap_or_else(|| {
+    let form = {
         let targets = dossier
             .diagnosis
             .as_ref()
@@ -147,8 +158,13 @@ async fn render(app: &App, id: &str, submitted: Option<Form>) -> PageResult<Resp
             ("text", write_up(&frame, &dossier, &open, &jobs)),
             ("token", format!("{:032x}", fastrand::u128(..))),
         ])
-    });
+    };
+    Ok((dossier.cause, open, form))
+}
 
+async fn render(app: &App, id: &str, submitted: Option<Form>) -> PageResult<Response> {
+    let (cause, open, drafted) = draft(app, id).await?;
+    let (frame, form) = (Frame::new(app, "/inbox"), submitted.unwrap_or(drafted));
     let (summary, text) = (form.text("summary"), cut(form.text("text"), MAX_PREFILLED_BYTES));
     let in_jira = app.config.jira.iter().map(|site| {
         let id = |id: Option<u64>| id.map(|id| id.to_string()).unwrap_or_default();
@@ -192,7 +208,7 @@ async fn render(app: &App, id: &str, submitted: Option<Form>) -> PageResult<Resp
         prefilled: in_jira.chain(on_github).collect(),
         frame,
         form: &form,
-        cause: dossier.cause,
+        cause,
         project,
     };
     Ok(form.respond(page::render(&page)?))

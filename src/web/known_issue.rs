@@ -77,8 +77,23 @@ pub async fn save(
     Path(id): Path<String>,
     mut form: Form,
 ) -> PageResult<Response> {
+    if let Some(id) = apply(&app, &actor, &id, &mut form).await? {
+        return Ok(Redirect::to(&format!("/known-issues/{id}")).into_response());
+    }
+    let mut db = app.store.snapshot().await?;
+    let stored = find(&mut db, &id).await?;
+    render(&app, &mut db, stored, form).await
+}
+
+/// `id` is a number, or `new`. `None` if the form is refused.
+pub async fn apply(
+    app: &App,
+    actor: &Actor,
+    id: &str,
+    form: &mut Form,
+) -> PageResult<Option<IssueId>> {
     let mut transaction = app.store.begin().await?;
-    let stored = find(&mut transaction, &id).await?;
+    let stored = find(&mut transaction, id).await?;
     let seen =
         stored.as_ref().map(|stored| (stored.id, form.text("revision").parse().unwrap_or(0)));
     let rule = match (&stored, form.text("back-to").parse::<i32>()) {
@@ -89,7 +104,7 @@ pub async fn save(
                 .find(|old| old.revision == number);
             earlier.map_or(KnownIssue { is_active: false, ..stored.rule.clone() }, |old| old.rule.0)
         }
-        _ => rule_of(&app, &mut transaction, stored.as_ref(), &mut form).await?,
+        _ => rule_of(app, &mut transaction, stored.as_ref(), form).await?,
     };
     if rule.ticket.is_empty() {
         form.refuse("ticket", "A known issue needs a ticket.");
@@ -97,15 +112,15 @@ pub async fn save(
     if form.is_valid() {
         if let Some(id) = known_issues::save(&mut transaction, Some(&actor.0), seen, &rule).await? {
             transaction.commit().await?;
-            return Ok(Redirect::to(&format!("/known-issues/{id}")).into_response());
+            return Ok(Some(id));
         }
-        form = form_of(&rule, stored.as_ref().map_or(0, |stored| stored.revision));
+        *form = form_of(&rule, stored.as_ref().map_or(0, |stored| stored.revision));
         form.refuse("revision", "Someone changed this rule while you had it open; their version is in the history. Save again to replace it with yours.");
     }
-    render(&app, &mut transaction, stored, form).await
+    Ok(None)
 }
 
-async fn find(db: &mut Db, id: &str) -> PageResult<Option<StoredIssue>> {
+pub async fn find(db: &mut Db, id: &str) -> PageResult<Option<StoredIssue>> {
     if id == "new" {
         return Ok(None);
     }

@@ -2,7 +2,9 @@
 
 mod access;
 mod annotations;
+mod api;
 mod assets;
+mod audit;
 mod backports;
 mod categories;
 mod cause;
@@ -14,6 +16,7 @@ mod files;
 mod filing;
 mod form;
 mod format;
+pub mod health;
 mod inbox;
 mod known_issue;
 mod new_skip;
@@ -21,6 +24,7 @@ mod overview;
 mod page;
 mod params;
 mod parity;
+mod prefix;
 mod pulls;
 pub mod review;
 mod review_tests;
@@ -29,6 +33,7 @@ mod run;
 mod runners;
 mod runs;
 mod search;
+mod sign_in;
 mod skip;
 mod skips;
 mod sparkline;
@@ -36,7 +41,9 @@ mod status;
 mod target;
 mod test;
 mod tickets;
+mod webhook;
 
+use axum::{extract::DefaultBodyLimit, routing::post};
 use std::sync::Arc;
 
 use axum::{
@@ -69,7 +76,9 @@ type AppState = State<App>;
 pub fn router(app: App) -> Router {
     let always =
         |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
-    Router::new()
+    let routes = Router::new()
+        .merge(api::routes())
+        .merge(health::routes(app.store.clone()))
         .route("/", get(overview::show))
         .route("/targets", get(target::first))
         .route("/targets/{gfx}", get(target::show))
@@ -102,18 +111,33 @@ pub fn router(app: App) -> Router {
             "/parity/annotations",
             get(annotations::show)
                 .post(annotations::import)
-                .layer(axum::extract::DefaultBodyLimit::max(annotations::MAX_BYTES)),
+                .layer(DefaultBodyLimit::max(annotations::MAX_BYTES)),
         )
         .route("/parity/annotations.tsv", get(annotations::export))
         .route("/status", get(status::show))
+        .route("/audit", get(audit::show))
+        .route("/metrics", get(health::metrics))
+        .route("/auth/login", get(sign_in::start))
+        .route("/auth/callback", get(sign_in::finish))
+        .route("/auth/logout", post(sign_in::end))
+        .route(
+            "/webhooks/github",
+            post(webhook::receive).layer(DefaultBodyLimit::max(webhook::MAX_BYTES)),
+        )
         .route("/static/{name}", get(assets::serve))
         .fallback(async || PageError::NotFound("There is no page at this address.".into()))
         .layer(CatchPanicLayer::new())
-        .layer(middleware::from_fn(access::refuse_cross_site_writes))
-        .layer(middleware::map_response_with_state(app.clone(), error::render))
+        .layer(middleware::from_fn_with_state(app.clone(), access::guard))
+        .layer(middleware::from_fn_with_state(app.clone(), error::render))
+        .layer(middleware::from_fn(health::measure))
+        .with_state(app.clone());
+    // The prefix has to come off before a route is chosen.
+    Router::new()
+        .fallback_service(routes)
+        .layer(middleware::from_fn_with_state(app, prefix::apply))
+        .layer(always(header::CACHE_CONTROL, "private, no-cache"))
         .layer(always(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
         .layer(always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         .layer(always(header::REFERRER_POLICY, "same-origin"))
         .layer(CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest))
-        .with_state(app)
 }

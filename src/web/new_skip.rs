@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::{Path, State};
 
 use super::{
-    AppState,
+    App, AppState,
     error::{self, PageError, PageResult},
     format::ShowCount,
     page::{self, Frame},
@@ -32,29 +32,33 @@ const USUAL_MECHANISMS: [&str; 3] = ["pytest-deselect", "gtest-filter", "ctest-e
 
 #[derive(Template)]
 #[template(path = "new_skip.html")]
-struct NewSkipPage<'a> {
+pub struct NewSkipPage<'a> {
     frame: Frame<'a>,
-    test: &'a Test,
+    test: Test,
     choices: Vec<Choice>,
     targets: Vec<Target>,
     ticket: Option<String>,
-    offers: Vec<Offer>,
+    pub offers: Vec<Offer>,
 }
 
-struct Offer {
-    proposal: Proposal,
+pub struct Offer {
+    pub proposal: Proposal,
     /// The list to paste it in, if there is one.
-    path: String,
+    pub path: String,
     others: Vec<(TestKey, TestName)>,
-    all_others: usize,
+    pub all_others: usize,
 }
 
 pub async fn show(State(app): AppState, Path(id): Path<String>, params: Params) -> PageResult {
-    let frame = Frame::new(&app, "/skips");
+    page::render(&load(&app, &id, &params).await?)
+}
+
+pub async fn load<'a>(app: &'a App, id: &str, params: &Params) -> PageResult<NewSkipPage<'a>> {
+    let frame = Frame::new(app, "/skips");
     let mut db = app.store.snapshot().await?;
-    let test = tests::get(&mut db, TestId(error::parse_id(&id, "test")?))
+    let test = tests::get(&mut db, TestId(error::parse_id(id, "test")?))
         .await?
-        .ok_or_else(|| error::missing("test", &id))?;
+        .ok_or_else(|| error::missing("test", id))?;
     let filter = FailureFilter {
         project: Some(&test.project),
         test: Some(test.key.test),
@@ -145,5 +149,5 @@ pub async fn show(State(app): AppState, Path(id): Path<String>, params: Params) 
         params.choice("branch", "Branch", all.iter().map(|failure| failure.branch.as_str())),
         params.choice("target", "Target", failing_on.iter().map(Target::as_str)),
     ];
-    page::render(&NewSkipPage { frame, test: &test, choices, targets, ticket, offers })
+    Ok(NewSkipPage { frame, test, choices, targets, ticket, offers })
 }

@@ -4,7 +4,10 @@ use askama::Template;
 use axum::response::Html;
 
 use super::{App, assets, error::PageResult};
-use crate::{config::Config, model::Target};
+use crate::{
+    config::Config,
+    model::{Identity, Permission, Target},
+};
 
 const SECTIONS: [(&str, &str); 11] = [
     ("/", "Overview"),
@@ -23,18 +26,35 @@ const SECTIONS: [(&str, &str); 11] = [
 pub struct Frame<'a> {
     pub config: &'a Config,
     pub is_demo: bool,
+    pub visitor: Option<Identity>,
     /// The address of the navigation's current item.
     section: &'static str,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(app: &'a App, section: &'static str) -> Self {
-        Self { config: &app.config, is_demo: app.is_demo, section }
+        Self {
+            config: &app.config,
+            is_demo: app.is_demo,
+            visitor: super::access::VISITOR.try_with(Clone::clone).ok(),
+            section,
+        }
     }
 
     /// Each item's address and name, and whether it is the current one.
     pub fn navigation(&self) -> impl Iterator<Item = (&str, &str, bool)> {
         SECTIONS.iter().map(|&(url, name)| (url, name, url == self.section))
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.visitor.as_ref().is_some_and(|visitor| visitor.permission < Permission::Write)
+    }
+
+    pub fn signed_in_as(&self) -> Option<&str> {
+        self.visitor
+            .as_ref()
+            .filter(|_| self.config.access.mode == crate::config::AccessMode::Github)
+            .map(|visitor| visitor.name.as_str())
     }
 
     pub fn asset(&self, name: &str) -> String {

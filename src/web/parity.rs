@@ -1,5 +1,6 @@
 //! `/parity`: how far is each target from CUDA, in which areas, and who owns each?
 
+use schemars::JsonSchema;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
@@ -57,10 +58,10 @@ const FACETS: [Facet; 4] = [
     ),
 ];
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ParityRow {
-    project: String,
-    target: Target,
+    pub project: String,
+    pub target: Target,
     /// `None` where no commit has complete runs on both sides.
     basis: Option<Basis>,
     figures: Option<ParityFigures>,

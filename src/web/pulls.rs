@@ -103,8 +103,25 @@ pub async fn edit(
     address: Address,
     mut form: Form,
 ) -> PageResult<Response> {
+    let Some(own) = apply(&app, &actor, &address, &mut form).await? else {
+        return render(&app, &address, &form).await;
+    };
+    let back = match form.text("project") {
+        "" => own,
+        project => Params::at("/backports").with("project", project).to_string(),
+    };
+    Ok(Redirect::to(&back).into_response())
+}
+
+/// The pull request's path; `None` if the form is refused.
+pub async fn apply(
+    app: &App,
+    actor: &Actor,
+    address: &Address,
+    form: &mut Form,
+) -> PageResult<Option<String>> {
     let mut transaction = app.store.begin().await?;
-    let (repo, number, id) = find(&mut transaction, &address).await?;
+    let (repo, number, id) = find(&mut transaction, address).await?;
     let id = id.ok_or_else(|| error::missing("pull request", &format!("{repo}#{number}")))?;
     let (branch, other) =
         (form.read("branch", check_name), form.read("other", crate::recognize::pulls::parse));
@@ -121,18 +138,13 @@ pub async fn edit(
             .map(|other| (Decision::Join(other), format!("{repo}#{number}"))),
         _ => None,
     };
-    let Some((decision, detail)) = decision else {
-        drop(transaction);
+    let Some((decision, detail)) = decision.filter(|_| form.is_valid()) else {
         form.refuse("other", "Name a pull request that is stored here.");
-        return render(&app, &address, &form).await;
+        return Ok(None);
     };
     changes::decide(&mut transaction, &actor.0, id, &decision, &detail).await?;
     transaction.commit().await?;
-    let back = match form.text("project") {
-        "" => format!("/pulls/{repo}/{number}"),
-        project => Params::at("/backports").with("project", project).to_string(),
-    };
-    Ok(Redirect::to(&back).into_response())
+    Ok(Some(format!("/pulls/{repo}/{number}")))
 }
 
 async fn render(app: &App, address: &Address, form: &Form) -> PageResult<Response> {

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::{Path, State};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -13,9 +14,9 @@ use super::{
     run::{self, TestRow},
 };
 use crate::{
-    model::{RunId, Week},
+    model::{RunId, TestId, Week},
     store::{
-        Window,
+        Db, Window,
         outcomes::TestKey,
         week_changes,
         week_lanes::{self, LaneWeek},
@@ -25,12 +26,77 @@ use crate::{
 
 const ROWS_PER_PAGE: i64 = 100;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct WeekTest {
     lane: String,
-    run: RunId,
+    pub run: RunId,
     #[serde(flatten)]
-    row: TestRow,
+    pub row: TestRow,
+}
+
+async fn lanes_of(
+    app: &App,
+    db: &mut Db,
+    week: Week,
+    params: &Params,
+) -> PageResult<Vec<LaneWeek>> {
+    let zone = app.config.review.time_zone;
+    let mut lanes =
+        week_lanes::between(db, params.get("project"), &[week.start(zone), week.end(zone)])
+            .await?
+            .concat();
+    lanes.retain(|lane| params.get("target").is_none_or(|target| target == lane.target.as_str()));
+    Ok(lanes)
+}
+
+/// In the order of their runs' and their own ids, from after such a pair.
+pub async fn after(
+    app: &App,
+    week: Week,
+    params: &Params,
+    last: Option<(RunId, TestId)>,
+    limit: usize,
+) -> PageResult<Vec<WeekTest>> {
+    let (change, mut db) =
+        (params.one_of("show")?.unwrap_or(Change::NewFailures), app.store.db().await?);
+    let (lanes, mut tests) = (lanes_of(app, &mut db, week, params).await?, Vec::new());
+    let mut in_order: Vec<_> = lanes
+        .chunk_by(LaneWeek::is_variant_of)
+        .flat_map(|variants| variants.iter().map(move |lane| (lane, variants)))
+        .collect();
+    in_order.sort_by_key(|(lane, _)| lane.after.id);
+    for (lane, variants) in
+        in_order.into_iter().filter(|(lane, _)| last.is_none_or(|last| lane.after.id >= last.0))
+    {
+        if tests.len() >= limit
+            || week_changes::summed(&mut db, variants).await?.counts[change as usize] == 0
+        {
+            continue;
+        }
+        let moves = week_changes::moves(&mut db, variants).await?;
+        let own = moves.changed.iter().filter(|(key, one)| {
+            one.change == change && one.lane.id == lane.id && Some((lane.after.id, key.test)) > last
+        });
+        let mut keys: Vec<TestKey> = own.map(|(key, _)| *key).collect();
+        keys.sort_unstable_by_key(|key| key.test);
+        keys.truncate(limit - tests.len());
+        let rows = run::test_rows(
+            &mut db,
+            &moves.outcomes,
+            Some(lane.before[0].id),
+            lane.after.id,
+            &keys,
+            Window::ALL,
+        )
+        .await?;
+        tests.extend(rows.into_iter().map(|row| WeekTest {
+            lane: lane.describe(),
+            run: lane.after.id,
+            row,
+        }));
+    }
+    tests.sort_by_key(|test| (test.run, test.row.id));
+    Ok(tests)
 }
 
 /// The tests in the window, and how many there are in all.
@@ -42,12 +108,8 @@ pub async fn find(
 ) -> PageResult<(Change, Vec<WeekTest>, i64)> {
     let change = params.one_of("show")?.unwrap_or(Change::NewFailures);
     let (reason, file) = (params.parsed::<i32>("reason")?, params.parsed::<i32>("file")?);
-    let (zone, mut db) = (app.config.review.time_zone, app.store.db().await?);
-    let mut lanes =
-        week_lanes::between(&mut db, params.get("project"), &[week.start(zone), week.end(zone)])
-            .await?
-            .concat();
-    lanes.retain(|lane| params.get("target").is_none_or(|target| target == lane.target.as_str()));
+    let mut db = app.store.db().await?;
+    let lanes = lanes_of(app, &mut db, week, params).await?;
     let (mut tests, mut total) = (Vec::new(), 0);
     for variants in lanes.chunk_by(LaneWeek::is_variant_of) {
         let summed = week_changes::summed(&mut db, variants).await?;

@@ -1,5 +1,6 @@
 //! `/reviews`: the weeks that can be reviewed, and those that have been.
 
+use schemars::JsonSchema;
 use std::collections::BTreeSet;
 
 use askama::Template;
@@ -21,9 +22,9 @@ use crate::{
 
 const WEEKS_PER_PAGE: i64 = 26;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ReviewWeek {
-    week: String,
+    pub week: String,
     first_day: NaiveDate,
     last_day: NaiveDate,
     /// Of a closed one, the first sentence.

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::{Path, State};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -48,7 +49,7 @@ struct RunPage<'a> {
     pager: Pager,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct TestRow {
     pub id: TestId,
     pub name: TestName,
@@ -85,21 +86,9 @@ pub async fn show(State(app): AppState, Path(id): Path<String>, params: Params) 
         url: params.with("show", key).to_string(),
         is_current: key == shown,
     };
-    let keys: Option<Vec<TestKey>> =
-        if let Some(outcome) = OUTCOMES.into_iter().find(|o| o.as_str() == shown) {
-            Some(
-                outcomes
-                    .tests(run_id)
-                    .filter(|&key| outcomes.outcome(run_id, key) == Some(outcome))
-                    .collect(),
-            )
-        } else if let Some(change) = Change::ALL.into_iter().find(|change| change.key() == shown) {
-            Some(diff.as_ref().map(|diff| diff.tests(change).to_vec()).unwrap_or_default())
-        } else if shown == "reports" {
-            None
-        } else {
-            return Err(PageError::BadRequest(format!("A run has no list called “{shown}”.")));
-        };
+    let keys = (shown != "reports")
+        .then(|| listed(&outcomes, diff.as_ref(), run_id, shown))
+        .transpose()?;
     let window = params.window(ROWS_PER_PAGE)?;
     let reports = run_details::reports(
         &mut db,
@@ -143,6 +132,26 @@ pub async fn show(State(app): AppState, Path(id): Path<String>, params: Params) 
         reports,
         pager,
     })
+}
+
+/// The tests with an outcome, or with a change since the run before.
+pub fn listed(
+    outcomes: &Outcomes,
+    diff: Option<&Diff>,
+    run: RunId,
+    list: &str,
+) -> PageResult<Vec<TestKey>> {
+    if let Some(outcome) = OUTCOMES.into_iter().find(|outcome| outcome.as_str() == list) {
+        return Ok(outcomes
+            .tests(run)
+            .filter(|&key| outcomes.outcome(run, key) == Some(outcome))
+            .collect());
+    }
+    let change = Change::ALL
+        .into_iter()
+        .find(|change| change.key() == list)
+        .ok_or_else(|| PageError::BadRequest(format!("A run has no list called “{list}”.")))?;
+    Ok(diff.map(|diff| diff.tests(change).to_vec()).unwrap_or_default())
 }
 
 pub async fn test_rows(

@@ -32,6 +32,7 @@ pub async fn list(State(app): AppState, params: Params) -> PageResult {
     let targets = params.targets(&app.config)?;
     let filter = RunFilter {
         id: None,
+        after: None,
         project: params.get("project"),
         branch: params.get("branch"),
         targets: targets.as_deref(),

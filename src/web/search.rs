@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::State;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -24,7 +25,7 @@ const TESTS_PER_PAGE: i64 = 50;
 const MAX_QUERY_BYTES: usize = 1000;
 const MAX_WILDCARDS: usize = 6;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Matches {
     tickets: Vec<(String, Option<String>)>,
     causes: Vec<OpenCause>,

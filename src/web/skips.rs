@@ -132,7 +132,7 @@ pub async fn export(State(app): AppState, params: Params) -> PageResult<Response
 }
 
 /// By the filters that the counts and charts follow too.
-async fn in_scope(app: &App, db: &mut Db, params: &Params) -> PageResult<Vec<Outline>> {
+pub async fn in_scope(app: &App, db: &mut Db, params: &Params) -> PageResult<Vec<Outline>> {
     let targets = params.targets(&app.config)?;
     let filter = SkipFilter {
         project: params.get("project"),
@@ -150,7 +150,7 @@ async fn in_scope(app: &App, db: &mut Db, params: &Params) -> PageResult<Vec<Out
     Ok(all)
 }
 
-fn chosen(all: &[Outline], params: &Params) -> PageResult<Vec<SkipId>> {
+pub fn chosen(all: &[Outline], params: &Params) -> PageResult<Vec<SkipId>> {
     let (finding, state): (Option<Finding>, Option<SkipState>) =
         (params.one_of("finding")?, params.one_of("state")?);
     let only_failing = params.get("only") == Some("failing");

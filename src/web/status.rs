@@ -2,9 +2,11 @@
 
 use askama::Template;
 use axum::extract::State;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::{
-    AppState,
+    App, AppState,
     error::PageResult,
     format::{ShowCount, ShowTime},
     page::{self, Frame},
@@ -12,27 +14,49 @@ use super::{
 };
 use crate::{
     model::Time,
-    store::status::{self, Problem, SourceStatus, UnplacedJob, WorkerStatus},
+    store::{
+        Window,
+        incidents::{self, Incident},
+        status::{self, Problem, SourceStatus, UnplacedJob, WorkerStatus},
+    },
 };
 
 const ROWS_PER_PAGE: i64 = 50;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    sources: Vec<SourceStatus>,
+    worker: WorkerStatus,
+    unplaced: Vec<UnplacedJob>,
+    problems: Vec<Problem>,
+    incidents: Vec<Incident>,
+}
+
+impl Health {
+    pub async fn load(app: &App, window: Window) -> PageResult<Self> {
+        let mut db = app.store.snapshot().await?;
+        Ok(Self {
+            sources: status::sources(&mut db).await?,
+            worker: status::worker(&mut db).await?,
+            unplaced: status::unplaced_jobs(&mut db, window).await?,
+            problems: status::problems(&mut db, Time::default(), window).await?,
+            incidents: incidents::recent(&mut db).await?,
+        })
+    }
+}
 
 #[derive(Template)]
 #[template(path = "status.html")]
 struct StatusPage<'a> {
     frame: Frame<'a>,
-    sources: Vec<SourceStatus>,
-    worker: WorkerStatus,
-    unplaced: Vec<UnplacedJob>,
-    problems: Vec<Problem>,
+    health: Health,
     pager: Pager,
 }
 
 pub async fn show(State(app): AppState, params: Params) -> PageResult {
     let window = params.window(ROWS_PER_PAGE)?;
-    let mut db = app.store.snapshot().await?;
-    let problems = status::problems(&mut db, Time::default(), window).await?;
-    let unplaced = status::unplaced_jobs(&mut db, window).await?;
+    let health = Health::load(&app, window).await?;
+    let (problems, unplaced) = (&health.problems, &health.unplaced);
     // The two lists share one pager, which follows the longer.
     let longer = problems
         .first()
@@ -40,10 +64,7 @@ pub async fn show(State(app): AppState, params: Params) -> PageResult {
         .max(unplaced.first().map_or(0, |first| first.of_kinds));
     page::render(&StatusPage {
         frame: Frame::new(&app, "/status"),
-        sources: status::sources(&mut db).await?,
-        worker: status::worker(&mut db).await?,
         pager: params.pager(window, problems.len().max(unplaced.len()), Some(longer)),
-        unplaced,
-        problems,
+        health,
     })
 }

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::{Path, State};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -64,7 +65,7 @@ pub async fn list(State(app): AppState, params: Params) -> PageResult {
     })
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct TicketView {
     #[serde(flatten)]
     ticket: Ticket,

@@ -72,11 +72,12 @@ impl Downloads<'_> {
     async fn read_reports(&self, name: &str, file: Fetched) -> Result<Content> {
         let (name, ignored) = (name.to_owned(), self.source.ignored_files());
         let read = move |file| match files::read_download(&name, file, ignored) {
-            Ok(Ok(found)) => Content::Reports(files::merge(found)),
-            Ok(Err(why)) => Content::Nothing(why),
-            Err(error) => Content::Unreadable(format!("{error:#}")),
+            Ok(Ok(found)) => Ok(Content::Reports(files::merge(found))),
+            Ok(Err(why)) => Ok(Content::Nothing(why)),
+            Err(error) if error.is::<files::NoRoom>() => Err(error),
+            Err(error) => Ok(Content::Unreadable(format!("{error:#}"))),
         };
-        Ok(spawn_blocking(move || file.map_or_else(|why| why, read)).await?)
+        spawn_blocking(move || file.map_or_else(Ok, read)).await?
     }
 
     async fn on_github(&self, path: &str) -> Result<Fetched> {

@@ -46,7 +46,11 @@ impl Gathered {
             Ok(Content::Nothing(why)) => self.gaps.push(format!("{place}: {why}")),
             Ok(Content::Unreadable(why)) => self.damage = Some(format!("{place}: {why}")),
             Err(error) => match error.downcast_ref() {
-                Some(github::Error::RateLimited { .. } | github::Error::BadToken(_)) => {
+                Some(
+                    github::Error::RateLimited { .. }
+                    | github::Error::BadToken(_)
+                    | github::Error::BadAppKey(_),
+                ) => {
                     return Err(error);
                 }
                 _ => self.setback = Some(error),

@@ -40,7 +40,7 @@ use crate::{
     config::{Config, Source},
     ingest::judging,
     model::Time,
-    store::{Store, tasks},
+    store::{Store, incidents, tasks},
 };
 
 const DEFAULT_LOOKBACK: TimeDelta = TimeDelta::days(14);
@@ -70,7 +70,7 @@ impl Worker {
     /// One pass over all sources. It fails if runs could not be listed; lesser problems are stored.
     /// `on_progress` is told how many tasks are done, and how many are known to be left.
     pub async fn sync(&self, since: Option<Time>, on_progress: impl Fn(u64, u64)) -> Result<()> {
-        self.queue_polls(since, Duration::ZERO).await?;
+        self.queue_polls(&self.source_keys(), since, Duration::ZERO).await?;
         self.drain(on_progress).await
     }
 
@@ -103,9 +103,19 @@ impl Worker {
     /// refused from the start; one that expires later leaves the pages up, and shows on `/status`.
     pub async fn run(self) -> Result<()> {
         let interval = Duration::from_secs(self.config.github.poll_seconds.into());
+        let mut outage = None;
         loop {
-            let Err(error) = self.work(interval).await;
-            let refused = matches!(error.downcast_ref(), Some(github::Error::BadToken(_)));
+            let Err(error) = self.work(interval, &mut outage).await;
+            if crate::store::is_outage(&error) {
+                outage = Some(format!(
+                    "The worker lost it, and went on when it was back: {}",
+                    error.root_cause()
+                ));
+            }
+            let refused = matches!(
+                error.downcast_ref(),
+                Some(github::Error::BadToken(_) | github::Error::BadAppKey(_))
+            );
             if refused && !self.github.limits().was_ever_served {
                 return Err(error);
             }
@@ -114,14 +124,32 @@ impl Worker {
         }
     }
 
-    async fn work(&self, interval: Duration) -> Result<std::convert::Infallible> {
+    async fn work(
+        &self,
+        interval: Duration,
+        outage: &mut Option<String>,
+    ) -> Result<std::convert::Infallible> {
         let mut runner = Runner::start(self.clone()).await?;
-        let mut judged_after = 0;
+        if let Some(problem) = outage.take() {
+            incidents::record(&mut *self.store.db().await?, "The database", &problem).await?;
+        }
+        let (keys, mut judged_after, mut rest) = (self.source_keys(), 0, Duration::ZERO);
         loop {
-            self.queue_polls(None, REST_BEFORE_ANOTHER_ROUND).await?;
+            // Another worker may have just polled, and they share one quota.
+            let due = tasks::unpolled(
+                &mut *self.store.db().await?,
+                &keys,
+                std::mem::replace(&mut rest, interval / 2),
+            )
+            .await?;
+            self.queue_polls(&due, None, REST_BEFORE_ANOTHER_ROUND).await?;
             judging::catch_up(&self.store, &self.config).await?;
             let next_poll = tokio::time::Instant::now() + interval;
             while tokio::time::Instant::now() < next_poll {
+                let prompted = tasks::take_prompts(&mut *self.store.db().await?, &keys).await?;
+                if !prompted.is_empty() {
+                    self.queue_polls(&prompted, None, REST_BEFORE_ANOTHER_ROUND).await?;
+                }
                 let is_idle = !runner.step().await?;
                 // New runs are judged as they come; other changes, such as to lists, when the queue rests.
                 if is_idle && runner.done != judged_after {
@@ -132,13 +160,22 @@ impl Worker {
         }
     }
 
-    async fn queue_polls(&self, since: Option<Time>, rest: Duration) -> Result<()> {
+    fn source_keys(&self) -> Vec<String> {
+        self.config.sources.iter().map(Source::key).collect()
+    }
+
+    async fn queue_polls(
+        &self,
+        sources: &[String],
+        since: Option<Time>,
+        rest: Duration,
+    ) -> Result<()> {
         // From midnight, so that the polls of one day are the same task.
         let since = since.unwrap_or(
             (Utc::now() - DEFAULT_LOOKBACK).date_naive().and_time(NaiveTime::MIN).and_utc(),
         );
         let mut transaction = self.store.begin().await?;
-        for source in &self.config.sources {
+        for source in self.config.sources.iter().filter(|source| sources.contains(&source.key())) {
             Task::Poll { since }.enqueue(&mut transaction, source).await?;
         }
         tasks::revive(&mut transaction, rest).await?;

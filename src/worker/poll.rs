@@ -9,7 +9,7 @@ use crate::{
     model::{Repository, Time},
     store::{
         http_pages::{self, SeenPage},
-        lanes, memo,
+        incidents, lanes, memo,
         repositories::{self, Described},
         workflow_runs,
     },
@@ -17,6 +17,7 @@ use crate::{
 
 pub async fn run(worker: &Worker, source: &Source, since: Time) -> Result<()> {
     let repository = refresh_repository(worker, source).await?;
+    worker.github.remember_id(&repository.name, repository.github_id.unwrap_or(0));
     // A project may have pull requests and no results.
     let mut transaction = worker.store.begin().await?;
     lanes::lock_project(&mut transaction, source.project()).await?;
@@ -54,6 +55,7 @@ pub async fn run(worker: &Worker, source: &Source, since: Time) -> Result<()> {
     repositories::mark_polled(&mut transaction, repository.id).await?;
     http_pages::forget_old(&mut transaction).await?;
     memo::forget_old(&mut transaction).await?;
+    incidents::forget_old(&mut transaction).await?;
     transaction.commit().await?;
     pulls
 }

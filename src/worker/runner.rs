@@ -10,7 +10,10 @@ use super::{Worker, task::Task};
 use crate::{
     clients::github,
     model::Time,
-    store::tasks::{self, Claimed, LEASE, Owner, Setback},
+    store::{
+        incidents,
+        tasks::{self, Claimed, LEASE, Owner, Setback},
+    },
 };
 
 const TASKS_AT_ONCE: usize = 4;
@@ -33,7 +36,7 @@ pub struct Runner {
 
 impl Runner {
     pub async fn start(worker: Worker) -> Result<Self> {
-        let sources = worker.config.sources.iter().map(|source| source.key()).collect();
+        let sources = worker.source_keys();
         Ok(Self {
             owner: Owner::register(&worker.store, sources).await?,
             worker,
@@ -55,6 +58,14 @@ impl Runner {
         }
         while self.running.len() < TASKS_AT_ONCE {
             let Some(claim) = self.owner.claim().await? else { break };
+            if claim.is_taken_over {
+                incidents::record(
+                    &mut *self.worker.store.db().await?,
+                    &claim.description,
+                    "Its worker stopped, and another took it over.",
+                )
+                .await?;
+            }
             let id = self.running.spawn(execute(self.worker.clone(), &claim)).id();
             self.claims.insert(id, claim);
         }
@@ -89,9 +100,13 @@ impl Runner {
             return Ok(tasks::finish(&mut db, &claim).await?);
         };
         let text = format!("{error:#}");
+        if !matches!(error.downcast_ref(), Some(github::Error::RateLimited { .. })) {
+            incidents::record(&mut db, &claim.description, &text).await?;
+        }
         let setback = match error.downcast_ref::<github::Error>() {
             Some(github::Error::RateLimited { .. }) => Setback::Postponed,
-            Some(github::Error::BadToken(_)) => {
+            None if crate::store::is_outage(&error) => Setback::Postponed,
+            Some(github::Error::BadToken(_) | github::Error::BadAppKey(_)) => {
                 // No other task would fare better.
                 tasks::put_back(&mut db, &claim, Setback::GivenUp(&text)).await?;
                 return Err(error);
@@ -133,6 +148,8 @@ impl Runner {
         if let Some(until) = pause.filter(|_| pause != self.announced_pause) {
             tracing::info!("{}; waiting", github::Error::RateLimited { until });
             tasks::pause_github(db, until).await?;
+            incidents::record(db, "GitHub", &github::Error::RateLimited { until }.to_string())
+                .await?;
             self.announced_pause = pause;
         }
         Ok(())

@@ -70,7 +70,8 @@ pub async fn mirror(
     };
     let folder = worker.config.data_dir.join("mirrors").join(source.key());
     let is_github = url.starts_with(&format!("{}/", worker.config.github_web_url()));
-    let token = worker.config.github.token.clone().filter(|_| is_github);
+    let token =
+        if is_github { Some(worker.github.token_for(&repository.name).await?) } else { None };
     blocking(move || Ok(Some((Repo::mirror(&folder, &url, token.as_ref())?, url)))).await
 }
 

@@ -27,6 +27,7 @@ use crate::{
 
 const PAUSE: Duration = Duration::from_secs(2);
 const TICKETS_EVERY: Duration = Duration::from_secs(10);
+const RETENTION_EVERY: Duration = Duration::from_secs(3600);
 const TICKET_AGE: Duration = Duration::from_secs(15 * 60);
 const WAIT_AFTER_ERROR: Duration = Duration::from_secs(30);
 /// What began earlier is no news, as when the chat is first switched on.
@@ -44,6 +45,7 @@ impl Upkeep {
     /// For the end of a sync. A chat that is down is told the next time.
     pub async fn once(&self) -> Result<()> {
         judging::catch_up(&self.store, &self.config).await?;
+        crate::ingest::retention::apply(&self.store, &self.config, false).await?;
         if self.refresh_tickets(Duration::ZERO).await? {
             judging::catch_up(&self.store, &self.config).await?;
         }
@@ -61,7 +63,7 @@ impl Upkeep {
     }
 
     pub async fn run(self) -> Result<()> {
-        let (mut tickets_due, mut comments_due) = (Instant::now(), Instant::now());
+        let [mut tickets_due, mut comments_due, mut retention_due] = [Instant::now(); 3];
         loop {
             let round = async {
                 let mut is_stale =
@@ -80,6 +82,10 @@ impl Upkeep {
                     comments_due = Instant::now()
                         + Duration::from_secs(self.config.github.poll_seconds.into());
                     self.comment().await?;
+                }
+                if Instant::now() >= retention_due {
+                    retention_due = Instant::now() + RETENTION_EVERY;
+                    crate::ingest::retention::apply(&self.store, &self.config, false).await?;
                 }
                 // So that it never takes more than a small share of a long backfill.
                 anyhow::Ok(PAUSE.max(started.elapsed() * 10))

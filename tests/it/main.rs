@@ -1,11 +1,15 @@
 //! The one integration test binary. Tests run the real program against real Postgres and the
 //! stand-in GitHub.
 
+mod access;
+mod api;
 mod browser;
 mod checks;
+mod deployment;
 mod doctor;
 mod import;
 mod job_logs;
+mod keeping;
 mod limits;
 mod pages;
 mod parity;
@@ -13,6 +17,7 @@ mod presets;
 mod private_postgres;
 mod pulls;
 mod real_pytest;
+mod recovery;
 mod reports;
 mod reviews;
 mod rules;

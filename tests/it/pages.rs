@@ -27,11 +27,10 @@ pub async fn crawl(site: &Site, mut check: impl FnMut(&str, &Page)) -> usize {
         if of_kind.len() < 3 && !of_kind.contains(&path) {
             let page = site.page(&path).await;
             check(&path, &page);
-            pending.extend(
-                page.links("a")
-                    .into_iter()
-                    .filter(|link| link.starts_with('/') && !link.contains(".csv")),
-            );
+            pending.extend(page.links("a").into_iter().filter(|link| {
+                link.starts_with('/')
+                    && ![".csv", ".tsv", ".json", "format="].iter().any(|file| link.contains(file))
+            }));
             of_kind.push(path);
         }
     }
@@ -169,7 +168,9 @@ async fn text_from_outside_stays_text_on_every_page() {
     .await;
     assert_eq!(
         Vec::from_iter(showing_it),
-        ["causes", "compare", "inbox", "pulls", "runs", "skips", "status", "targets", "tests"]
+        ["causes", "compare", "inbox", "pulls", "reviews", "runs", "skips",
+            "status", "targets", "tests"
+        ]
     );
 }
 

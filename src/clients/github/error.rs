@@ -9,6 +9,8 @@ pub enum Error {
     RateLimited { until: Time },
     #[error("GitHub refused the token ({0}). Set GITHUB_TOKEN to a valid one that has not expired")]
     BadToken(String),
+    #[error("GitHub refused the App's key ({0}). Check GITHUB_APP_ID and GITHUB_APP_KEY_FILE")]
+    BadAppKey(String),
     /// Deleted, expired, or hidden from this token.
     #[error("GitHub has nothing at {path} ({message})")]
     Missing { path: String, message: String },

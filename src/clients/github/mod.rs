@@ -2,24 +2,28 @@
 //! since its own models drop fields that matter and refuse rows that GitHub really sends.
 
 pub mod checks;
+mod credentials;
 mod download;
 mod error;
 mod limits;
+pub mod sign_in;
 pub mod wire;
 
 use std::{sync::Mutex, time::Duration};
 
-use anyhow::{Context, bail};
 use chrono::Utc;
+use foldhash::HashMap;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use http_body_util::{BodyExt, Limited, combinators::BoxBody};
-use octocrab::Octocrab;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{http_client, root_cause, storage::Storage};
-use crate::config::Config;
+use super::{root_cause, storage::Storage};
+use crate::{
+    config::{Config, Secret},
+    recognize::regex,
+};
 
 pub use self::{
     error::{Error, or_none},
@@ -34,7 +38,9 @@ const PAGE_TIMEOUT: Duration = Duration::from_secs(120);
 type Response = http::Response<BoxBody<bytes::Bytes, octocrab::Error>>;
 
 pub struct GitHub {
-    api: Octocrab,
+    credentials: credentials::Credentials,
+    /// The repository that each `/repositories/ID` in a link stands for.
+    aliases: Mutex<HashMap<String, String>>,
     /// For other hosts. It has no token to leak.
     pub storage: Storage,
     base: Url,
@@ -51,29 +57,35 @@ pub struct Page {
 
 impl GitHub {
     pub fn new(config: &Config) -> anyhow::Result<Self> {
-        let token = config.github.token.as_ref().context(
-            "GITHUB_TOKEN is not set, and GitHub gives out artifacts only with a token. Set it to one \
-             that can read Actions, Contents and Pull requests, such as the output of `gh auth token`",
-        )?;
-        if !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
-            bail!(
-                "GITHUB_TOKEN holds a space, a line break or another character that no token has; set it again"
-            );
-        }
-        // Redirects are followed here, where it is known which host may see the token.
-        let transport = http_client().redirect(reqwest::redirect::Policy::none()).build()?;
-        let api = Octocrab::builder()
-            .base_uri(config.github.api_url.as_str().trim_end_matches('/'))?
-            .personal_token(token.expose().to_owned())
-            .add_header(header::ACCEPT, "application/vnd.github+json".to_owned())
-            .build_with_reqwest(transport)?;
         Ok(Self {
-            api,
-            storage: Storage::new()?,
+            credentials: credentials::Credentials::new(&config.github)?,
+            aliases: Mutex::default(),
+            storage: Storage::new(config.github.stall)?,
             base: config.github.api_url.clone(),
             limits: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
         })
+    }
+
+    pub async fn token_for(&self, repository: &str) -> Result<Secret, Error> {
+        Ok(self.credentials.of(repository).await?.token)
+    }
+
+    /// The repository that an address of the API is under. `from` is that of the answer which gave it.
+    fn repository_of(&self, url: &str, from: Option<&str>) -> String {
+        let mut aliases = self.aliases.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        match regex!(r"/repos/([^/]+/[^/?]+)|/repositories/(\d+)").captures(url) {
+            Some(parts) if let Some(id) = parts.get(2) => {
+                aliases.extend(from.map(|name| (id.as_str().to_owned(), name.to_owned())));
+                aliases.get(id.as_str()).cloned().unwrap_or_default()
+            }
+            parts => parts.map(|parts| parts[1].to_owned()).unwrap_or_default(),
+        }
+    }
+
+    /// So that the links to later pages of its lists, which are stored, get its owner's token.
+    pub fn remember_id(&self, repository: &str, id: i64) {
+        self.repository_of(&format!("/repositories/{id}"), Some(repository));
     }
 
     /// The address of something that is no repository's.
@@ -101,6 +113,9 @@ impl GitHub {
         }
         let etag = header_text(response.headers(), "etag").map(str::to_owned);
         let next_url = header_text(response.headers(), "link").and_then(next_link);
+        if let Some(next) = &next_url {
+            self.repository_of(next, Some(&self.repository_of(url, None)));
+        }
         let body = serde_json::from_slice(&read_body(response).await?).map_err(|error| {
             Error::Transient(format!(
                 "the answer to {} is no JSON ({error}); is GITHUB_API_URL right?",
@@ -137,10 +152,11 @@ impl GitHub {
         if let Some(until) = self.limits().paused_until(Utc::now()) {
             return Err(Error::RateLimited { until });
         }
+        let api = self.credentials.of(&self.repository_of(url, None)).await?.api;
         let sent = if is_new {
-            self.api._post(url, Some(&body)).await
+            api._post(url, Some(&body)).await
         } else {
-            self.api._patch(url, Some(&body)).await
+            api._patch(url, Some(&body)).await
         };
         let response = sent.map_err(|error| Error::unreachable(self.base.as_str(), &error))?;
         let (status, headers) = (response.status(), response.headers().clone());
@@ -176,12 +192,13 @@ impl GitHub {
                     "a link leads away from the API's host, so it was not followed".into(),
                 )
             })?;
+        let api = self.credentials.of(&self.repository_of(url.as_str(), None)).await?.api;
         let _turn = self.turn.lock().await;
         for _ in 0..MAX_REDIRECTS {
             if let Some(until) = self.limits().paused_until(Utc::now()) {
                 return Err(Error::RateLimited { until });
             }
-            let sent = self.api._get_with_headers(url.as_str(), Some(headers.clone())).await;
+            let sent = api._get_with_headers(url.as_str(), Some(headers.clone())).await;
             let response = sent.map_err(|error| Error::unreachable(self.base.as_str(), &error))?;
             let (status, answer_headers) = (response.status(), response.headers().clone());
             self.limits().observe(status, &answer_headers, Utc::now());

@@ -2,11 +2,13 @@
 //! it a Jira of each kind and a chat.
 
 mod api;
+mod identity;
 mod jira;
 mod json;
 mod json_checks;
 mod storage;
 
+use futures_util::StreamExt;
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -41,6 +43,11 @@ pub struct World {
     pub tickets: Vec<JiraIssue>,
     /// What was posted to `/chat`.
     pub messages: Vec<Value>,
+    /// The person at the browser: each organisation or `organisation/team`, with the state of their membership.
+    pub memberships: BTreeMap<String, String>,
+    /// The owners that have installed the App, and the proofs that it has sent.
+    pub installed: Vec<String>,
+    pub proofs: Vec<String>,
     pub faults: Vec<Fault>,
     pub requests: Vec<Seen>,
     api_url: String,
@@ -57,6 +64,8 @@ pub struct Fault {
     pub status: Option<u16>,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
+    /// The right answer stops after a few bytes, is silent for so long, and breaks off.
+    pub breaks_after: Option<Duration>,
 }
 
 #[derive(Clone, Debug)]
@@ -98,7 +107,13 @@ impl StandIn {
         })));
         let mut servers = JoinSet::new();
         for (listener, routes) in [
-            (api, api::routes().merge(jira::routes()).route("/chat", axum::routing::post(receive))),
+            (
+                api,
+                api::routes()
+                    .merge(jira::routes())
+                    .merge(identity::routes())
+                    .route("/chat", axum::routing::post(receive)),
+            ),
             (storage, storage::routes()),
         ] {
             let router: Router = routes
@@ -118,9 +133,16 @@ impl StandIn {
     }
 }
 
-async fn observe(State(world): State<Shared>, request: Request, next: Next) -> Response {
-    let uri = request.uri().to_string();
-    let is_api = uri.starts_with("/repos");
+async fn observe(State(world): State<Shared>, mut request: Request, next: Next) -> Response {
+    // As an Enterprise Server, or as the proxy in front of one.
+    let uri = request
+        .uri()
+        .path_and_query()
+        .map_or("", |whole| whole.as_str())
+        .trim_start_matches("/api/v3")
+        .to_owned();
+    *request.uri_mut() = uri.parse().unwrap_or_default();
+    let is_api = uri.starts_with("/repos") && !uri.ends_with("/installation");
     let token = request.headers().get(header::AUTHORIZATION).cloned();
     let (index, fault) = {
         let mut world = world.lock();
@@ -149,6 +171,14 @@ async fn observe(State(world): State<Shared>, request: Request, next: Next) -> R
         }
         None => next.run(request).await,
     };
+    if let Some(silence) = fault.breaks_after {
+        let start = futures_util::stream::iter([Ok(&b"PK"[..])]);
+        let end = futures_util::stream::once(async move {
+            tokio::time::sleep(silence).await;
+            Err(std::io::Error::other("cut"))
+        });
+        response = Body::from_stream(start.chain(end)).into_response();
+    }
     let quota = [
         ("x-ratelimit-limit", QUOTA.to_string()),
         ("x-ratelimit-remaining", (QUOTA - index % QUOTA).to_string()),

@@ -179,8 +179,11 @@ pub async fn wait_until(what: &str, mut is_so: impl AsyncFnMut() -> bool) {
 impl Sandbox {
     /// Points later commands at the database that a demo has made for itself.
     pub async fn use_database_of(&mut self, demo: &site::Site) {
-        let name = demo.log.split("database ").nth(1).unwrap().split_whitespace().next().unwrap();
-        self.set("DATABASE_URL", cluster().await.connect_options().database(name).to_url_lossy());
+        self.set("DATABASE_URL", database_of(demo).await.to_url_lossy());
+    }
+
+    pub async fn connect_to_demo(&self, demo: &site::Site) -> sqlx::PgConnection {
+        database_of(demo).await.connect().await.unwrap()
     }
 
     /// Stores a report as project `p`'s run of so many days ago.
@@ -192,4 +195,9 @@ impl Sandbox {
         ))
         .await;
     }
+}
+
+async fn database_of(demo: &site::Site) -> sqlx::postgres::PgConnectOptions {
+    let name = demo.log.split("database ").nth(1).unwrap().split_whitespace().next().unwrap();
+    cluster().await.connect_options().database(name)
 }

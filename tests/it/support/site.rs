@@ -23,8 +23,11 @@ pub struct Page {
 impl Site {
     /// `command` is `serve` or `demo`, with any options.
     pub async fn start(sandbox: &Sandbox, command: &str) -> Self {
-        let mut process =
-            sandbox.command(&format!("{command} --listen 127.0.0.1:0")).spawn().unwrap();
+        Self::of_command(sandbox, &format!("{command} --listen 127.0.0.1:0")).await
+    }
+
+    pub async fn of_command(sandbox: &Sandbox, command: &str) -> Self {
+        let mut process = sandbox.command(command).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines();
         let mut so_far = String::new();
         while let Some(line) = log.next_line().await.unwrap() {
@@ -34,7 +37,11 @@ impl Site {
                         eprintln!("server: {line}");
                     }
                 });
-                return Self { url: url.trim_end_matches('/').to_owned(), process, log: so_far };
+                return Self {
+                    url: url.trim_end_matches(['/', '"', '}']).replace("0.0.0.0", "127.0.0.1"),
+                    process,
+                    log: so_far,
+                };
             }
             so_far += &format!("{line}\n");
         }
@@ -75,16 +82,44 @@ impl Site {
         .await
     }
 
+    /// One request, whose redirect is not followed.
+    pub async fn call(
+        &self,
+        line: &str,
+        headers: &[(&str, &str)],
+        body: impl Into<reqwest::Body>,
+    ) -> reqwest::Response {
+        let (method, path) = line.split_once(' ').unwrap();
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .unwrap();
+        let request =
+            client.request(method.parse().unwrap(), format!("{}{path}", self.url)).body(body);
+        headers
+            .iter()
+            .fold(request, |request, (name, value)| request.header(*name, *value))
+            .send()
+            .await
+            .unwrap()
+    }
+
+    pub async fn api(&self, path: &str) -> serde_json::Value {
+        serde_json::from_str(&self.text(&format!("/api/v1{path}")).await).unwrap()
+    }
+
     pub async fn page(&self, path: &str) -> Page {
         let page = self.get(path).await;
         assert_eq!(page.status, 200, "{path}");
         page
     }
 
-    /// Ends it as Ctrl-C would, so that it cleans up.
+    /// Ends it as a service manager would, so that it cleans up.
     pub async fn stop(mut self) {
         let pid = nix::unistd::Pid::from_raw(self.process.id().unwrap().cast_signed());
-        nix::sys::signal::kill(pid, nix::sys::signal::Signal::SIGINT).unwrap();
+        nix::sys::signal::kill(pid, nix::sys::signal::Signal::SIGTERM).unwrap();
         assert!(self.process.wait().await.unwrap().success());
     }
 }

@@ -1,0 +1,111 @@
+//! Signing a person in with GitHub, and asking where they are a member.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use aws_lc_rs::digest;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use serde_json::Value;
+
+use crate::{
+    clients::{http_client, root_cause},
+    config::{Config, Secret},
+    model::Permission,
+    recognize::cut,
+};
+
+pub const CALLBACK: &str = "/auth/callback";
+
+pub fn authorize_url(config: &Config, state: &str, verifier: &str) -> String {
+    let challenge =
+        BASE64_URL_SAFE_NO_PAD.encode(digest::digest(&digest::SHA256, verifier.as_bytes()));
+    let query = url::form_urlencoded::Serializer::new(String::new())
+        .extend_pairs([
+            ("client_id", config.access.client_id.as_deref().unwrap_or_default()),
+            ("redirect_uri", &config.page_url(CALLBACK)),
+            ("scope", "read:org"),
+            ("state", state),
+            ("code_challenge", &challenge),
+            ("code_challenge_method", "S256"),
+        ])
+        .finish();
+    format!("{}/login/oauth/authorize?{query}", config.github_web_url())
+}
+
+pub struct Person {
+    pub id: i64,
+    pub login: String,
+    /// `None` for one who is an active member of nothing that the settings name.
+    pub permission: Option<Permission>,
+}
+
+/// Their token is used for this alone, and is not kept.
+pub async fn person(config: &Config, code: &str, verifier: &str) -> Result<Person> {
+    let access = &config.access;
+    // A redirect can mean "not a member", so none is followed.
+    let client = http_client()
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(Duration::from_secs(20))
+        .build()?;
+    let form = url::form_urlencoded::Serializer::new(String::new())
+        .extend_pairs([
+            ("client_id", access.client_id.as_deref().unwrap_or_default()),
+            ("client_secret", access.client_secret.as_ref().map_or("", Secret::expose)),
+            ("code", code),
+            ("redirect_uri", &config.page_url(CALLBACK)),
+            ("code_verifier", verifier),
+        ])
+        .finish();
+    let exchange = client.post(format!("{}/login/oauth/access_token", config.github_web_url()));
+    let granted =
+        ask(exchange.header("content-type", "application/x-www-form-urlencoded").body(form))
+            .await?;
+    // A refusal comes with status 200 too.
+    let token = granted["access_token"].as_str().with_context(|| {
+        format!("GitHub answered `{}`", cut(granted["error"].as_str().unwrap_or("no token"), 100))
+    })?;
+    let get = |path: String| {
+        ask(client
+            .get(format!("{}{path}", config.github.api_url.as_str().trim_end_matches('/')))
+            .bearer_auth(token))
+    };
+    let user = get("/user".into()).await?;
+    let (id, login) = user["id"]
+        .as_i64()
+        .zip(user["login"].as_str())
+        .context("GitHub did not say who you are")?;
+    let mut person = Person { id, login: login.to_owned(), permission: None };
+    let groups = access
+        .triagers
+        .iter()
+        .map(|name| (name, Permission::Write))
+        .chain(access.viewers.iter().map(|name| (name, Permission::Read)));
+    for (group, permission) in groups {
+        let path = group
+            .split_once('/')
+            .map_or(format!("/user/memberships/orgs/{group}"), |(org, team)| {
+                format!("/orgs/{org}/teams/{team}/memberships/{login}")
+            });
+        // An invitation that has not been accepted is found too.
+        if get(path).await?["state"] == "active" {
+            person.permission = Some(permission);
+            break;
+        }
+    }
+    Ok(person)
+}
+
+/// Null where GitHub says no.
+async fn ask(request: reqwest::RequestBuilder) -> Result<Value> {
+    let answer = request
+        .header("accept", "application/json")
+        .send()
+        .await
+        .map_err(|error| anyhow!("cannot reach GitHub: {}", root_cause(&error)))?;
+    ensure!(!answer.status().is_server_error(), "GitHub answered {}", answer.status());
+    Ok(if answer.status().is_success() {
+        answer.json().await.unwrap_or_default()
+    } else {
+        Value::Null
+    })
+}

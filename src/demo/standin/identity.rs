@@ -1,0 +1,95 @@
+//! The stand-in's sign-in, memberships and App installations.
+
+use std::collections::BTreeMap;
+
+use aws_lc_rs::digest;
+use axum::{
+    Json, Router,
+    extract::{Form, Path, Query, State},
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use chrono::{TimeDelta, Utc};
+use http::{HeaderMap, StatusCode};
+use serde_json::{Value, json};
+
+use super::{Shared, TOKEN, api::error};
+
+type Fields = BTreeMap<String, String>;
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/login/oauth/authorize", get(authorize))
+        .route("/login/oauth/access_token", post(exchange))
+        .route("/user", get(async || Json(json!({"id": 1, "login": "sample"}))))
+        .route(
+            "/user/memberships/orgs/{org}",
+            get(async |State(world), Path(org): Path<String>| membership(&world, &org)),
+        )
+        .route(
+            "/orgs/{org}/teams/{team}/memberships/sample",
+            get(async |State(world), Path((org, team)): Path<(String, String)>| {
+                membership(&world, &format!("{org}/{team}"))
+            }),
+        )
+        .route("/repos/{owner}/{name}/installation", get(installation))
+        .route(
+            "/app/installations/1/access_tokens",
+            post(async || {
+                (
+                    StatusCode::CREATED,
+                    Json(json!({"token": TOKEN, "expires_at": Utc::now() + TimeDelta::hours(1)})),
+                )
+            }),
+        )
+}
+
+/// The code is the challenge itself, so that the exchange can check the verifier.
+async fn authorize(Query(query): Query<Fields>) -> Redirect {
+    let [back, code, state] = ["redirect_uri", "code_challenge", "state"]
+        .map(|name| query.get(name).map_or("", String::as_str));
+    Redirect::to(&format!("{back}?code={code}&state={state}"))
+}
+
+async fn exchange(Form(form): Form<Fields>) -> Json<Value> {
+    let [code, verifier, secret] = ["code", "code_verifier", "client_secret"]
+        .map(|name| form.get(name).map_or("", String::as_str));
+    Json(match () {
+        () if secret != TOKEN => json!({"error": "incorrect_client_credentials"}),
+        () if code
+            != BASE64_URL_SAFE_NO_PAD
+                .encode(digest::digest(&digest::SHA256, verifier.as_bytes())) =>
+        {
+            json!({"error": "bad_verification_code"})
+        }
+        () => {
+            json!({"access_token": "a-person-s-token", "token_type": "bearer", "scope": "read:org"})
+        }
+    })
+}
+
+fn membership(world: &Shared, group: &str) -> Response {
+    world.lock().memberships.get(group).map_or(error(StatusCode::NOT_FOUND, "Not Found"), |state| {
+        Json(json!({"state": state})).into_response()
+    })
+}
+
+async fn installation(
+    State(world): State<Shared>,
+    Path((owner, _)): Path<(String, String)>,
+    headers: HeaderMap,
+) -> Response {
+    let mut world = world.lock();
+    world.proofs.extend(
+        headers
+            .get("authorization")
+            .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "))
+            .map(str::to_owned),
+    );
+    if world.installed.contains(&owner) {
+        Json(json!({"id": 1})).into_response()
+    } else {
+        error(StatusCode::NOT_FOUND, "Not Found")
+    }
+}

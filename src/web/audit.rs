@@ -1,0 +1,36 @@
+//! `/audit`: who changed what?
+
+use askama::Template;
+use axum::extract::State;
+
+use super::{
+    AppState,
+    error::PageResult,
+    format::{ShowText, ShowTime},
+    page::{self, Frame},
+    params::Params,
+};
+use crate::store::events::{self, Event};
+
+const ROWS_PER_PAGE: i64 = 100;
+
+#[derive(Template)]
+#[template(path = "audit.html")]
+struct AuditPage<'a> {
+    frame: Frame<'a>,
+    params: &'a Params,
+    events: Vec<Event>,
+    older: Option<Params>,
+}
+
+pub async fn show(State(app): AppState, params: Params) -> PageResult {
+    let events = events::trail(
+        &mut *app.store.db().await?,
+        params.get("actor"),
+        params.parsed("after")?,
+        ROWS_PER_PAGE,
+    )
+    .await?;
+    let older = events.get(ROWS_PER_PAGE as usize - 1).map(|last| params.with("after", last.id));
+    page::render(&AuditPage { frame: Frame::new(&app, "/status"), params: &params, events, older })
+}
