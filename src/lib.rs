@@ -25,7 +25,11 @@ pub use cli::main;
 pub mod internal {
     pub use crate::{
         clients::github::{Page, checks, wire},
+        config::Config,
         demo::{git_history, standin, world},
-        store::{ScratchDatabase, private},
+        ingest::judging::catch_up,
+        model::{KnownIssue, Lane, NewRun, Outcome, Pull, Purpose, Report, TestResult},
+        store::{ScratchDatabase, Store, known_issues, private, pulls, reports, repositories},
+        triage::retries::Attempt,
     };
 }

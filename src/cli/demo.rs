@@ -11,6 +11,7 @@ use crate::{
         sample,
         standin::{StandIn, TOKEN},
     },
+    recognize::causes,
     store::{ScratchDatabase, Store, known_issues},
     web::App,
     worker::Worker,
@@ -72,7 +73,7 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
 /// What the sample's team has decided before today.
 async fn make_decisions(store: &Store) -> Result<()> {
     let mut transaction = store.begin().await?;
-    for rule in sample::known_issues() {
+    for rule in sample::known_issues(|message| causes::of_message(message).id) {
         known_issues::save(&mut transaction, Some("demo"), None, &rule).await?;
     }
     Ok(transaction.commit().await?)

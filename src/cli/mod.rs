@@ -7,6 +7,7 @@ mod database;
 mod demo;
 mod diff;
 mod doctor;
+mod examples;
 mod failures;
 mod import;
 mod inspect;
@@ -27,7 +28,7 @@ mod tokens;
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use self::output::Output;
@@ -88,9 +89,15 @@ enum Command {
     #[command(subcommand)]
     Tokens(tokens::Command),
     /// Write the whole database to one file, while it is in use
-    Backup { file: PathBuf },
+    Backup {
+        /// The zip file to write
+        file: PathBuf,
+    },
     /// Fill an empty database from a backup
-    Restore { file: PathBuf },
+    Restore {
+        /// What `gfxtriage backup` wrote
+        file: PathBuf,
+    },
     /// Drop the runs that are older than the settings of retention allow
     Prune {
         /// Only count them
@@ -99,13 +106,19 @@ enum Command {
     },
     /// Check the settings, database, git and credentials, and say how to mend each
     Doctor(arguments::Sources),
+    /// Print the script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
     #[command(name = private::WATCHDOG_COMMAND, hide = true)]
     Watchdog { folder: PathBuf },
 }
 
+fn command() -> clap::Command {
+    examples::add_to(Cli::command())
+}
+
 /// Runs the `gfxtriage` command with the process's own arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     let filter = EnvFilter::try_from_env("GFXTRIAGE_LOG")
         .unwrap_or_else(|_| EnvFilter::new("error,gfxtriage=info"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
@@ -160,6 +173,11 @@ fn run(cli: Cli) -> Result<()> {
             Command::Restore { file } => backup::restore(&file, &config()?, output).await,
             Command::Prune { dry_run } => prune::run(dry_run, &config()?, output).await,
             Command::Doctor(sources) => doctor::run(sources, cli.config.as_deref(), output).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut command(), "gfxtriage", &mut script);
+                output::print_file(&script)
+            }
             Command::Watchdog { .. } => Ok(()),
         }
     });

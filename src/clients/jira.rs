@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 use super::{http_client, root_cause};
 use crate::{
     config::{JiraSite, Secret},
-    model::TicketState,
-    recognize::{cut, regex},
+    model::{
+        TicketState,
+        text::{cut, regex},
+    },
 };
 
 const FIELDS: [&str; 7] =

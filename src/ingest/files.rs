@@ -1,6 +1,7 @@
 //! Finds the reports in files, folders and archives. Everything is known by its content, and
 //! nothing is ever unpacked under its own path.
 
+use rayon::prelude::*;
 use std::{
     fs::File,
     io::{self, BufReader, Read, Seek},
@@ -38,9 +39,8 @@ pub struct Found {
 }
 
 /// The reports at a path. It is an error if there are none.
-pub fn read_path(path: &Path, on_bytes: &dyn Fn(u64)) -> Result<Vec<Found>> {
-    let mut search = Search::new(FIXTURE_FILES.iter().map(|&pattern| pattern.to_owned()).collect());
-    let root = path.canonicalize()?;
+pub fn read_path(path: &Path, on_bytes: &(dyn Fn(u64) + Sync)) -> Result<Vec<Found>> {
+    let (root, mut paths) = (path.canonicalize()?, Vec::new());
     for entry in walkdir::WalkDir::new(&root).follow_links(true).sort_by_file_name() {
         let entry = match entry {
             Ok(entry) => entry,
@@ -52,16 +52,25 @@ pub fn read_path(path: &Path, on_bytes: &dyn Fn(u64)) -> Result<Vec<Found>> {
         };
         // A pipe that was named is read; one that lies about in a folder would block for ever.
         if entry.file_type().is_file() || (entry.depth() == 0 && !entry.file_type().is_dir()) {
-            let name = entry.path().strip_prefix(root.parent().unwrap_or(&root))?.to_string_lossy();
-            let folder = entry.path().parent().unwrap_or(&root).to_string_lossy();
-            let file = File::open(entry.path()).with_context(|| format!("cannot open {name}"))?;
-            search.file(
-                Watched { inner: file, on_bytes },
-                &Entry { name: &name, folder: &folder, depth: 0 },
-            )?;
+            paths.push(entry.into_path());
+            ensure!(
+                paths.len() <= MAX_ENTRIES,
+                "it has more than the limit of {MAX_ENTRIES} files"
+            );
         }
     }
-    search.finish()?.map_err(anyhow::Error::msg)
+    let fresh = || Search::new(FIXTURE_FILES.iter().map(|&pattern| pattern.to_owned()).collect());
+    let searches = paths.par_iter().try_fold(fresh, |mut search, path| {
+        let name = path.strip_prefix(root.parent().unwrap_or(&root))?.to_string_lossy();
+        let folder = path.parent().unwrap_or(&root).to_string_lossy();
+        let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+        search.file(
+            Watched { inner: file, on_bytes },
+            &Entry { name: &name, folder: &folder, depth: 0 },
+        )?;
+        Ok(search)
+    });
+    searches.try_reduce(fresh, Search::joined)?.finish()?.map_err(anyhow::Error::msg)
 }
 
 /// The reports in a download, or else why it has none.
@@ -127,6 +136,16 @@ impl Search {
             files: 0,
             budget: MAX_UNPACKED_BYTES,
         }
+    }
+
+    fn joined(mut self, later: Self) -> Result<Self> {
+        self.found.extend(later.found);
+        self.damaged.extend(later.damaged);
+        self.refusal = later.refusal.or(self.refusal);
+        (self.entries, self.files) = (self.entries + later.entries, self.files + later.files);
+        self.budget = self.budget.saturating_sub(MAX_UNPACKED_BYTES - later.budget);
+        ensure!(self.entries <= MAX_ENTRIES, "it has more than the limit of {MAX_ENTRIES} files");
+        self.check_budget().map(|()| self)
     }
 
     fn finish(mut self) -> Result<Result<Vec<Found>, String>> {

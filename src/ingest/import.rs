@@ -42,7 +42,7 @@ impl Import {
         paths: &[PathBuf],
         commit: Option<String>,
         at: Option<Time>,
-        on_bytes: &dyn Fn(u64),
+        on_bytes: &(dyn Fn(u64) + Sync),
     ) -> Result<Self> {
         let (mut found, commit) = (Vec::new(), commit.map(|sha| sha.to_lowercase()));
         for path in paths {

@@ -16,7 +16,7 @@ use crate::{
     },
     recognize::TicketScope,
     store::{
-        Db, Store, category_rules, changes, coverage, lanes,
+        Db, Store, category_rules, changes, counts, coverage, lanes,
         outcomes::TestKey,
         pull_tests, repositories, sightings,
         skip_evidence::{self, Bearings},
@@ -68,8 +68,9 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     branches.retain(|_, lanes| {
         !changed_skips.is_empty() || lanes.iter().any(|lane| changed_lanes.contains(&lane.id))
     });
+    let mut changed_reasons = Vec::new();
     for lanes in branches.values() {
-        save_reasons(db, config, name, project, lanes).await?;
+        changed_reasons.extend(save_reasons(db, config, name, project, lanes).await?);
     }
     if !branches.is_empty() {
         skips = skip_findings::cases(db, project).await?;
@@ -136,7 +137,19 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     let found = judge(&subjects, &config.targets);
     skip_findings::save(db, project, &subjects, &found).await?;
     skip_findings::save_hidden(db, project, &hidden(&subjects, &found)).await?;
-    Ok(skip_findings::refresh_tickets(db, &ids).await?)
+    let mut changed = skip_findings::refresh_tickets(db, &ids).await?;
+    let moved = before
+        .keys()
+        .filter(|key| !bearings.contains_key(key))
+        .chain(bearings.keys().filter(|key| !before.contains_key(key)));
+    changed.extend(
+        moved
+            .map(|(skip, _)| *skip)
+            .chain(changed_skips)
+            .chain(changed_reasons)
+            .collect::<HashSet<_>>(),
+    );
+    Ok(counts::refresh_for_skips(db, &changed).await?)
 }
 
 async fn weigh(
@@ -190,14 +203,14 @@ fn hidden<'a>(
     hidden.into_iter().map(|((branch, target), tests)| (branch, target, tests.len())).collect()
 }
 
-/// `lanes` are those of one branch.
+/// `lanes` are those of one branch. Returns the skips with a ticket whose tests changed.
 async fn save_reasons(
     db: &mut Db,
     config: &Config,
     name: &str,
     project: ProjectId,
     lanes: &[&Place],
-) -> Result<()> {
+) -> Result<Vec<SkipId>> {
     let place = lanes[0];
     let cites_jira =
         |reason: &str| config.tickets.references(reason).iter().any(|key| !key.contains('#'));
@@ -208,7 +221,7 @@ async fn save_reasons(
             || categories::is_debt(rules.for_message(&one.reason).of_test(&one.path))
     });
     if seen.is_empty() && !skip_reasons::has_source(db, project, &place.branch).await? {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let repository = match place.repository {
         Some(id) => Some(repositories::get(db, id).await?),

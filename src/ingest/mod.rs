@@ -9,6 +9,8 @@ mod metered;
 pub mod parity;
 pub mod placement;
 pub mod replace;
+#[cfg(test)]
+mod report_properties;
 pub mod retention;
 pub mod skip_scan;
 mod source_tree;

@@ -2,7 +2,7 @@
 
 use crate::{
     config::{LogUse, Matched, Source, check_name},
-    model::{Job, Purpose, RepoName, Target, WorkflowRun},
+    model::{Job, Purpose, RepoName, Target, WorkflowRun, speaks_of_tests},
     recognize::{Targets, cut, jobs},
 };
 
@@ -61,13 +61,13 @@ impl Placer<'_> {
         let labels = job.labels.join(" ");
         let runner = job.runner.as_deref().unwrap_or_default();
         // A build job's name has a target too, so a name counts only beside a word for tests.
-        let name = if jobs::speaks_of_tests(last_part(&job.name)) { job.name.as_str() } else { "" };
+        let name = if speaks_of_tests(last_part(&job.name)) { job.name.as_str() } else { "" };
         jobs::has_gpu(&labels) || self.targets.narrowest([&labels, runner, name]).is_some()
     }
 
     /// Whether the job should have results, even if it uploaded none.
     pub fn expects_tests(&self, job: &Job, placement: &Placement) -> bool {
-        let is_named_so = jobs::speaks_of_tests(last_part(&job.name));
+        let is_named_so = speaks_of_tests(last_part(&job.name));
         placement.is_by_rule
             || (self.is_on_gpu(job) && (is_named_so || job.has_test_step))
             || (self.source.target.is_some() && is_named_so)

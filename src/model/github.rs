@@ -231,3 +231,8 @@ impl fmt::Display for PortRef {
         }
     }
 }
+
+/// Whether the name of a job or a step does.
+pub fn speaks_of_tests(name: &str) -> bool {
+    super::text::regex!(r"(?i)(\b|_|py|unit|g|c)test|(\b|_)ut\b").is_match(name)
+}

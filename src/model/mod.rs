@@ -12,6 +12,7 @@ mod results;
 mod skip;
 mod target;
 mod test_name;
+pub mod text;
 mod ticket;
 mod week;
 
@@ -20,7 +21,7 @@ pub use count::ShowCount;
 pub use finding::{Finding, Judgement};
 pub use github::{
     Commit, Job, JobState, PortRef, Pull, PullRef, PullState, RepoName, Repository, WorkflowRun,
-    workflow_stem,
+    speaks_of_tests, workflow_stem,
 };
 pub use ids::{
     CauseId, FileId, IssueId, LaneId, ProjectId, PullId, RepositoryId, RunId, SetId, SkipId, TestId,

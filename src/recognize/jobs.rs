@@ -48,10 +48,6 @@ pub fn shard_total(job_name: &str) -> Option<i32> {
     parts.get(1).or(parts.get(2))?.as_str().parse().ok()
 }
 
-pub fn speaks_of_tests(name: &str) -> bool {
-    regex!(r"(?i)(\b|_|py|unit|g|c)test|(\b|_)ut\b").is_match(name)
-}
-
 /// Whether a runner's labels promise a GPU, even if they do not say which.
 pub fn has_gpu(labels: &str) -> bool {
     regex!(r"(?i)gpu|gfx|\bmi-?\d{3}").is_match(labels)

@@ -16,21 +16,7 @@ pub mod time;
 pub use targets::{Chip, Targets};
 pub use tickets::{TicketFinder, TicketScope};
 
-/// A regular expression that is compiled on first use.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($pattern).expect("the pattern is a valid constant")
-        });
-        &*REGEX
-    }};
-}
-pub(crate) use regex;
-
-/// The longest start of `text` that fits in `limit` bytes.
-pub fn cut(text: &str, limit: usize) -> &str {
-    &text[..text.floor_char_boundary(limit)]
-}
+pub(crate) use crate::model::text::{cut, regex};
 
 /// Whether a skip's message says that ROCm is why, and not that the test is for ROCm alone.
 pub fn blames_rocm(message: &str) -> bool {

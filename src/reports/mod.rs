@@ -110,6 +110,3 @@ fn for_each_line(input: &mut dyn BufRead, mut visit: impl FnMut(&[u8])) -> Resul
         input.consume(length);
     }
 }
-
-#[cfg(test)]
-mod properties;

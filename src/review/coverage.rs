@@ -54,7 +54,8 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
     let has = |skip: &Outline, finding| {
         skip.state == SkipState::Active && skip.findings.contains(&finding)
     };
-    let lists: [(_, _, _, &(dyn Fn(&Outline) -> bool + Sync)); 6] = [
+    type Fits<'a> = &'a (dyn Fn(&Outline) -> bool + Sync);
+    let lists: [(_, _, _, Fits<'_>); 6] = [
         ("added", "Skips added", None, &|skip| in_week(skip, skip.added_at)),
         ("removed", "Skips removed", None, &|skip| in_week(skip, skip.removed_at)),
         ("due", "Skips to revisit", Some(Finding::Overdue), &|skip| {

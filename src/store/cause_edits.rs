@@ -2,7 +2,7 @@
 
 use chrono::NaiveDate;
 
-use super::{Db, Result, causes, events, known_issues, lanes, sightings};
+use super::{Db, Result, causes, counts, events, known_issues, lanes, sightings};
 use crate::model::{CauseId, IssueId};
 
 pub enum CauseEdit {
@@ -108,7 +108,13 @@ pub(super) async fn regroup(db: &mut Db, causes: &[CauseId]) -> Result<()> {
     for issue in issues.fetch_all(&mut *db).await? {
         sightings::reapply(db, issue).await?;
     }
-    Ok(())
+    let lanes = sqlx::query_scalar!(
+        "SELECT DISTINCT lane_id FROM failure_count WHERE cause_id = ANY ($1)",
+        causes as &[CauseId]
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    counts::recount(db, &lanes).await
 }
 
 /// Waits for any other use of the token to end. `Some` is the ticket that it was used for.

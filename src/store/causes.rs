@@ -38,8 +38,9 @@ pub async fn near(db: &mut Db, cause: &Cause) -> Result<Vec<Cause>> {
     let open = sqlx::query_as!(
         Cause,
         "SELECT id, title, generic FROM cause WHERE NOT generic AND NOT $2 AND id <> $1
-            AND EXISTS (SELECT FROM open_failure WHERE cause_id = id AND state <> 'gone') LIMIT 5000",
-        cause.id.0, cause.generic
+            AND id IN (SELECT cause_id FROM failure_count) LIMIT 5000",
+        cause.id.0,
+        cause.generic
     );
     let mut near: Vec<(f64, Cause)> = open
         .fetch_all(db)

@@ -104,9 +104,11 @@ pub async fn onsets(db: &mut Db, cause: CauseId) -> Result<Vec<Onset>> {
             project.name AS project, lane.repository_id, lane.branch AS "branch!", lane.target AS "target!", o.file_id, file.path,
             first.id AS first_id, first.ran_at AS first_at, first.ordered_at AS first_order, first.commit_sha AS first_sha, first.rocm_version AS first_rocm,
             pass.id AS "pass_id?", pass.ran_at AS "pass_at?", pass.ordered_at AS "pass_order?", pass.commit_sha AS pass_sha, pass.rocm_version AS pass_rocm
-        FROM open_failure o JOIN live_lane lane ON lane.id = o.lane_id JOIN project ON project.id = lane.project_id
+        FROM (SELECT DISTINCT lane_id, state FROM failure_count WHERE cause_id = $1) c
+        CROSS JOIN LATERAL (SELECT * FROM open_failure WHERE (cause_id, lane_id, state) = ($1, c.lane_id, c.state) ORDER BY file_id, test_id LIMIT 500) o
+        JOIN live_lane lane ON lane.id = o.lane_id JOIN project ON project.id = lane.project_id
         JOIN test_file file ON file.id = o.file_id JOIN run first ON first.id = o.first_failed_run_id LEFT JOIN run pass ON pass.id = o.last_passed_run_id
-        WHERE o.cause_id = $1 AND o.state <> 'gone' ORDER BY project.name, lane.repository_id, lane.branch, first.ordered_at, lane.id, pass.ordered_at DESC NULLS LAST"#,
+         ORDER BY project.name, lane.repository_id, lane.branch, first.ordered_at, lane.id, pass.ordered_at DESC NULLS LAST"#,
         cause.0
     ).fetch_all(&mut *db).await?;
     let mut onsets = Vec::new();

@@ -6,7 +6,7 @@ use aho_corasick::AhoCorasick;
 use foldhash::{HashMap, HashSet};
 use futures_util::TryStreamExt;
 
-use super::{Db, Result, outcomes::TestKey};
+use super::{Db, Result, name_index, outcomes::TestKey};
 use crate::{
     model::{ProjectId, Selector, SkipId, TestName},
     skips::{Matcher, infer_prefix},
@@ -117,6 +117,33 @@ pub async fn covered<T: Copy>(
         );
     }
     Ok(covered)
+}
+
+/// As [`covered`] for one matcher, and quick enough for a page.
+pub async fn covered_by(
+    db: &mut Db,
+    project: ProjectId,
+    matcher: &Matcher,
+) -> Result<Vec<TestKey>> {
+    let ids = name_index::find(
+        db,
+        Some(project),
+        &matcher.needle,
+        matcher.file.as_deref().unwrap_or_default(),
+        usize::MAX,
+    )
+    .await?;
+    let rows = sqlx::query!(
+        "SELECT test.id, file_id, name, path FROM test JOIN test_file file ON file.id = file_id WHERE test.id IN (SELECT unnest($1::integer[]))",
+        &ids
+    );
+    Ok(rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .filter(|row| matcher.covers(&TestName::new(&row.path, &row.name)))
+        .map(|row| TestKey::new(row.file_id, row.id))
+        .collect())
 }
 
 pub(super) async fn insert(db: &mut Db, covered: &[(SkipId, TestKey)]) -> Result<()> {

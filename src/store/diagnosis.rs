@@ -178,13 +178,16 @@ async fn witnesses(
         CROSS JOIN LATERAL (SELECT array_agg(id) AS ids FROM cause WHERE id = wanted.id OR merged_into = wanted.id) members
         CROSS JOIN LATERAL (
             SELECT lane_id, bool_or(is_open) AS is_open FROM (
-                SELECT lane_id, true AS is_open, state = 'new' AS is_new FROM open_failure WHERE cause_id = wanted.id
-                UNION SELECT lane_id, false, false FROM sighting WHERE cause_id = ANY (members.ids)
+                SELECT lane_id, true AS is_open, state = 'new' AS is_new FROM failure_count WHERE cause_id = wanted.id
+                UNION ALL SELECT live.id, false, false FROM unnest($2::integer[]) live (id), unnest(members.ids) member CROSS JOIN LATERAL (
+                    SELECT FROM sighting s WHERE (s.cause_id, s.lane_id) = (member, live.id) LIMIT 1) once
             ) seen WHERE lane_id = ANY ($2) GROUP BY lane_id ORDER BY bool_or(is_new) DESC, 2 DESC, lane_id LIMIT $3
         ) place
         CROSS JOIN LATERAL (
-            (SELECT file_id, test_id, last_passed_run_id IS NOT NULL AS has_passed FROM open_failure
-            WHERE cause_id = wanted.id AND lane_id = place.lane_id ORDER BY state <> 'new', state <> 'failing', test_id LIMIT $4)
+            (SELECT file_id, test_id, has_passed FROM unnest('{new,failing,not-run,gone}'::text[]) WITH ORDINALITY own (state, rank) CROSS JOIN LATERAL (
+                SELECT file_id, test_id, last_passed_run_id IS NOT NULL AS has_passed FROM open_failure o
+                WHERE (o.cause_id, o.lane_id, o.state) = (wanted.id, place.lane_id, own.state) ORDER BY file_id, test_id LIMIT $4
+            ) first ORDER BY rank LIMIT $4)
             UNION ALL
             (SELECT file_id, test_id, true FROM sighting WHERE NOT place.is_open AND cause_id = ANY (members.ids) AND lane_id = place.lane_id LIMIT $4)
         ) found
@@ -211,7 +214,7 @@ async fn failing_targets(
     live: &[LiveLane],
 ) -> Result<HashMap<CauseId, BTreeSet<Target>>> {
     let rows = sqlx::query!(
-        "SELECT DISTINCT cause_id, lane_id FROM open_failure WHERE cause_id = ANY ($1) AND state <> 'gone'",
+        "SELECT DISTINCT cause_id, lane_id FROM failure_count WHERE cause_id = ANY ($1)",
         causes as &[CauseId]
     );
     let mut failing: HashMap<CauseId, BTreeSet<Target>> = HashMap::default();

@@ -75,25 +75,29 @@ pub async fn list(
     per_cause: Window,
     finder: &TicketFinder,
 ) -> Result<Vec<OpenFailure>> {
+    if filter.test.is_some() {
+        let mut all = after(db, filter, (0, 0), i64::MAX, finder).await?;
+        all.sort_by_key(|failure| failure.cause);
+        return Ok(all);
+    }
+    // Tests that were stored together have their ids in the order of their names.
     let keys = sqlx::query!(
         r#"SELECT lane_id AS "lane!", file_id AS "file!", test_id AS "test!" FROM (
-            SELECT o.*, row_number() OVER (
-                PARTITION BY o.cause_id ORDER BY o.state <> 'new', o.state = 'not-run', file.path COLLATE "C",
-                    test.name COLLATE "C", lane.target, lane.branch, lane.id) AS place
-            FROM folded_failures($1, $2, $3, $4, $6) o
-            JOIN lane ON lane.id = o.lane_id JOIN test ON test.id = o.test_id JOIN test_file file ON file.id = o.file_id
-            WHERE ($5::text IS NULL OR o.state = $5) AND ($6::bigint[] IS NULL OR o.cause_id = ANY ($6))
-                AND ($7::integer IS NULL OR o.test_id = $7)
-        ) ranked WHERE place > $8 AND place - $8 <= $9 ORDER BY cause_id, place"#,
+            SELECT o.*, c.cause_id, row_number() OVER (
+                PARTITION BY c.cause_id ORDER BY c.state <> 'new', c.state = 'not-run', o.file_id, o.test_id, lane.target, lane.branch, lane.id) AS place
+            FROM counted_failures($1, $2, $3, $4, $6) c JOIN lane ON lane.id = c.lane_id CROSS JOIN LATERAL (
+                SELECT lane_id, file_id, test_id FROM open_failure
+                WHERE (cause_id, lane_id, state, is_echo) = (c.cause_id, c.lane_id, c.state, c.is_echo) ORDER BY file_id, test_id LIMIT $8) o
+            WHERE $5::text IS NULL OR c.state = $5
+        ) ranked WHERE place > $7 AND place <= $8 ORDER BY cause_id, place"#,
         filter.project,
         filter.branch,
         target_names(filter.targets) as Option<Vec<&str>>,
         filter.variant,
         filter.state.map(FailureState::as_str),
         filter.cause_ids() as Option<Vec<i64>>,
-        filter.test.map(|test| test.0),
         per_cause.offset,
-        per_cause.limit,
+        per_cause.offset.saturating_add(per_cause.limit),
     );
     let keys: Vec<_> = keys
         .fetch_all(&mut *db)
@@ -113,8 +117,10 @@ pub async fn after(
     finder: &TicketFinder,
 ) -> Result<Vec<OpenFailure>> {
     let keys = sqlx::query!(
-        r#"SELECT lane_id AS "lane!", file_id AS "file!", test_id AS "test!" FROM folded_failures($1, $2, $3, $4, $6)
-        WHERE ($5::text IS NULL OR state = $5) AND ($6::bigint[] IS NULL OR cause_id = ANY ($6)) AND (test_id, lane_id) > ($7, $8)
+        r#"SELECT lane_id AS "lane!", file_id AS "file!", test_id AS "test!" FROM open_failure
+        WHERE lane_id = ANY (ARRAY(SELECT DISTINCT lane_id FROM counted_failures($1, $2, $3, $4, $6)))
+            AND ($4 IS NOT NULL OR NOT is_echo) AND ($10::integer IS NULL OR test_id = $10) AND state <> 'gone'
+            AND ($5::text IS NULL OR state = $5) AND ($6::bigint[] IS NULL OR cause_id = ANY ($6)) AND (test_id, lane_id) > ($7, $8)
         ORDER BY test_id, lane_id LIMIT $9"#,
         filter.project,
         filter.branch,
@@ -125,6 +131,7 @@ pub async fn after(
         last.0,
         last.1,
         limit,
+        filter.test.map(|test| test.0),
     );
     let keys: Vec<_> = keys
         .fetch_all(&mut *db)
@@ -263,10 +270,9 @@ pub async fn counts_by_lane(
     filter: FailureFilter<'_>,
 ) -> Result<HashMap<LaneId, StateCounts>> {
     let rows = sqlx::query!(
-        r#"SELECT lane_id AS "lane_id!", count(*) FILTER (WHERE state = 'new') AS "new!",
-                  count(*) FILTER (WHERE state = 'failing') AS "failing!",
-                  count(*) FILTER (WHERE state = 'not-run') AS "not_run!"
-           FROM folded_failures($1, $2, $3, $4, $5) WHERE $5::bigint[] IS NULL OR cause_id = ANY ($5) GROUP BY lane_id"#,
+        r#"SELECT lane_id AS "lane_id!", sum(failures * (state = 'new')::integer) AS "new!",
+            sum(failures * (state = 'failing')::integer) AS "failing!", sum(failures * (state = 'not-run')::integer) AS "not_run!"
+        FROM counted_failures($1, $2, $3, $4, $5) GROUP BY lane_id"#,
         filter.project,
         filter.branch,
         target_names(filter.targets) as Option<Vec<&str>>,
@@ -303,12 +309,12 @@ pub async fn causes(
 ) -> Result<Vec<CauseGroup>> {
     sqlx::query_as!(
         CauseGroup,
-        r#"SELECT cause.id, cause.title, count(*) AS "failures!", min(o.first_failed_at) AS "since!",
+        r#"SELECT cause.id, cause.title, sum(o.failures) AS "failures!", min(o.since) AS "since!",
                   count(*) OVER () AS "of_causes!"
-           FROM folded_failures($1, $2, $3, $4, $6) o JOIN cause ON cause.id = o.cause_id
-           WHERE ($5::text IS NULL OR o.state = $5) AND ($6::bigint[] IS NULL OR o.cause_id = ANY ($6))
+           FROM counted_failures($1, $2, $3, $4, $6) o JOIN cause ON cause.id = o.cause_id
+           WHERE ($5::text IS NULL OR o.state = $5)
            GROUP BY cause.id
-           ORDER BY bool_or(o.state = 'new') DESC, min(o.first_failed_at)::date DESC, count(*) DESC, cause.title, cause.id
+           ORDER BY bool_or(o.state = 'new') DESC, min(o.since)::date DESC, sum(o.failures) DESC, cause.title, cause.id
            OFFSET $7 LIMIT $8"#,
         filter.project,
         filter.branch,

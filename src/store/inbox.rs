@@ -31,10 +31,9 @@ pub async fn list(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCau
     sqlx::query_as!(
         InboxCause,
         r#"WITH per_lane AS (
-            SELECT cause_id, lane_id, count(*) AS failures, count(*) FILTER (WHERE state = 'new') AS new,
-                count(*) FILTER (WHERE state = 'not-run') AS not_run, min(first_failed_at) AS since
-            FROM folded_failures($1, $2, $3, NULL, $4) o
-            WHERE ($4 IS NULL OR cause_id = ANY ($4)) AND NOT EXISTS (SELECT FROM failure_ticket t WHERE (t.lane_id, t.test_id) = (o.lane_id, o.test_id))
+            SELECT cause_id, lane_id, sum(untriaged) AS failures, sum(untriaged * (state = 'new')::integer) AS new,
+                sum(untriaged * (state = 'not-run')::integer) AS not_run, min(since) AS since
+            FROM counted_failures($1, $2, $3, NULL, $4) WHERE untriaged > 0
             GROUP BY cause_id, lane_id
         ), grouped AS (
             SELECT cause_id, sum(failures)::bigint AS failures, sum(new)::bigint AS new, sum(not_run)::bigint AS not_run, min(since) AS since,
@@ -44,8 +43,10 @@ pub async fn list(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCau
         )
         SELECT cause.id, title, failures AS "failures!", new AS "new!", not_run AS "not_run!", since AS "since!", projects AS "projects!",
             branches AS "branches!", targets AS "targets!", assignee, CASE WHEN snoozed_until > current_date THEN snoozed_until END AS snoozed_until,
-            ARRAY(SELECT DISTINCT ticket FROM known_issue WHERE is_active AND cause.id = ANY (causes) AND project = ANY (projects)) AS "known_elsewhere!"
+            ARRAY(SELECT DISTINCT ticket FROM unnest(named.tickets, named.homes) one (ticket, project) WHERE project = ANY (projects)) AS "known_elsewhere!"
         FROM grouped JOIN cause ON cause.id = cause_id LEFT JOIN cause_triage USING (cause_id)
+        LEFT JOIN (SELECT cause_id, array_agg(ticket) AS tickets, array_agg(project) AS homes
+            FROM known_issue, unnest(causes) cause_id WHERE is_active GROUP BY cause_id) named USING (cause_id)
         ORDER BY new = 0, failures = not_run, cardinality(targets) DESC, failures DESC, since DESC, cause.id"#,
         filter.project, filter.branch, super::target_names(filter.targets) as Option<Vec<&str>>, filter.causes as Option<&[CauseId]>,
     ).fetch_all(db).await
@@ -53,8 +54,8 @@ pub async fn list(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCau
 
 pub async fn counts_by_lane(db: &mut Db) -> Result<HashMap<LaneId, i64>> {
     let rows = sqlx::query!(
-        r#"SELECT lane_id AS "lane_id!", count(*) AS "failures!" FROM folded_failures(NULL, NULL, NULL, NULL, NULL) o
-        WHERE NOT EXISTS (SELECT FROM failure_ticket t WHERE (t.lane_id, t.test_id) = (o.lane_id, o.test_id)) GROUP BY lane_id"#
+        r#"SELECT lane_id AS "lane_id!", sum(untriaged) AS "failures!" FROM counted_failures(NULL, NULL, NULL, NULL, NULL)
+        WHERE untriaged > 0 GROUP BY lane_id"#
     );
     Ok(rows
         .fetch_all(db)
@@ -68,7 +69,7 @@ pub async fn counts_by_lane(db: &mut Db) -> Result<HashMap<LaneId, i64>> {
 pub async fn has_news(db: &mut Db, since: Time) -> Result<bool> {
     sqlx::query_scalar!(
         r#"SELECT NOT EXISTS (SELECT FROM task WHERE given_up_at IS NULL AND last_error IS NULL) AND EXISTS (
-            SELECT FROM open_failure o WHERE state = 'new' AND first_failed_at >= $1 AND NOT EXISTS (SELECT FROM announcement WHERE cause_id = o.cause_id)
+            SELECT FROM failure_count o WHERE state = 'new' AND since >= $1 AND NOT EXISTS (SELECT FROM announcement WHERE cause_id = o.cause_id)
         ) AS "any!""#,
         since
     ).fetch_one(db).await

@@ -29,7 +29,7 @@ pub async fn list(db: &mut Db, filter: IssueFilter<'_>) -> Result<Vec<StoredIssu
         r#"WITH members AS (SELECT array_agg(id) AS ids FROM cause WHERE id = $3 OR merged_into = $3)
         SELECT id, revision, project, ticket, causes AS "causes: Vec<CauseId>", message, tests, branches, targets, note, is_active
         FROM known_issue, members WHERE ($1::integer IS NULL OR id = $1) AND ($2::text IS NULL OR ticket = $2)
-            AND ($3::bigint IS NULL OR (is_active AND (causes && members.ids OR id IN (SELECT issue_id FROM failure_ticket WHERE cause_id = $3))))
+            AND ($3::bigint IS NULL OR (is_active AND (causes && members.ids OR id IN (SELECT unnest(issues) FROM ticket_count WHERE cause_id = $3))))
         ORDER BY id"#,
         filter.id.map(|id| id.0),
         filter.ticket,

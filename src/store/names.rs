@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Db, Result, hash64};
+use super::{Db, Result};
 use crate::model::{FileId, ProjectId, TestId};
 
 pub async fn file_ids(
@@ -27,7 +27,7 @@ pub async fn file_ids(
 }
 
 pub fn name_hash(name: &str) -> i64 {
-    if name.is_empty() { 0 } else { hash64(&[name]) }
+    if name.is_empty() { 0 } else { xxhash_rust::xxh3::xxh3_64(name.as_bytes()).cast_signed() }
 }
 
 #[derive(Default)]
@@ -40,6 +40,7 @@ impl TestIds {
     /// which is quicker than a look-up for each of their tests.
     pub async fn intern(
         db: &mut Db,
+        project: ProjectId,
         whole_files: &HashSet<FileId>,
         tests: impl Iterator<Item = (FileId, &str)>,
     ) -> Result<Self> {
@@ -62,22 +63,36 @@ impl TestIds {
 
         let mut new: Vec<_> =
             tests.into_iter().filter(|t| !ids.by_hash.contains_key(&(t.0, t.1))).collect();
-        // In the order of the index, which then only ever grows at one end.
-        new.sort_unstable_by_key(|test| (test.0, test.1));
+        // So that a list in the order of ids is mostly in that of names.
+        new.sort_unstable_by_key(|test| (test.0, test.2));
         new.dedup_by_key(|test| (test.0, test.1));
-        for batch in new.chunks(50_000) {
-            let made = sqlx::query!(
-                "INSERT INTO test (file_id, name_hash, name)
-                 SELECT unnest($1::integer[]), unnest($2::bigint[]), unnest($3::text[])
-                 RETURNING id, file_id, name_hash",
-                &batch.iter().map(|test| test.0.0).collect::<Vec<_>>(),
-                &batch.iter().map(|test| test.1).collect::<Vec<_>>(),
-                &batch.iter().map(|test| test.2).collect::<Vec<_>>() as &[&str],
-            );
-            let made = made.fetch_all(&mut *db).await?.into_iter();
-            ids.by_hash
-                .extend(made.map(|row| ((row.file_id.into(), row.name_hash), TestId(row.id))));
+        if new.is_empty() {
+            return Ok(ids);
         }
+        let fresh = sqlx::query_scalar!(
+r#"WITH fresh AS (SELECT array_agg(nextval('test_id_seq')::integer) AS ids FROM generate_series(1, $2))
+            UPDATE project SET last_test_id = ids[$2] FROM fresh WHERE id = $1 RETURNING ids AS "ids!""#,
+project.0, new.len() as i32
+).fetch_one(&mut *db).await?;
+        let mut copy = db
+            .copy_in_raw("COPY test (id, file_id, name_hash, name) FROM STDIN (FORMAT binary)")
+            .await?;
+        let mut bytes = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0".to_vec();
+        for ((file, hash, name), id) in new.into_iter().zip(fresh) {
+            ids.by_hash.insert((file, hash), TestId(id));
+            bytes.extend(4_i16.to_be_bytes());
+            for field in
+                [&id.to_be_bytes()[..], &file.0.to_be_bytes(), &hash.to_be_bytes(), name.as_bytes()]
+            {
+                bytes.extend((field.len() as i32).to_be_bytes());
+                bytes.extend(field);
+            }
+            if bytes.len() > 1 << 18 {
+                copy.send(std::mem::take(&mut bytes)).await?;
+            }
+        }
+        copy.send(bytes).await?;
+        copy.finish().await?;
         Ok(ids)
     }
 

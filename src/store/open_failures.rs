@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{
-    Db, Result,
+    Db, Result, counts,
     outcomes::{Outcomes, TestKey},
     sightings,
 };
@@ -103,7 +103,8 @@ pub async fn update(db: &mut Db, lane: LaneId, run: RunId, outcomes: &Outcomes) 
         let is_same = stored.get(key) == Some(&(*now, now.streak.state(&timeline.marks)));
         !is_same || (now.streak.last_failed == place && outcomes.is_shared(run, key.file))
     });
-    write(db, lane, &timeline, open).await
+    write(db, lane, &timeline, open).await?;
+    counts::refresh_lane(db, lane).await
 }
 
 /// Works a lane's open failures out from nothing.
@@ -122,7 +123,8 @@ pub async fn rebuild(db: &mut Db, lane: LaneId) -> Result<()> {
         .into_iter()
         .map(|row| TestKey::new(row.file_id, row.test_id));
     let open = search(db, &timeline, tests.collect()).await?;
-    write(db, lane, &timeline, open).await
+    write(db, lane, &timeline, open).await?;
+    counts::refresh_lane(db, lane).await
 }
 
 async fn load_stored(

@@ -70,7 +70,8 @@ pub async fn run(db: &mut Db) -> Result<()> {
         "DELETE FROM sighting;
         INSERT INTO sighting SELECT DISTINCT cause_id, lane_id, file_id, test_id FROM failure JOIN run ON run.id = run_id;
         UPDATE open_failure o SET own_cause_id = cause.id, cause_id = coalesce(merged_into, cause.id) FROM failure f JOIN cause ON cause.id = f.cause_id
-        WHERE (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id) AND f.verdict IS NOT NULL",
+        WHERE (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id) AND f.verdict IS NOT NULL;
+        SELECT recount(ARRAY(SELECT id FROM lane))",
     ).execute(&mut *db).await?;
 
     for StoredIssue { id, revision, mut rule } in

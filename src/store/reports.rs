@@ -153,7 +153,7 @@ async fn insert_results(
         needing_ids.extend(failures.map(|(name, _)| (part.file, &**name)));
     }
     let whole_files = novel.iter().map(|part| part.file).collect();
-    let test_ids = TestIds::intern(db, &whole_files, needing_ids.into_iter()).await?;
+    let test_ids = TestIds::intern(db, project, &whole_files, needing_ids.into_iter()).await?;
     let reason_ids = names::reason_ids(db, reasons).await?;
     for part in novel {
         if let std::collections::hash_map::Entry::Vacant(slot) =

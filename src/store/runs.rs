@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Db, Result, Window, completeness, lanes, open_failures, outcomes::Outcomes, sets};
-use crate::model::{Counts, LaneId, NewRun, Purpose, RunId, Target, Time};
+use crate::model::{Counts, LaneId, NewRun, Outcome, Purpose, RunId, Target, Time};
 
 pub(super) async fn find_or_create(db: &mut Db, lane: LaneId, run: &NewRun) -> Result<RunId> {
     let id = sqlx::query_scalar!(
@@ -28,6 +28,10 @@ pub(super) async fn find_or_create(db: &mut Db, lane: LaneId, run: &NewRun) -> R
 
 /// Works out each test's outcome from all of the run's reports, and the run's counts.
 pub(super) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes> {
+    // First, so that nothing is read from what was kept of the run as it was.
+    sqlx::query!("UPDATE run SET revision = revision + 1 WHERE id = $1", run.0)
+        .execute(&mut *db)
+        .await?;
     let outcomes = Outcomes::load(db, &[run], None).await?;
     let contested: Vec<_> = (outcomes.tests_with_failures(run))
         .filter(|key| outcomes.is_shared(run, key.file))
@@ -47,11 +51,14 @@ pub(super) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes> {
         .execute(&mut *db)
         .await?;
     }
-    let named: Counts = outcomes.tests(run).filter_map(|key| outcomes.outcome(run, key)).collect();
+    let named = Counts::from_slice(
+        &[Outcome::Passed, Outcome::Failed, Outcome::Flaky, Outcome::Skipped, Outcome::Xfailed]
+            .map(|outcome| outcomes.with_outcome(run, outcome).len() as i32),
+    );
     let unnamed = completeness::unnamed_counts(db, run).await?;
     let counts = named + unnamed;
     sqlx::query!(
-        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6, unnamed = $7, revision = revision + 1 WHERE id = $1",
+        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6, unnamed = $7 WHERE id = $1",
         run.0,
         counts.passed,
         counts.failed,

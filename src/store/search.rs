@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Db, Result, Window, tickets::OpenCause};
+use super::{Db, Result, Window, name_index, tickets::OpenCause};
 use crate::{
     model::{TestId, TestName},
     recognize::test_query::TestQuery,
@@ -22,10 +22,12 @@ pub struct FoundTest {
 pub async fn tests(db: &mut Db, query: &TestQuery, window: Window) -> Result<Vec<FoundTest>> {
     // PyTorch adds the device to a class's name.
     let name = query.name.replace("::", "*::");
+    let path = query.file.rsplit('/').next().unwrap_or_default();
+    let ids = name_index::find(db, None, &name, path, 3000).await?;
     let rows = sqlx::query!(
         r#"WITH found AS (
             SELECT test.id, test.name, file.path, file.project_id FROM test JOIN test_file file ON file.id = test.file_id
-            WHERE ($1 = '' OR '/' || file.path ILIKE '%/' || as_like($1) OR '/' || $1 ILIKE '%/' || as_like(file.path))
+            WHERE test.id = ANY ($5) AND ($1 = '' OR '/' || file.path ILIKE '%/' || as_like($1) OR '/' || $1 ILIKE '%/' || as_like(file.path))
                 AND file.path || '::' || test.name ILIKE '%' || as_like($2) || '%'
             LIMIT 1000
         ), judged AS (
@@ -38,6 +40,7 @@ pub async fn tests(db: &mut Db, query: &TestQuery, window: Window) -> Result<Vec
         name,
         window.offset,
         window.limit,
+        &ids,
     );
     let rows = rows.fetch_all(db).await?.into_iter();
     Ok(rows
@@ -55,14 +58,15 @@ pub async fn causes(db: &mut Db, text: &str, masked: &str) -> Result<Vec<OpenCau
     sqlx::query_as!(
         OpenCause,
         r#"WITH examples AS (
-            SELECT DISTINCT ON (cause_id, lane_id) cause_id, last_failed_run_id, file_id, test_id FROM open_failure ORDER BY cause_id, lane_id LIMIT 5000
+            SELECT o.* FROM (SELECT DISTINCT ON (cause_id) * FROM failure_count ORDER BY cause_id, since DESC LIMIT 5000) c CROSS JOIN LATERAL (
+                SELECT cause_id, last_failed_run_id, file_id, test_id FROM open_failure WHERE (cause_id, lane_id) = (c.cause_id, c.lane_id) LIMIT 1) o
         ), found AS (
             SELECT coalesce(merged_into, id) AS id FROM cause WHERE title ILIKE '%' || as_like($1) || '%' OR starts_with(title, $2)
             UNION SELECT o.cause_id FROM examples o JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id)
                 JOIN message ON message.id = f.message_id WHERE left(message.text, 4000) ILIKE '%' || as_like($1) || '%'
             LIMIT 500
         )
-        SELECT id AS "id!", title, (SELECT count(*) FROM open_failure JOIN live_lane lane ON lane.id = lane_id WHERE cause_id = cause.id AND state <> 'gone') AS "failures!"
+        SELECT id AS "id!", title, (SELECT coalesce(sum(failures), 0) FROM failure_count WHERE cause_id = cause.id AND NOT is_echo) AS "failures!"
         FROM found JOIN cause USING (id) ORDER BY 3 DESC, title LIMIT 20"#,
         text, masked,
     ).fetch_all(db).await

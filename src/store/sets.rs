@@ -1,8 +1,15 @@
 //! Result sets: what one test file gave, stored once however often it repeats.
 
-use foldhash::HashMap;
+use std::sync::{Arc, LazyLock};
 
-use super::{Db, Result, names::TestIds};
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
+use super::{
+    Db, Result,
+    kept::{Footprint, Kept},
+    names::TestIds,
+};
 use crate::model::{FileId, FileResults, Outcome, SetId, TestId};
 
 pub type SetHash = [u8; 16];
@@ -34,6 +41,26 @@ impl ResultSet {
         self.ran.iter().chain(&self.skipped).chain(&self.xfailed).map(|&id| TestId(id))
     }
 
+    /// The tests that are not in the same list of both.
+    pub fn differences(&self, other: &Self) -> Vec<TestId> {
+        let mut found = Vec::new();
+        for (mut own, mut theirs) in [
+            (&self.ran[..], &other.ran[..]),
+            (&self.skipped, &other.skipped),
+            (&self.xfailed, &other.xfailed),
+        ]
+        .into_iter()
+        .filter(|(own, theirs)| own != theirs)
+        {
+            while let (Some(&a), Some(&b)) = (own.first(), theirs.first()) {
+                found.extend((a != b).then_some(TestId(a.min(b))));
+                (own, theirs) = (&own[usize::from(a <= b)..], &theirs[usize::from(b <= a)..]);
+            }
+            found.extend(own.iter().chain(theirs).map(|&id| TestId(id)));
+        }
+        found
+    }
+
     pub fn of(
         file: FileId,
         tests: &FileResults,
@@ -62,21 +89,15 @@ impl ResultSet {
 
 /// Taken over names rather than ids, so that a file which gave the same as before needs no look-up.
 pub fn hash(tests: &FileResults) -> SetHash {
-    let mut sorted: Vec<_> = tests.iter().collect();
-    sorted.sort_unstable_by_key(|(name, _)| *name);
-    let mut bytes = Vec::new();
-    for (name, result) in sorted {
-        bytes.extend(name.as_bytes());
-        match result.outcome {
-            Outcome::Skipped => bytes.extend([1].iter().chain(result.message().as_bytes())),
-            Outcome::Xfailed => bytes.push(2),
-            _ => {}
-        }
-        bytes.push(0);
-    }
-    let mut hash = SetHash::default();
-    hash.copy_from_slice(&blake3::hash(&bytes).as_bytes()[..16]);
-    hash
+    // A sum needs no order, and so no sorting.
+    let each = tests.iter().map(|(name, result)| {
+        let seed = match result.outcome {
+            Outcome::Skipped => xxh3_64(result.message().as_bytes()) | 2,
+            outcome => u64::from(outcome == Outcome::Xfailed),
+        };
+        xxh3_128_with_seed(name.as_bytes(), seed)
+    });
+    each.fold(0_u128, u128::wrapping_add).to_be_bytes()
 }
 
 pub async fn find(
@@ -108,23 +129,45 @@ pub async fn insert(db: &mut Db, file: FileId, hash: SetHash, set: &ResultSet) -
     Ok(id.fetch_one(db).await?.into())
 }
 
-pub async fn load(db: &mut Db, ids: &[i64]) -> Result<HashMap<SetId, ResultSet>> {
+static CACHE: LazyLock<Kept<SetId, ResultSet>> = LazyLock::new(Kept::default);
+
+impl Footprint for ResultSet {
+    fn bytes(&self) -> usize {
+        4 * (self.ran.len() + 2 * self.skipped.len() + self.xfailed.len())
+    }
+}
+
+pub async fn load(
+    db: &mut Db,
+    ids: impl IntoIterator<Item = SetId>,
+) -> Result<HashMap<SetId, Arc<ResultSet>>> {
+    let (mut sets, mut missing) = (HashMap::default(), Vec::new());
+    for id in HashSet::from_iter(ids) {
+        match CACHE.get(&id) {
+            Some(set) => drop(sets.insert(id, set)),
+            None => missing.push(id.0),
+        }
+    }
+    if missing.is_empty() {
+        return Ok(sets);
+    }
     let rows = sqlx::query!(
-        "SELECT id, ran, skipped, xfailed, reasons FROM result_set WHERE id = ANY ($1)",
-        ids
+        r#"SELECT id, ran, skipped, xfailed, reasons, is_committed(xmin) AS "is_committed!" FROM result_set WHERE id = ANY ($1)"#,
+        &missing
     );
-    let sets = rows.fetch_all(db).await?.into_iter().map(|row| {
-        (
-            row.id.into(),
-            ResultSet {
-                ran: row.ran,
-                skipped: row.skipped,
-                xfailed: row.xfailed,
-                reasons: row.reasons,
-            },
-        )
-    });
-    Ok(sets.collect())
+    for row in rows.fetch_all(db).await? {
+        let set = Arc::new(ResultSet {
+            ran: row.ran,
+            skipped: row.skipped,
+            xfailed: row.xfailed,
+            reasons: row.reasons,
+        });
+        if row.is_committed {
+            CACHE.insert(row.id.into(), Arc::clone(&set));
+        }
+        sets.insert(row.id.into(), set);
+    }
+    Ok(sets)
 }
 
 /// Removes these files' sets that no report uses, then the tests and files that are in no set.

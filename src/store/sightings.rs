@@ -1,6 +1,6 @@
 //! Keeps `sighting`, and which of them each known issue catches.
 
-use super::{Db, Result, known_issues, outcomes::TestKey, skip_evidence};
+use super::{Db, Result, counts, known_issues, outcomes::TestKey, skip_evidence};
 use crate::{
     model::{CauseId, IssueId, LaneId, RunId, TestId},
     triage::skip_evidence::{PASSES_WITHOUT_RATE, passes_needed},
@@ -49,9 +49,16 @@ async fn catch(db: &mut Db, issue: IssueId, lane: Option<LaneId>) -> Result<()> 
 
 /// Applies a rule afresh to all that has been seen. The caller holds its project's lock.
 pub(super) async fn reapply(db: &mut Db, issue: IssueId) -> Result<()> {
-    sqlx::query!("WITH streaks AS (DELETE FROM issue_lane WHERE issue_id = $1) DELETE FROM issue_sighting WHERE issue_id = $1", issue.0).execute(&mut *db).await?;
+    let mut lanes = sqlx::query_scalar!(
+"WITH streaks AS (DELETE FROM issue_lane WHERE issue_id = $1), caught AS (DELETE FROM issue_sighting WHERE issue_id = $1 RETURNING lane_id)
+        SELECT DISTINCT lane_id FROM caught", issue.0).fetch_all(&mut *db).await?;
     catch(db, issue, None).await?;
-    sqlx::query!("UPDATE lane SET is_judged = false WHERE id IN (SELECT lane_id FROM issue_sighting WHERE issue_id = $1)", issue.0).execute(db).await.map(drop)
+    let caught = sqlx::query_scalar!(
+        "UPDATE lane SET is_judged = false WHERE id IN (SELECT lane_id FROM issue_sighting WHERE issue_id = $1) RETURNING id",
+        issue.0
+    );
+    lanes.extend(caught.fetch_all(&mut *db).await?);
+    counts::recount(db, &lanes).await
 }
 
 /// Drops what only runs that are gone had shown.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 
-use super::{Db, Result, events, lanes, skip_findings};
+use super::{Db, Result, counts, events, lanes, skip_findings};
 use crate::model::SkipId;
 
 #[derive(Debug)]
@@ -71,6 +71,7 @@ pub async fn apply(db: &mut Db, actor: &str, skips: &[SkipId], edits: &[Edit]) -
         };
         events::record(db, Some(actor), &subjects, action, &detail).await?;
     }
-    skip_findings::refresh_tickets(db, skips).await?;
+    let changed = skip_findings::refresh_tickets(db, skips).await?;
+    counts::refresh_for_skips(db, &changed).await?;
     Ok(true)
 }

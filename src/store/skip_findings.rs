@@ -115,9 +115,10 @@ pub async fn save_hidden(
 
 /// A skip's tickets are those of its comment, else those of the commit and pull request that added
 /// it, with people's links added and their unlinks taken away.
-pub async fn refresh_tickets(db: &mut Db, skips: &[SkipId]) -> Result<()> {
-    sqlx::query!(
-        "WITH mention AS (
+/// Returns the skips whose tickets changed.
+pub async fn refresh_tickets(db: &mut Db, skips: &[SkipId]) -> Result<Vec<SkipId>> {
+    sqlx::query_scalar!(
+        r#"WITH mention AS (
             SELECT skip_id, key, origin FROM skip_mention WHERE skip_id IN (SELECT unnest($1::bigint[]))
             UNION ALL
             SELECT p.skip_id, m.key, CASE WHEN m.member_id = m.pull_id THEN m.origin ELSE 'port' END FROM skip_pull p JOIN pull ON (pull.repository_id, pull.number) = (p.pull_repository_id, p.number)
@@ -134,8 +135,9 @@ pub async fn refresh_tickets(db: &mut Db, skips: &[SkipId]) -> Result<()> {
         ), gone AS (
             DELETE FROM skip_ticket own WHERE skip_id IN (SELECT unnest($1))
                 AND NOT EXISTS (SELECT FROM wanted WHERE (skip_id, key, origin) = (own.skip_id, own.key, own.origin))
-        )
-        INSERT INTO skip_ticket SELECT * FROM wanted ON CONFLICT DO NOTHING",
+            RETURNING skip_id
+        ), added AS (INSERT INTO skip_ticket SELECT * FROM wanted ON CONFLICT DO NOTHING RETURNING skip_id)
+        SELECT skip_id AS "id!: SkipId" FROM gone UNION SELECT skip_id FROM added"#,
         skips as &[SkipId]
-    ).execute(db).await.map(drop)
+    ).fetch_all(db).await
 }

@@ -71,23 +71,44 @@ pub async fn seen(
     Ok(seen.collect())
 }
 
-/// Gives the stored skips of these reasons their tests.
-pub async fn cover(db: &mut Db, project: ProjectId, place: &Place, seen: &[Seen]) -> Result<()> {
+/// Gives the stored skips of these reasons their tests. Returns those with a ticket whose tests changed.
+pub async fn cover(
+    db: &mut Db,
+    project: ProjectId,
+    place: &Place,
+    seen: &[Seen],
+) -> Result<Vec<SkipId>> {
     let skips = sqlx::query!(
-        r#"WITH own AS (
-            SELECT id, path, pattern FROM current_skip
-            WHERE (project_id, folder, branch) = ($1, $2, $3) AND repository_id IS NOT DISTINCT FROM $4
-        ), cleared AS (DELETE FROM skip_test WHERE skip_id IN (SELECT id FROM own))
-        SELECT id AS "id!", path AS "path!", pattern AS "pattern!" FROM own"#,
-        project.0, skip_lists::REPORTS, place.branch, place.repository.map(|id| id.0),
-    ).fetch_all(&mut *db).await?;
-    let ids: HashMap<(&String, &String), i64> =
-        skips.iter().map(|skip| ((&skip.path, &skip.pattern), skip.id)).collect();
-    let covered = seen.iter().flat_map(|one| {
-        let id = ids.get(&(&one.path, &one.reason)).copied();
-        one.tests.iter().filter_map(move |&test| Some((SkipId(id?), test)))
-    });
-    coverage::insert(db, &covered.collect::<Vec<_>>()).await
+r#"SELECT id AS "id!", path AS "path!", pattern AS "pattern!", EXISTS (SELECT FROM skip_ticket WHERE skip_id = id) AS "has_ticket!",
+            ARRAY(SELECT test_id FROM skip_test WHERE skip_id = id ORDER BY test_id) AS "tests!"
+        FROM current_skip WHERE (project_id, folder, branch) = ($1, $2, $3) AND repository_id IS NOT DISTINCT FROM $4"#,
+project.0, skip_lists::REPORTS, place.branch, place.repository.map(|id| id.0),
+).fetch_all(&mut *db).await?;
+    let stored: HashMap<_, _> =
+        skips.iter().map(|skip| ((&skip.path, &skip.pattern), skip)).collect();
+    let pairs = seen.iter().filter_map(|one| Some((one, *stored.get(&(&one.path, &one.reason))?)));
+    let changed: Vec<_> = pairs
+        .filter(|(one, skip)| !one.tests.iter().map(|key| &key.test.0).eq(&skip.tests))
+        .collect();
+    sqlx::query!(
+        "DELETE FROM skip_test WHERE skip_id = ANY ($1)",
+        &changed.iter().map(|(_, skip)| skip.id).collect::<Vec<_>>()
+    )
+    .execute(&mut *db)
+    .await?;
+    coverage::insert(
+        db,
+        &changed
+            .iter()
+            .flat_map(|(one, skip)| one.tests.iter().map(|&test| (SkipId(skip.id), test)))
+            .collect::<Vec<_>>(),
+    )
+    .await?;
+    Ok(changed
+        .iter()
+        .filter(|(_, skip)| skip.has_ticket)
+        .map(|(_, skip)| SkipId(skip.id))
+        .collect())
 }
 
 pub async fn has_source(db: &mut Db, project: ProjectId, branch: &str) -> Result<bool> {

@@ -55,10 +55,10 @@ impl Ticket {
 pub async fn list(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<Vec<Ticket>> {
     let rows = sqlx::query!(
         r#"WITH failing AS (
-            SELECT key, count(DISTINCT (test_id, branch, target)) AS failures,
+            SELECT key, sum(failures) AS failures,
                 bool_or(state <> 'not-run' AND latest_ran_at > coalesce(resolved_at, '-infinity')) AS still_fails
-            FROM failure_ticket JOIN live_lane ON id = lane_id LEFT JOIN ticket USING (key)
-            WHERE state <> 'gone' AND ($2::text IS NULL OR key = $2) GROUP BY key
+            FROM ticket_count JOIN live_lane ON id = lane_id LEFT JOIN ticket USING (key)
+            WHERE $2::text IS NULL OR key = $2 GROUP BY key
         ), skipped AS (
             SELECT key, count(DISTINCT s.id) AS skips, bool_and('removable' = ANY (findings)) AS all_pass, array_agg(DISTINCT name) AS projects
             FROM skip_ticket JOIN current_skip s ON s.id = skip_id JOIN project ON project.id = project_id WHERE $2::text IS NULL OR key = $2 GROUP BY key
@@ -136,10 +136,10 @@ pub struct Progress {
 pub async fn progress(db: &mut Db, key: &str) -> Result<Vec<Progress>> {
     sqlx::query_as!(
         Progress,
-        r#"SELECT name AS project, branch AS "branch!", target AS "target!", count(DISTINCT test_id) FILTER (WHERE state <> 'not-run') AS "failing!",
-            count(DISTINCT test_id) FILTER (WHERE state = 'not-run') AS "not_run!", min(passes) AS passes, max(needed) AS needed
+        r#"SELECT name AS project, branch AS "branch!", target AS "target!", coalesce(sum(failures) FILTER (WHERE state <> 'not-run'), 0) AS "failing!",
+            coalesce(sum(failures) FILTER (WHERE state = 'not-run'), 0) AS "not_run!", min(passes) AS passes, max(needed) AS needed
         FROM (
-            SELECT lane_id, test_id, state, NULL AS passes, NULL AS needed FROM failure_ticket WHERE key = $1 AND state <> 'gone'
+            SELECT lane_id, failures, state, NULL AS passes, NULL AS needed FROM ticket_count WHERE key = $1
             UNION ALL SELECT lane_id, NULL, NULL, passes, needed FROM issue_lane JOIN known_issue ON id = issue_id WHERE ticket = $1
         ) found JOIN live_lane lane ON lane.id = lane_id JOIN project ON project.id = project_id GROUP BY name, branch, target ORDER BY name, branch"#,
         key
@@ -156,8 +156,8 @@ pub struct OpenCause {
 pub async fn open_causes(db: &mut Db, key: &str) -> Result<Vec<OpenCause>> {
     sqlx::query_as!(
         OpenCause,
-        r#"SELECT cause.id, title, count(DISTINCT (test_id, branch, target)) AS "failures!" FROM failure_ticket JOIN live_lane lane ON lane.id = lane_id
-        JOIN cause ON cause.id = cause_id WHERE key = $1 AND state <> 'gone' GROUP BY cause.id ORDER BY 3 DESC LIMIT 50"#,
+        r#"SELECT cause.id, title, sum(failures) AS "failures!" FROM ticket_count JOIN live_lane lane ON lane.id = lane_id
+        JOIN cause ON cause.id = cause_id WHERE key = $1 GROUP BY cause.id ORDER BY 3 DESC LIMIT 50"#,
         key
     ).fetch_all(db).await
 }

@@ -129,9 +129,8 @@ pub async fn load<'a>(app: &'a App, id: &str, params: &Params) -> PageResult<New
         if offers.iter().any(|offer| offer.proposal.text == proposal.text) {
             continue;
         }
-        let covered = coverage::covered(&mut db, test.project_id, &[((), matcher)], 0).await?;
-        let others: Vec<TestKey> =
-            covered.into_iter().map(|((), key)| key).filter(|key| *key != test.key).collect();
+        let mut others = coverage::covered_by(&mut db, test.project_id, &matcher).await?;
+        others.retain(|key| *key != test.key);
         let path = if matches!(proposal.selector, Selector::Functions(_)) {
             &test.name.file
         } else {

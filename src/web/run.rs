@@ -142,10 +142,7 @@ pub fn listed(
     list: &str,
 ) -> PageResult<Vec<TestKey>> {
     if let Some(outcome) = OUTCOMES.into_iter().find(|outcome| outcome.as_str() == list) {
-        return Ok(outcomes
-            .tests(run)
-            .filter(|&key| outcomes.outcome(run, key) == Some(outcome))
-            .collect());
+        return Ok(outcomes.with_outcome(run, outcome));
     }
     let change = Change::ALL
         .into_iter()

@@ -16,14 +16,18 @@ use crate::{
     },
 };
 
+/// An address without its ids and values.
+pub fn kind_of(path: &str) -> String {
+    let values = regex::Regex::new(r"[0-9a-f]{16}|\d+|=[^&]*").unwrap();
+    values.replace_all(path, "").into_owned()
+}
+
 /// Follows links from the overview, up to a few of each kind, and hands over each page.
 pub async fn crawl(site: &Site, mut check: impl FnMut(&str, &Page)) -> usize {
-    let values = regex::Regex::new(r"[0-9a-f]{16}|\d+|=[^&]*").unwrap();
     let mut pending = vec!["/".to_owned()];
     let mut seen: BTreeMap<String, Vec<String>> = BTreeMap::new();
     while let Some(path) = pending.pop() {
-        let kind = values.replace_all(&path, "").into_owned();
-        let of_kind = seen.entry(kind).or_default();
+        let of_kind = seen.entry(kind_of(&path)).or_default();
         if of_kind.len() < 3 && !of_kind.contains(&path) {
             let page = site.page(&path).await;
             check(&path, &page);
@@ -168,8 +172,9 @@ async fn text_from_outside_stays_text_on_every_page() {
     .await;
     assert_eq!(
         Vec::from_iter(showing_it),
-        ["causes", "compare", "inbox", "pulls", "reviews", "runs", "skips",
-            "status", "targets", "tests"
+        [
+            "causes", "compare", "inbox", "pulls", "reviews", "runs", "skips", "status", "targets",
+            "tests"
         ]
     );
 }

@@ -6,10 +6,7 @@ use std::{collections::BTreeMap, io::BufRead};
 use anyhow::{Context, Result};
 
 use super::{Repo, parse_commit};
-use crate::{
-    model::{Commit, Time},
-    recognize::regex,
-};
+use crate::model::{Commit, Time, text::regex};
 
 const FORMAT: &str = "--format=%x00%P%n%H %ct%n%B%n%x00";
 /// How many renames and merges a line is followed through.

@@ -22,7 +22,7 @@ use url::Url;
 use super::{root_cause, storage::Storage};
 use crate::{
     config::{Config, Secret},
-    recognize::regex,
+    model::text::regex,
 };
 
 pub use self::{

@@ -10,8 +10,7 @@ use serde_json::Value;
 use crate::{
     clients::{http_client, root_cause},
     config::{Config, Secret},
-    model::Permission,
-    recognize::cut,
+    model::{Permission, text::cut},
 };
 
 pub const CALLBACK: &str = "/auth/callback";

@@ -4,10 +4,7 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{
-    model::{self, Time},
-    recognize::jobs,
-};
+use crate::model::{self, Time};
 
 /// What the product's own comment on a pull request starts with.
 pub const COMMENT_MARK: &str = "<!-- gfxtriage -->";
@@ -179,7 +176,7 @@ impl From<Job> for model::Job {
             started_at: job.started_at,
             completed_at: job.completed_at,
             failed_step: steps.iter().find(has_failed).map(|step| step.name.clone()),
-            has_test_step: steps.iter().any(|step| jobs::speaks_of_tests(&step.name)),
+            has_test_step: steps.iter().any(|step| model::speaks_of_tests(&step.name)),
             uploaded_at: uploads.filter_map(|step| step.completed_at).collect(),
             ..Self::default()
         }

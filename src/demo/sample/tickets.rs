@@ -5,8 +5,7 @@ use chrono::TimeDelta;
 use super::{jax, pytorch};
 use crate::{
     demo::world::JiraIssue,
-    model::{KnownIssue, Time},
-    recognize::causes,
+    model::{CauseId, KnownIssue, Time},
 };
 
 pub fn tickets(now: Time) -> Vec<JiraIssue> {
@@ -36,7 +35,7 @@ pub fn tickets(now: Time) -> Vec<JiraIssue> {
     ]
 }
 
-pub fn known_issues() -> Vec<KnownIssue> {
+pub fn known_issues(cause_of: impl Fn(&str) -> CauseId) -> Vec<KnownIssue> {
     let rule = |project: &str, ticket: &str, targets: &[&str]| KnownIssue {
         project: project.into(),
         ticket: ticket.into(),
@@ -44,7 +43,7 @@ pub fn known_issues() -> Vec<KnownIssue> {
         is_active: true,
         ..KnownIssue::default()
     };
-    let of = |message: &str| vec![causes::of_message(&message.replace("{n}", "100")).id];
+    let of = |message: &str| vec![cause_of(&message.replace("{n}", "100"))];
     vec![
         KnownIssue {
             causes: of(pytorch::LDS),

@@ -77,7 +77,7 @@ fn scope_of(file: &File<'_>, statement: Node<'_>, source: &str) -> Option<Scope>
                 .and_then(|first| source.get(first.byte_range()))
                 .unwrap_or_default();
             let is_negated = condition.contains("!=");
-            let holds = !is_in_other_branch != is_negated;
+            let holds = is_in_other_branch == is_negated;
             if (holds && guards::is_for_other_hardware(condition))
                 || (!holds && regex!(r"(?i)rocm\b").is_match(condition))
             {

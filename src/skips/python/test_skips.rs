@@ -160,8 +160,12 @@ fn removal_of(file: &File<'_>, node: Node<'_>, call: Node<'_>, guard: Option<Nod
     let is_shared = |text: &str| regex!(r#"\bor\b|["'](cuda|tpu|cpu)["']"#).is_match(text);
     let whole = match guard {
         _ if node.kind() == "decorator" => Some(node).filter(|_| {
-            !super::argument(file, call, 0, "").is_some_and(|first| is_shared(file.of(first)))
-                && !(super::callee(file, call).ends_with("devices") && is_shared(file.of(call)))
+            let deciding = if super::callee(file, call).ends_with("devices") {
+                Some(call)
+            } else {
+                super::argument(file, call, 0, "")
+            };
+            !deciding.is_some_and(|part| is_shared(file.of(part)))
         }),
         Some(guard) => Some(guard).filter(|guard| {
             let is_alone = guard

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use fantoccini::{Client, ClientBuilder, Locator, elements::Element};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     process::{Child, Command},
@@ -12,6 +12,7 @@ use tokio::{
 pub struct Browser {
     pub client: Client,
     driver: Child,
+    address: String,
 }
 
 impl Browser {
@@ -42,7 +43,7 @@ impl Browser {
             flags.push("--no-sandbox");
         }
         let capabilities =
-            json!({"goog:chromeOptions": {"args": flags}}).as_object().unwrap().clone();
+            json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}}).as_object().unwrap().clone();
         let address = format!("http://127.0.0.1:{port}");
         let client = ClientBuilder::rustls()
             .unwrap()
@@ -50,7 +51,34 @@ impl Browser {
             .connect(&address)
             .await
             .unwrap();
-        Self { client, driver }
+        Self { client, driver, address }
+    }
+
+    /// One of chromedriver's own commands, which fantoccini lacks.
+    async fn ask_driver(&self, command: &str, body: Value) -> Value {
+        let session = self.client.session_id().await.unwrap().unwrap();
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let request = client.post(format!("{}/session/{session}/{command}", self.address));
+        request.json(&body).send().await.unwrap().error_for_status().unwrap().json().await.unwrap()
+    }
+
+    pub async fn emulate(&self, width: u32, scheme: &str) {
+        let screen =
+            json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+        let media = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        for (command, params) in [("setDeviceMetricsOverride", screen), ("setEmulatedMedia", media)]
+        {
+            let body = json!({"cmd": format!("Emulation.{command}"), "params": params});
+            self.ask_driver("goog/cdp/execute", body).await;
+        }
+    }
+
+    /// Those since the last call.
+    pub async fn console_errors(&self) -> Vec<String> {
+        super::lines(
+            &self.ask_driver("se/log", json!({"type": "browser"})).await["value"],
+            "message",
+        )
     }
 
     pub async fn find(&self, xpath: &str) -> Element {

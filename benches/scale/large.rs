@@ -1,0 +1,154 @@
+//! A billion results: the disk, imports into them, and the pages.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use gfxtriage::internal::{Config, KnownIssue, Store, catch_up, known_issues};
+use sqlx::ConnectOptions;
+
+use crate::{
+    files,
+    history::{CASES_PER_FILE, CONFIGS, History, REPOSITORY},
+    pages::Server,
+    rig::{Rig, percentile, seconds},
+    suite::{self, FILES, Reports},
+};
+
+const DATABASE: &str = "history";
+
+fn import(rig: &Rig, target: &str, at: DateTime<Utc>, seed: u64, broken: usize) -> f64 {
+    Reports { config: "default", files: FILES, cases_per_file: CASES_PER_FILE, seed, broken }
+        .write(&rig.folder.join("next"));
+    seconds(&mut rig.command(DATABASE, &format!("import next --project torch --repo {REPOSITORY} --target {target} --variant default --at {}", at.to_rfc3339())))
+}
+
+/// The first of them also undoes the lane's drift, so the median is of the usual case.
+async fn next_runs(rig: &Rig, at: DateTime<Utc>) -> f64 {
+    rig.execute(DATABASE, "VACUUM ANALYZE".into()).await;
+    percentile(
+        (1..=5)
+            .map(|step| import(rig, "gfx90a", at - TimeDelta::minutes(10 - step), step as u64, 0))
+            .collect(),
+        0.5,
+    )
+}
+
+async fn add_decisions(rig: &Rig, store: &Store) {
+    let mut random = fastrand::Rng::with_seed(2);
+    let entries = (0..5000).map(|number| {
+        let (file, ticket) = (
+            random.usize(..FILES),
+            if number % 4 == 0 {
+                format!("# ROCM-{}\n", 30_000 + number / 20)
+            } else {
+                String::new()
+            },
+        );
+        format!(
+            "{ticket}  --deselect {}::{}\n\n",
+            suite::file(CONFIGS[number % 3], file),
+            suite::name(file, random.usize(..CASES_PER_FILE))
+        )
+    });
+    std::fs::write(
+        rig.folder.join("skips.ini"),
+        format!("[pytest]\naddopts =\n{}", entries.collect::<String>()),
+    )
+    .unwrap();
+    seconds(&mut rig.command(DATABASE, "skips import skips.ini --project torch"));
+    let mut db = store.begin().await.unwrap();
+    let causes: Vec<i64> = sqlx::query_scalar("SELECT id FROM cause ORDER BY id LIMIT 500")
+        .fetch_all(&mut *db)
+        .await
+        .unwrap();
+    for (number, cause) in causes.into_iter().enumerate() {
+        let rule = KnownIssue {
+            project: "torch".into(),
+            ticket: format!("ROCM-{}", 20_000 + number),
+            causes: vec![cause.into()],
+            is_active: true,
+            ..KnownIssue::default()
+        };
+        known_issues::save(&mut db, Some("benchmark"), None, &rule).await.unwrap();
+    }
+    db.commit().await.unwrap();
+}
+
+pub async fn build(rig: &Rig, results: u64) {
+    rig.renew(DATABASE).await;
+    let (store, config) =
+        (Store::open(rig.database(DATABASE)).await.unwrap(), Config::parse("", |_| None).unwrap());
+    let (mut history, mut times) = (History::new(results), Vec::new());
+    for size in [results / 10, results] {
+        history.extend_to(&store, size).await;
+        if size < results {
+            rig.execute(DATABASE, "ANALYZE".into()).await;
+            add_decisions(rig, &store).await;
+        }
+        rig.execute(DATABASE, "ANALYZE".into()).await;
+        catch_up(&store, &config).await.unwrap();
+        times.push(next_runs(rig, history.at.min(Utc::now())).await);
+    }
+    let xmllint = files::floor(rig, "next");
+    println!(
+        "import of the next run, with 5,000 skips to judge: {:.2} s at a tenth of the history, {:.2} s at all of it ({:.2} times; {:.1} times xmllint)",
+        times[0],
+        times[1],
+        times[1] / times[0],
+        times[1] / xmllint
+    );
+    let (bytes, stored, names): (i64, i64, i64) = sqlx::query_as("SELECT pg_database_size(current_database()), sum(passed + failed + flaky + skipped + xfailed), (SELECT count(*) FROM test) FROM run")
+        .fetch_one(&mut rig.database(DATABASE).connect().await.unwrap()).await.unwrap();
+    println!(
+        "{stored} results of {names} tests: {} MB, {:.2} bytes a result",
+        bytes / 1_000_000,
+        bytes as f64 / stored as f64
+    );
+}
+
+pub async fn browse(rig: &Rig) {
+    let server = Server::start(rig, DATABASE).await;
+    server.each_page(&server.addresses(rig, DATABASE, false).await).await;
+
+    let addresses = server.addresses(rig, DATABASE, false).await;
+    for pause in [1000, 0] {
+        let is_over = std::sync::atomic::AtomicBool::new(false);
+        Reports {
+            config: "default",
+            files: FILES,
+            cases_per_file: CASES_PER_FILE,
+            seed: pause,
+            broken: 0,
+        }
+        .write(&rig.folder.join("next"));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_over.load(std::sync::atomic::Ordering::Relaxed) {
+                    seconds(&mut rig.command(DATABASE, &format!("import next --project torch --repo {REPOSITORY} --target gfx90a --variant default --at {}", Utc::now().to_rfc3339())));
+                }
+            });
+            tokio::task::block_in_place(|| {
+                tokio::runtime::Handle::current().block_on(server.crowd(&addresses, pause))
+            });
+            is_over.store(true, std::sync::atomic::Ordering::Relaxed);
+        });
+    }
+    println!("the server has had {} MiB", server.peak_mib());
+}
+
+pub async fn break_a_driver(rig: &Rig) {
+    println!(
+        "import of a run with 100,000 failures alike: {:.1} s",
+        import(rig, "gfx950", Utc::now(), 9, 100_000)
+    );
+    // As autovacuum does within a minute.
+    rig.execute(DATABASE, "VACUUM ANALYZE".into()).await;
+    let server = Server::start(rig, DATABASE).await;
+    println!(
+        "rows that it has in the inbox: {}",
+        server
+            .text("/inbox?target=gfx950")
+            .await
+            .matches("<b>RuntimeError: HIP error: invalid device function")
+            .count()
+    );
+    server.each_page(&server.addresses(rig, DATABASE, true).await).await;
+}

@@ -1,0 +1,143 @@
+//! A made-up test suite shaped like PyTorch's, and its reports.
+
+use std::{fmt::Write, path::Path};
+
+use gfxtriage::internal::{Outcome, TestResult};
+
+const CHECKS: [&str; 6] = [
+    "comprehensive",
+    "noncontiguous_samples",
+    "out_warning",
+    "variant_consistency",
+    "forward_mode_AD",
+    "python_ref",
+];
+const OPERATORS: [&str; 8] = [
+    "addmm",
+    "linalg_svd",
+    "nn_functional_conv2d",
+    "scatter_reduce",
+    "fft_rfftn",
+    "masked_softmax",
+    "index_put",
+    "sort",
+];
+const DTYPES: [&str; 6] = ["float16", "bfloat16", "float32", "float64", "complex64", "int64"];
+/// Those of every platform.
+const REASONS: [&str; 3] = [
+    "Only runs on cpu",
+    "test is slow; run with PYTORCH_TEST_WITH_SLOW to enable test",
+    "Skipped! Op does not support this dtype",
+];
+pub const ROCM_REASON: &str = "skipIfRocm: test doesn't currently work on the ROCm stack";
+pub const FILES: usize = 300;
+
+pub fn file(config: &str, index: usize) -> String {
+    format!("{config}/test_area_{index:03}.py")
+}
+
+pub fn name(file: usize, index: usize) -> String {
+    let pick = |words: &[&'static str], salt: usize| words[(index * salt + file) / 3 % words.len()];
+    format!(
+        "TestArea{file}CUDA::test_{}_{}_{file}x{index}_cuda_{}",
+        pick(&CHECKS, 5),
+        pick(&OPERATORS, 11),
+        pick(&DTYPES, 17)
+    )
+}
+
+/// A quarter is skipped everywhere, and one in 150 on ROCm alone.
+pub fn usual(file: usize, index: usize, is_rocm: bool) -> Option<&'static str> {
+    match fastrand::Rng::with_seed((file * 1_000_003 + index) as u64).usize(..600) {
+        draw @ ..150 => Some(REASONS[draw % 3]),
+        150..154 if is_rocm => Some(ROCM_REASON),
+        _ => None,
+    }
+}
+
+/// The message of one of many causes, with numbers that differ each time.
+pub fn message(cause: usize, random: &mut fastrand::Rng) -> String {
+    let code: String = [cause / 676, cause / 26 % 26, cause % 26]
+        .map(|letter| char::from(b'A' + letter as u8))
+        .iter()
+        .collect();
+    format!(
+        "RuntimeError: HIPBLAS_STATUS_{code} after {} of 4096 elements at 0x{:012x}",
+        random.u16(..4096),
+        random.u64(..1 << 48)
+    )
+}
+
+pub fn trace(file: &str, name: &str, message: &str) -> String {
+    let wrappers: String = (0..4).map(|depth| format!("  File \"/work/torch/testing/_internal/common_utils.py\", line {}, in wrapper\n    return fn(*args, **kwargs)\n", 900 + depth * 37)).collect();
+    format!(
+        "Traceback (most recent call last):\n{wrappers}  File \"/work/pytorch/test/{file}\", line 412, in {name}\n    self.common(fn, args)\n{message}"
+    )
+}
+
+pub fn result(outcome: Outcome, message: &str, trace: Option<String>) -> TestResult {
+    TestResult { outcome, message: Some(message.into()), trace: trace.map(Into::into) }
+}
+
+pub struct Reports<'a> {
+    pub config: &'a str,
+    pub files: usize,
+    pub cases_per_file: usize,
+    pub seed: u64,
+    /// How many of the tests that run fail alike, besides one in a thousand.
+    pub broken: usize,
+}
+
+impl Reports<'_> {
+    pub fn write(&self, folder: &Path) {
+        let _ = std::fs::remove_dir_all(folder);
+        std::fs::create_dir_all(folder).unwrap();
+        let (mut random, mut broken) = (fastrand::Rng::with_seed(self.seed), self.broken);
+        for number in 0..self.files {
+            let (path, drifted) = (
+                file(self.config, number),
+                (random.usize(..50) == 0).then(|| random.usize(..self.cases_per_file)),
+            );
+            let mut xml = format!(
+                "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<testsuites><testsuite name=\"pytest\" tests=\"{}\">\n",
+                self.cases_per_file
+            );
+            for index in 0..self.cases_per_file {
+                let id = name(number, index);
+                let (class, name) = id.split_once("::").unwrap();
+                let failure = |message: String| {
+                    format!(
+                        "<failure message=\"{message}\">{}</failure>",
+                        trace(&path, name, &message)
+                    )
+                };
+                let child = match usual(number, index, true)
+                    .or((drifted == Some(index)).then_some(ROCM_REASON))
+                {
+                    Some(reason) => format!(
+                        "<skipped type=\"pytest.skip\" message=\"{reason}\">/work/pytorch/test/{path}:{index}: {reason}</skipped>"
+                    ),
+                    None if broken > 0 => {
+                        broken -= 1;
+                        failure("RuntimeError: HIP error: invalid device function".into())
+                    }
+                    None if random.usize(..750) == 0 => {
+                        failure(message(random.usize(..4), &mut random))
+                    }
+                    None => String::new(),
+                };
+                let end = if child.is_empty() {
+                    " />".to_owned()
+                } else {
+                    format!(">{child}</testcase>")
+                };
+                writeln!(xml, "<testcase classname=\"{class}\" name=\"{name}\" time=\"0.{:03}\" file=\"{path}\"{end}", random.u16(..1000)).unwrap();
+            }
+            std::fs::write(
+                folder.join(format!("{number:04}.xml")),
+                xml + "</testsuite></testsuites>\n",
+            )
+            .unwrap();
+        }
+    }
+}
