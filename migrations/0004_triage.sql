@@ -32,7 +32,7 @@ CREATE TABLE issue_sighting (
     lane_id integer NOT NULL,
     file_id integer NOT NULL,
     test_id integer NOT NULL,
-    PRIMARY KEY (lane_id, test_id, cause_id, issue_id)
+    PRIMARY KEY (lane_id, test_id, cause_id, issue_id, file_id)
 );
 CREATE INDEX issue_sighting_of_issue ON issue_sighting (issue_id);
 

@@ -50,10 +50,9 @@ CREATE FUNCTION fold_variants(of_lane integer) RETURNS SETOF integer LANGUAGE sq
     SELECT DISTINCT lane_id FROM changed
 $$;
 
--- It runs on rows that the statistics do not know of yet, for which only hash joins are safe.
+-- Writes only the counts that differ. It runs on rows that the statistics do not know of yet, for
+-- which only hash joins are safe.
 CREATE FUNCTION recount(lanes integer[]) RETURNS void LANGUAGE sql SET enable_nestloop = off AS $$
-    DELETE FROM failure_count WHERE lane_id = ANY (lanes);
-    DELETE FROM ticket_count WHERE lane_id = ANY (lanes);
     WITH open AS (
         SELECT o.* FROM open_failure o JOIN lane ON lane.id = lane_id
         WHERE lane_id = ANY (lanes) AND state <> 'gone' AND pull_number IS NULL
@@ -63,16 +62,26 @@ CREATE FUNCTION recount(lanes integer[]) RETURNS void LANGUAGE sql SET enable_ne
         JOIN known_issue issue ON issue.id = s.issue_id WHERE s.lane_id = ANY (lanes)
         UNION ALL
         SELECT o.lane_id, o.test_id, o.cause_id, o.state, o.is_echo, skip_ticket.key, NULL
-        FROM open o JOIN skip_test USING (test_id) JOIN skip_lane l USING (skip_id, lane_id) JOIN skip_ticket USING (skip_id)
-        WHERE l.lane_id = ANY (lanes)
+        FROM open o JOIN skip_test USING (test_id) JOIN skip_ticket USING (skip_id)
+        WHERE (SELECT true FROM skip_lane l WHERE (l.skip_id, l.lane_id) = (skip_test.skip_id, o.lane_id))
     ), by_ticket AS (
-        INSERT INTO ticket_count
-        SELECT lane_id, cause_id, state, key, count(DISTINCT test_id) FILTER (WHERE NOT is_echo), array_remove(array_agg(DISTINCT issue_id), NULL)
+        SELECT lane_id, cause_id, state, key, (count(DISTINCT test_id) FILTER (WHERE NOT is_echo))::integer, array_remove(array_agg(DISTINCT issue_id), NULL)
         FROM ticketed GROUP BY 1, 2, 3, 4
+    ), by_cause AS (
+        SELECT lane_id, cause_id, state, is_echo, count(*)::integer, (count(*) - count(t.test_id))::integer, min(first_failed_at)
+        FROM open LEFT JOIN (SELECT DISTINCT lane_id, test_id FROM ticketed) t USING (lane_id, test_id) GROUP BY 1, 2, 3, 4
+    ), old_tickets AS (
+        DELETE FROM ticket_count c WHERE lane_id = ANY (lanes)
+            AND NOT EXISTS (SELECT FROM by_ticket WHERE (lane_id, cause_id, state, key) = (c.lane_id, c.cause_id, c.state, c.key))
+    ), old_causes AS (
+        DELETE FROM failure_count c WHERE lane_id = ANY (lanes)
+            AND NOT EXISTS (SELECT FROM by_cause WHERE (lane_id, cause_id, state, is_echo) = (c.lane_id, c.cause_id, c.state, c.is_echo))
+    ), new_tickets AS (
+        INSERT INTO ticket_count TABLE by_ticket EXCEPT SELECT * FROM ticket_count WHERE lane_id = ANY (lanes)
+        ON CONFLICT (lane_id, cause_id, state, key) DO UPDATE SET failures = excluded.failures, issues = excluded.issues
     )
-    INSERT INTO failure_count
-    SELECT lane_id, cause_id, state, is_echo, count(*), count(*) - count(t.test_id), min(first_failed_at)
-    FROM open LEFT JOIN (SELECT DISTINCT lane_id, test_id FROM ticketed) t USING (lane_id, test_id) GROUP BY 1, 2, 3, 4
+    INSERT INTO failure_count TABLE by_cause EXCEPT SELECT * FROM failure_count WHERE lane_id = ANY (lanes)
+    ON CONFLICT (lane_id, cause_id, state, is_echo) DO UPDATE SET failures = excluded.failures, untriaged = excluded.untriaged, since = excluded.since
 $$;
 
 -- The counts of live lanes; a null argument leaves a filter out. Without a variant, variants are folded.

@@ -59,6 +59,15 @@ function enablePreview(form) {
   });
 }
 
+// What scrolls sideways must take the focus, so that arrow keys can scroll it.
+const scrollers = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (target.scrollWidth > target.clientWidth) target.setAttribute("tabindex", "0");
+    else target.removeAttribute("tabindex");
+  }
+});
+for (const panel of document.querySelectorAll(".panel")) scrollers.observe(panel);
+
 for (const box of document.querySelectorAll("input")) {
   if ("all" in box.dataset) enableSelectAll(box);
 }

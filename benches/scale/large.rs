@@ -3,6 +3,10 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use gfxtriage::internal::{Config, KnownIssue, Store, catch_up, known_issues};
 use sqlx::ConnectOptions;
+use std::{
+    process::Command,
+    time::{Duration, Instant},
+};
 
 use crate::{
     files,
@@ -14,21 +18,40 @@ use crate::{
 
 const DATABASE: &str = "history";
 
-fn import(rig: &Rig, target: &str, at: DateTime<Utc>, seed: u64, broken: usize) -> f64 {
+fn write_next_run(rig: &Rig, seed: u64, broken: usize) {
     Reports { config: "default", files: FILES, cases_per_file: CASES_PER_FILE, seed, broken }
         .write(&rig.folder.join("next"));
-    seconds(&mut rig.command(DATABASE, &format!("import next --project torch --repo {REPOSITORY} --target {target} --variant default --at {}", at.to_rfc3339())))
+}
+
+fn import_next_run(rig: &Rig, target: &str, at: DateTime<Utc>) -> Command {
+    let lane = format!("--project torch --repo {REPOSITORY} --target {target} --variant default");
+    rig.command(DATABASE, &format!("import next {lane} --at {}", at.to_rfc3339()))
+}
+
+/// The seconds until the run shows, and until the skips have been judged too.
+async fn timed(rig: &Rig, mut import: Command) -> [f64; 2] {
+    let mut db = rig.database(DATABASE).connect().await.unwrap();
+    let mut newest = async || {
+        sqlx::query_scalar::<_, i64>("SELECT max(id) FROM run").fetch_one(&mut db).await.unwrap()
+    };
+    let (before, started) = (newest().await, Instant::now());
+    let ended = tokio::task::spawn_blocking(move || seconds(&mut import));
+    while newest().await == before && !ended.is_finished() {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    [started.elapsed().as_secs_f64(), ended.await.unwrap()]
 }
 
 /// The first of them also undoes the lane's drift, so the median is of the usual case.
-async fn next_runs(rig: &Rig, at: DateTime<Utc>) -> f64 {
+async fn next_runs(rig: &Rig, at: DateTime<Utc>) -> [f64; 2] {
     rig.execute(DATABASE, "VACUUM ANALYZE".into()).await;
-    percentile(
-        (1..=5)
-            .map(|step| import(rig, "gfx90a", at - TimeDelta::minutes(10 - step), step as u64, 0))
-            .collect(),
-        0.5,
-    )
+    let mut times = Vec::new();
+    for step in 1..=5 {
+        write_next_run(rig, step as u64, 0);
+        let import = import_next_run(rig, "gfx90a", at - TimeDelta::minutes(10 - step));
+        times.push(timed(rig, import).await);
+    }
+    [0, 1].map(|index| percentile(times.iter().map(|pair| pair[index]).collect(), 0.5))
 }
 
 async fn add_decisions(rig: &Rig, store: &Store) {
@@ -88,13 +111,14 @@ pub async fn build(rig: &Rig, results: u64) {
         times.push(next_runs(rig, history.at.min(Utc::now())).await);
     }
     let xmllint = files::floor(rig, "next");
-    println!(
-        "import of the next run, with 5,000 skips to judge: {:.2} s at a tenth of the history, {:.2} s at all of it ({:.2} times; {:.1} times xmllint)",
-        times[0],
-        times[1],
-        times[1] / times[0],
-        times[1] / xmllint
-    );
+    for (index, until) in ["it shows", "5,000 skips are judged"].iter().enumerate() {
+        let (small, large) = (times[0][index], times[1][index]);
+        println!(
+            "import of the next run until {until}: {small:.2} s at a tenth of the history, {large:.2} s at all of it ({:.2} times; {:.1} times xmllint)",
+            large / small,
+            large / xmllint
+        );
+    }
     let (bytes, stored, names): (i64, i64, i64) = sqlx::query_as("SELECT pg_database_size(current_database()), sum(passed + failed + flaky + skipped + xfailed), (SELECT count(*) FROM test) FROM run")
         .fetch_one(&mut rig.database(DATABASE).connect().await.unwrap()).await.unwrap();
     println!(
@@ -111,18 +135,11 @@ pub async fn browse(rig: &Rig) {
     let addresses = server.addresses(rig, DATABASE, false).await;
     for pause in [1000, 0] {
         let is_over = std::sync::atomic::AtomicBool::new(false);
-        Reports {
-            config: "default",
-            files: FILES,
-            cases_per_file: CASES_PER_FILE,
-            seed: pause,
-            broken: 0,
-        }
-        .write(&rig.folder.join("next"));
+        write_next_run(rig, pause, 0);
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 while !is_over.load(std::sync::atomic::Ordering::Relaxed) {
-                    seconds(&mut rig.command(DATABASE, &format!("import next --project torch --repo {REPOSITORY} --target gfx90a --variant default --at {}", Utc::now().to_rfc3339())));
+                    seconds(&mut import_next_run(rig, "gfx90a", Utc::now()));
                 }
             });
             tokio::task::block_in_place(|| {
@@ -135,9 +152,10 @@ pub async fn browse(rig: &Rig) {
 }
 
 pub async fn break_a_driver(rig: &Rig) {
+    write_next_run(rig, 9, 100_000);
+    let [shown, ended] = timed(rig, import_next_run(rig, "gfx950", Utc::now())).await;
     println!(
-        "import of a run with 100,000 failures alike: {:.1} s",
-        import(rig, "gfx950", Utc::now(), 9, 100_000)
+        "import of 100,000 failures alike: it shows after {shown:.1} s, and ends after {ended:.1} s"
     );
     // As autovacuum does within a minute.
     rig.execute(DATABASE, "VACUUM ANALYZE".into()).await;

@@ -30,7 +30,7 @@ const EXAMPLES: &[&str] = &[
     "inspect report reports.zip",
     "inspect target linux-mi325-1gpu-ossci-rocm",
     "inspect tickets 'Skip it until ROCM-25581 is fixed'",
-    "inspect ports 'Backport of #788'",
+    "inspect ports --repo ROCm/jax 'Backport of #788'",
     "inspect cause 'Memory access fault by GPU node-2 on address 0x7f3a'",
     "rules apply --preset jax --dry-run",
     "rules preset therock",

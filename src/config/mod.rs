@@ -371,7 +371,7 @@ mod tests {
             .unwrap()
             .to_string();
         assert!(
-            error.starts_with("line 2: unknown field `database_urll`")
+            error.starts_with("line 2, key `database_urll`: unknown field")
                 && !error.contains("hunter2"),
             "{error}"
         );

@@ -51,6 +51,11 @@ pub async fn load(
     Ok(review)
 }
 
+/// Works out this week's costly figures, which are then kept, so that no reader waits for them.
+pub async fn prepare(db: &mut Db, config: &Config) -> Result<()> {
+    build(db, config, None, Week::of(Utc::now(), config.review.time_zone)).await.map(drop)
+}
+
 /// What all sections start from.
 struct Survey<'a> {
     config: &'a Config,

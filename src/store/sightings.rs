@@ -8,25 +8,29 @@ use crate::{
 
 /// Takes in a run's failures. The caller holds the project's lock.
 pub(super) async fn record(db: &mut Db, lane: LaneId, run: RunId) -> Result<()> {
-    let new = sqlx::query!(
-        "INSERT INTO sighting SELECT DISTINCT cause_id, $1::integer, file_id, test_id FROM failure WHERE run_id = $2 ON CONFLICT DO NOTHING",
+    let causes = sqlx::query_scalar!(
+        "WITH new AS (
+            INSERT INTO sighting SELECT DISTINCT cause_id, $1::integer, file_id, test_id FROM failure WHERE run_id = $2
+            ON CONFLICT DO NOTHING RETURNING cause_id
+        ) SELECT DISTINCT cause_id FROM new",
         lane.0,
         run.0
     );
-    if new.execute(&mut *db).await?.rows_affected() == 0 {
+    let causes = causes.fetch_all(&mut *db).await?;
+    if causes.is_empty() {
         return Ok(());
     }
-    // A rule that names causes can only catch more if one of them, or of their merges, is here.
+    // A rule that names causes can only catch more if one of them, or of their merges, is among these.
     let issues = sqlx::query_scalar!(
         r#"WITH here AS (
             SELECT array_agg(member.id) AS causes FROM cause own
             JOIN cause member ON member.id = coalesce(own.merged_into, own.id) OR member.merged_into = coalesce(own.merged_into, own.id)
-            WHERE own.id IN (SELECT cause_id FROM failure WHERE run_id = $2)
+            WHERE own.id = ANY ($2)
         )
         SELECT issue.id AS "id: IssueId" FROM known_issue issue, here, lane JOIN project ON project.id = lane.project_id
         WHERE lane.id = $1 AND issue.project = project.name AND is_active AND (issue.causes = '{}' OR issue.causes && here.causes)"#,
         lane.0,
-        run.0
+        &causes
     );
     for issue in issues.fetch_all(&mut *db).await? {
         catch(db, issue, Some(lane)).await?;

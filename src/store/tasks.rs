@@ -111,13 +111,16 @@ pub async fn enqueue(db: &mut Db, task: &NewTask) -> Result<()> {
     .map(drop)
 }
 
+/// A task that was changed while it ran is to be run again.
 pub async fn finish(db: &mut Db, task: &Claimed) -> Result<()> {
+    // As one statement, both parts would miss a change that is committed while it waits.
+    sqlx::query!("DELETE FROM task WHERE id = $1 AND revision = $2", task.id, task.revision)
+        .execute(&mut *db)
+        .await?;
     sqlx::query!(
-        "WITH done AS (DELETE FROM task WHERE id = $1 AND revision = $2)
-         UPDATE task SET owner = NULL, attempts = 0 WHERE id = $1 AND revision <> $2 AND owner = $3",
+        "UPDATE task SET owner = NULL, attempts = 0 WHERE id = $1 AND owner = $2",
         task.id,
-        task.revision,
-        task.owner,
+        task.owner
     )
     .execute(db)
     .await

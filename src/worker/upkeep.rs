@@ -27,6 +27,7 @@ use crate::{
 
 const PAUSE: Duration = Duration::from_secs(2);
 const TICKETS_EVERY: Duration = Duration::from_secs(10);
+const REVIEW_EVERY: Duration = Duration::from_secs(30);
 const RETENTION_EVERY: Duration = Duration::from_secs(3600);
 const TICKET_AGE: Duration = Duration::from_secs(15 * 60);
 const WAIT_AFTER_ERROR: Duration = Duration::from_secs(30);
@@ -63,7 +64,8 @@ impl Upkeep {
     }
 
     pub async fn run(self) -> Result<()> {
-        let [mut tickets_due, mut comments_due, mut retention_due] = [Instant::now(); 3];
+        let [mut tickets_due, mut comments_due, mut review_due, mut retention_due] =
+            [Instant::now(); 4];
         loop {
             let round = async {
                 let mut is_stale =
@@ -82,6 +84,10 @@ impl Upkeep {
                     comments_due = Instant::now()
                         + Duration::from_secs(self.config.github.poll_seconds.into());
                     self.comment().await?;
+                }
+                if Instant::now() >= review_due {
+                    review_due = Instant::now() + REVIEW_EVERY;
+                    crate::review::prepare(&mut *self.store.db().await?, &self.config).await?;
                 }
                 if Instant::now() >= retention_due {
                     retention_due = Instant::now() + RETENTION_EVERY;

@@ -208,6 +208,28 @@ async fn a_task_that_always_fails_or_a_bad_temporary_folder_holds_up_nothing_for
 }
 
 #[tokio::test]
+async fn a_task_that_is_changed_just_as_it_ends_is_run_again() {
+    let mut sandbox = Sandbox::new().await;
+    let repo = Repo { runs: vec![run_with(1, "a")], ..Repo::new("acme/lib", "") };
+    let github = sandbox.github(vec![repo]).await;
+    let delay = Duration::from_secs(3);
+    github.world().faults.push(Fault { on: "/blobs/".into(), times: 1, delay, ..Fault::default() });
+    let change_it = async {
+        wait_until("the download begins", async || github.world().faults[0].times == 0).await;
+        let mut db = sandbox.connect().await;
+        let change = "BEGIN; UPDATE task SET revision = 9 WHERE description LIKE 'job %'";
+        assert_eq!(sqlx::raw_sql(change).execute(&mut db).await.unwrap().rows_affected(), 1);
+        let blocks = "SELECT EXISTS (SELECT FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid)))";
+        while !sqlx::query_scalar::<_, bool>(blocks).fetch_one(&mut db).await.unwrap() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        sqlx::raw_sql("COMMIT").execute(&mut db).await.unwrap();
+    };
+    tokio::join!(sandbox.ok(SYNC), change_it);
+    assert_eq!(crate::sync::runs(&sandbox).await.len(), 1);
+}
+
+#[tokio::test]
 async fn postgres_may_go_away_during_an_ingest_and_under_page_load() {
     let trial = Trial::new().await;
     // The keeper's private server is this test's own; it starts it again unless it is stopped.

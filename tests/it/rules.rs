@@ -101,7 +101,7 @@ async fn an_unplaced_job_is_listed_and_read_once_a_rule_places_it() {
 async fn a_wrong_rule_is_named() {
     let sandbox = Sandbox::without_database();
     for (rule, phrase) in [
-        ("job = '(a'", "line 4: `(a` is no regular expression"),
+        ("job = '(a'", "line 4, key `job`: `(a` is no regular expression"),
         ("branch = '{ref}'", "rule 1: nothing captures {ref}"),
         ("target = 'gfx9999x'", "gfx9999x"),
         ("since = 'soon'", "write a date"),
