@@ -188,7 +188,7 @@ CREATE INDEX failure_of_test ON failure (test_id, run_id);
 
 -- Tests that failed when they last ran. Derived.
 CREATE TABLE open_failure (
-    lane_id integer NOT NULL REFERENCES lane ON DELETE CASCADE,
+    lane_id integer NOT NULL,
     file_id integer NOT NULL,
     test_id integer NOT NULL,
     state text NOT NULL,

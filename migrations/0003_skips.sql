@@ -185,13 +185,14 @@ FROM known_skip s
 JOIN pull ON (pull.repository_id, pull.number) = (s.repository_id, s.pull_number)
 JOIN repository r ON r.id = s.repository_id;
 
--- With the findings that time and the trackers bring about.
-CREATE VIEW skip_findings AS
-SELECT skip.id AS skip_id, skip.findings || array_remove(ARRAY[
-    CASE WHEN skip.revisit_on < current_date THEN 'overdue' END,
-    CASE WHEN tickets.all_done THEN 'ticket-closed' END,
-    CASE WHEN tickets.all_done IS NULL THEN 'untracked' END], NULL) AS findings
-FROM skip, LATERAL (
-    SELECT bool_and(coalesce(ticket.is_done, false)) AS all_done
-    FROM skip_ticket LEFT JOIN ticket USING (key) WHERE skip_id = skip.id
-) tickets;
+-- For each skip with tickets, whether the trackers have closed all of them.
+CREATE VIEW skip_tracking AS
+SELECT skip_id, bool_and(coalesce(ticket.is_done, false)) AS all_done
+FROM skip_ticket LEFT JOIN ticket USING (key) GROUP BY skip_id;
+
+-- A skip's stored findings, with those that time and the trackers bring about.
+CREATE FUNCTION all_findings(stored text[], revisit_on date, all_done boolean) RETURNS text[] LANGUAGE sql STABLE AS $$
+    SELECT stored || array_remove(ARRAY[
+        CASE WHEN revisit_on < current_date THEN 'overdue' END,
+        CASE WHEN all_done THEN 'ticket-closed' WHEN all_done IS NULL THEN 'untracked' END], NULL)
+$$;

@@ -57,10 +57,10 @@ CREATE FUNCTION caught_by(
     JOIN lane ON lane.id = s.lane_id
     JOIN project ON project.id = lane.project_id AND project.name = in_project
     WHERE (in_lane IS NULL OR s.lane_id = in_lane)
-        AND (of_causes = '{}' OR s.cause_id IN (
+        AND (of_causes = '{}' OR s.cause_id = ANY (ARRAY(
             SELECT member.id FROM cause named JOIN cause member ON member.merged_into = coalesce(named.merged_into, named.id)
             WHERE named.id = ANY (of_causes)
-            UNION SELECT coalesce(merged_into, id) FROM cause WHERE id = ANY (of_causes)))
+            UNION SELECT coalesce(merged_into, id) FROM cause WHERE id = ANY (of_causes))))
         AND (on_targets = '{}' OR lane.target = ANY (on_targets))
         AND (branches IS NULL OR lane.branch LIKE as_like(branches))
         AND (message IS NULL OR s.cause_id IN (SELECT id FROM cause WHERE title ILIKE '%' || as_like(message) || '%'))

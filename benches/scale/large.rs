@@ -128,7 +128,20 @@ pub async fn build(rig: &Rig, results: u64) {
     );
 }
 
+/// A worker does this as runs arrive.
+fn prepare_reviews(rig: &Rig) {
+    let times = [7, 0].map(|days| {
+        let week = (Utc::now() - TimeDelta::days(days)).format("%G-W%V");
+        seconds(&mut rig.command(DATABASE, &format!("review --week {week}")))
+    });
+    println!(
+        "working out the figures of last week's review: {:.1} s; of this week's: {:.1} s",
+        times[0], times[1]
+    );
+}
+
 pub async fn browse(rig: &Rig) {
+    prepare_reviews(rig);
     let server = Server::start(rig, DATABASE).await;
     server.each_page(&server.addresses(rig, DATABASE, false).await).await;
 
@@ -159,6 +172,7 @@ pub async fn break_a_driver(rig: &Rig) {
     );
     // As autovacuum does within a minute.
     rig.execute(DATABASE, "VACUUM ANALYZE".into()).await;
+    prepare_reviews(rig);
     let server = Server::start(rig, DATABASE).await;
     println!(
         "rows that it has in the inbox: {}",

@@ -45,6 +45,7 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
             &mut db,
             config,
             basis.with_context(|| parity::no_basis(&args.project, &target))?,
+            false,
         )
         .await?;
         match args.format {

@@ -6,7 +6,7 @@ use chrono_tz::Tz;
 use super::Time;
 
 /// An ISO week, such as `2025-W50`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Week {
     pub monday: NaiveDate,
 }

@@ -11,6 +11,7 @@ mod figures;
 mod follow_up;
 pub mod meeting;
 pub mod parity;
+mod recent;
 mod tracking;
 
 use anyhow::Result;
@@ -38,7 +39,7 @@ pub async fn load(
 ) -> Result<Review> {
     let mut review = match reviews::closed(db, project, week).await? {
         Some(closed) => closed,
-        None => build(db, config, project, week).await?,
+        None => recent::get_or_build(db, config, project, week).await?,
     };
     let events = events::of(db, &[review.subject()])
         .await?

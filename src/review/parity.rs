@@ -69,13 +69,21 @@ pub async fn basis(
 }
 
 impl ParityReport {
-    pub async fn load(db: &mut Db, config: &Config, basis: Basis) -> Result<Self> {
+    /// Its `tests` have those that failed only if they are asked for.
+    pub async fn load(
+        db: &mut Db,
+        config: &Config,
+        basis: Basis,
+        with_failed: bool,
+    ) -> Result<Self> {
         let measured = parity::measure(db, &basis, &config.review.parity_leaves_out).await?;
-        let names = tests::names(
-            db,
-            &measured.gaps.iter().flat_map(|gap| gap.tests.iter().copied()).collect::<Vec<_>>(),
-        )
-        .await?;
+        let failed = measured.gaps.iter().filter(|gap| with_failed && gap.kind == GapKind::Failed);
+        let mut names =
+            tests::names(db, &Vec::from_iter(failed.flat_map(|gap| gap.tests.iter().copied())))
+                .await?;
+        names.extend(
+            measured.names.into_iter().map(|(id, (file, name))| (id, TestName::new(file, name))),
+        );
         let reasons = tests::reasons(
             db,
             &measured.gaps.iter().filter_map(|gap| gap.reason).collect::<Vec<_>>(),
@@ -86,7 +94,7 @@ impl ParityReport {
             annotations::of_project(db, &basis.project).await?,
         );
         let (mut tests, mut counts) = (Vec::new(), BTreeMap::from([(UNCLASSIFIED.to_owned(), 0)]));
-        for gap in &measured.gaps {
+        for gap in measured.gaps.iter().filter(|gap| with_failed || gap.kind != GapKind::Failed) {
             let message = gap.reason.and_then(|id| reasons.get(&id)).map_or("", String::as_str);
             let candidates = rules.for_message(message);
             for (&id, test) in gap.tests.iter().filter_map(|id| Some((id, names.get(id)?))) {

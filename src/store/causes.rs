@@ -90,8 +90,9 @@ pub async fn events(db: &mut Db, id: CauseId) -> Result<Vec<Event>> {
 /// The projects that it has been seen in, with the targets of each.
 pub async fn seen_on(db: &mut Db, id: CauseId) -> Result<Vec<(String, Vec<Target>)>> {
     let rows = sqlx::query!(
-        r#"SELECT name, array_agg(DISTINCT target) AS "targets!" FROM sighting JOIN lane ON lane.id = lane_id JOIN project ON project.id = project_id
-        WHERE cause_id IN (SELECT id FROM cause WHERE id = $1 OR merged_into = $1) GROUP BY name ORDER BY count(*) DESC"#,
+        r#"SELECT name, array_agg(DISTINCT target) AS "targets!" FROM lane JOIN project ON project.id = project_id
+        CROSS JOIN LATERAL (SELECT FROM sighting WHERE lane_id = lane.id AND cause_id = ANY (ARRAY(SELECT id FROM cause WHERE id = $1 OR merged_into = $1)) LIMIT 1) seen
+        GROUP BY name ORDER BY count(*) DESC"#,
         id.0
     );
     Ok(rows

@@ -15,13 +15,13 @@ impl Diff {
     /// `outcomes` holds both runs whole.
     pub fn of(outcomes: &Outcomes, before: RunId, after: RunId) -> Self {
         let mut changes: BTreeMap<Change, Vec<TestKey>> = BTreeMap::new();
-        for key in outcomes.tests_that_may_differ(before, after) {
-            if let Some(change) =
-                Change::between(outcomes.outcome(before, key), outcomes.outcome(after, key))
-            {
+        for (key, both) in outcomes.that_may_differ(before, after) {
+            let [before, after] = both.map(|found| found.map(|found| found.outcome));
+            if let Some(change) = Change::between(before, after) {
                 changes.entry(change).or_default().push(key);
             }
         }
+        changes.values_mut().for_each(|tests| tests.sort());
         Self(changes)
     }
 

@@ -142,37 +142,34 @@ pub async fn after(
     get(db, &keys, finder).await
 }
 
-/// By the ids of their lanes, files and tests, in the order given.
+/// By the ids of their lanes, files and tests, in the order given. As one join of all its tables, the
+/// query would take longer to plan than to run.
 async fn get(db: &mut Db, keys: &[[i32; 3]], finder: &TicketFinder) -> Result<Vec<OpenFailure>> {
     let [lanes, files, tests] =
         [0, 1, 2].map(|index| keys.iter().map(|key| key[index]).collect::<Vec<_>>());
     let rows = sqlx::query!(
-        r#"SELECT o.lane_id AS "lane_id!", o.file_id AS "file_id!", o.test_id AS "test_id!", file.path, test.name, o.state AS "state!: FailureState", o.cause_id AS "cause_id!",
-                  o.last_seen_run_id <> o.last_failed_run_id AS "skipped!", reason.text AS "reason?",
-                  project.name AS project, repository.name AS "repository?", lane.branch, lane.target, lane.variant,
-                  message.text AS message, coalesce(job.url, workflow_run.url) AS job_url,
-                  first.id AS first_id, first.ran_at AS first_at, first.commit_sha AS first_commit,
-                  last.id AS last_id, last.ran_at AS last_at, last.commit_sha AS last_commit,
-                  pass.id AS "pass_id?", pass.ran_at AS "pass_at?", pass.commit_sha AS pass_commit,
-                  pull.repository AS pull_repository, pull.number AS pull_number, pull.url AS pull_url,
-                  coalesce(pull.title, pull.subject) AS pull_title
-           FROM unnest($1::integer[], $2::integer[], $3::integer[]) WITH ORDINALITY wanted (lane_id, file_id, test_id, place)
-        JOIN open_failure o USING (lane_id, file_id, test_id)
-        JOIN test ON test.id = o.test_id JOIN test_file file ON file.id = o.file_id
-           JOIN lane ON lane.id = o.lane_id
-           JOIN project ON project.id = lane.project_id
-           JOIN run first ON first.id = o.first_failed_run_id
-           JOIN run last ON last.id = o.last_failed_run_id
-           JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (last.id, o.file_id, o.test_id) AND f.verdict IS NOT NULL
-           JOIN message ON message.id = f.message_id
-           JOIN report ON report.id = f.report_id
-           LEFT JOIN run pass ON pass.id = o.last_passed_run_id
-           LEFT JOIN job ON job.id = report.job_id
-           LEFT JOIN workflow_run ON workflow_run.id = last.workflow_run_id
-           LEFT JOIN reason ON reason.id = o.reason_id
-           LEFT JOIN repository ON repository.id = lane.repository_id
-           LEFT JOIN commit_pull pull ON (pull.repository_id, pull.sha) = (lane.repository_id, first.commit_sha)
-           ORDER BY wanted.place"#,
+        r#"WITH o AS MATERIALIZED (
+            SELECT o.*, place, file.path, test.name, lane.repository_id, lane.branch, lane.target, lane.variant,
+                (SELECT name FROM project WHERE id = lane.project_id) AS project
+            FROM unnest($1::integer[], $2::integer[], $3::integer[]) WITH ORDINALITY wanted (lane_id, file_id, test_id, place)
+            JOIN open_failure o USING (lane_id, file_id, test_id) JOIN test ON test.id = o.test_id
+            JOIN test_file file ON file.id = o.file_id JOIN lane ON lane.id = o.lane_id
+        )
+        SELECT o.lane_id AS "lane_id!", o.file_id AS "file_id!", o.test_id AS "test_id!", o.path, o.name, o.state AS "state!: FailureState", o.cause_id AS "cause_id!",
+            o.last_seen_run_id <> o.last_failed_run_id AS "skipped!", (SELECT text FROM reason WHERE id = o.reason_id) AS reason,
+            o.project AS "project!", (SELECT name FROM repository WHERE id = o.repository_id) AS repository, o.branch, o.target, o.variant,
+            (SELECT text FROM message WHERE id = f.message_id) AS "message!",
+            coalesce((SELECT url FROM report JOIN job ON job.id = job_id WHERE report.id = f.report_id),
+                (SELECT url FROM workflow_run WHERE id = last.workflow_run_id)) AS job_url,
+            first.id AS first_id, first.ran_at AS first_at, first.commit_sha AS first_commit,
+            last.id AS last_id, last.ran_at AS last_at, last.commit_sha AS last_commit,
+            pass.id AS "pass_id?", pass.ran_at AS "pass_at?", pass.commit_sha AS pass_commit,
+            pull.repository AS pull_repository, pull.number AS pull_number, pull.url AS pull_url, coalesce(pull.title, pull.subject) AS pull_title
+        FROM o JOIN run first ON first.id = o.first_failed_run_id JOIN run last ON last.id = o.last_failed_run_id
+        JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id) AND f.verdict IS NOT NULL
+        LEFT JOIN run pass ON pass.id = o.last_passed_run_id
+        LEFT JOIN LATERAL (SELECT * FROM commit_pull WHERE (repository_id, sha) = (o.repository_id, first.commit_sha) OFFSET 0) pull ON true
+        ORDER BY o.place"#,
         &lanes,
         &files,
         &tests

@@ -175,6 +175,8 @@ pub async fn history(db: &mut Db, id: IssueId) -> Result<Vec<Revision>> {
         .fetch_all(db).await
 }
 
+const PREVIEWED_PER_LANE: i64 = 1000;
+
 /// What a rule catches on one target.
 #[derive(Serialize, JsonSchema)]
 pub struct Catch {
@@ -186,23 +188,31 @@ pub struct Catch {
     /// Of the open failures, how many have a ticket by something else, and which.
     pub taken: i64,
     pub other_tickets: Vec<String>,
+    /// A lane has so many that not all were counted.
+    pub is_partial: bool,
 }
 
 /// `own` is the stored rule that this one would replace.
 pub async fn preview(db: &mut Db, rule: &KnownIssue, own: Option<IssueId>) -> Result<Vec<Catch>> {
     sqlx::query_as!(
         Catch,
-        r#"SELECT lane.target AS "target!", count(DISTINCT (lane.branch, o.test_id)) FILTER (WHERE o.test_id IS NOT NULL) AS "open!",
+        r#"WITH caught AS MATERIALIZED (
+            SELECT s.*, target, branch, pull_number IS NULL AND purpose = 'health' AS counts, count(*) OVER (PARTITION BY lane.id) AS of_lane
+            FROM lane CROSS JOIN LATERAL (SELECT * FROM caught_by($1, $2, $3, $4, $5, $6, lane.id) LIMIT $8) s
+        )
+        SELECT target AS "target!", count(DISTINCT (branch, o.test_id)) FILTER (WHERE o.test_id IS NOT NULL) AS "open!",
             count(DISTINCT s.test_id) AS "tests!", array_agg(DISTINCT coalesce(cause.merged_into, cause.id)) AS "causes!: _",
-            count(DISTINCT (lane.branch, t.test_id)) FILTER (WHERE t.key IS NOT NULL) AS "taken!",
-            array_remove(array_agg(DISTINCT t.key), NULL) AS "other_tickets!"
-        FROM caught_by($1, $2, $3, $4, $5, $6, NULL) s JOIN lane ON lane.id = s.lane_id JOIN cause ON cause.id = s.cause_id
-        LEFT JOIN open_failure o ON (o.lane_id, o.test_id, o.own_cause_id) = (s.lane_id, s.test_id, s.cause_id)
-            AND o.state <> 'gone' AND lane.pull_number IS NULL AND lane.purpose = 'health'
-        LEFT JOIN failure_ticket t ON (t.lane_id, t.test_id) = (o.lane_id, o.test_id) AND coalesce(t.issue_id <> $7, true)
-        GROUP BY lane.target"#,
+            count(DISTINCT (branch, o.test_id)) FILTER (WHERE t.key IS NOT NULL) AS "taken!",
+            array_remove(array_agg(DISTINCT t.key), NULL) AS "other_tickets!", max(of_lane) = $8 AS "is_partial!"
+        FROM caught s JOIN cause ON cause.id = s.cause_id
+        LEFT JOIN LATERAL (
+            SELECT lane_id, test_id FROM open_failure
+            WHERE (lane_id, file_id, test_id, own_cause_id) = (s.lane_id, s.file_id, s.test_id, s.cause_id) AND state <> 'gone' AND counts OFFSET 0) o ON true
+        LEFT JOIN LATERAL (
+            SELECT key FROM failure_ticket WHERE (lane_id, test_id) = (o.lane_id, o.test_id) AND coalesce(issue_id <> $7, true) OFFSET 0) t ON true
+        GROUP BY target"#,
         rule.project, &rule.causes as &[CauseId], rule.message, rule.tests, rule.branches,
-        super::target_names(Some(&rule.targets)) as Option<Vec<&str>>, own.map(|id| id.0),
+        super::target_names(Some(&rule.targets)) as Option<Vec<&str>>, own.map(|id| id.0), PREVIEWED_PER_LANE,
     ).fetch_all(db).await
 }
 
@@ -212,9 +222,9 @@ pub async fn tickets_of(
     tests: &[(LaneId, TestId)],
 ) -> Result<HashMap<(LaneId, TestId), Vec<String>>> {
     let rows = sqlx::query!(
-        r#"SELECT lane_id AS "lane_id!", test_id AS "test_id!", array_agg(key) AS "keys!"
-        FROM unnest($1::integer[], $2::integer[]) wanted (lane_id, test_id) JOIN failure_ticket USING (lane_id, test_id)
-        WHERE issue_id IS NOT NULL GROUP BY lane_id, test_id"#,
+        r#"SELECT lane_id AS "lane_id!", test_id AS "test_id!", ARRAY(
+            SELECT key FROM failure_ticket t WHERE (t.lane_id, t.test_id) = (wanted.lane_id, wanted.test_id) AND issue_id IS NOT NULL) AS "keys!"
+        FROM unnest($1::integer[], $2::integer[]) wanted (lane_id, test_id)"#,
         &tests.iter().map(|(lane, _)| lane.0).collect::<Vec<_>>(),
         &tests.iter().map(|(_, test)| test.0).collect::<Vec<_>>(),
     );

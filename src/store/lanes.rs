@@ -56,10 +56,14 @@ pub(super) async fn find_or_create(db: &mut Db, project: ProjectId, lane: &Lane)
 }
 
 pub(super) async fn remove_if_empty(db: &mut Db, lane: LaneId) -> Result<()> {
-    sqlx::query!("DELETE FROM lane WHERE id = $1 AND latest_run_id IS NULL", lane.0)
-        .execute(db)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "WITH emptied AS (DELETE FROM lane WHERE id = $1 AND latest_run_id IS NULL RETURNING id)
+        DELETE FROM open_failure WHERE lane_id IN (SELECT id FROM emptied)",
+        lane.0
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }
 
 /// A branch's lane that is still in use.

@@ -1,5 +1,7 @@
 //! Keeps `open_failure` true to a lane's history, in whatever order its runs arrive.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use foldhash::HashMap;
 
 use super::{
@@ -194,20 +196,34 @@ async fn write(
     if open.is_empty() {
         return Ok(());
     }
+    // Indexes take rows in their own order several times as fast.
+    let open = BTreeMap::from_iter(open);
     let run_ids = |place: fn(&Streak) -> Option<usize>| -> Vec<Option<i64>> {
         open.values().map(|open| place(&open.streak).map(|place| timeline.ids[place].0)).collect()
     };
+    let last_failed = |open: &Open| timeline.ids[open.streak.last_failed].0;
+    let tests: Vec<i32> = open.keys().map(|key| key.test.0).collect();
+    let causes = sqlx::query!(
+        "SELECT run_id, test_id, cause_id FROM failure
+        WHERE run_id = ANY ($1) AND test_id IN (SELECT unnest($2::integer[])) AND verdict IS NOT NULL",
+        &Vec::from_iter(BTreeSet::from_iter(open.values().map(last_failed))),
+        &tests
+    );
+    let causes = causes.fetch_all(&mut *db).await?.into_iter();
+    let causes: HashMap<_, _> =
+        causes.map(|row| ((row.run_id, row.test_id), row.cause_id)).collect();
+    let causes: Vec<Option<i64>> = open
+        .iter()
+        .map(|(key, open)| causes.get(&(last_failed(open), key.test.0)).copied())
+        .collect();
     sqlx::query!(
-        "INSERT INTO open_failure (lane_id, own_cause_id, cause_id, file_id, test_id, state, first_failed_at, reason_id,
+        "INSERT INTO open_failure (lane_id, cause_id, own_cause_id, file_id, test_id, state, first_failed_at, reason_id,
             last_passed_run_id, first_failed_run_id, last_failed_run_id, last_seen_run_id)
-        SELECT $1, own.id, own.merged, o.*
-        FROM unnest($2::integer[], $3::integer[], $4::text[], $5::timestamptz[], $6::integer[],
+        SELECT $1, coalesce(merged.merged_into, o.cause), o.*
+        FROM unnest($11::bigint[], $2::integer[], $3::integer[], $4::text[], $5::timestamptz[], $6::integer[],
             $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[])
-            o (file_id, test_id, state, first_failed_at, reason_id, last_passed, first_failed, last_failed, last_seen)
-        LEFT JOIN LATERAL (
-            SELECT cause.id, coalesce(merged_into, cause.id) AS merged FROM failure f JOIN cause ON cause.id = f.cause_id
-            WHERE (f.run_id, f.file_id, f.test_id) = (o.last_failed, o.file_id, o.test_id) AND f.verdict IS NOT NULL LIMIT 1
-        ) own ON true
+            o (cause, file_id, test_id, state, first_failed_at, reason_id, last_passed, first_failed, last_failed, last_seen)
+        LEFT JOIN cause merged ON merged.id = o.cause AND merged.merged_into IS NOT NULL
         ON CONFLICT (lane_id, file_id, test_id) DO UPDATE SET
              own_cause_id = excluded.own_cause_id, cause_id = excluded.cause_id, state = excluded.state, first_failed_at = excluded.first_failed_at,
              reason_id = excluded.reason_id, last_passed_run_id = excluded.last_passed_run_id,
@@ -215,7 +231,7 @@ async fn write(
              last_seen_run_id = excluded.last_seen_run_id",
         lane.0,
         &open.keys().map(|key| key.file.0).collect::<Vec<_>>(),
-        &open.keys().map(|key| key.test.0).collect::<Vec<_>>(),
+        &tests,
         &open.values().map(|open| open.streak.state(&timeline.marks).as_str()).collect::<Vec<_>>() as &[&str],
         &open.values().map(|open| timeline.marks[open.streak.first_failed].ran_at).collect::<Vec<_>>(),
         &open.values().map(|open| open.reason_id).collect::<Vec<_>>() as &[Option<i32>],
@@ -223,6 +239,7 @@ async fn write(
         &run_ids(|streak| Some(streak.first_failed)) as &[Option<i64>],
         &run_ids(|streak| Some(streak.last_failed)) as &[Option<i64>],
         &run_ids(|streak| Some(streak.last_seen)) as &[Option<i64>],
+        &causes as &[Option<i64>],
     )
     .execute(db)
     .await

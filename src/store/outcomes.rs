@@ -193,25 +193,53 @@ impl Outcomes {
         })
     }
 
-    /// Every test but some of those that passed in both runs, or were skipped in both.
-    pub fn tests_that_may_differ(&self, a: RunId, b: RunId) -> Vec<TestKey> {
-        let mut keys = Vec::new();
-        for file in distinct(self.files(a).chain(self.files(b)).map(|parts| parts[0].file)) {
+    /// Every test but some of those that passed in both runs, or were skipped in both, with its
+    /// results in the two.
+    pub fn that_may_differ(
+        &self,
+        a: RunId,
+        b: RunId,
+    ) -> impl Iterator<Item = (TestKey, [Option<Settled>; 2])> {
+        let files = distinct(self.files(a).chain(self.files(b)).map(|parts| parts[0].file));
+        files.into_iter().flat_map(move |file| {
             let (before, after) = (self.parts(a, file), self.parts(b, file));
-            let failed =
-                before.iter().chain(after).flat_map(|part| &part.failures).map(|failure| failure.0);
-            let tests = match (before, after) {
-                ([one], [other])
-                    if let Some((one, other)) =
-                        self.sets.get(&one.set).zip(self.sets.get(&other.set)) =>
-                {
-                    distinct(failed.chain(one.differences(other)))
+            let results: Vec<_> = match (before, after) {
+                ([only], []) => {
+                    self.all_in(only).map(|(test, one)| (test, [Some(one), None])).collect()
                 }
-                _ => self.named(before.iter().chain(after)),
+                ([], [only]) => {
+                    self.all_in(only).map(|(test, one)| (test, [None, Some(one)])).collect()
+                }
+                _ => (self.candidates(before, after).into_iter())
+                    .map(|test| (test, [self.among(before, test), self.among(after, test)]))
+                    .collect(),
             };
-            keys.extend(tests.into_iter().map(|test| TestKey { file, test }));
+            results.into_iter().map(move |(test, both)| (TestKey { file, test }, both))
+        })
+    }
+
+    fn candidates(&self, before: &[Part], after: &[Part]) -> Vec<TestId> {
+        let failed = before.iter().chain(after).flat_map(|part| &part.failures);
+        match (before, after) {
+            ([one], [other])
+                if let Some((one, other)) =
+                    self.sets.get(&one.set).zip(self.sets.get(&other.set)) =>
+            {
+                distinct(failed.map(|failure| failure.0).chain(one.differences(other)))
+            }
+            _ => self.named(before.iter().chain(after)),
         }
-        keys
+    }
+
+    /// As `in_part` for each of its tests, without a search for any.
+    fn all_in(&self, part: &Part) -> impl Iterator<Item = (TestId, Settled)> {
+        let mut failures = part.failures.iter().peekable();
+        let results = self.sets.get(&part.set).into_iter().flat_map(|set| set.results());
+        results.map(move |(test, outcome, reason_id)| {
+            let outcome =
+                failures.next_if(|failure| failure.0 == test).map_or(outcome, |own| own.1);
+            (test, Settled { outcome, report_id: part.report_id, reason_id })
+        })
     }
 
     /// Those of the tests that ran in any of the runs.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
     Db, Result, memo,
     outcomes::{Outcomes, Settled, TestKey},
     parity_runs::{Basis, Pairing, SideRun},
+    tests,
 };
 use crate::{
     model::{FileId, RunId, TestId},
@@ -20,6 +21,8 @@ pub struct Measured {
     pub total: ParityFigures,
     pub configs: Vec<(String, ParityFigures)>,
     pub gaps: Vec<Gap>,
+    /// Of the gaps' tests, but for those that failed, which a broken driver makes a multitude.
+    pub names: HashMap<TestId, (String, String)>,
 }
 
 /// Tests of one file and configuration that ROCm lacks for one reason.
@@ -48,12 +51,7 @@ pub async fn rows(
     keys.dedup();
     let mut files: Vec<i32> = keys.iter().map(|key| key.file.0).collect();
     files.dedup();
-    let excluded = sqlx::query_scalar!(
-        "SELECT test.id FROM test JOIN test_file file ON file.id = file_id
-        WHERE file.id = ANY ($1) AND path || '::' || name LIKE ANY (ARRAY(SELECT as_like(unnest($2::text[]))))",
-        &files, left_out
-    );
-    let excluded: HashSet<i32> = excluded.fetch_all(db).await?.into_iter().collect();
+    let excluded = excluded(db, &files, left_out).await?;
     let best = |side: &[SideRun], key| {
         side.iter()
             .filter_map(|one| Some((one.run, outcomes.get(one.run, key)?)))
@@ -66,8 +64,26 @@ pub async fn rows(
         .collect())
 }
 
+/// The same for each target and week, until a project has new tests.
+async fn excluded(db: &mut Db, files: &[i32], left_out: &[String]) -> Result<HashSet<i32>> {
+    let newest =
+        sqlx::query_scalar!("SELECT max(last_test_id) FROM project").fetch_one(&mut *db).await?;
+    let inputs = format!("left out {left_out:?} {newest:?} {files:?}");
+    if let Some(known) = memo::get(db, &inputs).await? {
+        return Ok(known);
+    }
+    let found = sqlx::query_scalar!(
+        "SELECT test.id FROM test JOIN test_file file ON file.id = file_id
+        WHERE file.id = ANY ($1) AND path || '::' || name LIKE ANY (ARRAY(SELECT as_like(unnest($2::text[]))))",
+        files, left_out
+    );
+    let found = found.fetch_all(&mut *db).await?;
+    memo::put(db, &inputs, &found).await?;
+    Ok(found.into_iter().collect())
+}
+
 pub async fn measure(db: &mut Db, basis: &Basis, left_out: &[String]) -> Result<Measured> {
-    let inputs = format!("parity gaps {} {left_out:?}", basis.stamp());
+    let inputs = format!("parity tests {} {left_out:?}", basis.stamp());
     if let Some(known) = memo::get(db, &inputs).await? {
         return Ok(known);
     }
@@ -92,6 +108,10 @@ pub async fn measure(db: &mut Db, basis: &Basis, left_out: &[String]) -> Result<
             tests,
         }));
     }
+    let lacking = measured.gaps.iter().filter(|gap| gap.kind != GapKind::Failed);
+    let lacking: Vec<TestId> = lacking.flat_map(|gap| gap.tests.iter().copied()).collect();
+    let names = tests::names(db, &lacking).await?.into_iter();
+    measured.names = names.map(|(id, test)| (id, (test.file, test.name))).collect();
     memo::put(db, &inputs, &measured).await?;
     Ok(measured)
 }

@@ -148,11 +148,14 @@ async fn insert_results(
         let skipped = part.tests.values().filter(|result| result.outcome == Outcome::Skipped);
         reasons.extend(skipped.filter_map(|result| result.message.as_deref()));
     }
+    let mut whole_files: HashSet<FileId> = novel.iter().map(|part| part.file).collect();
     for part in &known {
+        let before = needing_ids.len();
         let failures = part.tests.iter().filter(|(_, result)| result.outcome.had_failure());
         needing_ids.extend(failures.map(|(name, _)| (part.file, &**name)));
+        whole_files
+            .extend((needing_ids.len() - before > part.tests.len() / 4).then_some(part.file));
     }
-    let whole_files = novel.iter().map(|part| part.file).collect();
     let test_ids = TestIds::intern(db, project, &whole_files, needing_ids.into_iter()).await?;
     let reason_ids = names::reason_ids(db, reasons).await?;
     for part in novel {
@@ -218,6 +221,7 @@ async fn insert_failures(
     if rows.is_empty() {
         return Ok(());
     }
+    rows.sort_unstable_by_key(|row| (row.file_id, row.test_id));
     sqlx::query!(
         "INSERT INTO cause (version, id, title, generic)
          SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::boolean[]) ON CONFLICT DO NOTHING",

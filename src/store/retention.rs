@@ -54,6 +54,7 @@ pub async fn drop_some(
         messages AS (DELETE FROM message WHERE id IN (
             SELECT unnest($2::bigint[]) EXCEPT SELECT message_id FROM failure WHERE message_id = ANY ($2))),
         emptied AS (DELETE FROM lane WHERE id = ANY ($3) AND NOT EXISTS (SELECT FROM run WHERE lane_id = lane.id) RETURNING id),
+        open AS (DELETE FROM open_failure WHERE lane_id IN (SELECT id FROM emptied)),
         seen AS (DELETE FROM sighting WHERE lane_id IN (SELECT id FROM emptied))
         DELETE FROM issue_sighting WHERE lane_id IN (SELECT id FROM emptied)",
         &freed.sets, &freed.messages, &freed.lanes

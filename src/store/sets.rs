@@ -37,6 +37,15 @@ impl ResultSet {
         self.xfailed.binary_search(&test.0).ok().map(|_| (Outcome::Xfailed, None))
     }
 
+    /// As [`Self::outcome`] for each test; those that ran come first, in the order of their ids.
+    pub fn results(&self) -> impl Iterator<Item = (TestId, Outcome, Option<i32>)> {
+        let ran = self.ran.iter().map(|&id| (TestId(id), Outcome::Passed, None));
+        let skipped = (self.skipped.iter().zip(&self.reasons))
+            .map(|(&id, &reason)| (TestId(id), Outcome::Skipped, (reason != 0).then_some(reason)));
+        ran.chain(skipped)
+            .chain(self.xfailed.iter().map(|&id| (TestId(id), Outcome::Xfailed, None)))
+    }
+
     pub fn tests(&self) -> impl Iterator<Item = TestId> {
         self.ran.iter().chain(&self.skipped).chain(&self.xfailed).map(|&id| TestId(id))
     }

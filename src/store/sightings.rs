@@ -11,7 +11,7 @@ pub(super) async fn record(db: &mut Db, lane: LaneId, run: RunId) -> Result<()> 
     let causes = sqlx::query_scalar!(
         "WITH new AS (
             INSERT INTO sighting SELECT DISTINCT cause_id, $1::integer, file_id, test_id FROM failure WHERE run_id = $2
-            ON CONFLICT DO NOTHING RETURNING cause_id
+            ORDER BY cause_id, test_id ON CONFLICT DO NOTHING RETURNING cause_id
         ) SELECT DISTINCT cause_id FROM new",
         lane.0,
         run.0

@@ -104,7 +104,7 @@ pub async fn homes(
         r#"SELECT mechanism AS "mechanism!", path AS "path!", example AS "example!", prefix AS "prefix!" FROM (
             SELECT DISTINCT ON (mechanism) mechanism, path, min(pattern) AS example, coalesce(min(prefix), '') AS prefix,
                 avg((findings && '{ineffective,unread}')::integer) < 0.5 AS works, count(*) AS skips,
-                bool_or(EXISTS (SELECT FROM skip_test WHERE skip_id = s.id AND file_id = $3)) AS is_near
+                bool_or(s.id IN (SELECT skip_id FROM skip_test WHERE file_id = $3)) AS is_near
             FROM current_skip s JOIN project ON project.id = project_id
             WHERE name = $1 AND ($2::text IS NULL OR branch = $2 OR covers_all_branches)
             GROUP BY mechanism, list_id, path ORDER BY mechanism, works DESC, is_near DESC, skips DESC

@@ -83,6 +83,9 @@ pub struct Outline {
     pub removed_at: Option<Time>,
     pub failing: i32,
     pub findings: Vec<Finding>,
+    project_rank: i64,
+    list_rank: i64,
+    line: i32,
 }
 
 impl Outline {
@@ -93,11 +96,16 @@ impl Outline {
 
 /// In the order of their places, with removed ones among them.
 pub async fn find(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
-    sqlx::query_as!(
+    let mut found = sqlx::query_as!(
         Outline,
         r#"SELECT s.id AS "id!", s.state AS "state!: _", s.branch AS "branch!", s.mechanism AS "mechanism!", s.owner, s.revisit_on, s.added_at, s.removed_at,
-            s.failing AS "failing!", f.findings AS "findings!: _"
-        FROM known_skip s JOIN project ON project.id = s.project_id JOIN skip_findings f ON f.skip_id = s.id
+            s.failing AS "failing!", all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: _",
+            list.project_rank AS "project_rank!", list.rank AS "list_rank!", s.line AS "line!"
+        FROM known_skip s JOIN project ON project.id = s.project_id JOIN (
+            SELECT l.id, rank() OVER (ORDER BY name) AS project_rank,
+                rank() OVER (ORDER BY name, repository_id, folder, branch, pull_number NULLS FIRST, path) AS rank
+            FROM skip_list l JOIN skip_source source ON source.id = source_id JOIN project ON project.id = project_id
+        ) list ON list.id = s.list_id LEFT JOIN skip_tracking t ON t.skip_id = s.id
         WHERE s.state <> 'withdrawn' AND ($1::text IS NULL OR project.name = $1)
             AND ($2::text IS NULL OR s.branch = $2 OR s.covers_all_branches)
             AND ($3::text[] IS NULL OR ($3[1] <> 'cuda' AND (s.scope->'targets' = '[]' OR s.scope->'targets' ?| $3)
@@ -106,11 +114,15 @@ pub async fn find(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
             AND ($5::text IS NULL OR strpos(lower(s.pattern || ' ' || s.path || ' ' || s.reason), lower($5)) > 0
                 OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($5)))
             AND ($6::text IS NULL OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($6)))
-            AND ($7::text IS NULL OR s.mechanism = $7)
-        ORDER BY project.name, s.line = 0, s.repository_id, s.folder, s.branch, s.pull_number NULLS FIRST, s.path, s.line, s.id"#,
+            AND ($7::text IS NULL OR s.mechanism = $7)"#,
         filter.project, filter.branch, super::target_names(filter.targets) as Option<Vec<&str>>, filter.covering.map(|id| id.0),
         filter.text, filter.ticket, filter.mechanism,
-    ).fetch_all(db).await
+    ).fetch_all(db).await?;
+    // Postgres takes longer to sort by so many columns than to find the rows.
+    found.sort_by_key(|skip| {
+        (skip.project_rank, skip.line == 0, skip.list_rank, skip.line, skip.id)
+    });
+    Ok(found)
 }
 
 /// The active and pending ones in the window.
@@ -132,10 +144,10 @@ pub async fn get(db: &mut Db, ids: &[SkipId]) -> Result<Vec<Skip>> {
             coalesce(s.url, CASE WHEN s.removed_at IS NULL THEN r.web_url || '/blob/' || s.commit_sha || '/' || s.path || '#L' || s.line END) AS url,
             s.mechanism AS "mechanism!", s.pattern AS "pattern!", s.prefix, s.reason AS "reason!", s.scope AS "scope!: Json<Scope>",
             s.reading AS "reading!: Json<Reading>", s.added_at, s.added_commit, s.removed_at, s.owner, s.revisit_on,
-            s.tests AS "tests!", s.failing AS "failing!", s.judgements AS "judgements!: Json<Vec<Judgement>>", f.findings AS "findings!: Vec<Finding>",
+            s.tests AS "tests!", s.failing AS "failing!", s.judgements AS "judgements!: Json<Vec<Judgement>>", all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: Vec<Finding>",
             pull.repository AS pull_repository, pull.number AS pull_number, pull.url AS pull_url, pull.title AS pull_title
         FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, place)
-        JOIN known_skip s USING (id) JOIN project ON project.id = s.project_id JOIN skip_findings f ON f.skip_id = s.id
+        JOIN known_skip s USING (id) JOIN project ON project.id = s.project_id LEFT JOIN skip_tracking t ON t.skip_id = s.id
         LEFT JOIN repository r ON r.id = s.repository_id
         LEFT JOIN skip_pull pull ON pull.skip_id = s.id AND pull.skip_id = ANY ($1)
         ORDER BY wanted.place"#,

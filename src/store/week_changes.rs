@@ -72,14 +72,13 @@ pub async fn moves<'a>(db: &mut Db, variants: &'a [LaneWeek]) -> Result<Moves<'a
     // A test that has long failed in one variant is not new because another has joined it.
     let weight = |change: Change| (change != Change::StillFailing, change);
     for lane in variants {
-        for key in moves.outcomes.tests_that_may_differ(lane.before[0].id, lane.after.id) {
-            let after = moves.outcomes.get(lane.after.id, key);
+        for (key, [before, after]) in
+            moves.outcomes.that_may_differ(lane.before[0].id, lane.after.id)
+        {
             // A shard that was lost a week ago does not make its old failures new.
-            let before = lane
-                .before
-                .iter()
-                .take(if after.is_some() { usize::MAX } else { 1 })
-                .find_map(|run| moves.outcomes.get(run.id, key));
+            let earlier =
+                || lane.before[1..].iter().find_map(|run| moves.outcomes.get(run.id, key));
+            let before = before.or_else(|| after.and_then(|_| earlier()));
             if let Some((before, _)) = before
                 .zip(after)
                 .filter(|(before, after)| !before.outcome.ran() && after.outcome.ran())
@@ -165,18 +164,19 @@ pub async fn cause_facts(
     sqlx::query_as!(
         CauseFacts,
         r#"SELECT own.id AS own, head.id, head.title,
-            bool_or(EXISTS (
-                SELECT FROM failure f JOIN run ON run.id = f.run_id
-                WHERE (f.test_id, f.cause_id, run.lane_id, f.verdict) = (e.test_id, own.id, e.lane_id, 'failed') AND run.ran_at < $4
-                    AND run.ordered_at < (SELECT max(ordered_at) FROM (
-                        SELECT later.ordered_at, later.id FROM run later WHERE later.lane_id = e.lane_id AND later.ran_at < $4
-                        ORDER BY later.ordered_at DESC LIMIT 1) last
-                        JOIN report_file rf ON rf.run_id = last.id AND rf.file_id = f.file_id
-                        JOIN result_set s ON s.id = rf.set_id WHERE e.test_id = ANY (s.ran))
-            )) AS "is_back!",
+            bool_or(CASE WHEN earlier.at IS NULL THEN false ELSE EXISTS (
+                SELECT FROM (SELECT id, ordered_at FROM run WHERE lane_id = e.lane_id AND ran_at < $4 ORDER BY ordered_at DESC LIMIT 1) last
+                JOIN report_file rf ON rf.run_id = last.id AND rf.file_id = earlier.file_id JOIN result_set s ON s.id = rf.set_id
+                WHERE earlier.at < last.ordered_at AND e.test_id = ANY (s.ran)
+            ) END) AS "is_back!",
             array_remove(array_agg(DISTINCT issue.ticket), NULL) || array_remove(array_agg(DISTINCT t.key), NULL) AS "tickets!"
         FROM unnest($1::bigint[], $2::integer[], $3::integer[]) e (cause_id, lane_id, test_id)
         JOIN cause own ON own.id = e.cause_id JOIN cause head ON head.id = coalesce(own.merged_into, own.id)
+        LEFT JOIN LATERAL (
+            SELECT f.file_id, run.ordered_at AS at FROM failure f JOIN run ON run.id = f.run_id
+            WHERE (f.test_id, f.cause_id, run.lane_id, f.verdict) = (e.test_id, own.id, e.lane_id, 'failed') AND run.ran_at < $4
+            ORDER BY run.ordered_at LIMIT 1
+        ) earlier ON true
         LEFT JOIN issue_sighting s ON (s.lane_id, s.test_id, s.cause_id) = (e.lane_id, e.test_id, e.cause_id)
         LEFT JOIN known_issue issue ON issue.id = s.issue_id
         LEFT JOIN (skip_test st JOIN skip_lane sl USING (skip_id) JOIN skip_ticket t USING (skip_id))

@@ -75,8 +75,9 @@ impl Compared {
     ) -> PageResult<Self> {
         let outcomes = Outcomes::load(db, &runs, None).await?;
         let mut lists: [Vec<TestKey>; 5] = Default::default();
-        for key in outcomes.tests_that_may_differ(a, b) {
-            if let Some(index) = list_of(outcomes.outcome(a, key), outcomes.outcome(b, key)) {
+        for (key, both) in outcomes.that_may_differ(a, b) {
+            let [in_a, in_b] = both.map(|found| found.map(|found| found.outcome));
+            if let Some(index) = list_of(in_a, in_b) {
                 lists[index].push(key);
             }
         }

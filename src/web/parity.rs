@@ -106,7 +106,8 @@ pub async fn report(app: &App, db: &mut Db, params: &Params) -> PageResult<Parit
             review::parity::no_basis(project, &target)
         ))
     })?;
-    Ok(ParityReport::load(db, &app.config, basis).await?)
+    let with_failed = params.one_of("status")? == Some(GapKind::Failed);
+    Ok(ParityReport::load(db, &app.config, basis, with_failed).await?)
 }
 
 /// Without a status, those that count against parity.

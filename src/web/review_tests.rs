@@ -1,7 +1,10 @@
 //! `/reviews/{week}/tests`: the tests behind a figure of a review.
 
+use std::collections::hash_map::Entry;
+
 use askama::Template;
 use axum::extract::{Path, State};
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -65,6 +68,7 @@ pub async fn after(
         .flat_map(|variants| variants.iter().map(move |lane| (lane, variants)))
         .collect();
     in_order.sort_by_key(|(lane, _)| lane.after.id);
+    let mut known = HashMap::default();
     for (lane, variants) in
         in_order.into_iter().filter(|(lane, _)| last.is_none_or(|last| lane.after.id >= last.0))
     {
@@ -73,7 +77,10 @@ pub async fn after(
         {
             continue;
         }
-        let moves = week_changes::moves(&mut db, variants).await?;
+        let moves = match known.entry(variants[0].id) {
+            Entry::Occupied(moves) => moves.into_mut(),
+            Entry::Vacant(slot) => slot.insert(week_changes::moves(&mut db, variants).await?),
+        };
         let own = moves.changed.iter().filter(|(key, one)| {
             one.change == change && one.lane.id == lane.id && Some((lane.after.id, key.test)) > last
         });
