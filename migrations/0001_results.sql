@@ -202,7 +202,7 @@ CREATE TABLE open_failure (
     last_seen_run_id bigint NOT NULL,
     -- Why it has been skipped since, where a report says so.
     reason_id integer,
-    PRIMARY KEY (lane_id, file_id, test_id)
+    PRIMARY KEY (lane_id, test_id, file_id)
 );
 CREATE INDEX open_failure_of_test ON open_failure (test_id);
 CREATE INDEX open_failure_of_cause ON open_failure (cause_id);

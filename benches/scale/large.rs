@@ -143,9 +143,15 @@ fn prepare_reviews(rig: &Rig) {
 pub async fn browse(rig: &Rig) {
     prepare_reviews(rig);
     let server = Server::start(rig, DATABASE).await;
-    server.each_page(&server.addresses(rig, DATABASE, false).await).await;
-
     let addresses = server.addresses(rig, DATABASE, false).await;
+    server.each_page(&addresses).await;
+    let mut times = Vec::new();
+    for _ in 0..20 {
+        rig.execute(DATABASE, "UPDATE project SET name = name".into()).await;
+        times.push(server.time(&Utc::now().format("/reviews/%G-W%V").to_string()).await.0);
+    }
+    println!("the open review just after a write: p95 {:.0} ms", percentile(times, 0.95));
+
     for pause in [1000, 0] {
         let is_over = std::sync::atomic::AtomicBool::new(false);
         write_next_run(rig, pause, 0);

@@ -10,7 +10,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions};
 
 use crate::rig::{Rig, peak_mib, percentile};
 
-const REQUESTS: usize = 40;
+const REQUESTS: usize = 100;
 const CROWD: usize = 30;
 const CROWD_TIME: Duration = Duration::from_secs(20);
 
@@ -123,7 +123,7 @@ impl Server {
     }
 
     /// Milliseconds and bytes.
-    async fn time(&self, path: &str) -> (f64, usize) {
+    pub async fn time(&self, path: &str) -> (f64, usize) {
         let started = Instant::now();
         let bytes = self.text(path).await.len();
         (started.elapsed().as_secs_f64() * 1000.0, bytes)

@@ -117,11 +117,14 @@ pub async fn after(
     finder: &TicketFinder,
 ) -> Result<Vec<OpenFailure>> {
     let keys = sqlx::query!(
-        r#"SELECT lane_id AS "lane!", file_id AS "file!", test_id AS "test!" FROM open_failure
-        WHERE lane_id = ANY (ARRAY(SELECT DISTINCT lane_id FROM counted_failures($1, $2, $3, $4, $6)))
-            AND ($4 IS NOT NULL OR NOT is_echo) AND ($10::integer IS NULL OR test_id = $10) AND state <> 'gone'
-            AND ($5::text IS NULL OR state = $5) AND ($6::bigint[] IS NULL OR cause_id = ANY ($6)) AND (test_id, lane_id) > ($7, $8)
-        ORDER BY test_id, lane_id LIMIT $9"#,
+        r#"SELECT o.lane_id AS "lane!", file_id AS "file!", test_id AS "test!"
+        FROM (SELECT DISTINCT lane_id FROM counted_failures($1, $2, $3, $4, $6) WHERE $5::text IS NULL OR state = $5) c CROSS JOIN LATERAL (
+            SELECT lane_id, file_id, test_id FROM open_failure
+            WHERE lane_id = c.lane_id AND test_id >= $7 AND (test_id, lane_id) > ($7, $8) AND ($4 IS NOT NULL OR NOT is_echo)
+                AND ($10::integer IS NULL OR test_id = $10) AND state <> 'gone' AND ($5 IS NULL OR state = $5)
+                AND ($6::bigint[] IS NULL OR cause_id = ANY ($6))
+            ORDER BY test_id LIMIT $9) o
+        ORDER BY test_id, o.lane_id LIMIT $9"#,
         filter.project,
         filter.branch,
         target_names(filter.targets) as Option<Vec<&str>>,

@@ -1,6 +1,9 @@
 //! Finds the runs that parity compares: those of one commit, complete on both sides.
 
+use std::cmp::Reverse;
+
 use chrono::TimeDelta;
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -31,6 +34,8 @@ pub struct SideRun {
     #[serde(skip)]
     point: String,
     pub at: Time,
+    #[serde(skip)]
+    ordered_at: Time,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -81,14 +86,24 @@ impl Commits {
                     WHERE lane_id = own.id AND ordered_at < $2 AND ran_at < $2 ORDER BY ordered_at DESC LIMIT $3) run
                 WHERE EXISTS (SELECT FROM own WHERE target = 'cuda')
             )
-            SELECT id AS run, lane_id AS lane, revision, complete, target, variant, branch, commit_sha AS commit, point AS "point!", ran_at AS at
-            FROM recent WHERE point IN (SELECT point FROM recent WHERE target = 'cuda')
-            ORDER BY max(ordered_at) OVER (PARTITION BY point) DESC, point, variant, complete DESC, ran_at DESC"#,
+            SELECT id AS run, lane_id AS lane, revision, complete, target, variant, branch, commit_sha AS commit, point AS "point!",
+                ran_at AS at, ordered_at
+            FROM recent WHERE point IN (SELECT point FROM recent WHERE target = 'cuda')"#,
             project,
             until,
             RUNS_PER_LANE
         );
-        Ok(Self { project: project.to_owned(), runs: runs.fetch_all(db).await? })
+        let mut runs = runs.fetch_all(db).await?;
+        runs.sort_unstable_by(|a, b| {
+            (&a.point, &a.variant, b.complete, b.at, a.run)
+                .cmp(&(&b.point, &b.variant, a.complete, a.at, b.run))
+        });
+        let mut newest = HashMap::default();
+        for commit in runs.chunk_by(|a, b| a.point == b.point) {
+            newest.insert(commit[0].point.clone(), commit.iter().map(|run| run.ordered_at).max());
+        }
+        runs.sort_by_cached_key(|run| Reverse(newest[&run.point]));
+        Ok(Self { project: project.to_owned(), runs })
     }
 
     pub fn basis(&self, target: &Target, branch: Option<&str>, until: Time) -> Option<Basis> {

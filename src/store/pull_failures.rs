@@ -87,7 +87,17 @@ pub async fn of_run(
         targets.overlap(&lane.target, &run.target)
             || (run.target == Target::unknown() && lane.target != Target::cuda())
     });
-    let histories = histories(db, &lanes, run.ran_at, pull.landed_at, &keys).await?;
+    let (mut histories, mut pending) = (Histories::default(), keys.clone());
+    for lane in &lanes {
+        if !pending.is_empty() {
+            histories
+                .extend(histories_in(db, lane.id, run.ran_at, pull.landed_at, &pending).await?);
+        }
+        // Only the nearest lane that ran a test is asked.
+        pending.retain(|key| {
+            run.target == Target::unknown() || !histories.contains_key(&(lane.id, key.test))
+        });
+    }
     let causes: Vec<CauseId> =
         BTreeSet::from_iter(rows.iter().map(|row| row.cause)).into_iter().take(20).collect();
     let diagnoses = diagnosis::of_causes(
@@ -232,19 +242,19 @@ fn distance(a: &str, b: &str) -> usize {
 type Histories = HashMap<(LaneId, TestId), Vec<(RunId, Time, Outcome, Option<CauseId>)>>;
 
 /// The tests' executions in the runs around a time, and before the pull request landed.
-async fn histories(
+async fn histories_in(
     db: &mut Db,
-    lanes: &[&LiveLane],
+    lane: LaneId,
     at: Time,
     landed_at: Option<Time>,
     keys: &[TestKey],
 ) -> Result<Histories> {
     let runs = sqlx::query!(
-        r#"SELECT run.id AS "id!: RunId", lane.id AS "lane!: LaneId", run.ordered_at AS "at!" FROM unnest($1::integer[]) lane (id) CROSS JOIN LATERAL (
-            (SELECT id, ordered_at FROM run WHERE lane_id = lane.id AND ordered_at <= $2 ORDER BY ordered_at DESC LIMIT $3)
-            UNION ALL (SELECT id, ordered_at FROM run WHERE lane_id = lane.id AND ordered_at > $2 ORDER BY ordered_at LIMIT 3)
+        r#"SELECT run.id AS "id!: RunId", run.ordered_at AS "at!" FROM (
+            (SELECT id, ordered_at FROM run WHERE lane_id = $1 AND ordered_at <= $2 ORDER BY ordered_at DESC LIMIT $3)
+            UNION ALL (SELECT id, ordered_at FROM run WHERE lane_id = $1 AND ordered_at > $2 ORDER BY ordered_at LIMIT 3)
         ) run WHERE $4::timestamptz IS NULL OR run.ordered_at < $4 - interval '5 seconds' ORDER BY run.ordered_at"#,
-        &lanes.iter().map(|lane| lane.id.0).collect::<Vec<_>>(), at, BASE_RUNS_BEFORE, landed_at,
+        lane.0, at, BASE_RUNS_BEFORE, landed_at,
     ).fetch_all(&mut *db).await?;
     let ids: Vec<RunId> = runs.iter().map(|run| run.id).collect();
     let outcomes = Outcomes::load(db, &ids, Some(keys)).await?;
@@ -263,7 +273,7 @@ async fn histories(
     let mut histories = Histories::default();
     for (run, key) in runs.iter().flat_map(|run| keys.iter().map(move |key| (run, key))) {
         if let Some(outcome) = outcomes.outcome(run.id, *key).filter(|outcome| outcome.ran()) {
-            histories.entry((run.lane, key.test)).or_default().push((
+            histories.entry((lane, key.test)).or_default().push((
                 run.id,
                 run.at,
                 outcome,
