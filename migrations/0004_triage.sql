@@ -56,7 +56,8 @@ CREATE FUNCTION caught_by(
     SELECT s.* FROM sighting s
     JOIN lane ON lane.id = s.lane_id
     JOIN project ON project.id = lane.project_id AND project.name = in_project
-    WHERE (in_lane IS NULL OR s.lane_id = in_lane)
+    -- A range, since an index serves no OR with a value that changes from row to row.
+    WHERE s.lane_id BETWEEN coalesce(in_lane, 0) AND coalesce(in_lane, 2147483647)
         AND (of_causes = '{}' OR s.cause_id = ANY (ARRAY(
             SELECT member.id FROM cause named JOIN cause member ON member.merged_into = coalesce(named.merged_into, named.id)
             WHERE named.id = ANY (of_causes)

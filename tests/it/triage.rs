@@ -246,3 +246,19 @@ async fn search_takes_whatever_is_pasted_and_compare_takes_any_two_runs() {
     assert_eq!(page.texts(".tiles strong"), ["1", "0", "1", "1", "0"]);
     page.row(&["test_trace_on", "passed", "failed"]);
 }
+
+#[tokio::test]
+async fn runs_of_other_files_compare_and_a_preview_says_when_it_stops_counting() {
+    let sandbox = Sandbox::new().await;
+    let many: String = (0..1001).map(|number| format!("t{number}! ")).collect();
+    sandbox.import("gfx942", 1, junit_failing_with(NO_KERNEL, &(many + "ok left-"))).await;
+    let other = junit_failing_with(NO_KERNEL, "a b! c d-").replace("tests.t.T", "tests.u.U");
+    sandbox.import("gfx950", 1, other).await;
+    let site = Site::start(&sandbox, "serve").await;
+    let page = site.page("/compare?a=1&b=2").await;
+    assert_eq!(page.texts(".tiles strong"), ["1", "1,001", "0", "1", "2"]);
+
+    let preview = site.page("/known-issues/new?project=p&message=HIPBLAS").await;
+    preview.row(&["gfx942", "at least 1,000"]);
+    assert!(!preview.row(&["gfx950"]).contains("at least"));
+}
