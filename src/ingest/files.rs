@@ -21,8 +21,8 @@ use crate::{
 
 const MAX_ENTRIES: usize = 100_000;
 const MAX_UNPACKED_BYTES: u64 = 8 << 30;
-/// A tar.gz in a zip in a zip is four deep.
-const MAX_NESTING: usize = 4;
+/// A tar.gz in a zip in a zip is four deep, and `import --server` packs it in a tar.gz.
+const MAX_NESTING: usize = 6;
 const GZIP: &[u8] = &[0x1F, 0x8B];
 
 /// No fault of the file's, so another try may do better.

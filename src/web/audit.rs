@@ -23,6 +23,18 @@ struct AuditPage<'a> {
     older: Option<Params>,
 }
 
+impl AuditPage<'_> {
+    /// For the subjects that are never deleted.
+    fn page_of(event: &Event) -> Option<String> {
+        match event.subject.split_once(' ')? {
+            ("cause", id) => Some(format!("/causes/{id}")),
+            ("issue", id) => Some(format!("/known-issues/{id}")),
+            ("skip", id) => Some(format!("/skips/{id}")),
+            _ => None,
+        }
+    }
+}
+
 pub async fn show(State(app): AppState, params: Params) -> PageResult {
     let events = events::trail(
         &mut *app.store.db().await?,

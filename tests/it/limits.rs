@@ -23,10 +23,10 @@ async fn five_thousand_files_and_two_hundred_thousand_cases() {
 async fn each_limit_is_named() {
     let sandbox = Sandbox::without_database();
     let nested =
-        (0..6).fold(junit("a").into_bytes(), |inner, _| world::zip([("inner", inner)]).unwrap());
+        (0..8).fold(junit("a").into_bytes(), |inner, _| world::zip([("inner", inner)]).unwrap());
     let crowded = tar_gz(&vec![("empty", &b""[..]); 100_001]);
     for (content, phrase) in [
-        (nested, "nested deeper than the limit of 4"),
+        (nested, "nested deeper than the limit of 6"),
         (crowded, "limit of 100000 files"),
         (vec![b'x'; 65 << 20], "a line longer than the limit of 64 MiB"),
     ] {
