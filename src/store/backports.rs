@@ -107,7 +107,7 @@ pub async fn list(db: &mut Db, project: &str, branches: &[ReleaseBranch]) -> Res
             OR (base_branch = ANY ($3) AND EXISTS (SELECT FROM pull_mention m WHERE (m.repository_id, m.number) = (pull.repository_id, pull.number) AND key NOT LIKE '%#%'))
             OR ((NOT open OR base_branch = ANY ($3)) AND EXISTS (
                 SELECT FROM pull_test JOIN open_failure USING (test_id) JOIN lane ON lane.id = lane_id WHERE pull_id = pull.id AND lane.branch = ANY ($3) AND state <> 'gone')))
-        ORDER BY updated_at DESC LIMIT 2000"#,
+        ORDER BY updated_at DESC, id LIMIT 2000"#,
         project, Utc::now() - PERIOD, &branches.iter().map(|one| one.branch.clone()).collect::<Vec<_>>()
     ).fetch_all(&mut *db).await?;
     let members = pull_details::members(db, &ids).await?;

@@ -92,7 +92,7 @@ pub async fn seen_on(db: &mut Db, id: CauseId) -> Result<Vec<(String, Vec<Target
     let rows = sqlx::query!(
         r#"SELECT name, array_agg(DISTINCT target) AS "targets!" FROM lane JOIN project ON project.id = project_id
         CROSS JOIN LATERAL (SELECT FROM sighting WHERE lane_id = lane.id AND cause_id = ANY (ARRAY(SELECT id FROM cause WHERE id = $1 OR merged_into = $1)) LIMIT 1) seen
-        GROUP BY name ORDER BY count(*) DESC"#,
+        GROUP BY name ORDER BY count(*) DESC, name"#,
         id.0
     );
     Ok(rows

@@ -108,7 +108,7 @@ pub async fn onsets(db: &mut Db, cause: CauseId) -> Result<Vec<Onset>> {
         CROSS JOIN LATERAL (SELECT * FROM open_failure WHERE (cause_id, lane_id, state) = ($1, c.lane_id, c.state) ORDER BY file_id, test_id LIMIT 500) o
         JOIN live_lane lane ON lane.id = o.lane_id JOIN project ON project.id = lane.project_id
         JOIN test_file file ON file.id = o.file_id JOIN run first ON first.id = o.first_failed_run_id LEFT JOIN run pass ON pass.id = o.last_passed_run_id
-         ORDER BY project.name, lane.repository_id, lane.branch, first.ordered_at, lane.id, pass.ordered_at DESC NULLS LAST"#,
+         ORDER BY project.name, lane.repository_id, lane.branch, first.ordered_at, lane.id, pass.ordered_at DESC NULLS LAST, o.test_id"#,
         cause.0
     ).fetch_all(&mut *db).await?;
     let mut onsets = Vec::new();
@@ -209,7 +209,7 @@ async fn landings(
         )
         SELECT sha AS "sha!", coalesce(c.title, c.subject, '') AS "title!", c.repository, c.number, c.url,
             EXISTS (SELECT FROM unnest(test_files) own, unnest($7::text[]) file WHERE own = file OR right(own, length(file) + 1) = '/' || file) AS "touches_test!"
-        FROM landed LEFT JOIN (SELECT * FROM commit_pull WHERE repository_id = $1) c USING (sha) ORDER BY 6 DESC, at DESC LIMIT $8"#,
+        FROM landed LEFT JOIN (SELECT * FROM commit_pull WHERE repository_id = $1) c USING (sha) ORDER BY 6 DESC, at DESC, sha LIMIT $8"#,
         repository,
         branch,
         pass.ordered_at,

@@ -189,9 +189,9 @@ async fn witnesses(
                 WHERE (o.cause_id, o.lane_id, o.state) = (wanted.id, place.lane_id, own.state) ORDER BY file_id, test_id LIMIT $4
             ) first ORDER BY rank LIMIT $4)
             UNION ALL
-            (SELECT file_id, test_id, true FROM sighting WHERE NOT place.is_open AND cause_id = ANY (members.ids) AND lane_id = place.lane_id LIMIT $4)
+            (SELECT file_id, test_id, true FROM sighting WHERE NOT place.is_open AND cause_id = ANY (members.ids) AND lane_id = place.lane_id ORDER BY cause_id, test_id LIMIT $4)
         ) found
-        JOIN test ON test.id = found.test_id JOIN test_file file ON file.id = found.file_id ORDER BY wanted.id, file.path, test.name"#,
+        JOIN test ON test.id = found.test_id JOIN test_file file ON file.id = found.file_id ORDER BY wanted.id, file.path, test.name, place.lane_id"#,
         causes as &[CauseId],
         &live.iter().map(|lane| lane.id.0).collect::<Vec<_>>(),
         lanes,

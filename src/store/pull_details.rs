@@ -49,7 +49,7 @@ pub async fn get(db: &mut Db, ids: &[PullId]) -> Result<Vec<PullBrief>> {
         r#"SELECT pull.id, repository_id, coalesce(change_id, pull.id) AS "change_id!", project, r.name AS repo, number, title, author, base_branch AS branch,
             state AS "state!: _", open AND (body ~* 'resolve (the )?(merge )?conflicts' OR array_to_string(labels, ' ') ~* 'conflict') AS "is_conflicted!",
             head_sha AS head, landed_sha AS landed_commit, landed_at, created_at, updated_at, closed_at, r.default_branch
-        FROM pull JOIN pull_state USING (id) JOIN repository r ON r.id = repository_id WHERE pull.id = ANY ($1) ORDER BY created_at, number"#,
+        FROM pull JOIN pull_state USING (id) JOIN repository r ON r.id = repository_id WHERE pull.id = ANY ($1) ORDER BY created_at, number, id"#,
         ids as &[PullId]
     ).fetch_all(db).await
 }

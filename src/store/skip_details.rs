@@ -28,7 +28,7 @@ pub async fn source(db: &mut Db, skip: SkipId) -> Result<Listing> {
 pub async fn twins(db: &mut Db, skip: SkipId) -> Result<Vec<SkipId>> {
     sqlx::query_scalar!(
         r#"SELECT other.id AS "id!: SkipId" FROM known_skip own JOIN current_skip other USING (project_id, mechanism, pattern, path)
-        WHERE own.id = $1 AND other.source_id <> own.source_id ORDER BY other.branch LIMIT 30"#,
+        WHERE own.id = $1 AND other.source_id <> own.source_id ORDER BY other.branch, other.id LIMIT 30"#,
         skip.0
     ).fetch_all(db).await
 }
@@ -107,8 +107,8 @@ pub async fn homes(
                 bool_or(s.id IN (SELECT skip_id FROM skip_test WHERE file_id = $3)) AS is_near
             FROM current_skip s JOIN project ON project.id = project_id
             WHERE name = $1 AND ($2::text IS NULL OR branch = $2 OR covers_all_branches)
-            GROUP BY mechanism, list_id, path ORDER BY mechanism, works DESC, is_near DESC, skips DESC
-        ) best ORDER BY works DESC, is_near DESC, skips DESC"#,
+            GROUP BY mechanism, list_id, path ORDER BY mechanism, works DESC, is_near DESC, skips DESC, list_id
+        ) best ORDER BY works DESC, is_near DESC, skips DESC, mechanism"#,
         project, branch, file.0
     ).fetch_all(db).await
 }
@@ -132,7 +132,7 @@ pub async fn last_outcomes(
     let runs = sqlx::query!(
         r#"SELECT run.id AS "id: RunId", run.ran_at, lane.target FROM lane
         CROSS JOIN LATERAL (SELECT * FROM run WHERE lane_id = lane.id AND ordered_at >= coalesce($3::timestamptz, '-infinity') ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2) run
-        WHERE lane.id = ANY ($1) ORDER BY run.ordered_at, run.ran_at"#,
+        WHERE lane.id = ANY ($1) ORDER BY run.ordered_at, run.ran_at, run.id"#,
         lanes as &[LaneId], (1200 / lanes.len().max(1) as i64).clamp(5, 60), since,
     ).fetch_all(&mut *db).await?;
     let outcomes =

@@ -148,7 +148,7 @@ pub async fn errors(db: &mut Db, test: TestId, runs: &[i64]) -> Result<Vec<SeenE
            JOIN report ON report.id = seen.report_id
            JOIN run ON run.id = report.run_id
            LEFT JOIN job ON job.id = report.job_id
-           ORDER BY run.ran_at DESC LIMIT 4"#,
+           ORDER BY run.ran_at DESC, report.id, message.id LIMIT 4"#,
         test.0,
         runs,
     )
@@ -168,8 +168,8 @@ pub async fn latest_error(
         FROM failure f JOIN run ON run.id = f.run_id JOIN lane ON lane.id = run.lane_id JOIN message ON message.id = f.message_id
         JOIN test ON test.id = f.test_id JOIN test_file file ON file.id = f.file_id
         JOIN report ON report.id = f.report_id LEFT JOIN job ON job.id = report.job_id
-        WHERE f.test_id = coalesce($2, (SELECT test_id FROM sighting WHERE cause_id IN (SELECT id FROM members) LIMIT 1))
-            AND f.cause_id IN (SELECT id FROM members) ORDER BY run.ran_at DESC, run.id LIMIT 1",
+        WHERE f.test_id = coalesce($2, (SELECT test_id FROM sighting WHERE cause_id IN (SELECT id FROM members) ORDER BY cause_id, lane_id, test_id LIMIT 1))
+            AND f.cause_id IN (SELECT id FROM members) ORDER BY run.ran_at DESC, run.id, f.report_id LIMIT 1",
         cause.0, test.map(|test| test.0)
     );
     Ok(row.fetch_optional(db).await?.map(|row| {

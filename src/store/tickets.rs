@@ -69,7 +69,7 @@ pub async fn list(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Resu
         )
         SELECT key AS "key!", summary, status, coalesce(is_done, false) AS "is_done!", resolution, resolved_at, assignee, priority,
             coalesce(fix_versions, '{}') AS "fix_versions!", moved_to, coalesce(is_pull, false) AS "is_pull!", read_at, problem,
-            ARRAY(SELECT DISTINCT unnest(known.projects || skipped.projects)) AS "projects!",
+            ARRAY(SELECT DISTINCT unnest(known.projects || skipped.projects) ORDER BY 1) AS "projects!",
             coalesce(failures, 0) AS "failures!", coalesce(skips, 0) AS "skips!", coalesce(still_fails, false) AS "still_fails!",
             coalesce(known.all_pass AND skipped.all_pass, known.all_pass, skipped.all_pass, false) AS "all_pass!",
             (SELECT count(DISTINCT (repository_id, number)) FROM pull_mention m WHERE m.key = keys.key) AS "pulls!"
@@ -157,7 +157,7 @@ pub async fn open_causes(db: &mut Db, key: &str) -> Result<Vec<OpenCause>> {
     sqlx::query_as!(
         OpenCause,
         r#"SELECT cause.id, title, sum(failures) AS "failures!" FROM ticket_count JOIN live_lane lane ON lane.id = lane_id
-        JOIN cause ON cause.id = cause_id WHERE key = $1 GROUP BY cause.id ORDER BY 3 DESC LIMIT 50"#,
+        JOIN cause ON cause.id = cause_id WHERE key = $1 GROUP BY cause.id ORDER BY 3 DESC, 1 LIMIT 50"#,
         key
     ).fetch_all(db).await
 }
