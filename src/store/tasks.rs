@@ -50,13 +50,14 @@ impl Owner {
         Ok(Self { id: id.fetch_one(&mut session).await?, session, sources })
     }
 
-    /// Fails once the session, and with it the lock, is lost.
-    pub async fn renew_leases(&mut self) -> Result<()> {
+    /// A claim that is not among these runs out. Fails once the session, and with it the lock, is lost.
+    pub async fn renew_leases(&mut self, running: &[i64]) -> Result<()> {
         let lease = LEASE.as_secs_f64();
         sqlx::query!(
-            "UPDATE task SET leased_until = now() + make_interval(secs => $2) WHERE owner = $1",
+            "UPDATE task SET leased_until = now() + make_interval(secs => $2) WHERE owner = $1 AND id = ANY ($3)",
             self.id,
-            lease
+            lease,
+            running
         )
         .execute(&mut self.session)
         .await
@@ -66,15 +67,17 @@ impl Owner {
     pub async fn claim(&mut self) -> Result<Option<Claimed>> {
         sqlx::query_as!(
             Claimed,
-            r#"UPDATE task SET owner = $1, leased_until = now() + make_interval(secs => $2), attempts = attempts + 1
-               FROM (
-                SELECT id AS chosen, owner AS former FROM task
+            // As a plain subquery it can be run once for each row, and so claim several.
+            r#"WITH next AS MATERIALIZED (
+                   SELECT id AS chosen, owner AS former FROM task
                    WHERE given_up_at IS NULL AND due_at <= now() AND source = ANY ($4)
                      AND (owner IS NULL OR leased_until < now() OR owner NOT IN (
                          SELECT objid::integer FROM pg_locks
                          WHERE locktype = 'advisory' AND classid = $3::integer::oid AND objsubid = 2))
                      AND NOT EXISTS (SELECT FROM github_quota WHERE paused_until > now())
-                   ORDER BY priority DESC, id LIMIT 1 FOR UPDATE SKIP LOCKED) next WHERE id = chosen
+                   ORDER BY priority DESC, id LIMIT 1 FOR UPDATE SKIP LOCKED)
+               UPDATE task SET owner = $1, leased_until = now() + make_interval(secs => $2), attempts = attempts + 1
+               FROM next WHERE id = chosen
                RETURNING id, source, payload, description, revision, attempts, former IS NOT NULL AS "is_taken_over!", owner AS "owner!""#,
             self.id,
             LEASE.as_secs_f64(),

@@ -53,7 +53,8 @@ impl Runner {
     /// Fills the free places and waits a moment for a task to end. Returns whether any had begun.
     pub async fn step(&mut self) -> Result<bool> {
         if self.renewed.elapsed() > LEASE / 4 {
-            self.owner.renew_leases().await?;
+            let running: Vec<i64> = self.claims.values().map(|claim| claim.id).collect();
+            self.owner.renew_leases(&running).await?;
             self.renewed = Instant::now();
         }
         while self.running.len() < TASKS_AT_ONCE {
