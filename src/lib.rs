@@ -29,7 +29,9 @@ pub mod internal {
         demo::{git_history, standin, world},
         ingest::judging::catch_up,
         model::{KnownIssue, Lane, NewRun, Outcome, Pull, Purpose, Report, TestResult},
-        store::{ScratchDatabase, Store, known_issues, private, pulls, reports, repositories},
+        store::{
+            ScratchDatabase, Store, known_issues, private, pulls, reports, repositories, tasks,
+        },
         triage::retries::Attempt,
     };
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use gfxtriage::internal::{
     git_history,
     standin::{Fault, StandIn},
+    tasks,
     world::{self, Pull, Repo},
 };
 use nix::sys::signal::{Signal, kill};
@@ -227,6 +228,29 @@ async fn a_task_that_is_changed_just_as_it_ends_is_run_again() {
     };
     tokio::join!(sandbox.ok(SYNC), change_it);
     assert_eq!(crate::sync::runs(&sandbox).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_claim_takes_one_task_even_if_the_statistics_know_of_only_one() {
+    let sandbox = Sandbox::new().await;
+    let (store, mut db) = (sandbox.store().await, sandbox.connect().await);
+    for number in 0..6 {
+        let task = tasks::NewTask {
+            key: number.to_string(),
+            source: "acme/lib".into(),
+            payload: serde_json::json!({}),
+            description: String::new(),
+            priority: 0,
+        };
+        tasks::enqueue(&mut db, &task).await.unwrap();
+        if number == 0 {
+            sqlx::raw_sql("ANALYZE task").execute(&mut db).await.unwrap();
+        }
+    }
+    let mut owner = tasks::Owner::register(&store, vec!["acme/lib".into()]).await.unwrap();
+    owner.claim().await.unwrap().unwrap();
+    let claimed = sqlx::query_scalar::<_, i64>("SELECT count(owner) FROM task");
+    assert_eq!(claimed.fetch_one(&mut db).await.unwrap(), 1);
 }
 
 #[tokio::test]

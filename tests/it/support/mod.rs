@@ -12,7 +12,7 @@ use std::{
 };
 
 use gfxtriage::internal::{
-    ScratchDatabase,
+    ScratchDatabase, Store,
     private::{PrivatePostgres, Settings},
     standin::{StandIn, TOKEN},
     world::Repo,
@@ -94,6 +94,10 @@ impl Sandbox {
         self.set("GITHUB_API_URL", &standin.url);
         self.set("GITHUB_TOKEN", TOKEN);
         standin
+    }
+
+    pub async fn store(&self) -> Store {
+        Store::open(self.database.as_ref().unwrap().connect_options()).await.unwrap()
     }
 
     pub async fn connect(&self) -> sqlx::PgConnection {
