@@ -144,13 +144,12 @@ pub async fn browse(rig: &Rig) {
     prepare_reviews(rig);
     let server = Server::start(rig, DATABASE).await;
     let addresses = server.addresses(rig, DATABASE, false).await;
-    server.each_page(&addresses).await;
+    server.each_page(rig, DATABASE, &addresses).await;
     let mut times = Vec::new();
-    for _ in 0..20 {
-        rig.execute(DATABASE, "UPDATE project SET name = name".into()).await;
+    for _ in 0..100 {
         times.push(server.time(&Utc::now().format("/reviews/%G-W%V").to_string()).await.0);
     }
-    println!("the open review just after a write: p95 {:.0} ms", percentile(times, 0.95));
+    println!("the open review while nothing is written: p95 {:.0} ms", percentile(times, 0.95));
 
     for pause in [1000, 0] {
         let is_over = std::sync::atomic::AtomicBool::new(false);
@@ -188,5 +187,5 @@ pub async fn break_a_driver(rig: &Rig) {
             .matches("<b>RuntimeError: HIP error: invalid device function")
             .count()
     );
-    server.each_page(&server.addresses(rig, DATABASE, true).await).await;
+    server.each_page(rig, DATABASE, &server.addresses(rig, DATABASE, true).await).await;
 }

@@ -129,11 +129,14 @@ impl Server {
         (started.elapsed().as_secs_f64() * 1000.0, bytes)
     }
 
-    pub async fn each_page(&self, addresses: &Addresses) {
+    /// A write comes before each request, so that none is answered with what the last one found.
+    pub async fn each_page(&self, rig: &Rig, database: &str, addresses: &Addresses) {
+        let mut db = rig.database(database).connect().await.unwrap();
         println!("   p95    first    kB");
         for (route, paths) in addresses {
             let (mut times, mut largest) = (Vec::new(), 0);
             for path in paths {
+                sqlx::raw_sql("UPDATE project SET name = name").execute(&mut db).await.unwrap();
                 let (time, bytes) = self.time(path).await;
                 times.push(time);
                 largest = largest.max(bytes);

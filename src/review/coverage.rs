@@ -1,7 +1,10 @@
 //! Coverage lost and regained, and the skips that need a decision.
 
 use super::Survey;
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -71,10 +74,15 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
             has(skip, Finding::Removable)
         }),
     ];
-    for (key, title, finding, fits) in lists {
+    let lists = lists.map(|(key, title, finding, fits)| {
         let ids: Vec<SkipId> = all.iter().filter(|skip| fits(skip)).map(|skip| skip.id).collect();
-        let skips = skip_ledger::get(db, &ids[..ids.len().min(ITEMS_KEPT)]).await?;
-        let items = skips.into_iter().map(|skip| {
+        (key, title, finding, ids)
+    });
+    let shown = lists.iter().flat_map(|(.., ids)| ids.iter().take(ITEMS_KEPT)).copied();
+    let shown = skip_ledger::get(db, &Vec::from_iter(BTreeSet::from_iter(shown))).await?;
+    let shown: HashMap<SkipId, _> = shown.into_iter().map(|skip| (skip.id, skip)).collect();
+    for (key, title, finding, ids) in lists {
+        let items = ids.iter().take(ITEMS_KEPT).filter_map(|id| shown.get(id)).map(|skip| {
             let evidence = match finding {
                 Some(Finding::Overdue) => skip.revisit_on.map(|day| format!(" Due on {day}.")),
                 Some(Finding::Untracked) => {
@@ -99,8 +107,8 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
                 ),
                 url: format!("/skips/{}", skip.id),
                 needs_ticket: skip.has(Finding::Untracked),
-                project: skip.project,
-                tickets: skip.tickets,
+                project: skip.project.clone(),
+                tickets: skip.tickets.clone(),
                 ..Item::default()
             }
         });

@@ -11,7 +11,6 @@ mod figures;
 mod follow_up;
 pub mod meeting;
 pub mod parity;
-mod recent;
 mod tracking;
 
 use anyhow::Result;
@@ -25,6 +24,7 @@ use crate::{
         Db, decisions, events,
         lanes::{self, LiveLane},
         reviews,
+        until_write::UntilWrite,
         week_changes::WeekChanges,
         week_lanes::LaneWeek,
     },
@@ -39,7 +39,12 @@ pub async fn load(
 ) -> Result<Review> {
     let mut review = match reviews::closed(db, project, week).await? {
         Some(closed) => closed,
-        None => recent::get_or_build(db, config, project, week).await?,
+        None => {
+            // A meeting steps through one review section by section.
+            static OPEN: UntilWrite<Review> = UntilWrite::empty();
+            let cell = OPEN.cell(db, format!("{project:?} {week}")).await?;
+            cell.get_or_try_init(|| build(db, config, project, week)).await?.clone()
+        }
     };
     let events = events::of(db, &[review.subject()])
         .await?

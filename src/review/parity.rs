@@ -1,16 +1,19 @@
 //! One target against CUDA, down to the tests; and the same in the columns of AMD's sheet.
 
 use schemars::JsonSchema;
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, LazyLock},
+};
 
 use anyhow::Result;
-use chrono::{TimeDelta, Utc};
 use foldhash::HashMap;
+use quick_cache::sync::Cache;
 use serde::Serialize;
 
 use crate::{
     config::Config,
-    model::{Outcome, RunId, Target, TestId, TestName},
+    model::{Annotations, Outcome, RunId, Target, TestId, TestName, Time},
     reports::{parity_csv, table},
     store::{
         Db, annotations, category_rules,
@@ -20,14 +23,14 @@ use crate::{
         run_details, tests,
     },
     triage::{
-        categories,
+        categories::{self, Categories},
         parity::{GapKind, ParityFigures, status},
     },
 };
 
 pub const UNCLASSIFIED: &str = "unclassified";
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct ParityReport {
     #[serde(flatten)]
     pub basis: Basis,
@@ -37,7 +40,7 @@ pub struct ParityReport {
     /// How many of the skipped and missed tests are in each.
     pub categories: BTreeMap<String, i64>,
     #[serde(skip)]
-    pub tests: Vec<GapTest>,
+    pub tests: Arc<[GapTest]>,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -64,9 +67,15 @@ pub async fn basis(
     target: &Target,
     branch: Option<&str>,
 ) -> Result<Option<Basis>> {
-    let until = Utc::now() + TimeDelta::days(365);
+    let until = Time::MAX_UTC;
     Ok(Commits::load(db, project, until).await?.basis(target, branch, until))
 }
+
+/// A report with the rules and notes that its tests were sorted by.
+type Sorted = Arc<(Arc<Categories>, Annotations, ParityReport)>;
+
+/// People drill down into one report page by page.
+static RECENT: LazyLock<Cache<String, Sorted>> = LazyLock::new(|| Cache::new(16));
 
 impl ParityReport {
     /// Its `tests` have those that failed only if they are asked for.
@@ -75,6 +84,32 @@ impl ParityReport {
         config: &Config,
         basis: Basis,
         with_failed: bool,
+    ) -> Result<Self> {
+        let rules = category_rules::load(db, &basis.project).await?;
+        let notes = annotations::of_project(db, &basis.project).await?;
+        // The failed ones can be too many to keep.
+        if with_failed {
+            return Self::build(db, config, basis, true, &rules, &notes).await;
+        }
+        let key = format!("{basis:?}");
+        if let Some(known) = RECENT.get(&key)
+            && Arc::ptr_eq(&known.0, &rules)
+            && known.1 == notes
+        {
+            return Ok(known.2.clone());
+        }
+        let report = Self::build(db, config, basis, false, &rules, &notes).await?;
+        RECENT.insert(key, Arc::new((rules, notes, report.clone())));
+        Ok(report)
+    }
+
+    async fn build(
+        db: &mut Db,
+        config: &Config,
+        basis: Basis,
+        with_failed: bool,
+        rules: &Categories,
+        notes: &Annotations,
     ) -> Result<Self> {
         let measured = parity::measure(db, &basis, &config.review.parity_leaves_out).await?;
         let failed = measured.gaps.iter().filter(|gap| with_failed && gap.kind == GapKind::Failed);
@@ -89,10 +124,6 @@ impl ParityReport {
             &measured.gaps.iter().filter_map(|gap| gap.reason).collect::<Vec<_>>(),
         )
         .await?;
-        let (rules, notes) = (
-            category_rules::load(db, &basis.project).await?,
-            annotations::of_project(db, &basis.project).await?,
-        );
         let (mut tests, mut counts) = (Vec::new(), BTreeMap::from([(UNCLASSIFIED.to_owned(), 0)]));
         for gap in measured.gaps.iter().filter(|gap| with_failed || gap.kind != GapKind::Failed) {
             let message = gap.reason.and_then(|id| reasons.get(&id)).map_or("", String::as_str);
@@ -129,7 +160,7 @@ impl ParityReport {
             figures: measured.total,
             configs: measured.configs.into_iter().collect(),
             categories: counts,
-            tests,
+            tests: tests.into(),
         })
     }
 

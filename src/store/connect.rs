@@ -24,6 +24,8 @@ impl Store {
     /// Connects and brings the schema up to date.
     pub async fn open(options: PgConnectOptions) -> Result<Self> {
         let options = options.application_name("gfxtriage").disable_statement_logging();
+        // Room for every query, so that none is parsed twice.
+        let options = options.statement_cache_capacity(1000);
         let mut db = connect(&options).await?;
         sqlx::raw_sql("SET client_min_messages = warning").execute(&mut db).await?;
         MIGRATIONS.run(&mut db).await.map_err(|error| match error {

@@ -10,6 +10,7 @@ use super::{
     Db, Result,
     lanes::LiveLane,
     outcomes::{Outcomes, TestKey},
+    until_write::UntilWrite,
 };
 use crate::{
     model::{CauseId, LaneId, RunId, Target, TestId, TestName},
@@ -43,6 +44,19 @@ struct Witness {
 
 /// Looks at up to `tests` of each cause's tests per lane, on up to `lanes` lanes, open failures first.
 pub async fn of_causes(
+    db: &mut Db,
+    causes: &[CauseId],
+    live: &[LiveLane],
+    limits: (i64, i64),
+    targets: &Targets,
+) -> Result<HashMap<CauseId, Diagnosis>> {
+    static SHARED: UntilWrite<HashMap<CauseId, Diagnosis>> = UntilWrite::empty();
+    let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
+    let cell = SHARED.cell(db, format!("{causes:?} {lanes:?} {limits:?}")).await?;
+    cell.get_or_try_init(|| work_out(db, causes, live, limits, targets)).await.cloned()
+}
+
+async fn work_out(
     db: &mut Db,
     causes: &[CauseId],
     live: &[LiveLane],
@@ -173,7 +187,7 @@ async fn witnesses(
 ) -> Result<Vec<Witness>> {
     let rows = sqlx::query!(
         r#"SELECT wanted.id AS "cause!", place.lane_id AS "lane_id!", place.is_open AS "is_open!", found.file_id AS "file_id!", found.test_id AS "test_id!",
-            found.has_passed AS "has_passed!", file.path, test.name
+            found.has_passed AS "has_passed!", (SELECT path FROM test_file WHERE id = found.file_id) AS "path!", test.name
         FROM unnest($1::bigint[]) wanted (id)
         CROSS JOIN LATERAL (SELECT array_agg(id) AS ids FROM cause WHERE id = wanted.id OR merged_into = wanted.id) members
         CROSS JOIN LATERAL (
@@ -191,7 +205,7 @@ async fn witnesses(
             UNION ALL
             (SELECT file_id, test_id, true FROM sighting WHERE NOT place.is_open AND cause_id = ANY (members.ids) AND lane_id = place.lane_id ORDER BY cause_id, test_id LIMIT $4)
         ) found
-        JOIN test ON test.id = found.test_id JOIN test_file file ON file.id = found.file_id ORDER BY wanted.id, file.path, test.name, place.lane_id"#,
+        JOIN test ON test.id = found.test_id ORDER BY wanted.id, "path!", test.name, place.lane_id"#,
         causes as &[CauseId],
         &live.iter().map(|lane| lane.id.0).collect::<Vec<_>>(),
         lanes,

@@ -16,7 +16,7 @@ use crate::{
     recognize::{TicketFinder, TicketScope},
 };
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct FailureFilter<'a> {
     pub project: Option<&'a str>,
     pub branch: Option<&'a str>,
@@ -148,6 +148,9 @@ pub async fn after(
 /// By the ids of their lanes, files and tests, in the order given. As one join of all its tables, the
 /// query would take longer to plan than to run.
 async fn get(db: &mut Db, keys: &[[i32; 3]], finder: &TicketFinder) -> Result<Vec<OpenFailure>> {
+    if keys.is_empty() {
+        return Ok(Vec::new());
+    }
     let [lanes, files, tests] =
         [0, 1, 2].map(|index| keys.iter().map(|key| key[index]).collect::<Vec<_>>());
     let rows = sqlx::query!(

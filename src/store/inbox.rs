@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Db, Result, failures::FailureFilter};
+use super::{Db, Result, failures::FailureFilter, until_write::UntilWrite};
 use crate::model::{CauseId, LaneId, Time};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -28,6 +28,15 @@ pub struct InboxCause {
 /// Worst first: new ones, then those that still run, each by how widely and how much they fail.
 /// CUDA's own failures are not ROCm's to triage.
 pub async fn list(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCause>> {
+    static SHARED: UntilWrite<Vec<InboxCause>> = UntilWrite::empty();
+    if filter.causes.is_some() {
+        return read(db, filter).await;
+    }
+    let cell = SHARED.cell(db, format!("{filter:?}")).await?;
+    cell.get_or_try_init(|| read(db, filter)).await.cloned()
+}
+
+async fn read(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCause>> {
     sqlx::query_as!(
         InboxCause,
         r#"WITH per_lane AS (

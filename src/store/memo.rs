@@ -34,9 +34,3 @@ pub async fn forget_old(db: &mut Db) -> Result<()> {
         .await
         .map(drop)
 }
-
-/// It changes whenever a transaction that has written anything ends. `None` once this one has written.
-pub async fn stamp_of_writes(db: &mut Db) -> Result<Option<String>> {
-    sqlx::query_scalar!("SELECT CASE WHEN pg_current_xact_id_if_assigned() IS NULL THEN pg_current_snapshot()::text END")
-        .fetch_one(db).await
-}

@@ -69,6 +69,7 @@ pub mod tasks;
 pub mod tests;
 pub mod ticket_states;
 pub mod tickets;
+pub mod until_write;
 pub mod week_changes;
 pub mod week_lanes;
 pub mod workflow_runs;

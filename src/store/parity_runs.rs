@@ -1,13 +1,13 @@
 //! Finds the runs that parity compares: those of one commit, complete on both sides.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
 use chrono::TimeDelta;
 use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Db, Result};
+use super::{Db, Result, until_write::UntilWrite};
 use crate::{
     model::{LaneId, RunId, Target, Time},
     triage::parity,
@@ -74,7 +74,13 @@ pub struct Commits {
 }
 
 impl Commits {
-    pub async fn load(db: &mut Db, project: &str, until: Time) -> Result<Self> {
+    pub async fn load(db: &mut Db, project: &str, until: Time) -> Result<Arc<Self>> {
+        static SHARED: UntilWrite<Arc<Commits>> = UntilWrite::empty();
+        let cell = SHARED.cell(db, format!("{project:?} {until}")).await?;
+        cell.get_or_try_init(|| Self::read(db, project, until)).await.cloned()
+    }
+
+    async fn read(db: &mut Db, project: &str, until: Time) -> Result<Arc<Self>> {
         let runs = sqlx::query_as!(
             SideRun,
             r#"WITH own AS (
@@ -103,7 +109,7 @@ impl Commits {
             newest.insert(commit[0].point.clone(), commit.iter().map(|run| run.ordered_at).max());
         }
         runs.sort_by_cached_key(|run| Reverse(newest[&run.point]));
-        Ok(Self { project: project.to_owned(), runs })
+        Ok(Arc::new(Self { project: project.to_owned(), runs }))
     }
 
     pub fn basis(&self, target: &Target, branch: Option<&str>, until: Time) -> Option<Basis> {

@@ -44,6 +44,9 @@ impl PullBrief {
 
 /// Oldest first.
 pub async fn get(db: &mut Db, ids: &[PullId]) -> Result<Vec<PullBrief>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
     sqlx::query_as!(
         PullBrief,
         r#"SELECT pull.id, repository_id, coalesce(change_id, pull.id) AS "change_id!", project, r.name AS repo, number, title, author, base_branch AS branch,

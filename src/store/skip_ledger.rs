@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use sqlx::types::Json;
 
-use super::{Db, Result, Window, pulls::PullLink};
+use super::{Db, Result, Window, pulls::PullLink, until_write::UntilWrite};
 use crate::model::{
     Finding, Judgement, LaneId, Mention, MentionOrigin, Reading, Scope, SkipId, SkipState, Target,
     TestId, Time,
@@ -58,7 +58,7 @@ impl Skip {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct SkipFilter<'a> {
     pub project: Option<&'a str>,
     pub branch: Option<&'a str>,
@@ -72,6 +72,7 @@ pub struct SkipFilter<'a> {
 }
 
 /// Enough of a skip to count and choose it by.
+#[derive(Clone)]
 pub struct Outline {
     pub id: SkipId,
     pub state: SkipState,
@@ -96,6 +97,12 @@ impl Outline {
 
 /// In the order of their places, with removed ones among them.
 pub async fn find(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
+    static SHARED: UntilWrite<Vec<Outline>> = UntilWrite::empty();
+    let cell = SHARED.cell(db, format!("{filter:?}")).await?;
+    cell.get_or_try_init(|| read_outlines(db, filter)).await.cloned()
+}
+
+async fn read_outlines(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
     let mut found = sqlx::query_as!(
         Outline,
         r#"SELECT s.id AS "id!", s.state AS "state!: _", s.branch AS "branch!", s.mechanism AS "mechanism!", s.owner, s.revisit_on, s.added_at, s.removed_at,
@@ -127,7 +134,7 @@ pub async fn find(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
 
 /// The active and pending ones in the window.
 pub async fn list(db: &mut Db, filter: SkipFilter<'_>, window: Window) -> Result<Vec<Skip>> {
-    let ids: Vec<SkipId> = find(db, filter)
+    let ids: Vec<SkipId> = read_outlines(db, filter)
         .await?
         .into_iter()
         .filter(Outline::is_current)
@@ -138,6 +145,9 @@ pub async fn list(db: &mut Db, filter: SkipFilter<'_>, window: Window) -> Result
 
 /// In the order given.
 pub async fn get(db: &mut Db, ids: &[SkipId]) -> Result<Vec<Skip>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
     let rows = sqlx::query!(
         r#"SELECT s.id AS "id!", s.state AS "state!: SkipState", project.name AS project, coalesce(r.name, ltrim(s.folder, '/')) AS "source!",
             s.path AS "path!", s.line AS "line!", CASE WHEN NOT s.covers_all_branches THEN s.branch END AS branch,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Db, Result};
+use super::{Db, Result, until_write::UntilWrite};
 use crate::model::{CauseId, Target, TicketState, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +53,15 @@ impl Ticket {
 
 /// Those that a known issue or a skip has, the flagged ones first; or the one key, whatever has it.
 pub async fn list(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<Vec<Ticket>> {
+    static SHARED: UntilWrite<Vec<Ticket>> = UntilWrite::empty();
+    if key.is_some() {
+        return read(db, project, key).await;
+    }
+    let cell = SHARED.cell(db, format!("{project:?}")).await?;
+    cell.get_or_try_init(|| read(db, project, None)).await.cloned()
+}
+
+async fn read(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<Vec<Ticket>> {
     let rows = sqlx::query!(
         r#"WITH failing AS (
             SELECT key, sum(failures) AS failures,

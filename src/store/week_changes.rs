@@ -53,7 +53,8 @@ pub struct WeekChanges {
 
 pub struct Moves<'a> {
     pub outcomes: Outcomes,
-    pub changed: BTreeMap<TestKey, Changed<'a>>,
+    /// Sorted by key.
+    pub changed: Vec<(TestKey, Changed<'a>)>,
     /// Skipped before and run now, with the lane and the old reason.
     regained: BTreeMap<TestKey, (LaneId, Option<i32>)>,
 }
@@ -66,11 +67,9 @@ pub async fn moves<'a>(db: &mut Db, variants: &'a [LaneWeek]) -> Result<Moves<'a
         .collect();
     let mut moves = Moves {
         outcomes: Outcomes::load(db, &runs, None).await?,
-        changed: BTreeMap::new(),
+        changed: Vec::new(),
         regained: BTreeMap::new(),
     };
-    // A test that has long failed in one variant is not new because another has joined it.
-    let weight = |change: Change| (change != Change::StillFailing, change);
     for lane in variants {
         for (key, [before, after]) in
             moves.outcomes.that_may_differ(lane.before[0].id, lane.after.id)
@@ -89,16 +88,13 @@ pub async fn moves<'a>(db: &mut Db, variants: &'a [LaneWeek]) -> Result<Moves<'a
                 before.map(|found| found.outcome),
                 after.map(|found| found.outcome),
             );
-            if let Some(change) = change.filter(|&change| {
-                moves.changed.get(&key).is_none_or(|known| weight(change) < weight(known.change))
-            }) {
-                moves.changed.insert(
-                    key,
-                    Changed { change, lane, reason: after.and_then(|found| found.reason_id) },
-                );
-            }
+            let reason = after.and_then(|found| found.reason_id);
+            moves.changed.extend(change.map(|change| (key, Changed { change, lane, reason })));
         }
     }
+    // A test that has long failed in one variant is not new because another has joined it.
+    moves.changed.sort_by_key(|(key, one)| (*key, one.change != Change::StillFailing, one.change));
+    moves.changed.dedup_by_key(|(key, _)| *key);
     Ok(moves)
 }
 
@@ -173,8 +169,9 @@ pub async fn cause_facts(
         FROM unnest($1::bigint[], $2::integer[], $3::integer[]) e (cause_id, lane_id, test_id)
         JOIN cause own ON own.id = e.cause_id JOIN cause head ON head.id = coalesce(own.merged_into, own.id)
         LEFT JOIN LATERAL (
-            SELECT f.file_id, run.ordered_at AS at FROM failure f JOIN run ON run.id = f.run_id
-            WHERE (f.test_id, f.cause_id, run.lane_id, f.verdict) = (e.test_id, own.id, e.lane_id, 'failed') AND run.ran_at < $4
+            SELECT f.file_id, run.ordered_at AS at
+            FROM (SELECT run_id, file_id FROM failure WHERE (test_id, cause_id, verdict) = (e.test_id, e.cause_id, 'failed') OFFSET 0) f
+            CROSS JOIN LATERAL (SELECT ordered_at FROM run WHERE id = f.run_id AND lane_id = e.lane_id AND ran_at < $4 OFFSET 0) run
             ORDER BY run.ordered_at LIMIT 1
         ) earlier ON true
         LEFT JOIN issue_sighting s ON (s.lane_id, s.test_id, s.cause_id) = (e.lane_id, e.test_id, e.cause_id)

@@ -11,7 +11,6 @@ use axum::{
     extract::State,
     response::{IntoResponse, Redirect, Response},
 };
-use chrono::{TimeDelta, Utc};
 use serde::Serialize;
 
 use super::{
@@ -26,7 +25,7 @@ use super::{
     params::{Pager, Params},
 };
 use crate::{
-    model::{LaneId, ShowCount, Target, TestId},
+    model::{LaneId, ShowCount, Target, TestId, Time},
     recognize::TicketScope,
     review::{
         self, annotation_table,
@@ -69,8 +68,7 @@ pub struct ParityRow {
 
 /// Each ROCm target of the projects that have CUDA results.
 pub async fn rows(app: &App, db: &mut Db, project: Option<&str>) -> PageResult<Vec<ParityRow>> {
-    let (lanes, mut rows, until) =
-        (lanes::live(db, project).await?, Vec::new(), Utc::now() + TimeDelta::days(365));
+    let (lanes, mut rows, until) = (lanes::live(db, project).await?, Vec::new(), Time::MAX_UTC);
     for own in lanes
         .chunk_by(|a, b| a.project == b.project)
         .filter(|own| own.iter().any(|lane| lane.target == Target::cuda()))

@@ -20,6 +20,25 @@ async fn site_with_skips() -> (Sandbox, Site) {
 }
 
 #[tokio::test]
+async fn a_list_that_readers_share_shows_another_process_s_write_once_it_is_committed() {
+    let (sandbox, site) = site_with_skips().await;
+    let mut db = sandbox.connect().await;
+    let unowned = async || site.page("/skips?owner=nobody").await.texts("a.test").len();
+    sqlx::raw_sql("BEGIN; UPDATE skip SET owner = 'qa' WHERE id = 1")
+        .execute(&mut db)
+        .await
+        .unwrap();
+    // With a later write ended, the commit changes only the snapshot's list of open transactions.
+    sqlx::raw_sql("SELECT pg_current_xact_id()")
+        .execute(&mut sandbox.connect().await)
+        .await
+        .unwrap();
+    assert_eq!([unowned().await, unowned().await], [2, 2]);
+    sqlx::raw_sql("COMMIT").execute(&mut db).await.unwrap();
+    assert_eq!(unowned().await, 1);
+}
+
+#[tokio::test]
 async fn people_s_edits_apply_to_many_and_outlast_a_new_import() {
     let (sandbox, site) = site_with_skips().await;
     assert!(
