@@ -3,7 +3,6 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use chrono::TimeDelta;
-use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -104,12 +103,9 @@ impl Commits {
             (&a.point, &a.variant, b.complete, b.at, a.run)
                 .cmp(&(&b.point, &b.variant, a.complete, a.at, b.run))
         });
-        let mut newest = HashMap::default();
-        for commit in runs.chunk_by(|a, b| a.point == b.point) {
-            newest.insert(commit[0].point.clone(), commit.iter().map(|run| run.ordered_at).max());
-        }
-        runs.sort_by_cached_key(|run| Reverse(newest[&run.point]));
-        Ok(Arc::new(Self { project: project.to_owned(), runs }))
+        let mut commits: Vec<_> = runs.chunk_by(|a, b| a.point == b.point).collect();
+        commits.sort_by_cached_key(|runs| Reverse(runs.iter().map(|run| run.ordered_at).max()));
+        Ok(Arc::new(Self { project: project.to_owned(), runs: commits.concat() }))
     }
 
     pub fn basis(&self, target: &Target, branch: Option<&str>, until: Time) -> Option<Basis> {
