@@ -8,7 +8,8 @@ use tokio::sync::OnceCell;
 
 use super::{Db, Result};
 
-/// Anyone can make up a filter, so there must be a bound.
+/// Anyone can make up a filter, so there must be a bound. Cheap questions about one ticket, cause
+/// or test are not shared, since they would push the costly answers out.
 const MAX_ANSWERS: usize = 32;
 
 pub struct UntilWrite<V>(LazyLock<Mutex<Answers<V>>>);
