@@ -125,7 +125,8 @@ fn scan(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     let (mut log, mut dialects, mut owner) = (Log::default(), dialects(), None::<usize>);
     let mut scratch = String::new();
     for_each_line(input, |raw| {
-        let raw = String::from_utf8_lossy(raw);
+        // The strict check is much faster on ASCII than the lossy one.
+        let raw = str::from_utf8(raw).map_or_else(|_| String::from_utf8_lossy(raw), Into::into);
         if log.report.started_at.is_none() {
             log.report.started_at = wrappers::time(&raw);
         }

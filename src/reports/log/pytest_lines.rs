@@ -70,7 +70,8 @@ pub fn after_verdict(rest: &str) -> Option<&str> {
 /// A node id at the start of a text, and what follows it.
 pub fn node_id(text: &str) -> Option<(&str, &str)> {
     let first_word = &text[..memchr::memchr(b' ', text.as_bytes()).unwrap_or(text.len())];
-    let colon = first_word.find("::")?;
+    // Setting up a search for "::" takes longer than going through a word.
+    let colon = first_word.as_bytes().windows(2).position(|pair| pair == b"::")?;
     (first_word[..colon].ends_with(".py") && !first_word[..colon].contains(['\'', '"', '=']))
         .then(|| split_name(text))
 }

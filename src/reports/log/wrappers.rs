@@ -13,10 +13,9 @@ const MAX_USED_BYTES: usize = 256 * 1024;
 /// The line without its timestamp, byte order mark, colours and other control codes.
 pub fn unwrap<'a>(raw: &'a str, scratch: &'a mut String) -> &'a str {
     let mut line = cut(raw, MAX_USED_BYTES).trim_start_matches('\u{feff}');
-    // Without an early exit, this is done many bytes at a time.
-    if line.bytes().fold(false, |found, byte| found | (byte < b' ' && byte != b'\t')) {
+    if first_control(line.as_bytes()).is_some() {
         scratch.clear();
-        while let Some(at) = line.bytes().position(|byte| byte < b' ' && byte != b'\t') {
+        while let Some(at) = first_control(line.as_bytes()) {
             scratch.push_str(&line[..at]);
             line = &line[at + control_length(&line.as_bytes()[at..])..];
         }
@@ -24,6 +23,15 @@ pub fn unwrap<'a>(raw: &'a str, scratch: &'a mut String) -> &'a str {
         line = scratch;
     }
     line[stamp_length(line.as_bytes())..].trim_start_matches('\u{feff}').trim_end()
+}
+
+fn first_control(bytes: &[u8]) -> Option<usize> {
+    const BLOCK: usize = 16;
+    let is_control = |&byte: &u8| (byte < b' ') & (byte != b'\t');
+    // Without an early exit inside a block, all its bytes are compared at once.
+    let is_plain = |block: &&[u8; BLOCK]| !block.iter().fold(false, |any, b| any | is_control(b));
+    let plain = BLOCK * bytes.as_chunks().0.iter().take_while(is_plain).count();
+    Some(plain + bytes[plain..].iter().position(is_control)?)
 }
 
 fn control_length(bytes: &[u8]) -> usize {
@@ -86,4 +94,18 @@ pub fn ending(line: &str) -> Option<Ending<'_>> {
     };
     let was_cancelled = || line.contains("was canceled") || line.contains("shutdown signal");
     is_ending.then(|| Ending { line, was_cancelled: was_cancelled() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_colour_code_goes_wherever_it_stands() {
+        let plain = "a\tb".repeat(17);
+        for at in 0..=plain.len() {
+            let coloured = format!("{}\x1b[31m{}", &plain[..at], &plain[at..]);
+            assert_eq!(unwrap(&coloured, &mut String::new()), plain);
+        }
+    }
 }
