@@ -17,6 +17,7 @@ mod pages;
 mod parity;
 mod presets;
 mod private_postgres;
+mod promises;
 mod pulls;
 mod real_pytest;
 mod recovery;
