@@ -74,8 +74,9 @@ pub fn fields(answer: &Value) -> BTreeSet<String> {
     }
 }
 
-/// Lists that reach back only so many days from today, and so run empty as a recording ages.
-const RECENT_LISTS: [&str; 1] = ["unplaced"];
+/// Lists that reach back only so many days from today, and so run empty as a recording ages:
+/// the unplaced jobs of the status, and the release branches of a pull request.
+const RECENT_LISTS: [&str; 2] = ["unplaced", "branches"];
 
 /// Whether the field belongs to the items of such a list, and the list is there but empty. The API
 /// document still has to name the field.
