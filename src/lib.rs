@@ -9,6 +9,7 @@ mod config;
 mod demo;
 mod ingest;
 mod model;
+mod postgres;
 mod recognize;
 mod reports;
 mod review;
@@ -30,8 +31,13 @@ pub mod internal {
         ingest::judging::catch_up,
         model::{KnownIssue, Lane, NewRun, Outcome, Pull, Purpose, Report, TestResult},
         store::{
-            ScratchDatabase, Store, known_issues, private, pulls, reports, repositories, tasks,
+            ScratchDatabase, Store, ci::repositories, failures::known_issues, operations::tasks,
+            pulls::pull_requests, results::reports,
         },
         triage::retries::Attempt,
     };
+
+    pub mod postgres {
+        pub use crate::postgres::{PrivatePostgres, Settings};
+    }
 }

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, TimeDelta, Utc};
 use gfxtriage::internal::{
-    Attempt, Lane, NewRun, Outcome, Pull, Purpose, Report, Store, TestResult, pulls,
+    Attempt, Lane, NewRun, Outcome, Pull, Purpose, Report, Store, TestResult, pull_requests,
     reports::{self, NewReport},
     repositories,
 };
@@ -198,7 +198,7 @@ impl History {
                         merged_at: None,
                         closed_at: None,
                     };
-                    pulls::save(&mut db, repository, "torch", &pull).await.unwrap();
+                    pull_requests::save(&mut db, repository, "torch", &pull).await.unwrap();
                     stored.push((Lane { pull_number: Some(number), ..lane }, &state.shards[1..2]));
                 }
                 for (lane, shards) in stored {

@@ -1,12 +1,13 @@
 //! A billion results: the disk, imports into them, and the pages.
 
-use chrono::{DateTime, TimeDelta, Utc};
-use gfxtriage::internal::{Config, KnownIssue, Store, catch_up, known_issues};
-use sqlx::ConnectOptions;
 use std::{
     process::Command,
     time::{Duration, Instant},
 };
+
+use chrono::{DateTime, TimeDelta, Utc};
+use gfxtriage::internal::{Config, KnownIssue, Store, catch_up, known_issues};
+use sqlx::ConnectOptions;
 
 use crate::{
     files,

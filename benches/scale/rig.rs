@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use gfxtriage::internal::private::{PrivatePostgres, Settings};
+use gfxtriage::internal::postgres::{PrivatePostgres, Settings};
 use sqlx::{AssertSqlSafe, ConnectOptions, postgres::PgConnectOptions};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_gfxtriage");

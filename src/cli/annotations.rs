@@ -1,10 +1,12 @@
-use super::database::{check_project, with_store};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::output::{self, Output};
-use crate::{config::Config, review::annotation_table, store::annotations};
+use super::{
+    database::{check_project, with_store},
+    output::{self, Output},
+};
+use crate::{config::Config, review::annotation_table, store::reviews::annotations};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    store::{backup, events},
+    store::{events, operations::backup},
 };
 
 pub async fn write(path: &Path, config: &Config, output: Output) -> Result<()> {

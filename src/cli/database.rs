@@ -7,10 +7,8 @@ use sqlx::postgres::PgConnectOptions;
 
 use crate::{
     config::Config,
-    store::{
-        Store, lanes,
-        private::{self, PrivatePostgres},
-    },
+    postgres::{self, PrivatePostgres},
+    store::{Store, results::lanes},
 };
 
 /// The Postgres that `DATABASE_URL` names, or else the private one, which runs while this lives.
@@ -31,7 +29,7 @@ impl Server {
             )?;
             return Ok(Self { options, _private: None });
         }
-        let settings = private::Settings {
+        let settings = postgres::Settings {
             data_dir: config.data_dir.clone(),
             bin_dir: config.postgres.bin_dir.clone(),
             download_url: config.postgres.download_url.clone(),

@@ -12,7 +12,7 @@ use crate::{
         standin::{StandIn, TOKEN},
     },
     recognize::causes,
-    store::{ScratchDatabase, Store, known_issues},
+    store::{ScratchDatabase, Store, failures::known_issues},
     web::App,
     worker::Worker,
 };

@@ -13,9 +13,11 @@ use crate::{
     model::{RunId, Target, TestName},
     store::{
         Window,
-        diffs::Diff,
-        lanes::{self, LiveLane},
-        runs, tests,
+        results::{
+            diffs::Diff,
+            lanes::{self, LiveLane},
+            runs, tests,
+        },
     },
     triage::diff::Change,
 };

@@ -18,7 +18,7 @@ use crate::{
         jira::Jira,
     },
     config::{Config, Source},
-    store::status,
+    store::operations::status,
 };
 
 #[derive(Serialize)]

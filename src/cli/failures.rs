@@ -10,7 +10,7 @@ use crate::{
     model::FailureState,
     store::{
         Window,
-        failures::{self, FailureFilter},
+        failures::open_failures::{self, FailureFilter},
     },
 };
 
@@ -41,7 +41,7 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
     };
     let mut found = with_store(config, async |store| {
         check_project(store, &args.project).await?;
-        Ok(failures::list(&mut *store.snapshot().await?, filter, Window::ALL, &config.tickets)
+        Ok(open_failures::list(&mut *store.snapshot().await?, filter, Window::ALL, &config.tickets)
             .await?)
     })
     .await?;

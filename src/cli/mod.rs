@@ -32,7 +32,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use self::output::Output;
-use crate::{config::Config, store::private};
+use crate::{config::Config, postgres};
 
 /// Test triage for ROCm CI: failures, skips, tickets and branches, joined per gfx target.
 #[derive(Parser)]
@@ -108,7 +108,7 @@ enum Command {
     Doctor(arguments::Sources),
     /// Print the script that completes commands and options in a shell
     Completions { shell: clap_complete::Shell },
-    #[command(name = private::WATCHDOG_COMMAND, hide = true)]
+    #[command(name = postgres::WATCHDOG_COMMAND, hide = true)]
     Watchdog { folder: PathBuf },
 }
 
@@ -146,7 +146,7 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     if let Command::Watchdog { folder } = &cli.command {
-        return private::watch(folder);
+        return postgres::watch(folder);
     }
     let config = || Config::load(cli.config.as_deref());
     let output = Output { json: cli.json };

@@ -1,10 +1,10 @@
-use super::database::{check_project, with_store};
 use std::cmp::Reverse;
 
 use anyhow::{Context, Result};
 
 use super::{
     arguments,
+    database::{check_project, with_store},
     output::{self, Output},
 };
 use crate::{

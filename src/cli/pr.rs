@@ -12,7 +12,7 @@ use crate::{
     config::Config,
     model::RepoName,
     recognize::pulls::parse,
-    store::{changes, pull_report::PullReport},
+    store::pulls::{changes, report::PullReport},
 };
 
 #[derive(clap::Args)]

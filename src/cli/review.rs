@@ -1,8 +1,10 @@
-use super::database::{check_project, with_store};
 use anyhow::Result;
 use chrono::Utc;
 
-use super::output::{self, Output};
+use super::{
+    database::{check_project, with_store},
+    output::{self, Output},
+};
 use crate::{
     config::Config,
     model::Week,

@@ -11,7 +11,7 @@ use crate::{
     model::RunId,
     store::{
         Window, events,
-        runs::{self, RunFilter, RunSummary},
+        results::runs::{self, RunFilter, RunSummary},
     },
 };
 

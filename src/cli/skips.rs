@@ -19,9 +19,13 @@ use crate::{
     model::RepoName,
     recognize::TicketScope,
     store::{
-        Window, events, repositories,
-        skip_ledger::{self, SkipFilter},
-        skip_lists::{self, Scan, SkipSource},
+        Window,
+        ci::repositories,
+        events,
+        skips::{
+            ledger::{self, SkipFilter},
+            lists::{self, Scan, SkipSource},
+        },
     },
 };
 
@@ -81,7 +85,7 @@ pub async fn run(command: Command, config: &Config, output: Output) -> Result<()
             };
             let skips = with_store(config, async |store| {
                 check_project(store, &project).await?;
-                Ok(skip_ledger::list(&mut *store.snapshot().await?, filter, Window::ALL).await?)
+                Ok(ledger::list(&mut *store.snapshot().await?, filter, Window::ALL).await?)
             });
             output.print(&skips.await?, |skips| {
                 let rows = skips.iter().map(|s| {
@@ -146,7 +150,7 @@ async fn import(args: ImportArgs, config: &Config, output: Output) -> Result<()>
             prefix: args.prefix.as_deref(),
             ..SkipSource::default()
         };
-        skip_lists::save(&mut transaction, &source, &scan, Utc::now()).await?;
+        lists::save(&mut transaction, &source, &scan, Utc::now()).await?;
         events::record_one(
             &mut transaction,
             &crate::config::local_user(),

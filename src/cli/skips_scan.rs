@@ -8,7 +8,7 @@ use super::{
 use crate::{
     config::Config,
     model::{Finding, Judgement, Mention, MentionOrigin, Reading, Scope, Time},
-    store::skip_lists::{Scan, ScannedList, ScannedSkip},
+    store::skips::lists::{Scan, ScannedList, ScannedSkip},
     triage::skip_findings::of_source,
 };
 

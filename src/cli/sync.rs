@@ -14,7 +14,7 @@ use crate::{
     model::Time,
     store::{
         Window,
-        status::{self, Problem, SourceStatus},
+        operations::status::{self, Problem, SourceStatus},
     },
     worker::Worker,
 };

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     config::{Config, check_name, local_user},
     model::{Identity, Permission},
-    store::{credentials, events},
+    store::{events, operations::credentials},
 };
 
 #[derive(clap::Subcommand)]

@@ -14,22 +14,21 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use access::{Access, AccessMode};
 use anyhow::{Context, Result, ensure};
+pub use github::GitHubSettings;
+pub use presets::Preset;
+pub use review::{ReviewSettings, Weekly};
+pub use rule::{LogUse, Matched, Rule};
 use serde::Deserialize;
+pub use source::{FIXTURE_FILES, Source, check_name};
+pub use ticket_links::JiraSite;
 use url::Url;
 
 use crate::{
     model::{RepoName, Repository},
     recognize::{Chip, Targets, TicketFinder, glob, regex},
 };
-
-pub use access::{Access, AccessMode};
-pub use github::GitHubSettings;
-pub use presets::Preset;
-pub use review::{ReviewSettings, Weekly};
-pub use rule::{LogUse, Matched, Rule};
-pub use source::{FIXTURE_FILES, Source, check_name};
-pub use ticket_links::JiraSite;
 
 const DEFAULT_FILE: &str = "gfxtriage.toml";
 

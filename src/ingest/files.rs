@@ -1,7 +1,6 @@
 //! Finds the reports in files, folders and archives. Everything is known by its content, and
 //! nothing is ever unpacked under its own path.
 
-use rayon::prelude::*;
 use std::{
     fs::File,
     io::{self, BufReader, Read, Seek},
@@ -9,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 
 use super::metered::{Metered, Watched};
 use crate::{

@@ -12,10 +12,13 @@ use crate::{
     config::Config,
     model::{Comparison, Lane, NewRun, Purpose, RepoName, Target, Time},
     store::{
-        Store, events,
-        reports::{self, NewReport},
-        repositories,
-        runs::{self, RunSummary},
+        Store,
+        ci::repositories,
+        events,
+        results::{
+            reports::{self, NewReport},
+            runs::{self, RunSummary},
+        },
     },
 };
 

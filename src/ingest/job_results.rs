@@ -7,9 +7,10 @@ use crate::{
     model::{Comparison, Job, Lane, NewRun, Report, RepositoryId, Target, WorkflowRun},
     recognize::Targets,
     store::{
-        Db, jobs, lost_jobs, pulls,
-        reports::{self, NewReport},
-        repositories,
+        Db,
+        ci::{jobs, lost_jobs, repositories},
+        pulls::pull_requests,
+        results::reports::{self, NewReport},
     },
     triage::retries::Attempt,
 };
@@ -30,11 +31,11 @@ impl Origin<'_> {
         };
         let own_branch = placement.branch.clone().unwrap_or_else(|| run.head_branch.clone());
         let (repository, branch, pull_number) = if let Some(number) = placement.pull {
-            let base = pulls::base_branch(db, tested, number).await?;
+            let base = pull_requests::base_branch(db, tested, number).await?;
             (tested, placement.branch.clone().or(base).unwrap_or(own_branch), Some(number))
         } else if run.is_for_pull() {
             // The number is this repository's, whatever the pull request builds and tests.
-            match pulls::of_head(db, self.repository, run).await? {
+            match pull_requests::of_head(db, self.repository, run).await? {
                 Some((number, base)) => {
                     (self.repository, placement.branch.clone().unwrap_or(base), Some(number))
                 }

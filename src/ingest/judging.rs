@@ -16,13 +16,19 @@ use crate::{
     },
     recognize::TicketScope,
     store::{
-        Db, Store, category_rules, changes, counts, coverage, lanes,
-        outcomes::TestKey,
-        pull_tests, repositories, sightings,
-        skip_evidence::{self, Bearings},
-        skip_findings,
-        skip_lists::{self, Scan, ScannedList, SkipSource},
-        skip_reasons,
+        Db, Store,
+        ci::repositories,
+        failures::{counts, sightings},
+        pulls::{changes, named_tests},
+        results::{lanes, outcomes::TestKey},
+        reviews::category_rules,
+        skips::{
+            coverage,
+            evidence::{self, Bearings},
+            findings,
+            lists::{self, Scan, ScannedList, SkipSource},
+            reasons,
+        },
     },
     triage::{
         categories,
@@ -49,13 +55,13 @@ pub async fn catch_up(store: &Store, config: &Config) -> Result<()> {
 
 async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     let project = lanes::lock_project(db, name).await?;
-    pull_tests::refresh(db, project, name).await?;
-    let changed_lanes = skip_evidence::take_changed_lanes(db, project).await?;
-    let places = skip_evidence::places(db, project).await?;
+    named_tests::refresh(db, project, name).await?;
+    let changed_lanes = evidence::take_changed_lanes(db, project).await?;
+    let places = evidence::places(db, project).await?;
     for place in places.iter().filter(|place| changed_lanes.contains(&place.id)) {
         sightings::update_streaks(db, place.id).await?;
     }
-    let mut skips = skip_findings::cases(db, project).await?;
+    let mut skips = findings::cases(db, project).await?;
     let changed_skips = coverage::refresh(db, project, &skips).await?;
 
     let mut branches: BTreeMap<(Option<RepositoryId>, &str), Vec<&Place>> = BTreeMap::new();
@@ -73,12 +79,12 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
         changed_reasons.extend(save_reasons(db, config, name, project, lanes).await?);
     }
     if !branches.is_empty() {
-        skips = skip_findings::cases(db, project).await?;
+        skips = findings::cases(db, project).await?;
     }
 
     let ids: Vec<SkipId> = skips.iter().map(|skip| skip.id).collect();
     let tests = coverage::tests_of(db, &ids).await?;
-    let before = skip_evidence::load(db, project).await?;
+    let before = evidence::load(db, project).await?;
     let lists: HashSet<_> = skips
         .iter()
         .map(|skip| (skip.repository, skip.branch.as_str(), skip.path.as_str()))
@@ -107,10 +113,10 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     for (lane, skips) in to_weigh {
         weigh(db, lane, &skips, &tests, &mut bearings).await?;
     }
-    skip_evidence::save(db, &before, &bearings).await?;
+    evidence::save(db, &before, &bearings).await?;
 
     let mut failing: HashMap<SkipId, Vec<_>> = HashMap::default();
-    for (skip, lane, count, run) in skip_findings::failing(db, project).await? {
+    for (skip, lane, count, run) in findings::failing(db, project).await? {
         failing
             .entry(skip)
             .or_default()
@@ -135,9 +141,9 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
         })
         .collect();
     let found = judge(&subjects, &config.targets);
-    skip_findings::save(db, project, &subjects, &found).await?;
-    skip_findings::save_hidden(db, project, &hidden(&subjects, &found)).await?;
-    let mut changed = skip_findings::refresh_tickets(db, &ids).await?;
+    findings::save(db, project, &subjects, &found).await?;
+    findings::save_hidden(db, project, &hidden(&subjects, &found)).await?;
+    let mut changed = findings::refresh_tickets(db, &ids).await?;
     let moved = before
         .keys()
         .filter(|key| !bearings.contains_key(key))
@@ -161,16 +167,13 @@ async fn weigh(
 ) -> Result<()> {
     let keys_of = |skip: &Case| tests.get(&skip.id).map_or(&[][..], Vec::as_slice);
     let keys: BTreeSet<TestKey> = skips.iter().flat_map(|skip| keys_of(skip)).copied().collect();
-    let (pasts, has_older_runs) = skip_evidence::pasts(db, lane, &Vec::from_iter(keys)).await?;
+    let (pasts, has_older_runs) = evidence::pasts(db, lane, &Vec::from_iter(keys)).await?;
     let mut found: Vec<_> = skips
         .iter()
         .map(|skip| Evidence::of(skip, keys_of(skip).iter().filter_map(|key| pasts.get(&key.test))))
         .collect();
-    skip_evidence::name_samples(
-        db,
-        found.iter_mut().flatten().flat_map(Evidence::samples).collect(),
-    )
-    .await?;
+    evidence::name_samples(db, found.iter_mut().flatten().flat_map(Evidence::samples).collect())
+        .await?;
     for (skip, new) in skips.iter().zip(found) {
         let Some((_, stored)) = bearings.get_mut(&(skip.id, lane)) else { continue };
         *stored = match (stored.take().filter(|_| has_older_runs), new) {
@@ -214,13 +217,13 @@ async fn save_reasons(
     let place = lanes[0];
     let cites_jira =
         |reason: &str| config.tickets.references(reason).iter().any(|key| !key.contains('#'));
-    let mut seen = skip_reasons::seen(db, lanes, cites_jira).await?;
+    let mut seen = reasons::seen(db, lanes, cites_jira).await?;
     let rules = category_rules::load(db, name).await?;
     seen.retain(|one| {
         cites_jira(&one.reason)
             || categories::is_debt(rules.for_message(&one.reason).of_test(&one.path))
     });
-    if seen.is_empty() && !skip_reasons::has_source(db, project, &place.branch).await? {
+    if seen.is_empty() && !reasons::has_source(db, project, &place.branch).await? {
         return Ok(Vec::new());
     }
     let repository = match place.repository {
@@ -256,16 +259,16 @@ async fn save_reasons(
     let source = SkipSource {
         project: name,
         repository: place.repository,
-        folder: skip_lists::REPORTS,
+        folder: lists::REPORTS,
         branch: &place.branch,
         ..SkipSource::default()
     };
-    skip_lists::save(
+    lists::save(
         db,
         &source,
         &Scan { is_whole: true, lists: lists.collect(), ..Scan::default() },
         Utc::now(),
     )
     .await?;
-    Ok(skip_reasons::cover(db, project, place, &seen).await?)
+    Ok(reasons::cover(db, project, place, &seen).await?)
 }

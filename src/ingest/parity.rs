@@ -6,8 +6,9 @@ use crate::{
     model::{Comparison, Lane, NewRun, Report, Target},
     recognize::Targets,
     store::{
-        Db, annotations,
-        reports::{self, NewReport, Saved},
+        Db,
+        results::reports::{self, NewReport, Saved},
+        reviews::annotations,
     },
     triage::retries::Attempt,
 };

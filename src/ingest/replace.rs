@@ -9,7 +9,11 @@ use super::{job_results::Origin, placement::Placer};
 use crate::{
     config::{Config, Source},
     model::{Job, JobState, Lane, Purpose},
-    store::{Db, jobs, lost_jobs, moves::Mover, repositories, workflow_runs},
+    store::{
+        Db,
+        ci::{jobs, lost_jobs, repositories, workflow_runs},
+        results::moves::Mover,
+    },
 };
 
 #[derive(Default, Serialize)]

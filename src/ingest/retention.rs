@@ -5,7 +5,7 @@ use chrono::{TimeDelta, Utc};
 
 use crate::{
     config::Config,
-    store::{Store, events, retention},
+    store::{Store, events, operations::retention},
 };
 
 /// Returns how many runs were dropped, or would be.

@@ -12,7 +12,7 @@ use crate::{
     model::{Commit, MentionOrigin, Reading, RepoName, Selector, SkipEntry},
     recognize::{TicketScope, glob, regex},
     skips::{self, Tree},
-    store::skip_lists::{Scan, ScannedList, ScannedSkip},
+    store::skips::lists::{Scan, ScannedList, ScannedSkip},
 };
 
 pub struct Scanner<'a> {

@@ -1,8 +1,8 @@
 //! What the product keeps of GitHub's objects.
 
-use schemars::JsonSchema;
 use std::{fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{RepositoryId, Time};

@@ -1,8 +1,8 @@
 //! Database ids, each with a type of its own so that they cannot be mixed up.
 
-use schemars::JsonSchema;
 use std::{fmt, num::ParseIntError, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 macro_rules! id_types {

@@ -1,6 +1,6 @@
-use schemars::JsonSchema;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{RepositoryId, Target, Time};

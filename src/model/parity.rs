@@ -1,6 +1,6 @@
-use schemars::JsonSchema;
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Results, TestName};

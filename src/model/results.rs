@@ -1,4 +1,3 @@
-use schemars::JsonSchema;
 use std::{
     borrow::Cow,
     collections::{BTreeSet, hash_map::Entry},
@@ -6,6 +5,7 @@ use std::{
 };
 
 use foldhash::HashMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{CauseId, Counts, Outcome, TestName, Time};

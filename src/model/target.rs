@@ -1,6 +1,6 @@
-use schemars::JsonSchema;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A chip (`gfx942`), a family (`gfx110X`), `cuda` or `unknown`, in its canonical spelling.

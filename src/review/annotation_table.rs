@@ -1,9 +1,9 @@
 //! The annotation table, which people edit in a spreadsheet: a reason, assignee and comments per test.
 
-use schemars::JsonSchema;
 use std::{collections::BTreeMap, io::BufReader};
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
         parity_csv::{self, NOTE_COLUMNS, TEST_COLUMNS},
         table::{self, Table},
     },
-    store::{Db, annotations, events, lanes},
+    store::{Db, events, results::lanes, reviews::annotations},
 };
 
 const MAX_CELL_BYTES: usize = 5000;

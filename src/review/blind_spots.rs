@@ -1,13 +1,12 @@
 //! What the figures leave out.
 
-use super::Survey;
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 
-use super::{Group, Item, Section, document::quoted};
+use super::{Group, Item, Section, Survey, document::quoted};
 use crate::{
     model::ShowCount,
-    store::{Db, status, week_lanes::LaneWeek},
+    store::{Db, operations::status, reviews::week_lanes::LaneWeek},
 };
 
 pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {

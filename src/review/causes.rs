@@ -1,6 +1,5 @@
 //! New causes, causes that are back, old ones without a ticket, and tests that became flakier.
 
-use super::Survey;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
@@ -9,10 +8,15 @@ use std::{
 use anyhow::Result;
 use foldhash::HashMap;
 
-use super::{Group, Item, Section, TargetWeek, document::quoted};
+use super::{Group, Item, Section, Survey, TargetWeek, document::quoted};
 use crate::{
     model::{CauseId, ShowCount, Target, TestId},
-    store::{Db, failures::FailureFilter, flakier, inbox, tests, week_changes},
+    store::{
+        Db,
+        failures::{inbox, open_failures::FailureFilter},
+        results::tests,
+        reviews::{flakier, week_changes},
+    },
 };
 
 #[derive(Default)]

@@ -1,6 +1,5 @@
 //! Coverage lost and regained, and the skips that need a decision.
 
-use super::Survey;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
@@ -10,18 +9,21 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::{
-    Group, Item, Section,
+    Group, Item, Section, Survey,
     document::{ITEMS_KEPT, quoted},
 };
 use crate::{
     model::{Finding, Outcome, ShowCount, SkipId, SkipState, Target, TestId, TestName, Time},
     recognize::TicketScope,
     store::{
-        Db, category_rules,
-        decisions::MeetingDecision,
-        skip_ledger::{self, Outline, SkipFilter},
-        tests,
-        week_changes::{Tally, WeekChanges},
+        Db,
+        results::tests,
+        reviews::{
+            category_rules,
+            decisions::MeetingDecision,
+            week_changes::{Tally, WeekChanges},
+        },
+        skips::ledger::{self, Outline, SkipFilter},
     },
     triage::categories,
 };
@@ -45,8 +47,7 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
         .await?,
     ];
     let mut all =
-        skip_ledger::find(db, SkipFilter { project: survey.project, ..SkipFilter::default() })
-            .await?;
+        ledger::find(db, SkipFilter { project: survey.project, ..SkipFilter::default() }).await?;
     all.sort_by_key(|skip| (Reverse(skip.failing), skip.added_at));
     // Those known only from reports are in the lists above, and come and go with the category rules.
     let in_week = |skip: &Outline, at: Option<Time>| {
@@ -79,7 +80,7 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
         (key, title, finding, ids)
     });
     let shown = lists.iter().flat_map(|(.., ids)| ids.iter().take(ITEMS_KEPT)).copied();
-    let shown = skip_ledger::get(db, &Vec::from_iter(BTreeSet::from_iter(shown))).await?;
+    let shown = ledger::get(db, &Vec::from_iter(BTreeSet::from_iter(shown))).await?;
     let shown: HashMap<SkipId, _> = shown.into_iter().map(|skip| (skip.id, skip)).collect();
     for (key, title, finding, ids) in lists {
         let items = ids.iter().take(ITEMS_KEPT).filter_map(|id| shown.get(id)).map(|skip| {

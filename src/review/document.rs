@@ -1,14 +1,13 @@
 //! A review as it is shown. A closed one is stored as this JSON, so a released field keeps its
 //! name, and a new one needs a default.
 
-use crate::model::ShowCount;
 use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Target, Time},
-    store::decisions::MeetingDecision,
+    model::{ShowCount, Target, Time},
+    store::reviews::decisions::MeetingDecision,
     triage::diff::Change,
 };
 

@@ -1,17 +1,19 @@
 //! The table per target, and the sentences that sum the week up.
 
-use super::Survey;
 use anyhow::Result;
 use chrono::TimeDelta;
 
-use super::{Figures, Section, TargetWeek};
+use super::{Figures, Section, Survey, TargetWeek};
 use crate::{
     model::{ShowCount, Time},
     store::{
-        Db, parity,
-        parity_runs::Commits,
-        week_changes,
-        week_lanes::{self, LaneWeek},
+        Db,
+        reviews::{
+            parity,
+            parity_runs::Commits,
+            week_changes,
+            week_lanes::{self, LaneWeek},
+        },
     },
     triage::diff::Change,
 };

@@ -1,19 +1,25 @@
 //! Earlier decisions, with what CI has shown since; and this week's, beside their items.
 
-use super::Survey;
 use anyhow::Result;
 use chrono::Utc;
 
-use super::{Group, Item, Section};
+use super::{Group, Item, Section, Survey};
 use crate::{
     model::{Outcome, PullId, ShowCount, SkipId, TestId, Week},
     store::{
         Db,
-        backports::{self, Presence},
-        causes,
-        decisions::MeetingDecision,
-        failures::{self, FailureFilter},
-        pull_details, skip_ledger, tests, tickets,
+        failures::{
+            causes,
+            open_failures::{self, FailureFilter},
+            tickets,
+        },
+        pulls::{
+            backports::{self, Presence},
+            summaries,
+        },
+        results::tests,
+        reviews::decisions::MeetingDecision,
+        skips::ledger,
     },
 };
 
@@ -99,9 +105,11 @@ async fn since(
             if let Ok(id) = id.parse()
                 && let Some(cause) = causes::get(db, id).await? =>
         {
-            let counts =
-                failures::counts_by_lane(db, FailureFilter { causes: Some(&[cause.id]), ..filter })
-                    .await?;
+            let counts = open_failures::counts_by_lane(
+                db,
+                FailureFilter { causes: Some(&[cause.id]), ..filter },
+            )
+            .await?;
             let on = survey.listed(
                 survey
                     .live
@@ -109,7 +117,7 @@ async fn since(
                     .filter(|lane| counts.contains_key(&lane.id))
                     .map(|lane| &lane.target),
             );
-            let sum: failures::StateCounts = counts.into_values().sum();
+            let sum: open_failures::StateCounts = counts.into_values().sum();
             Some(match (sum.new + sum.failing, sum.not_run) {
                 (0, 0) => "No failure of it is open now.".to_owned(),
                 (0, hidden) => {
@@ -119,7 +127,7 @@ async fn since(
             })
         }
         "skip" if let Ok(id) = id.parse() => {
-            skip_ledger::get(db, &[SkipId(id)]).await?.pop().map(|skip| match skip.removed_at {
+            ledger::get(db, &[SkipId(id)]).await?.pop().map(|skip| match skip.removed_at {
                 Some(at) => format!("It was removed on {}.", at.date_naive()),
                 None => format!(
                     "It is still there. {}",
@@ -161,7 +169,7 @@ async fn since(
                 survey.config.is_release_branch(repo, branch)
             })
             .await?;
-            let members = pull_details::members(db, &[PullId(id)]).await?;
+            let members = summaries::members(db, &[PullId(id)]).await?;
             backports::of_changes(db, members, &branches).await?.pop().map(|row| {
                 match row.cells.iter().any(|cell| cell.state == Presence::Missing) {
                     true => super::tracking::gaps_of(&row),

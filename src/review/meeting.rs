@@ -8,11 +8,13 @@ use crate::{
     config::Config,
     model::{SkipId, Week},
     store::{
-        Db,
-        cause_edits::{self, CauseEdit},
-        decisions::{self, MeetingDecision},
-        events, reviews,
-        skip_edits::{self, Edit},
+        Db, events,
+        failures::cause_edits::{self, CauseEdit},
+        reviews::{
+            closed_reviews,
+            decisions::{self, MeetingDecision},
+        },
+        skips::edits::{self, Edit},
     },
 };
 
@@ -36,7 +38,7 @@ pub async fn act(
     actor: &str,
     act: Act,
 ) -> Result<Result<(), &'static str>> {
-    reviews::lock(db).await?;
+    closed_reviews::lock(db).await?;
     let review = super::load(db, config, project, week).await?;
     match act {
         Act::Note(text) => {
@@ -50,7 +52,7 @@ pub async fn act(
         }
         Act::Close => {
             events::record(db, Some(actor), &[review.subject()], "closed it", "").await?;
-            reviews::close(
+            closed_reviews::close(
                 db,
                 project,
                 week,
@@ -127,7 +129,7 @@ async fn link_ticket(db: &mut Db, decision: &MeetingDecision) -> Result<()> {
             .await?,
         ),
         Some(("skip", id)) => drop(
-            skip_edits::apply(db, &decision.actor, &[SkipId(id.parse()?)], &[Edit::Link(ticket)])
+            edits::apply(db, &decision.actor, &[SkipId(id.parse()?)], &[Edit::Link(ticket)])
                 .await?,
         ),
         _ => {}

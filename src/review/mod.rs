@@ -21,12 +21,11 @@ use crate::{
     config::Config,
     model::{Time, Week},
     store::{
-        Db, decisions, events,
-        lanes::{self, LiveLane},
-        reviews,
-        until_write::UntilWrite,
-        week_changes::WeekChanges,
-        week_lanes::LaneWeek,
+        Db,
+        caches::until_write::UntilWrite,
+        events,
+        results::lanes::{self, LiveLane},
+        reviews::{closed_reviews, decisions, week_changes::WeekChanges, week_lanes::LaneWeek},
     },
 };
 
@@ -37,7 +36,7 @@ pub async fn load(
     project: Option<&str>,
     week: Week,
 ) -> Result<Review> {
-    let mut review = match reviews::closed(db, project, week).await? {
+    let mut review = match closed_reviews::closed(db, project, week).await? {
         Some(closed) => closed,
         None => {
             // A meeting steps through one review section by section.

@@ -1,6 +1,5 @@
 //! One target against CUDA, down to the tests; and the same in the columns of AMD's sheet.
 
-use schemars::JsonSchema;
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, LazyLock},
@@ -9,6 +8,7 @@ use std::{
 use anyhow::Result;
 use foldhash::HashMap;
 use quick_cache::sync::Cache;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
@@ -16,11 +16,12 @@ use crate::{
     model::{Annotations, Outcome, RunId, Target, TestId, TestName, Time},
     reports::{parity_csv, table},
     store::{
-        Db, annotations, category_rules,
-        outcomes::Settled,
-        parity,
-        parity_runs::{Basis, Commits},
-        run_details, tests,
+        Db,
+        results::{outcomes::Settled, run_details, tests},
+        reviews::{
+            annotations, category_rules, parity,
+            parity_runs::{Basis, Commits},
+        },
     },
     triage::{
         categories::{self, Categories},

@@ -1,16 +1,15 @@
 //! Tickets that disagree with CI, and missing backports.
 
-use super::Survey;
 use anyhow::Result;
 
-use super::{Group, Item, Section, document::quoted};
+use super::{Group, Item, Section, Survey, document::quoted};
 use crate::{
     model::{PullState, ShowCount},
     store::{
         Db,
-        backports::{self, Backport, Presence},
-        lanes,
-        tickets::{self, Ticket},
+        failures::tickets::{self, Ticket},
+        pulls::backports::{self, Backport, Presence},
+        results::lanes,
     },
 };
 

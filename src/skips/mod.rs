@@ -15,14 +15,13 @@ mod removal;
 mod source_check;
 mod syntax;
 
+use self::file::{File, Found};
 pub use self::{
     file::{ParseError, Tree},
     formats::disabled_tests::of_issue,
     matching::{Matcher, infer_prefix},
     removal::patch,
 };
-
-use self::file::{File, Found};
 use crate::{
     model::{Reading, SkipEntry},
     recognize::{Targets, regex},

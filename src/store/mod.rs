@@ -1,78 +1,17 @@
-//! All SQL, a file per subject, and the private Postgres.
+//! All SQL, in a folder per subject. It moves rows, and leaves rules to the pure modules.
 //!
 //! Functions take a connection, so they work inside and outside a transaction.
 
-pub mod annotations;
-pub mod artifacts;
-pub mod backports;
-pub mod backup;
-pub mod category_rules;
-pub mod cause_edits;
-pub mod causes;
-pub mod changes;
-pub mod commits;
-mod completeness;
+pub mod caches;
+pub mod ci;
 mod connect;
-pub mod counts;
-pub mod coverage;
-pub mod credentials;
-pub mod decisions;
-pub mod diagnosis;
-pub mod diffs;
 pub mod events;
 pub mod failures;
-pub mod flakier;
-pub mod http_pages;
-pub mod inbox;
-pub mod incidents;
-pub mod jobs;
-mod kept;
-pub mod known_issues;
-pub mod lanes;
-pub mod lost_jobs;
-pub mod memo;
-pub mod moves;
-mod name_index;
-mod names;
-mod open_failures;
-pub mod outcomes;
-pub mod overview;
-pub mod parity;
-pub mod parity_runs;
-pub mod private;
-pub mod pull_details;
-pub mod pull_failures;
-pub mod pull_report;
-pub mod pull_tests;
+pub mod operations;
 pub mod pulls;
-pub mod regrouping;
-pub mod reports;
-pub mod repositories;
-pub mod retention;
+pub mod results;
 pub mod reviews;
-pub mod run_details;
-mod run_index;
-pub mod runners;
-pub mod runs;
-pub mod search;
-mod sets;
-pub mod sightings;
-pub mod skip_details;
-pub mod skip_edits;
-pub mod skip_evidence;
-pub mod skip_findings;
-pub mod skip_ledger;
-pub mod skip_lists;
-pub mod skip_reasons;
-pub mod status;
-pub mod tasks;
-pub mod tests;
-pub mod ticket_states;
-pub mod tickets;
-pub mod until_write;
-pub mod week_changes;
-pub mod week_lanes;
-pub mod workflow_runs;
+pub mod skips;
 
 pub use connect::{ScratchDatabase, Store, is_outage};
 

@@ -1,8 +1,8 @@
 //! Whether a cause follows a runner or a pool.
 
-use schemars::JsonSchema;
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::statistics::chance_of_excess;

@@ -1,8 +1,8 @@
 //! ROCm against CUDA, by the formula of AMD's parity report.
 
-use schemars::JsonSchema;
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Outcome;

@@ -1,8 +1,8 @@
 //! How far a failure reaches, by the targets on which its tests ran.
 
-use schemars::JsonSchema;
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{model::Target, recognize::Targets};

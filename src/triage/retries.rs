@@ -106,8 +106,9 @@ fn settled(mut results: Vec<(Attempt, TestResult)>) -> Option<TestResult> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use Outcome::*;
+
+    use super::*;
 
     fn outcome(records: &[(&str, i64, Outcome)]) -> Outcome {
         let mut records: Vec<_> =

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     config::{AccessMode, Config, local_user},
     model::{Identity, Permission},
-    store::credentials,
+    store::operations::credentials,
 };
 
 tokio::task_local! {

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     model::ShowCount,
     review::annotation_table::{self, Amendment},
-    store::annotations,
+    store::reviews::annotations,
 };
 
 pub const MAX_BYTES: usize = 16 << 20;

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::store::{
     Window,
-    backports::{self, Backport, ReleaseBranch},
-    lanes,
+    pulls::backports::{self, Backport, ReleaseBranch},
+    results::lanes,
 };
 
 const ROWS_PER_PAGE: i64 = 50;

@@ -14,7 +14,7 @@ use super::{
     page::{self, Frame},
     params::Params,
 };
-use crate::{store::category_rules, triage::categories::Categories};
+use crate::{store::reviews::category_rules, triage::categories::Categories};
 
 #[derive(Template)]
 #[template(path = "categories.html")]

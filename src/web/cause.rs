@@ -1,6 +1,5 @@
 //! `/causes/{id}`: what is this failure, where, and since when?
 
-use schemars::JsonSchema;
 use std::collections::BTreeSet;
 
 use askama::Template;
@@ -9,6 +8,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use chrono::{NaiveDate, Utc};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -27,17 +27,21 @@ use crate::{
     recognize::repro,
     store::{
         Db, Window,
-        cause_edits::{self, CauseEdit},
-        causes::{self, Triage},
-        commits::{self, Onset},
-        diagnosis::{self, Diagnosis},
+        ci::commits::{self, Onset},
         events::Event,
-        failures::{self, FailureFilter},
-        inbox::{self, InboxCause},
-        known_issues::{self, IssueFilter, StoredIssue},
-        lanes::{self, LiveLane},
-        tests::{self, SeenError},
-        tickets::{self, Ticket},
+        failures::{
+            cause_edits::{self, CauseEdit},
+            causes::{self, Triage},
+            diagnosis::{self, Diagnosis},
+            inbox::{self, InboxCause},
+            known_issues::{self, IssueFilter, StoredIssue},
+            open_failures::{self, FailureFilter},
+            tickets::{self, Ticket},
+        },
+        results::{
+            lanes::{self, LiveLane},
+            tests::{self, SeenError},
+        },
     },
 };
 
@@ -68,7 +72,7 @@ impl Dossier {
     pub async fn load(app: &App, db: &mut Db, lanes: &[LiveLane], id: &str) -> PageResult<Self> {
         let cause = find(db, id).await?;
         let ids = [cause.id];
-        let group = failures::causes(
+        let group = open_failures::causes(
             db,
             FailureFilter { causes: Some(&ids), ..FailureFilter::default() },
             Window::ALL,
@@ -195,7 +199,7 @@ async fn render(app: &App, id: &str, params: &Params, form: &Form) -> PageResult
     let dossier = Dossier::load(app, &mut db, &lanes, id).await?;
     let ids = [dossier.cause.id];
     let filter = FailureFilter { causes: Some(&ids), ..FailureFilter::default() };
-    let open = failures::list(&mut db, filter, window, &app.config.tickets).await?;
+    let open = open_failures::list(&mut db, filter, window, &app.config.tickets).await?;
     let keys = dossier
         .known_issues
         .iter()

@@ -15,9 +15,11 @@ use crate::{
     model::{Outcome, RunId},
     store::{
         Db, Window,
-        lanes::{self, LiveLane},
-        outcomes::{Outcomes, TestKey},
-        runs::{self, RunSummary},
+        results::{
+            lanes::{self, LiveLane},
+            outcomes::{Outcomes, TestKey},
+            runs::{self, RunSummary},
+        },
     },
 };
 

@@ -3,7 +3,11 @@
 use super::{error::PageResult, format::ShowText, page::Frame};
 use crate::{
     model::{Outcome, RunId, Target},
-    store::{Db, failures::OpenFailure, lanes::LiveLane, outcomes::Outcomes},
+    store::{
+        Db,
+        failures::open_failures::OpenFailure,
+        results::{lanes::LiveLane, outcomes::Outcomes},
+    },
 };
 
 pub struct FailureRow {

@@ -24,12 +24,16 @@ use crate::{
     recognize::cut,
     store::{
         Window,
-        cause_edits::{self, CauseEdit},
-        commits::End,
+        ci::commits::End,
         events,
-        failures::{self, FailureFilter, OpenFailure},
-        lanes,
-        run_details::{self, RunJob},
+        failures::{
+            cause_edits::{self, CauseEdit},
+            open_failures::{self, FailureFilter, OpenFailure},
+        },
+        results::{
+            lanes,
+            run_details::{self, RunJob},
+        },
     },
 };
 
@@ -129,7 +133,7 @@ pub async fn draft(app: &App, id: &str) -> PageResult<(Cause, Vec<OpenFailure>, 
         causes: Some(std::slice::from_ref(&dossier.cause.id)),
         ..FailureFilter::default()
     };
-    let open = failures::list(
+    let open = open_failures::list(
         &mut db,
         filter,
         Window { offset: 0, limit: TESTS_NAMED },

@@ -2,9 +2,8 @@
 
 use chrono::Utc;
 
-use crate::{model::Time, recognize::cut};
-
 pub use crate::model::ShowCount;
+use crate::{model::Time, recognize::cut};
 
 pub trait ShowTime {
     fn day_text(&self) -> String;

@@ -23,7 +23,7 @@ use prometheus_client::{
 use super::{AppState, error::PageResult};
 use crate::{
     model::Time,
-    store::{Store, lanes, status},
+    store::{Store, operations::status, results::lanes},
 };
 
 type Labels = Vec<(&'static str, String)>;

@@ -21,10 +21,12 @@ use super::{
 use crate::{
     model::{CauseId, IssueId},
     store::{
-        diagnosis::{self, Diagnosis},
-        failures::FailureFilter,
-        inbox::{self, InboxCause},
-        lanes,
+        failures::{
+            diagnosis::{self, Diagnosis},
+            inbox::{self, InboxCause},
+            open_failures::FailureFilter,
+        },
+        results::lanes,
     },
 };
 

@@ -23,9 +23,12 @@ use crate::{
     model::{Cause, CauseId, IssueId, KnownIssue, Target},
     recognize::regex,
     store::{
-        Db, causes,
-        known_issues::{self, Catch, Revision, StoredIssue},
-        lanes,
+        Db,
+        failures::{
+            causes,
+            known_issues::{self, Catch, Revision, StoredIssue},
+        },
+        results::lanes,
     },
 };
 

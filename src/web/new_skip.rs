@@ -18,11 +18,16 @@ use crate::{
         propose::{self, Proposal, Wish},
     },
     store::{
-        Window, coverage,
-        failures::{self, FailureFilter},
-        outcomes::TestKey,
-        skip_details::{self, Home},
-        tests::{self, Test},
+        Window,
+        failures::open_failures::{self, FailureFilter},
+        results::{
+            outcomes::TestKey,
+            tests::{self, Test},
+        },
+        skips::{
+            coverage,
+            details::{self, Home},
+        },
     },
 };
 
@@ -64,7 +69,7 @@ pub async fn load<'a>(app: &'a App, id: &str, params: &Params) -> PageResult<New
         test: Some(test.key.test),
         ..FailureFilter::default()
     };
-    let all = failures::list(&mut db, filter, Window::ALL, &app.config.tickets).await?;
+    let all = open_failures::list(&mut db, filter, Window::ALL, &app.config.tickets).await?;
     let branch = params.get("branch");
     let open: Vec<_> =
         all.iter().filter(|failure| branch.is_none_or(|branch| branch == failure.branch)).collect();
@@ -108,7 +113,7 @@ pub async fn load<'a>(app: &'a App, id: &str, params: &Params) -> PageResult<New
         note: if note.is_empty() { "Fails on ROCm" } else { &note },
     };
 
-    let mut homes = skip_details::homes(&mut db, &test.project, branch, test.key.file).await?;
+    let mut homes = details::homes(&mut db, &test.project, branch, test.key.file).await?;
     let propose = |home: &Home| propose::entry(&home.mechanism, &home.example, &home.prefix, &wish);
     if !homes.iter().any(|home| propose(home).is_some()) {
         homes = USUAL_MECHANISMS

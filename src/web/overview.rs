@@ -14,10 +14,14 @@ use super::{
 use crate::{
     model::{RunId, Target, Time},
     store::{
-        failures::{self, FailureFilter, StateCounts},
-        inbox,
-        lanes::{self, LiveLane},
-        overview,
+        failures::{
+            inbox,
+            open_failures::{self, FailureFilter, StateCounts},
+        },
+        results::{
+            lanes::{self, LiveLane},
+            overview,
+        },
     },
 };
 
@@ -52,7 +56,7 @@ struct Cell<'a> {
 pub async fn show(State(app): AppState) -> PageResult {
     let mut db = app.store.snapshot().await?;
     let lanes = lanes::live(&mut db, None).await?;
-    let counts = failures::counts_by_lane(&mut db, FailureFilter::default()).await?;
+    let counts = open_failures::counts_by_lane(&mut db, FailureFilter::default()).await?;
     let history = overview::failed_counts(&mut db, 2 * sparkline::DAYS).await?;
     let untriaged = inbox::counts_by_lane(&mut db).await?;
     db.commit().await?;

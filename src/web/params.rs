@@ -14,7 +14,7 @@ use crate::{
     model::Target,
     store::{
         Db, Window,
-        lanes::{self, LiveLane},
+        results::lanes::{self, LiveLane},
     },
 };
 

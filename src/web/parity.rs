@@ -1,6 +1,5 @@
 //! `/parity`: how far is each target from CUDA, in which areas, and who owns each?
 
-use schemars::JsonSchema;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
@@ -11,6 +10,7 @@ use axum::{
     extract::State,
     response::{IntoResponse, Redirect, Response},
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -32,10 +32,13 @@ use crate::{
         parity::{GapTest, ParityReport, UNCLASSIFIED},
     },
     store::{
-        Db, lanes, parity,
-        parity_runs::{Basis, Commits},
-        skip_ledger::{self, SkipBrief},
-        tests,
+        Db,
+        results::{lanes, tests},
+        reviews::{
+            parity,
+            parity_runs::{Basis, Commits},
+        },
+        skips::ledger::{self, SkipBrief},
     },
     triage::parity::{GapKind, ParityFigures},
 };
@@ -214,7 +217,7 @@ async fn render(app: &App, params: &Params, form: &Form) -> PageResult<Response>
             .find(|pair| pair.config == gap.config)
             .map_or(LaneId(0), |pair| pair.rocm[0].lane)
     };
-    let mut skips = skip_ledger::covering(
+    let mut skips = ledger::covering(
         &mut db,
         &window.of(&chosen).iter().map(|gap| (lane_of(gap), gap.id)).collect::<Vec<_>>(),
     )

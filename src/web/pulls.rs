@@ -20,11 +20,13 @@ use crate::{
     model::{PullId, RepoName},
     store::{
         Db,
-        changes::{self, Decision},
         events::{self, Event},
-        lanes,
-        pull_details::{self, PullBrief},
-        pull_report::PullReport,
+        pulls::{
+            changes::{self, Decision},
+            report::PullReport,
+            summaries::{self, PullBrief},
+        },
+        results::lanes,
     },
 };
 
@@ -49,7 +51,7 @@ pub async fn list(State(app): AppState, params: Params) -> PageResult<Response> 
     let window = params.window(ROWS_PER_PAGE)?;
     let mut db = app.store.snapshot().await?;
     let pulls =
-        pull_details::recent(&mut db, params.get("project"), params.get("with").is_some(), window)
+        summaries::recent(&mut db, params.get("project"), params.get("with").is_some(), window)
             .await?;
     let projects = lanes::project_names(&mut db).await?;
     let choices = vec![

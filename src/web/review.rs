@@ -1,6 +1,5 @@
 //! `/reviews/{week}`: what changed this week, and what did we decide?
 
-use crate::config::check_name;
 use askama::Template;
 use axum::{
     extract::{Path, State},
@@ -21,13 +20,13 @@ use super::{
     sparkline::Sparkline,
 };
 use crate::{
-    config::Config,
+    config::{Config, check_name},
     model::{ShowCount, Week},
     review::{
         self, Group, Item, Review, TargetWeek, export,
         meeting::{self, Act},
     },
-    store::{decisions::MeetingDecision, lanes},
+    store::{results::lanes, reviews::decisions::MeetingDecision},
     triage::diff::Change,
 };
 

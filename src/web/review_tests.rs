@@ -20,9 +20,11 @@ use crate::{
     model::{RunId, TestId, Week},
     store::{
         Db, Window,
-        outcomes::TestKey,
-        week_changes,
-        week_lanes::{self, LaneWeek},
+        results::outcomes::TestKey,
+        reviews::{
+            week_changes,
+            week_lanes::{self, LaneWeek},
+        },
     },
     triage::diff::Change,
 };

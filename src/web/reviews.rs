@@ -1,11 +1,11 @@
 //! `/reviews`: the weeks that can be reviewed, and those that have been.
 
-use schemars::JsonSchema;
 use std::collections::BTreeSet;
 
 use askama::Template;
 use axum::extract::State;
 use chrono::NaiveDate;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -17,7 +17,11 @@ use super::{
 };
 use crate::{
     model::Week,
-    store::{Db, lanes, reviews, week_lanes},
+    store::{
+        Db,
+        results::lanes,
+        reviews::{closed_reviews, week_lanes},
+    },
 };
 
 const WEEKS_PER_PAGE: i64 = 26;
@@ -33,7 +37,7 @@ pub struct ReviewWeek {
 
 /// From the last run back to the first, and any that is closed.
 pub async fn weeks(app: &App, db: &mut Db, project: Option<&str>) -> PageResult<Vec<ReviewWeek>> {
-    let closed = reviews::closed_weeks(db, project).await?;
+    let closed = closed_reviews::closed_weeks(db, project).await?;
     let mut weeks: BTreeSet<Week> =
         closed.iter().filter_map(|(week, _)| week.parse().ok()).collect();
     if let Some((first, last)) = week_lanes::span(db, project).await? {

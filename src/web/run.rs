@@ -16,11 +16,13 @@ use crate::{
     model::{Outcome, Purpose, RunId, TestId, TestName},
     store::{
         Db, Window,
-        diffs::Diff,
-        outcomes::{Outcomes, TestKey},
-        run_details::{self, Check, Origin, RunJob, RunReport},
-        runs::{self, RunSummary},
-        tests,
+        results::{
+            diffs::Diff,
+            outcomes::{Outcomes, TestKey},
+            run_details::{self, Check, Origin, RunJob, RunReport},
+            runs::{self, RunSummary},
+            tests,
+        },
     },
     triage::diff::Change,
 };

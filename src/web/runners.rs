@@ -10,7 +10,7 @@ use super::{
     page::{self, Frame},
     params::{Pager, Params},
 };
-use crate::store::runners::{self, RunnerRow};
+use crate::store::ci::runners::{self, RunnerRow};
 
 const ROWS_PER_PAGE: i64 = 150;
 

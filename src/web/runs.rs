@@ -10,7 +10,7 @@ use super::{
     page::{self, Frame},
     params::{Choice, Pager, Params},
 };
-use crate::store::{
+use crate::store::results::{
     lanes,
     runs::{self, RunFilter, RunSummary},
 };

@@ -16,8 +16,8 @@ use crate::{
     recognize::{cut, test_query::TestQuery},
     store::{
         Window,
-        search::{self, FoundTest},
-        tickets::OpenCause,
+        failures::tickets::OpenCause,
+        results::search::{self, FoundTest},
     },
 };
 

@@ -19,7 +19,7 @@ use crate::{
     config::{AccessMode, Config},
     model::Identity,
     recognize::regex,
-    store::{credentials, events},
+    store::{events, operations::credentials},
 };
 
 const SESSION: &str = "gfxtriage_session";

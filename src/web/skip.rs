@@ -22,14 +22,16 @@ use crate::{
     model::{Finding, Outcome, Reading, SkipId, SkipState, TestId, TestName},
     recognize::TicketScope,
     store::{
-        coverage,
         events::{self, Event},
-        pulls::PullLink,
-        skip_details::{self, LastRun, Listing},
-        skip_edits::{self, Edit},
-        skip_evidence,
-        skip_ledger::{self, Skip},
-        tests,
+        pulls::pull_requests::PullLink,
+        results::tests,
+        skips::{
+            coverage,
+            details::{self, LastRun, Listing},
+            edits::{self, Edit},
+            evidence,
+            ledger::{self, Skip},
+        },
     },
     triage::skip_evidence::Standing,
 };
@@ -114,7 +116,7 @@ pub async fn apply(app: &App, actor: &Actor, ids: &[SkipId], form: &mut Form) ->
         return Ok(false);
     }
     let mut transaction = app.store.begin().await?;
-    if !skip_edits::apply(&mut transaction, &actor.0, ids, &edits).await? {
+    if !edits::apply(&mut transaction, &actor.0, ids, &edits).await? {
         return Err(PageError::NotFound("There is no such skip.".into()));
     }
     transaction.commit().await?;
@@ -124,23 +126,21 @@ pub async fn apply(app: &App, actor: &Actor, ids: &[SkipId], form: &mut Form) ->
 async fn render(app: &App, id: &str, params: &Params, form: &Form) -> PageResult<Response> {
     let skip_id = SkipId(error::parse_id(id, "skip")?);
     let mut db = app.store.snapshot().await?;
-    let skip = skip_ledger::get(&mut db, &[skip_id])
-        .await?
-        .pop()
-        .ok_or_else(|| error::missing("skip", id))?;
-    let lanes = skip_evidence::of_skip(&mut db, skip_id).await?;
+    let skip =
+        ledger::get(&mut db, &[skip_id]).await?.pop().ok_or_else(|| error::missing("skip", id))?;
+    let lanes = evidence::of_skip(&mut db, skip_id).await?;
     let evidence: Vec<_> =
         lanes.iter().map(|(_, target, evidence)| (target, evidence.as_ref())).collect();
     let standings = Standing::per_target(&skip.scope, &evidence, &app.config.targets);
     let covered = match params.get("only") {
-        Some("failing") => skip_details::failing_tests(&mut db, skip_id).await?,
+        Some("failing") => details::failing_tests(&mut db, skip_id).await?,
         _ => coverage::tests_of(&mut db, &[skip_id]).await?.remove(&skip_id).unwrap_or_default(),
     };
     let window = params.window(ROWS_PER_PAGE)?;
     let named = tests::named(&mut db, &covered, window).await?;
     let (lane_ids, keys): (Vec<_>, Vec<_>) =
         (lanes.iter().map(|lane| lane.0).collect(), named.iter().map(|(key, _)| *key).collect());
-    let last = skip_details::last_outcomes(&mut db, &lane_ids, &keys, None).await?;
+    let last = details::last_outcomes(&mut db, &lane_ids, &keys, None).await?;
     let tests = named.into_iter().map(|(key, name)| {
         (
             key.test,
@@ -151,7 +151,7 @@ async fn render(app: &App, id: &str, params: &Params, form: &Form) -> PageResult
                 .collect(),
         )
     });
-    let leads = skip_details::ticket_leads(&mut db, skip_id).await?;
+    let leads = details::ticket_leads(&mut db, skip_id).await?;
     let suggestions =
         leads.iter().flat_map(|lead| {
             let keys =
@@ -161,15 +161,15 @@ async fn render(app: &App, id: &str, params: &Params, form: &Form) -> PageResult
             keys.filter(|key| !skip.tickets.contains(key) && app.config.ticket_url(key).is_some())
                 .map(|key| (key, lead.found_in.clone()))
         });
-    let twins = skip_details::twins(&mut db, skip_id).await?;
+    let twins = details::twins(&mut db, skip_id).await?;
     let page = SkipPage {
         frame: Frame::new(app, "/skips"),
         form,
-        source: skip_details::source(&mut db, skip_id).await?,
+        source: details::source(&mut db, skip_id).await?,
         tests: tests.collect(),
         suggestions: suggestions.take(8).collect(),
-        twins: skip_ledger::get(&mut db, &twins).await?,
-        removing_pulls: skip_details::removing_pulls(&mut db, skip_id).await?,
+        twins: ledger::get(&mut db, &twins).await?,
+        removing_pulls: details::removing_pulls(&mut db, skip_id).await?,
         events: events::of(&mut db, &[format!("skip {skip_id}")]).await?,
         pager: params.pager(window, keys.len(), Some(covered.len() as i64)),
         standings,

@@ -23,8 +23,9 @@ use super::{
 use crate::{
     model::{Finding, SkipId, SkipState, Target, Time},
     store::{
-        Db, lanes,
-        skip_ledger::{self, Outline, Skip, SkipFilter},
+        Db,
+        results::lanes,
+        skips::ledger::{self, Outline, Skip, SkipFilter},
     },
 };
 
@@ -80,7 +81,7 @@ pub async fn edit(
 pub async fn export(State(app): AppState, params: Params) -> PageResult<Response> {
     let mut db = app.store.snapshot().await?;
     let all = in_scope(&app, &mut db, &params).await?;
-    let skips = skip_ledger::get(&mut db, &chosen(&all, &params)?).await?;
+    let skips = ledger::get(&mut db, &chosen(&all, &params)?).await?;
     let day = |at: Option<Time>| at.map(|at| at.day_text()).unwrap_or_default();
     let rows = skips.into_iter().map(|skip| {
         [
@@ -143,7 +144,7 @@ pub async fn in_scope(app: &App, db: &mut Db, params: &Params) -> PageResult<Vec
         mechanism: params.get("mechanism"),
         covering: None,
     };
-    let mut all = skip_ledger::find(db, filter).await?;
+    let mut all = ledger::find(db, filter).await?;
     all.retain(|skip| {
         params.get("owner").is_none_or(|owner| skip.owner.as_deref().unwrap_or(NOBODY) == owner)
     });
@@ -174,8 +175,8 @@ async fn render(app: &App, params: &Params, form: &Form) -> PageResult<Response>
     let mut db = app.store.snapshot().await?;
     let all = in_scope(app, &mut db, params).await?;
     let ids = chosen(&all, params)?;
-    let skips = skip_ledger::get(&mut db, window.of(&ids)).await?;
-    let hidden = skip_ledger::hidden(&mut db, params.get("project"), params.get("branch")).await?;
+    let skips = ledger::get(&mut db, window.of(&ids)).await?;
+    let hidden = ledger::hidden(&mut db, params.get("project"), params.get("branch")).await?;
     let projects = lanes::project_names(&mut db).await?;
     let lanes = lanes::live(&mut db, params.get("project")).await?;
     db.commit().await?;

@@ -16,8 +16,10 @@ use crate::{
     model::Time,
     store::{
         Window,
-        incidents::{self, Incident},
-        status::{self, Problem, SourceStatus, UnplacedJob, WorkerStatus},
+        operations::{
+            incidents::{self, Incident},
+            status::{self, Problem, SourceStatus, UnplacedJob, WorkerStatus},
+        },
     },
 };
 

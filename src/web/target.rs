@@ -18,9 +18,11 @@ use crate::{
     model::{CauseId, FailureState, Target},
     store::{
         Window,
-        failures::{self, CauseGroup, FailureFilter, StateCounts},
-        lanes::{self, LiveLane},
-        run_details::{self, RunJob},
+        failures::open_failures::{self, CauseGroup, FailureFilter, StateCounts},
+        results::{
+            lanes::{self, LiveLane},
+            run_details::{self, RunJob},
+        },
     },
 };
 
@@ -91,15 +93,19 @@ pub async fn show(State(app): AppState, Path(name): Path<String>, params: Params
         causes: one_cause.as_ref().map(std::slice::from_ref),
         test: None,
     };
-    let counts: StateCounts = failures::counts_by_lane(&mut db, filter).await?.into_values().sum();
+    let counts: StateCounts =
+        open_failures::counts_by_lane(&mut db, filter).await?.into_values().sum();
     let window =
         params.window(if one_cause.is_some() { FAILURES_PER_PAGE } else { CAUSES_PER_PAGE })?;
-    let groups =
-        failures::causes(&mut db, filter, if one_cause.is_some() { Window::ALL } else { window })
-            .await?;
+    let groups = open_failures::causes(
+        &mut db,
+        filter,
+        if one_cause.is_some() { Window::ALL } else { window },
+    )
+    .await?;
     let ids: Vec<CauseId> = groups.iter().map(|group| group.id).collect();
     let per_cause = if one_cause.is_some() { window } else { preview(&groups) };
-    let found = failures::list(
+    let found = open_failures::list(
         &mut db,
         FailureFilter { causes: Some(&ids), ..filter },
         per_cause,

@@ -16,11 +16,13 @@ use crate::{
     recognize::{TicketScope, repro},
     store::{
         Window,
-        failures::{self, FailureFilter},
-        lanes::{self, LiveLane},
-        pull_details::{self, PullBrief},
-        skip_ledger::{self, Skip, SkipFilter},
-        tests::{self, HistoryPoint, SeenError, Test},
+        failures::open_failures::{self, FailureFilter},
+        pulls::summaries::{self, PullBrief},
+        results::{
+            lanes::{self, LiveLane},
+            tests::{self, HistoryPoint, SeenError, Test},
+        },
+        skips::ledger::{self, Skip, SkipFilter},
     },
     triage::behaviour::Behaviour,
 };
@@ -82,7 +84,7 @@ pub async fn show(State(app): AppState, Path(id): Path<String>) -> PageResult {
         test: Some(test_id),
         ..FailureFilter::default()
     };
-    let mut open = failures::list(&mut db, filter, Window::ALL, &app.config.tickets).await?;
+    let mut open = open_failures::list(&mut db, filter, Window::ALL, &app.config.tickets).await?;
     open.sort_by_cached_key(|f| (f.branch.clone(), app.config.targets.sort_key(&f.target)));
     let failed =
         history.values().flatten().filter(|point| point.outcome.is_some_and(Outcome::had_failure));
@@ -92,14 +94,14 @@ pub async fn show(State(app): AppState, Path(id): Path<String>) -> PageResult {
     let reason_ids: Vec<i32> =
         history.values().filter_map(|points| points.last()?.reason_id).collect();
     let reasons = tests::reasons(&mut db, &reason_ids).await?;
-    let skips = skip_ledger::list(
+    let skips = ledger::list(
         &mut db,
         SkipFilter { covering: Some(test_id), ..SkipFilter::default() },
         MAX_SKIPS,
     )
     .await?;
     let failures = failure_rows::build(&mut db, &frame, &lanes, open).await?;
-    let pulls = pull_details::about(&mut db, None, Some(test_id)).await?;
+    let pulls = summaries::about(&mut db, None, Some(test_id)).await?;
     db.commit().await?;
 
     let strips_of = |branch| {

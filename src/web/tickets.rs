@@ -14,11 +14,13 @@ use super::{
 };
 use crate::store::{
     Window,
-    known_issues::{self, IssueFilter, StoredIssue},
-    lanes,
-    pull_details::{self, PullBrief},
-    skip_ledger::{self, Skip, SkipFilter},
-    tickets::{self, Flag, OpenCause, Progress, Ticket},
+    failures::{
+        known_issues::{self, IssueFilter, StoredIssue},
+        tickets::{self, Flag, OpenCause, Progress, Ticket},
+    },
+    pulls::summaries::{self, PullBrief},
+    results::lanes,
+    skips::ledger::{self, Skip, SkipFilter},
 };
 
 const ROWS_PER_PAGE: i64 = 100;
@@ -96,13 +98,13 @@ impl TicketView {
                 IssueFilter { ticket: Some(&key), ..IssueFilter::default() },
             )
             .await?,
-            skip_entries: skip_ledger::list(
+            skip_entries: ledger::list(
                 &mut db,
                 SkipFilter { ticket: Some(&key), ..SkipFilter::default() },
                 MAX_SKIPS,
             )
             .await?,
-            pull_requests: pull_details::about(&mut db, Some(&key), None).await?,
+            pull_requests: summaries::about(&mut db, Some(&key), None).await?,
         })
     }
 }

@@ -10,7 +10,7 @@ use super::{
     AppState,
     error::{PageError, PageResult},
 };
-use crate::{model::RepoName, store::tasks};
+use crate::{model::RepoName, store::operations::tasks};
 
 /// GitHub sends nothing larger.
 pub const MAX_BYTES: usize = 25 << 20;

@@ -10,9 +10,8 @@ use crate::{
     ingest::{attribution, job_results::Origin, placement::Placer},
     model::RepositoryId,
     store::{
-        artifacts, jobs,
-        reports::{self, NewReport},
-        repositories, workflow_runs,
+        ci::{artifacts, jobs, repositories, workflow_runs},
+        results::reports::{self, NewReport},
     },
     triage::retries::Attempt,
 };

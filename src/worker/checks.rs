@@ -9,7 +9,7 @@ use crate::{
     ingest::{job_results::Origin, placement::Placer},
     model::{Job, JobState, Purpose, RepositoryId},
     reports::jenkins,
-    store::{jobs, repositories, workflow_runs},
+    store::ci::{jobs, repositories, workflow_runs},
 };
 
 pub async fn run(

@@ -8,8 +8,10 @@ use crate::{
     model::PullState,
     store::{
         Store, Window,
-        pull_details::{self, PullBrief},
-        pull_report::PullReport,
+        pulls::{
+            report::PullReport,
+            summaries::{self, PullBrief},
+        },
     },
 };
 
@@ -18,7 +20,7 @@ const NEWEST: Window = Window { offset: 0, limit: 200 };
 pub async fn update(store: &Store, config: &Config, github: &GitHub) -> Result<()> {
     for source in config.sources.iter().filter(|source| source.comment) {
         let pulls =
-            pull_details::recent(&mut *store.db().await?, Some(source.project()), true, NEWEST)
+            summaries::recent(&mut *store.db().await?, Some(source.project()), true, NEWEST)
                 .await?;
         for pull in
             pulls.iter().filter(|pull| pull.state == PullState::Open && source.repo.is(&pull.repo))
@@ -37,12 +39,12 @@ pub async fn update(store: &Store, config: &Config, github: &GitHub) -> Result<(
             );
             let mut transaction = store.begin().await?;
             let (known, is_current) =
-                pull_details::lock_comment(&mut transaction, pull.id, &text).await?;
+                summaries::lock_comment(&mut transaction, pull.id, &text).await?;
             if !is_current && (known.is_some() || !report.failures.is_empty()) {
                 let id = write(github, pull, known, &text)
                     .await
                     .with_context(|| format!("cannot comment on {}#{}", pull.repo, pull.number))?;
-                pull_details::save_comment(&mut transaction, pull.id, id, &text).await?;
+                summaries::save_comment(&mut transaction, pull.id, id, &text).await?;
                 transaction.commit().await?;
             }
         }

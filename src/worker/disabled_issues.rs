@@ -9,7 +9,7 @@ use crate::{
     config::Source,
     model::{Commit, Mention, MentionOrigin, Reading, Repository},
     skips::of_issue,
-    store::skip_lists::{self, Scan, ScannedList, ScannedSkip, SkipSource},
+    store::skips::lists::{self, Scan, ScannedList, ScannedSkip, SkipSource},
 };
 
 pub async fn run(worker: &Worker, source: &Source, repository: &Repository) -> Result<()> {
@@ -38,12 +38,12 @@ pub async fn run(worker: &Worker, source: &Source, repository: &Repository) -> R
     let own = SkipSource {
         project: source.project(),
         repository: Some(repository.id),
-        folder: skip_lists::ISSUES,
+        folder: lists::ISSUES,
         covers_all_branches: true,
         ..SkipSource::default()
     };
     let mut transaction = worker.store.begin().await?;
-    skip_lists::save(
+    lists::save(
         &mut transaction,
         &own,
         &Scan { is_whole: true, lists: vec![list], ..Scan::default() },

@@ -16,7 +16,7 @@ use crate::{
         placement::{Placement, Placer},
     },
     model::{Job, JobState, Report, RepositoryId},
-    store::{artifacts, jobs, repositories, workflow_runs},
+    store::ci::{artifacts, jobs, repositories, workflow_runs},
     triage::retries::{self, Attempt},
 };
 

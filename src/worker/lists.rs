@@ -8,7 +8,7 @@ use crate::{
     clients::github::{self, wire::Row},
     store::{
         Db,
-        http_pages::{self, SeenPage},
+        ci::http_pages::{self, SeenPage},
     },
 };
 

@@ -24,8 +24,6 @@ mod task;
 mod upkeep;
 mod workflow_run;
 
-pub use upkeep::Upkeep;
-
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -33,6 +31,7 @@ use std::{
 
 use anyhow::Result;
 use chrono::{NaiveTime, TimeDelta, Utc};
+pub use upkeep::Upkeep;
 
 use self::{runner::Runner, task::Task};
 use crate::{
@@ -40,7 +39,10 @@ use crate::{
     config::{Config, Source},
     ingest::judging,
     model::Time,
-    store::{Store, incidents, tasks},
+    store::{
+        Store,
+        operations::{incidents, tasks},
+    },
 };
 
 const DEFAULT_LOOKBACK: TimeDelta = TimeDelta::days(14);

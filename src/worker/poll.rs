@@ -8,10 +8,14 @@ use crate::{
     config::Source,
     model::{Repository, Time},
     store::{
-        http_pages::{self, SeenPage},
-        incidents, lanes, memo,
-        repositories::{self, Described},
-        workflow_runs,
+        caches::memo,
+        ci::{
+            http_pages::{self, SeenPage},
+            repositories::{self, Described},
+            workflow_runs,
+        },
+        operations::incidents,
+        results::lanes,
     },
 };
 

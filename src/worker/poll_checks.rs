@@ -11,7 +11,7 @@ use crate::{
     clients::github::{self, wire},
     config::Source,
     model::{Commit, Repository, Time, WorkflowRun},
-    store::{pulls, workflow_runs},
+    store::{ci::workflow_runs, pulls::pull_requests},
 };
 
 /// A commit's checks are asked for at each poll until it has been quiet for this long.
@@ -59,14 +59,14 @@ pub async fn run(
                 ..checks_on(worker, repository, branch, &commit.sha, None, at)
             };
             workflow_runs::save(&mut transaction, repository.id, &run).await?;
-            crate::store::commits::save_one(&mut transaction, repository.id, branch, &commit)
+            crate::store::ci::commits::save_one(&mut transaction, repository.id, branch, &commit)
                 .await?;
         }
         transaction.commit().await?;
     }
 
     let mut transaction = worker.store.begin().await?;
-    for head in pulls::unchecked_heads(&mut transaction, repository.id, since).await? {
+    for head in pull_requests::unchecked_heads(&mut transaction, repository.id, since).await? {
         let run = WorkflowRun {
             event: "pull_request".into(),
             title: head.title,

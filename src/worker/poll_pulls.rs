@@ -11,8 +11,8 @@ use crate::{
     recognize::{TicketScope, ports::Home},
     store::{
         Db,
-        http_pages::{self, SeenPage},
-        pulls::{self, Cursor},
+        ci::http_pages::{self, SeenPage},
+        pulls::pull_requests::{self, Cursor},
     },
 };
 
@@ -29,8 +29,9 @@ pub async fn run(
         .github
         .url(&repository.name, "/pulls?state=all&sort=updated&direction=desc&per_page=100");
     let mut db = worker.store.db().await?;
-    let covered =
-        pulls::cursor(&mut db, repository.id).await?.filter(|cursor| cursor.oldest <= since);
+    let covered = pull_requests::cursor(&mut db, repository.id)
+        .await?
+        .filter(|cursor| cursor.oldest <= since);
     // Any change moves a pull request to the first page, so that page's ETag speaks for all.
     let mut etag = http_pages::get(&mut db, &first_url).await?.etag.filter(|_| covered.is_some());
     drop(db);
@@ -59,7 +60,8 @@ pub async fn run(
         visited.push(url);
     }
     let mut transaction = worker.store.begin().await?;
-    pulls::save_cursor(&mut transaction, repository.id, Cursor { oldest: since, newest }).await?;
+    pull_requests::save_cursor(&mut transaction, repository.id, Cursor { oldest: since, newest })
+        .await?;
     http_pages::save(
         &mut transaction,
         &first_url,
@@ -78,7 +80,9 @@ pub async fn save(
     pull: &Pull,
 ) -> Result<()> {
     let project = worker.config.source(&repository.name).unwrap_or(source).project();
-    let Some(id) = pulls::save(db, repository.id, project, pull).await? else { return Ok(()) };
+    let Some(id) = pull_requests::save(db, repository.id, project, pull).await? else {
+        return Ok(());
+    };
     let home = Home {
         repository: &repository.name,
         upstream: worker.config.upstream_of(repository),
@@ -101,7 +105,7 @@ pub async fn save(
     let found = texts.iter().flat_map(|(origin, text)| {
         worker.config.tickets.mentions(text, TicketScope::of(repository), *origin)
     });
-    pulls::save_mentions(
+    pull_requests::save_mentions(
         db,
         repository.id,
         pull.number,

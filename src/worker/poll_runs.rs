@@ -14,9 +14,12 @@ use crate::{
     model::{Repository, Time, workflow_stem},
     recognize::glob,
     store::{
-        commits,
-        http_pages::{self, SeenPage},
-        pulls, workflow_runs,
+        ci::{
+            commits,
+            http_pages::{self, SeenPage},
+            workflow_runs,
+        },
+        pulls::pull_requests,
     },
 };
 
@@ -125,7 +128,7 @@ async fn read_window(
                         .await?
                     }
                     Some(commit) => {
-                        pulls::save_commit(&mut transaction, repository.id, &commit).await?
+                        pull_requests::save_commit(&mut transaction, repository.id, &commit).await?
                     }
                     None => {}
                 }

@@ -7,7 +7,7 @@ use crate::{
     clients::github::{or_none, wire},
     config::Source,
     model::{PortRef, PullId, RepoName, Repository},
-    store::{Db, changes, repositories},
+    store::{Db, ci::repositories, pulls::changes},
 };
 
 pub async fn save(

@@ -11,7 +11,10 @@ use crate::{
         TicketScope,
         ports::{self, Home},
     },
-    store::{changes, pulls, repositories},
+    store::{
+        ci::repositories,
+        pulls::{changes, pull_requests},
+    },
 };
 
 /// One with more is a merge of branches.
@@ -40,7 +43,8 @@ pub async fn run(
         .flat_map(|(text, origin)| worker.config.tickets.mentions(text, scope, origin))
         .collect();
     let mut transaction = worker.store.begin().await?;
-    pulls::save_mentions(&mut transaction, repository.id, number, &origins, &mentions).await?;
+    pull_requests::save_mentions(&mut transaction, repository.id, number, &origins, &mentions)
+        .await?;
     let id = changes::find(&mut transaction, &repository.name, number)
         .await?
         .context("the pull request is not stored")?;
@@ -97,7 +101,8 @@ pub async fn of_commit(
         listed.into_iter().flatten().filter(|pull| pull.is_of(&repository.name)).map(Pull::from);
     let merged = own.filter(|pull| pull.merged_at.is_some()).min_by_key(|pull| pull.merged_at);
     // GitHub does not list a pull request that a bot has landed; the commit's message does.
-    let named = pulls::named_by_commit(&mut *worker.store.db().await?, repository.id, sha).await?;
+    let named =
+        pull_requests::named_by_commit(&mut *worker.store.db().await?, repository.id, sha).await?;
     let pull = match (merged, named) {
         (None, Some(number)) => {
             or_none(worker.github.get::<wire::Pull>(&url(format!("/pulls/{number}"))).await)?
@@ -108,6 +113,6 @@ pub async fn of_commit(
     let Some(pull) = pull else { return Ok(()) };
     let mut transaction = worker.store.begin().await?;
     poll_pulls::save(worker, &mut transaction, source, &repository, &pull).await?;
-    pulls::link_commit(&mut transaction, repository.id, sha, pull.number).await?;
+    pull_requests::link_commit(&mut transaction, repository.id, sha, pull.number).await?;
     Ok(transaction.commit().await?)
 }

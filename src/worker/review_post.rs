@@ -8,7 +8,7 @@ use crate::{
     config::{Config, Weekly},
     model::Week,
     review,
-    store::{Store, reviews},
+    store::{Store, reviews::closed_reviews},
 };
 
 /// A post that was missed by more than this is left out.
@@ -27,7 +27,7 @@ pub async fn when_due(store: &Store, config: &Config) -> Result<()> {
     let week = Week::of((due - TimeDelta::days(1)).and_utc(), chrono_tz::UTC);
     // The claim is kept only if the message goes out.
     let mut transaction = store.begin().await?;
-    if reviews::claim_post(&mut transaction, week).await? {
+    if closed_reviews::claim_post(&mut transaction, week).await? {
         let review = review::load(&mut *store.db().await?, config, None, week).await?;
         chat::post(
             webhook,

@@ -10,7 +10,7 @@ use super::{Worker, task::Task};
 use crate::{
     clients::github,
     model::Time,
-    store::{
+    store::operations::{
         incidents,
         tasks::{self, Claimed, LEASE, Owner, Setback},
     },

@@ -15,9 +15,8 @@ use crate::{
     model::{Repository, RepositoryId},
     recognize::{TicketScope, glob},
     store::{
-        commits, repositories,
-        skip_lists::{self, Scan, SkipSource, UnreadPull},
-        workflow_runs,
+        ci::{commits, repositories, workflow_runs},
+        skips::lists::{self, Scan, SkipSource, UnreadPull},
     },
 };
 
@@ -48,8 +47,7 @@ pub async fn run(worker: &Worker, source: &Source, repository: RepositoryId) -> 
             )
             .await?;
     }
-    let pulls =
-        skip_lists::unread_pulls(&mut *worker.store.db().await?, reader.repository.id).await?;
+    let pulls = lists::unread_pulls(&mut *worker.store.db().await?, reader.repository.id).await?;
     for pull in
         pulls.into_iter().filter(|pull| heads.iter().any(|(branch, _)| *branch == pull.base_branch))
     {
@@ -88,10 +86,10 @@ impl Reader {
         let settings = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.source.skips);
         let own = SkipSource { settings: &settings, ..self.skip_source(branch) };
         let mut db = self.worker.store.db().await?;
-        if skip_lists::is_current(&mut db, &own, head).await? {
+        if lists::is_current(&mut db, &own, head).await? {
             return Ok(());
         }
-        let known = skip_lists::with_origin(&mut db, self.repository.id, branch).await?;
+        let known = lists::with_origin(&mut db, self.repository.id, branch).await?;
         let newest = commits::newest(&mut db, self.repository.id, branch).await?;
         // A commit can land some time after its date.
         let since = newest.map_or(Utc::now() - DORMANT_AFTER, |newest| newest - TimeDelta::days(3));
@@ -118,7 +116,7 @@ impl Reader {
         transaction.commit().await?;
         for (source, scan) in self.by_project(own, scan) {
             let mut transaction = self.worker.store.begin().await?;
-            for commit in skip_lists::save(&mut transaction, &source, &scan, Utc::now()).await? {
+            for commit in lists::save(&mut transaction, &source, &scan, Utc::now()).await? {
                 Task::PullsOfCommit { repository: self.repository.id, sha: commit.sha }
                     .enqueue(&mut transaction, &self.source)
                     .await?;
@@ -150,19 +148,13 @@ impl Reader {
         parts.retain(|(_, scan)| !scan.lists.is_empty());
         for (source, scan) in &parts {
             let mut transaction = self.worker.store.begin().await?;
-            skip_lists::save(&mut transaction, source, scan, Utc::now()).await?;
+            lists::save(&mut transaction, source, scan, Utc::now()).await?;
             transaction.commit().await?;
         }
         let projects: Vec<&str> = parts.iter().map(|(source, _)| source.project).collect();
         let mut transaction = self.worker.store.begin().await?;
-        skip_lists::mark_pull_read(
-            &mut transaction,
-            self.repository.id,
-            &pull,
-            &removes,
-            &projects,
-        )
-        .await?;
+        lists::mark_pull_read(&mut transaction, self.repository.id, &pull, &removes, &projects)
+            .await?;
         Ok(transaction.commit().await?)
     }
 

@@ -10,7 +10,7 @@ use crate::{
     model::{RepositoryId, Time},
     store::{
         Db,
-        tasks::{self, NewTask},
+        operations::tasks::{self, NewTask},
     },
 };
 

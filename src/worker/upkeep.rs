@@ -19,9 +19,12 @@ use crate::{
     model::{RepoName, TicketState},
     store::{
         Store,
-        failures::FailureFilter,
-        inbox, skip_evidence,
-        ticket_states::{self, Due},
+        failures::{
+            inbox,
+            open_failures::FailureFilter,
+            ticket_states::{self, Due},
+        },
+        skips::evidence,
     },
 };
 
@@ -69,7 +72,7 @@ impl Upkeep {
         loop {
             let round = async {
                 let mut is_stale =
-                    skip_evidence::has_changed_lanes(&mut *self.store.db().await?).await?;
+                    evidence::has_changed_lanes(&mut *self.store.db().await?).await?;
                 if Instant::now() >= tickets_due {
                     tickets_due = Instant::now() + TICKETS_EVERY;
                     is_stale |= self.refresh_tickets(TICKET_AGE).await?;

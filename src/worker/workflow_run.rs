@@ -10,7 +10,7 @@ use crate::{
     config::Source,
     ingest::{attribution, placement::Placer},
     model::{Job, JobState, Purpose, RepositoryId},
-    store::{artifacts, jobs, repositories, workflow_runs},
+    store::ci::{artifacts, jobs, repositories, workflow_runs},
 };
 
 /// A run can show as finished while jobs are still going. One that stays so has been abandoned.

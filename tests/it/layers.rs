@@ -13,10 +13,11 @@ fn allowed(module: &str) -> String {
         "recognize" | "demo" => "model".into(),
         "reports" | "skips" | "triage" | "config" => "model recognize".into(),
         "clients" => "model config".into(),
+        "postgres" => "config".into(),
         "store" => PURE.into(),
         "ingest" | "review" => format!("{PURE} config clients store"),
         "worker" | "web" => format!("{} ingest review", allowed("ingest")),
-        "cli" => format!("{} worker web demo", allowed("web")),
+        "cli" => format!("{} worker web demo postgres", allowed("web")),
         other => panic!("{other} has no place in the table"),
     }
 }

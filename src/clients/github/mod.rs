@@ -19,15 +19,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::Url;
 
+pub use self::{
+    error::{Error, or_none},
+    limits::{Limits, Quota},
+};
 use super::{root_cause, storage::Storage};
 use crate::{
     config::{Config, Secret},
     model::text::regex,
-};
-
-pub use self::{
-    error::{Error, or_none},
-    limits::{Limits, Quota},
 };
 
 const MAX_PAGE_BYTES: usize = 64 * 1024 * 1024;

@@ -9,12 +9,11 @@ mod reports;
 mod sources;
 mod tickets;
 
-pub use tickets::{known_issues, tickets};
-
 use std::path::Path;
 
 use anyhow::Result;
 use chrono::{SubsecRound, TimeDelta};
+pub use tickets::{known_issues, tickets};
 
 use self::plot::{Branch, Day, Landing, Project, Rig, TODAY};
 use super::{

@@ -8,7 +8,6 @@ mod json;
 mod json_checks;
 mod storage;
 
-use futures_util::StreamExt;
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -24,12 +23,12 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
+use futures_util::StreamExt;
 use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinSet};
 
-use super::world::{JiraIssue, Repo};
-
 pub use self::json::workflow_id;
+use super::world::{JiraIssue, Repo};
 
 /// The only token that it accepts.
 pub const TOKEN: &str = "stand-in-token";

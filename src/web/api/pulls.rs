@@ -13,9 +13,11 @@ use crate::{
     model::PullId,
     store::{
         Window,
-        backports::Backport,
-        pull_details::{self, PullBrief},
-        pull_report::PullReport,
+        pulls::{
+            backports::Backport,
+            report::PullReport,
+            summaries::{self, PullBrief},
+        },
     },
     web::{
         backports,
@@ -49,7 +51,7 @@ pub fn declare(api: &mut Routes) {
 async fn list(call: Call) -> PageResult<Listed<PullBrief>> {
     let seek = Seek::<PullId>::of(&call)?;
     Ok(seek.page(
-        pull_details::below(
+        summaries::below(
             &mut *call.db().await?,
             call.params.get("project"),
             seek.after,

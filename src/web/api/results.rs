@@ -13,17 +13,21 @@ use crate::{
     recognize::repro,
     store::{
         Db, Window,
-        diffs::Diff,
-        failures::{self, FailureFilter, OpenFailure, StateCounts},
-        inbox,
-        lanes::LiveLane,
-        outcomes::Outcomes,
-        pull_details::{self, PullBrief},
-        run_details::{self, Check, Origin, RunJob, RunReport},
-        runners::{self, RunnerRow},
-        runs::{self, RunFilter, RunSummary},
-        skip_ledger::{self, Skip, SkipFilter},
-        tests::{self, HistoryPoint, SeenError},
+        ci::runners::{self, RunnerRow},
+        failures::{
+            inbox,
+            open_failures::{self, FailureFilter, OpenFailure, StateCounts},
+        },
+        pulls::summaries::{self, PullBrief},
+        results::{
+            diffs::Diff,
+            lanes::LiveLane,
+            outcomes::Outcomes,
+            run_details::{self, Check, Origin, RunJob, RunReport},
+            runs::{self, RunFilter, RunSummary},
+            tests::{self, HistoryPoint, SeenError},
+        },
+        skips::ledger::{self, Skip, SkipFilter},
     },
     web::{
         compare::Compared,
@@ -77,7 +81,7 @@ struct LaneState {
 async fn lanes(call: Call) -> PageResult<Listed<LaneState>> {
     let mut db = call.db().await?;
     let (counts, untriaged) = (
-        failures::counts_by_lane(&mut db, FailureFilter::default()).await?,
+        open_failures::counts_by_lane(&mut db, FailureFilter::default()).await?,
         inbox::counts_by_lane(&mut db).await?,
     );
     let state = |lane: LiveLane| LaneState {
@@ -85,7 +89,7 @@ async fn lanes(call: Call) -> PageResult<Listed<LaneState>> {
         untriaged: untriaged.get(&lane.id).copied().unwrap_or(0),
         lane,
     };
-    let all = crate::store::lanes::live(&mut db, call.params.get("project")).await?;
+    let all = crate::store::results::lanes::live(&mut db, call.params.get("project")).await?;
     Seek::among(&call, all.into_iter().map(state).collect(), |one| one.lane.id)
 }
 
@@ -101,7 +105,7 @@ async fn open_failures(call: Call) -> PageResult<Listed<OpenFailure>> {
         causes: cause.as_ref().map(std::slice::from_ref),
         test: None,
     };
-    let found = failures::after(
+    let found = open_failures::after(
         &mut *call.db().await?,
         filter,
         seek.after.unwrap_or_default(),
@@ -212,7 +216,7 @@ struct LaneHistory {
 async fn get_test(call: Call) -> PageResult<TestDetails> {
     let (id, mut db) = (TestId(call.id("test")?), call.db().await?);
     let test = tests::get(&mut db, id).await?.ok_or_else(|| call.missing("test"))?;
-    let lanes = crate::store::lanes::live(&mut db, Some(&test.project)).await?;
+    let lanes = crate::store::results::lanes::live(&mut db, Some(&test.project)).await?;
     let mut history = tests::history(&mut db, test.key, &lanes, 45).await?;
     let errors = tests::errors(
         &mut db,
@@ -234,20 +238,20 @@ async fn get_test(call: Call) -> PageResult<TestDetails> {
             .into_iter()
             .filter_map(|lane| Some(LaneHistory { runs: history.remove(&lane.id)?, lane }))
             .collect(),
-        failures: failures::list(
+        failures: open_failures::list(
             &mut db,
             FailureFilter { test: Some(id), ..FailureFilter::default() },
             Window::ALL,
             &call.app.config.tickets,
         )
         .await?,
-        skips: skip_ledger::list(
+        skips: ledger::list(
             &mut db,
             SkipFilter { covering: Some(id), ..SkipFilter::default() },
             Window::ALL,
         )
         .await?,
-        pulls: pull_details::about(&mut db, None, Some(id)).await?,
+        pulls: summaries::about(&mut db, None, Some(id)).await?,
         test: test.name,
         project: test.project,
         errors,

@@ -18,7 +18,7 @@ use crate::{
         annotation_table::{self, Amendment},
         parity::{GapTest, ParityReport},
     },
-    store::{annotations, category_rules},
+    store::reviews::{annotations, category_rules},
     web::{
         categories,
         error::PageResult,

@@ -12,11 +12,13 @@ use super::{
 use crate::{
     model::{SkipId, TestId, TestName},
     store::{
-        Window, coverage,
+        Window,
         events::{self, Event},
-        skip_details, skip_evidence,
-        skip_ledger::{self, Skip},
-        tests,
+        results::tests,
+        skips::{
+            coverage, details, evidence,
+            ledger::{self, Skip},
+        },
     },
     triage::skip_evidence::Standing,
     web::{error::PageResult, new_skip, skip, skips},
@@ -52,7 +54,7 @@ async fn list(call: Call) -> PageResult<Listed<Skip>> {
         skips::chosen(&skips::in_scope(&call.app, &mut db, &call.params).await?, &call.params)?,
         |id| *id,
     )?;
-    let skips = skip_ledger::get(&mut db, &ids.items).await?;
+    let skips = ledger::get(&mut db, &ids.items).await?;
     Ok(ids.with(skips))
 }
 
@@ -69,8 +71,8 @@ struct SkipDetails {
 
 async fn get(call: Call) -> PageResult<SkipDetails> {
     let (id, mut db) = (SkipId(call.id("skip")?), call.db().await?);
-    let skip = skip_ledger::get(&mut db, &[id]).await?.pop().ok_or_else(|| call.missing("skip"))?;
-    let lanes = skip_evidence::of_skip(&mut db, id).await?;
+    let skip = ledger::get(&mut db, &[id]).await?.pop().ok_or_else(|| call.missing("skip"))?;
+    let lanes = evidence::of_skip(&mut db, id).await?;
     Ok(SkipDetails {
         standings: Standing::per_target(
             &skip.scope,
@@ -80,11 +82,11 @@ async fn get(call: Call) -> PageResult<SkipDetails> {
                 .collect::<Vec<_>>(),
             &call.app.config.targets,
         ),
-        patch: skip_details::source(&mut db, id)
+        patch: details::source(&mut db, id)
             .await?
             .removal
             .map(|hunk| crate::skips::patch(&skip.path, &hunk)),
-        twins: skip_details::twins(&mut db, id).await?,
+        twins: details::twins(&mut db, id).await?,
         events: events::of(&mut db, &[format!("skip {id}")]).await?,
         skip,
     })

@@ -14,13 +14,16 @@ use super::{
 use crate::{
     model::{Cause, CauseId, IssueId, Target},
     store::{
-        Db, Window, cause_edits, causes,
+        Db, Window,
         events::Event,
-        failures::{self, CauseGroup, FailureFilter},
-        inbox::{self, InboxCause},
-        known_issues::{self, Catch, IssueFilter, Revision, StoredIssue},
-        lanes,
-        tickets::{self, Flag, Ticket},
+        failures::{
+            cause_edits, causes,
+            inbox::{self, InboxCause},
+            known_issues::{self, Catch, IssueFilter, Revision, StoredIssue},
+            open_failures::{self, CauseGroup, FailureFilter},
+            tickets::{self, Flag, Ticket},
+        },
+        results::lanes,
     },
     web::{
         access::Actor,
@@ -91,7 +94,7 @@ async fn list_causes(call: Call) -> PageResult<Listed<CauseGroup>> {
     let targets = call.params.targets(&call.app.config)?;
     Seek::among(
         &call,
-        failures::causes(&mut *call.db().await?, filter(&call, &targets), Window::ALL).await?,
+        open_failures::causes(&mut *call.db().await?, filter(&call, &targets), Window::ALL).await?,
         |cause| cause.id,
     )
 }

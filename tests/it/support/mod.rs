@@ -13,7 +13,7 @@ use std::{
 
 use gfxtriage::internal::{
     ScratchDatabase, Store,
-    private::{PrivatePostgres, Settings},
+    postgres::{PrivatePostgres, Settings},
     standin::{StandIn, TOKEN},
     world::Repo,
 };

@@ -1,0 +1,10 @@
+//! Repositories, their commits, and what CI ran on them.
+
+pub mod artifacts;
+pub mod commits;
+pub mod http_pages;
+pub mod jobs;
+pub mod lost_jobs;
+pub mod repositories;
+pub mod runners;
+pub mod workflow_runs;

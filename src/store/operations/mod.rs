@@ -1,0 +1,8 @@
+//! What it takes to run the product: access, the queue, backups and retention.
+
+pub mod backup;
+pub mod credentials;
+pub mod incidents;
+pub mod retention;
+pub mod status;
+pub mod tasks;

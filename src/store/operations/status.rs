@@ -1,0 +1,154 @@
+//! Whether the data is fresh, and what could not be read.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    model::Time,
+    store::{Db, Result, Window},
+};
+
+#[derive(Serialize, JsonSchema)]
+pub struct SourceStatus {
+    pub name: String,
+    pub web_url: Option<String>,
+    pub polled_at: Option<Time>,
+    pub newest_run: Option<Time>,
+    pub runs: i64,
+    pub pulls: i64,
+    pub skips: i64,
+}
+
+pub async fn sources(db: &mut Db) -> Result<Vec<SourceStatus>> {
+    sqlx::query_as!(
+        SourceStatus,
+        r#"SELECT name, web_url, polled_at,
+                  (SELECT max(latest_ran_at) FROM lane WHERE repository_id = r.id) AS newest_run,
+                  (SELECT count(*) FROM lane JOIN run ON run.lane_id = lane.id WHERE repository_id = r.id) AS "runs!",
+                  (SELECT count(*) FROM pull WHERE repository_id = r.id) AS "pulls!",
+                  (SELECT count(*) FROM current_skip WHERE repository_id = r.id) AS "skips!"
+           FROM repository r WHERE github_id IS NOT NULL ORDER BY lower(name)"#
+    )
+    .fetch_all(db)
+    .await
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct WorkerStatus {
+    pub database_up_since: Time,
+    pub waiting: i64,
+    pub running: i64,
+    pub retrying: i64,
+    pub allowed: Option<i32>,
+    pub remaining: Option<i32>,
+    pub resets_at: Option<Time>,
+    pub paused_until: Option<Time>,
+}
+
+pub async fn worker(db: &mut Db) -> Result<WorkerStatus> {
+    sqlx::query_as!(
+        WorkerStatus,
+        r#"SELECT pg_postmaster_start_time() AS "database_up_since!", waiting AS "waiting!", running AS "running!", retrying AS "retrying!", allowed, remaining, resets_at,
+                  CASE WHEN paused_until > now() THEN paused_until END AS paused_until
+           FROM github_quota, (
+               SELECT count(*) FILTER (WHERE owner IS NULL AND last_error IS NULL) AS waiting,
+                      count(*) FILTER (WHERE owner IS NOT NULL) AS running,
+                      count(*) FILTER (WHERE owner IS NULL AND last_error IS NOT NULL) AS retrying
+               FROM task WHERE given_up_at IS NULL) queue"#
+    )
+    .fetch_one(db)
+    .await
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Problem {
+    pub subject: String,
+    pub problem: String,
+    pub url: Option<String>,
+    pub at: Time,
+    /// How many problems there are in all.
+    #[serde(skip)]
+    pub of_problems: i64,
+}
+
+/// Artifacts, jobs, tasks and skip lists that could not be read, since the given time, newest first.
+pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Problem>> {
+    sqlx::query_as!(
+        Problem,
+        r#"SELECT subject AS "subject!", problem AS "problem!", url, at AS "at!", count(*) OVER () AS "of_problems!"
+           FROM (
+               SELECT 'artifact ' || a.name || ' of ' || r.name || ' run ' || w.id AS subject, a.problem, w.url, a.handled_at AS at
+               FROM artifact a JOIN workflow_run w ON w.id = a.workflow_run_id JOIN repository r ON r.id = w.repository_id
+               WHERE a.problem IS NOT NULL
+               UNION ALL
+               SELECT 'job ' || job.name || ' of ' || r.name || ' run ' || w.id, job.problem, job.url, job.read_at
+               FROM job JOIN workflow_run w ON w.id = job.workflow_run_id JOIN repository r ON r.id = w.repository_id
+               WHERE job.problem IS NOT NULL
+               UNION ALL
+            SELECT count(*) || ' ticket(s), such as ' || min(key), problem, NULL, max(asked_at) FROM ticket WHERE problem IS NOT NULL GROUP BY problem
+            UNION ALL
+            SELECT description, last_error, NULL, coalesce(given_up_at, due_at) FROM task WHERE last_error IS NOT NULL
+               UNION ALL
+               SELECT 'skip list ' || list.path || ' of ' || coalesce(r.name, s.folder) || ' ' || s.branch, list.problem,
+                      r.web_url || '/blob/' || s.commit_sha || '/' || list.path, s.read_at
+               FROM skip_list list JOIN skip_source s ON s.id = list.source_id LEFT JOIN repository r ON r.id = s.repository_id
+               WHERE list.problem IS NOT NULL
+           ) found
+           WHERE at >= $1 ORDER BY at DESC, subject OFFSET $2 LIMIT $3"#,
+        since,
+        window.offset,
+        window.limit,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The shards and repeats of one job.
+#[derive(Serialize, JsonSchema)]
+pub struct UnplacedJob {
+    pub repository: String,
+    pub workflow_path: String,
+    pub name: String,
+    pub labels: String,
+    pub url: Option<String>,
+    pub jobs: i64,
+    pub last_at: Option<Time>,
+    /// Its results are stored, under the target `unknown`.
+    pub is_stored: bool,
+    #[serde(skip)]
+    pub of_kinds: i64,
+}
+
+/// GPU jobs of the last 30 days that no rule placed, or whose target nothing tells. Newest first.
+pub async fn unplaced_jobs(db: &mut Db, window: Window) -> Result<Vec<UnplacedJob>> {
+    sqlx::query_as!(
+        UnplacedJob,
+        r#"SELECT r.name AS repository, w.workflow_path, min(job.name) AS "name!", array_to_string(job.labels, ', ') AS "labels!",
+                  (array_agg(job.url ORDER BY job.started_at DESC))[1] AS url, count(*) AS "jobs!",
+                  max(job.started_at) AS last_at, bool_or(job.state = 'read') AS "is_stored!", count(*) OVER () AS "of_kinds!"
+           FROM (SELECT id FROM job WHERE state = 'unplaced' AND started_at > now() - interval '30 days'
+                 UNION
+                 SELECT report.job_id FROM lane JOIN run ON run.lane_id = lane.id JOIN report ON report.run_id = run.id
+                 WHERE lane.target = 'unknown' AND lane.purpose <> 'ignored' AND run.ran_at > now() - interval '30 days') found
+           JOIN job USING (id) JOIN workflow_run w ON w.id = job.workflow_run_id JOIN repository r ON r.id = w.repository_id
+           GROUP BY r.name, w.workflow_path, job.series, job.labels
+           ORDER BY last_at DESC, 3 OFFSET $1 LIMIT $2"#,
+        window.offset,
+        window.limit,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The database's clock, which stamps the problems.
+pub async fn now(db: &mut Db) -> Result<Time> {
+    sqlx::query_scalar!(r#"SELECT now() AS "now!""#).fetch_one(db).await
+}
+
+pub async fn server_version(db: &mut Db) -> Result<String> {
+    sqlx::query_scalar!(
+        r#"SELECT split_part(current_setting('server_version'), ' ', 1) AS "version!""#
+    )
+    .fetch_one(db)
+    .await
+}

@@ -1,0 +1,124 @@
+//! Projects and lanes.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    model::{Lane, LaneId, ProjectId, RepositoryId, RunId, Target, Time},
+    store::{Db, LockClass, Result},
+};
+
+/// Finds or makes a project, and keeps other writers out of it until the transaction ends. Under
+/// this lock, names get their ids and derived rows are brought up to date without races.
+pub async fn lock_project(db: &mut Db, name: &str) -> Result<ProjectId> {
+    sqlx::query!("SELECT pg_advisory_xact_lock($1, hashtext($2))", LockClass::Project as i32, name)
+        .execute(&mut *db)
+        .await?;
+    let id = sqlx::query_scalar!(
+        r#"WITH known AS (SELECT id FROM project WHERE name = $1),
+           made AS (INSERT INTO project (name) SELECT $1 WHERE NOT EXISTS (SELECT FROM known) RETURNING id)
+           SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
+        name
+    );
+    Ok(id.fetch_one(db).await?.into())
+}
+
+pub async fn project_names(db: &mut Db) -> Result<Vec<String>> {
+    sqlx::query_scalar!(
+        "SELECT name FROM project
+         WHERE EXISTS (SELECT FROM lane WHERE project_id = project.id)
+            OR EXISTS (SELECT FROM skip_source WHERE project_id = project.id)
+            OR EXISTS (SELECT FROM pull WHERE pull.project = project.name)
+         ORDER BY name"
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub(in crate::store) async fn find_or_create(
+    db: &mut Db,
+    project: ProjectId,
+    lane: &Lane,
+) -> Result<LaneId> {
+    let id = sqlx::query_scalar!(
+        r#"WITH known AS (
+               SELECT id FROM lane
+               WHERE (project_id, coalesce(repository_id, 0), branch, coalesce(pull_number, -1), target, variant, purpose)
+                 = ($1, coalesce($2, 0), $3, coalesce($4, -1), $5, $6, $7)
+           ), made AS (
+               INSERT INTO lane (project_id, repository_id, branch, pull_number, target, variant, purpose)
+               SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
+           )
+           SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
+        project.0,
+        lane.repository.map(|id| id.0),
+        lane.branch,
+        lane.pull_number,
+        lane.target.as_str(),
+        lane.variant,
+        lane.purpose.as_str(),
+    );
+    Ok(id.fetch_one(db).await?.into())
+}
+
+pub(in crate::store) async fn remove_if_empty(db: &mut Db, lane: LaneId) -> Result<()> {
+    sqlx::query!(
+        "WITH emptied AS (DELETE FROM lane WHERE id = $1 AND latest_run_id IS NULL RETURNING id)
+        DELETE FROM open_failure WHERE lane_id IN (SELECT id FROM emptied)",
+        lane.0
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// A branch's lane that is still in use.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct LiveLane {
+    pub id: LaneId,
+    pub project: String,
+    #[serde(skip)]
+    pub repository_id: Option<RepositoryId>,
+    pub repository: Option<String>,
+    pub branch: String,
+    pub target: Target,
+    pub variant: String,
+    pub latest_run: RunId,
+    pub latest_ran_at: Time,
+    pub complete: bool,
+    pub shards: i32,
+    pub reported_shards: i32,
+    pub infrastructure_failures: i32,
+    /// Its failures cannot fail CI.
+    pub muted: bool,
+    /// It has missed its usual cadence.
+    pub dark: bool,
+}
+
+impl LiveLane {
+    pub fn is_on_branch_of(&self, other: &Self) -> bool {
+        (&self.project, self.repository_id, &self.branch)
+            == (&other.project, other.repository_id, &other.branch)
+    }
+}
+
+/// By project, with each repository's default branch before its others.
+pub async fn live(db: &mut Db, project: Option<&str>) -> Result<Vec<LiveLane>> {
+    sqlx::query_as!(
+        LiveLane,
+        r#"SELECT l.id AS "id!", p.name AS project, l.repository_id AS "repository_id: _",
+                  r.name AS "repository?", l.branch AS "branch!", l.target AS "target!",
+                  l.variant AS "variant!", run.id AS latest_run, run.ran_at AS latest_ran_at, run.complete, run.shards, run.reported_shards,
+                  run.infrastructure_failures, run.muted, coalesce(l.dark_after < now(), false) AS "dark!"
+           FROM live_lane l
+           JOIN project p ON p.id = l.project_id
+           JOIN run ON run.id = l.latest_run_id
+           LEFT JOIN repository r ON r.id = l.repository_id
+           WHERE $1::text IS NULL OR p.name = $1
+           ORDER BY p.name, NOT bool_or(l.branch IN ('main', 'master')) OVER (PARTITION BY p.id, r.id), r.name,
+                    l.branch <> coalesce(r.default_branch, 'main'), l.branch DESC, l.target, l.variant"#,
+        project
+    )
+    .fetch_all(db)
+    .await
+}

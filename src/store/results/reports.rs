@@ -1,0 +1,265 @@
+//! Stores reports in a run, and brings all that is derived from them up to date.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{
+    lanes,
+    moves::Mover,
+    names::{self, TestIds},
+    runs,
+    sets::{self, ResultSet, SetHash},
+};
+use crate::{
+    model::{
+        Cause, Counts, FileId, FileResults, Lane, NewRun, Outcome, ProjectId, Report, RunId,
+        TestName,
+    },
+    recognize::causes,
+    store::{
+        Db, Result,
+        failures::{sightings, streaks},
+        hash64,
+    },
+    triage::retries::Attempt,
+};
+
+pub struct NewReport {
+    /// A run takes each key once.
+    pub key: String,
+    pub name: String,
+    pub job_id: Option<i64>,
+    pub attempt: Attempt,
+    pub report: Report,
+}
+
+pub struct Saved {
+    pub run: RunId,
+    /// How many of the reports the run did not have yet.
+    pub added: usize,
+}
+
+/// One test file's results in one report.
+struct Part<'a> {
+    report_id: i64,
+    file: FileId,
+    path: &'a str,
+    tests: &'a FileResults,
+    hash: SetHash,
+}
+
+/// Must be called in a transaction, so that a run is never seen half stored.
+pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport]) -> Result<Saved> {
+    let project = lanes::lock_project(db, &lane.project).await?;
+    let lane_id = lanes::find_or_create(db, project, lane).await?;
+    let run_id = runs::find_or_create(db, lane_id, run).await?;
+    let added = insert_reports(db, run_id, reports).await?;
+    if !added.is_empty() {
+        insert_results(db, project, run_id, &added).await?;
+        sightings::record(db, lane_id, run_id).await?;
+        let outcomes = runs::settle(db, run_id).await?;
+        streaks::update(db, lane_id, run_id, &outcomes).await?;
+    }
+    Ok(Saved { run: run_id, added: added.len() })
+}
+
+/// Takes back what an earlier reading of the job stored under this key.
+pub async fn remove_of_job(db: &mut Db, job: i64, key: &str) -> Result<()> {
+    let stored =
+        sqlx::query_scalar!("SELECT id FROM report WHERE job_id = $1 AND key = $2", job, key);
+    let mut mover = Mover::default();
+    for report in stored.fetch_all(&mut *db).await? {
+        mover.remove_report(db, report).await?;
+    }
+    mover.finish(db).await
+}
+
+/// The same for the same results, however they were written.
+pub fn digest(results: &crate::model::Results) -> String {
+    let sets: std::collections::BTreeMap<_, _> =
+        results.files.iter().map(|(path, tests)| (path, sets::hash(tests))).collect();
+    let failed: Vec<TestName> =
+        results.with_outcome(Outcome::Failed).into_iter().map(|(test, _)| test).collect();
+    format!("{:016x}", hash64(&[&format!("{sets:?} {failed:?}")]))
+}
+
+/// `unnest` would flatten an array of arrays.
+fn array_text(counts: Counts) -> Option<String> {
+    (counts.total() > 0)
+        .then(|| format!("{{{}}}", counts.to_array().map(|count| count.to_string()).join(",")))
+}
+
+async fn insert_reports<'a>(
+    db: &mut Db,
+    run: RunId,
+    reports: &'a [NewReport],
+) -> Result<Vec<(i64, &'a Report)>> {
+    let counts: Vec<_> = reports.iter().map(|new| new.report.counts()).collect();
+    let rows = sqlx::query!(
+        "INSERT INTO report (run_id, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
+         SELECT $1, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed::integer[]
+         FROM unnest($2::text[], $3::bigint[], $4::text[], $5::text[], $6::boolean[],
+                                  $7::bigint[], $8::bigint[], $9::integer[], $10::integer[], $11::text[])
+             new (key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
+         ON CONFLICT DO NOTHING RETURNING id, key",
+        run.0,
+        &reports.iter().map(|new| new.key.as_str()).collect::<Vec<_>>() as &[&str],
+        &reports.iter().map(|new| new.job_id).collect::<Vec<_>>() as &[Option<i64>],
+        &reports.iter().map(|new| new.name.as_str()).collect::<Vec<_>>() as &[&str],
+        &reports.iter().map(|new| &*new.report.format).collect::<Vec<_>>() as &[&str],
+        &reports.iter().map(|new| new.report.truncated).collect::<Vec<_>>(),
+        &reports.iter().map(|new| new.attempt.group).collect::<Vec<_>>(),
+        &reports.iter().map(|new| new.attempt.position).collect::<Vec<_>>(),
+        &counts.iter().map(|counts| counts.total()).collect::<Vec<_>>(),
+        &counts.iter().map(|counts| counts.failed).collect::<Vec<_>>(),
+        &reports.iter().map(|new| array_text(new.report.unnamed)).collect::<Vec<_>>() as &[Option<String>],
+    );
+    let mut ids: HashMap<String, i64> =
+        rows.fetch_all(db).await?.into_iter().map(|row| (row.key, row.id)).collect();
+    Ok(reports.iter().filter_map(|new| Some((ids.remove(&new.key)?, &new.report))).collect())
+}
+
+async fn insert_results(
+    db: &mut Db,
+    project: ProjectId,
+    run: RunId,
+    reports: &[(i64, &Report)],
+) -> Result<()> {
+    let all_files = || {
+        reports
+            .iter()
+            .flat_map(|(id, report)| report.results.files.iter().map(move |file| (*id, file)))
+    };
+    let paths: HashSet<&str> = all_files().map(|(_, (path, _))| path.as_str()).collect();
+    let file_ids = names::file_ids(db, project, &Vec::from_iter(paths)).await?;
+    let parts: Vec<Part<'_>> = all_files()
+        .map(|(report_id, (path, tests))| Part {
+            report_id,
+            file: file_ids[path],
+            path,
+            tests,
+            hash: sets::hash(tests),
+        })
+        .collect();
+
+    let wanted: Vec<_> = parts.iter().map(|part| (part.file, part.hash)).collect();
+    let mut set_ids = sets::find(db, &wanted).await?;
+    let (known, novel): (Vec<&Part<'_>>, Vec<_>) =
+        parts.iter().partition(|p| set_ids.contains_key(&(p.file, p.hash)));
+    let mut needing_ids: Vec<(FileId, &str)> = Vec::new();
+    let mut reasons = HashSet::default();
+    for part in &novel {
+        needing_ids.extend(part.tests.keys().map(|name| (part.file, &**name)));
+        let skipped = part.tests.values().filter(|result| result.outcome == Outcome::Skipped);
+        reasons.extend(skipped.filter_map(|result| result.message.as_deref()));
+    }
+    let mut whole_files: HashSet<FileId> = novel.iter().map(|part| part.file).collect();
+    for part in &known {
+        let before = needing_ids.len();
+        let failures = part.tests.iter().filter(|(_, result)| result.outcome.had_failure());
+        needing_ids.extend(failures.map(|(name, _)| (part.file, &**name)));
+        whole_files
+            .extend((needing_ids.len() - before > part.tests.len() / 4).then_some(part.file));
+    }
+    let test_ids = TestIds::intern(db, project, &whole_files, needing_ids.into_iter()).await?;
+    let reason_ids = names::reason_ids(db, reasons).await?;
+    for part in novel {
+        if let std::collections::hash_map::Entry::Vacant(slot) =
+            set_ids.entry((part.file, part.hash))
+        {
+            let set = ResultSet::of(part.file, part.tests, &test_ids, &reason_ids)?;
+            slot.insert(sets::insert(db, part.file, part.hash, &set).await?);
+        }
+    }
+    sqlx::query!(
+        "INSERT INTO report_file (run_id, report_id, file_id, set_id)
+         SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::bigint[])",
+        run.0,
+        &parts.iter().map(|part| part.report_id).collect::<Vec<_>>(),
+        &parts.iter().map(|part| part.file.0).collect::<Vec<_>>(),
+        &wanted.iter().map(|set| set_ids[set].0).collect::<Vec<_>>(),
+    )
+    .execute(&mut *db)
+    .await?;
+    insert_failures(db, run, &parts, &test_ids).await
+}
+
+struct FailureRow {
+    report_id: i64,
+    file_id: i32,
+    test_id: i32,
+    outcome: &'static str,
+    cause_id: i64,
+    message_id: i64,
+}
+
+async fn insert_failures(
+    db: &mut Db,
+    run: RunId,
+    parts: &[Part<'_>],
+    test_ids: &TestIds,
+) -> Result<()> {
+    let mut rows = Vec::new();
+    let mut message_causes: HashMap<&str, Cause> = HashMap::default();
+    // Ordered by id: projects share these tables, and one order keeps them from deadlocking.
+    let mut causes = std::collections::BTreeMap::new();
+    let mut messages = std::collections::BTreeMap::new();
+    for part in parts {
+        for (name, result) in part.tests.iter().filter(|(_, result)| result.outcome.had_failure()) {
+            let (message, trace) = (result.message(), result.trace.as_deref().unwrap_or_default());
+            let of_message =
+                message_causes.entry(message).or_insert_with(|| causes::of_message(message));
+            let cause = causes::of_failure(of_message, &TestName::new(part.path, &**name));
+            let row = FailureRow {
+                report_id: part.report_id,
+                file_id: part.file.0,
+                test_id: test_ids.get(part.file, name)?.0,
+                outcome: result.outcome.as_str(),
+                cause_id: cause.id.0,
+                message_id: hash64(&[message, trace]),
+            };
+            messages.insert(row.message_id, (message, trace));
+            causes.insert(row.cause_id, cause);
+            rows.push(row);
+        }
+    }
+    if rows.is_empty() {
+        return Ok(());
+    }
+    rows.sort_unstable_by_key(|row| (row.file_id, row.test_id));
+    sqlx::query!(
+        "INSERT INTO cause (version, id, title, generic)
+         SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::boolean[]) ON CONFLICT DO NOTHING",
+        causes::VERSION,
+        &causes.keys().copied().collect::<Vec<_>>(),
+        &causes.values().map(|cause| cause.title.as_str()).collect::<Vec<_>>() as &[&str],
+        &causes.values().map(|cause| cause.generic).collect::<Vec<_>>(),
+    )
+    .execute(&mut *db)
+    .await?;
+    for batch in Vec::from_iter(messages).chunks(2000) {
+        sqlx::query!(
+            "INSERT INTO message (id, text, trace)
+             SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]) ON CONFLICT DO NOTHING",
+            &batch.iter().map(|(id, _)| *id).collect::<Vec<_>>(),
+            &batch.iter().map(|(_, (text, _))| *text).collect::<Vec<_>>() as &[&str],
+            &batch.iter().map(|(_, (_, trace))| *trace).collect::<Vec<_>>() as &[&str],
+        )
+        .execute(&mut *db)
+        .await?;
+    }
+    // The verdict is a first guess, right unless another report of the run has the test too.
+    sqlx::query!(
+        "INSERT INTO failure (run_id, report_id, file_id, test_id, outcome, verdict, cause_id, message_id)
+         SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::integer[], $5::text[], $5, $6::bigint[], $7::bigint[])",
+        run.0,
+        &rows.iter().map(|row| row.report_id).collect::<Vec<_>>(),
+        &rows.iter().map(|row| row.file_id).collect::<Vec<_>>(),
+        &rows.iter().map(|row| row.test_id).collect::<Vec<_>>(),
+        &rows.iter().map(|row| row.outcome).collect::<Vec<_>>() as &[&str],
+        &rows.iter().map(|row| row.cause_id).collect::<Vec<_>>(),
+        &rows.iter().map(|row| row.message_id).collect::<Vec<_>>(),
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}

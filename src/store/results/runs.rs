@@ -1,0 +1,218 @@
+//! Makes, counts, lists and deletes runs.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{completeness, lanes, outcomes::Outcomes, sets};
+use crate::{
+    model::{Counts, LaneId, NewRun, Outcome, Purpose, RunId, Target, Time},
+    store::{Db, Result, Window, failures::streaks},
+};
+
+pub(in crate::store) async fn find_or_create(
+    db: &mut Db,
+    lane: LaneId,
+    run: &NewRun,
+) -> Result<RunId> {
+    let id = sqlx::query_scalar!(
+        r#"WITH known AS (
+               UPDATE run SET rocm_version = greatest(rocm_version, $7) WHERE lane_id = $1 AND key = $2 RETURNING id
+           ), made AS (
+               INSERT INTO run (lane_id, key, workflow_run_id, commit_sha, committed_at, ran_at, rocm_version)
+               SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
+           )
+           SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
+        lane.0,
+        run.key,
+        run.workflow_run_id,
+        run.commit,
+        run.committed_at,
+        run.ran_at,
+        run.rocm_version,
+    );
+    Ok(id.fetch_one(db).await?.into())
+}
+
+/// Works out each test's outcome from all of the run's reports, and the run's counts.
+pub(in crate::store) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes> {
+    // First, so that nothing is read from what was kept of the run as it was.
+    sqlx::query!("UPDATE run SET revision = revision + 1 WHERE id = $1", run.0)
+        .execute(&mut *db)
+        .await?;
+    let outcomes = Outcomes::load(db, &[run], None).await?;
+    let contested: Vec<_> = (outcomes.tests_with_failures(run))
+        .filter(|key| outcomes.is_shared(run, key.file))
+        .filter_map(|key| Some((key, outcomes.get(run, key)?)))
+        .collect();
+    if !contested.is_empty() {
+        sqlx::query!(
+            "UPDATE failure SET verdict = CASE WHEN failure.report_id = settled.report_id THEN settled.outcome END
+             FROM unnest($2::integer[], $3::integer[], $4::bigint[], $5::text[]) settled (file_id, test_id, report_id, outcome)
+             WHERE (failure.run_id, failure.file_id, failure.test_id) = ($1, settled.file_id, settled.test_id)",
+            run.0,
+            &contested.iter().map(|(key, _)| key.file.0).collect::<Vec<_>>(),
+            &contested.iter().map(|(key, _)| key.test.0).collect::<Vec<_>>(),
+            &contested.iter().map(|(_, settled)| settled.report_id).collect::<Vec<_>>(),
+            &contested.iter().map(|(_, settled)| settled.outcome.as_str()).collect::<Vec<_>>() as &[&str],
+        )
+        .execute(&mut *db)
+        .await?;
+    }
+    let named = Counts::from_slice(
+        &[Outcome::Passed, Outcome::Failed, Outcome::Flaky, Outcome::Skipped, Outcome::Xfailed]
+            .map(|outcome| outcomes.with_outcome(run, outcome).len() as i32),
+    );
+    let unnamed = completeness::unnamed_counts(db, run).await?;
+    let counts = named + unnamed;
+    sqlx::query!(
+        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6, unnamed = $7 WHERE id = $1",
+        run.0,
+        counts.passed,
+        counts.failed,
+        counts.flaky,
+        counts.skipped,
+        counts.xfailed,
+        unnamed.total(),
+    )
+    .execute(&mut *db)
+    .await?;
+    completeness::update(db, run).await?;
+    Ok(outcomes)
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RunSummary {
+    pub id: RunId,
+    #[serde(skip)]
+    pub lane_id: LaneId,
+    pub project: String,
+    pub repository: Option<String>,
+    pub branch: String,
+    pub pull_number: Option<i32>,
+    pub target: Target,
+    pub variant: String,
+    pub commit: Option<String>,
+    #[serde(rename = "at")]
+    pub ran_at: Time,
+    pub rocm_version: Option<String>,
+    pub purpose: Purpose,
+    pub complete: bool,
+    /// Zero for imported files.
+    pub shards: i32,
+    pub reported_shards: i32,
+    pub infrastructure_failures: i32,
+    pub muted: bool,
+    pub counts: Counts,
+    /// How many of the results are counted, but not named.
+    pub unnamed: i32,
+}
+
+impl RunSummary {
+    /// The branch, or the pull request and the branch that it is for.
+    pub fn line_of_history(&self) -> String {
+        match self.pull_number {
+            None => self.branch.clone(),
+            Some(0) => format!("PR from {}", self.branch),
+            Some(number) => format!("PR #{number} for {}", self.branch),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct RunFilter<'a> {
+    pub id: Option<RunId>,
+    pub project: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub targets: Option<&'a [Target]>,
+    /// Only those that come after this time and id in the list.
+    pub after: Option<(Time, RunId)>,
+}
+
+/// Newest first.
+pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result<Vec<RunSummary>> {
+    let rows = sqlx::query!(
+        r#"SELECT run.id, run.lane_id, p.name AS project, r.name AS "repository?", l.branch, l.pull_number,
+                  l.target, l.variant, run.commit_sha, run.ran_at, run.rocm_version, run.complete,
+                  run.passed, run.failed, run.flaky, run.skipped, run.xfailed, run.unnamed, l.purpose AS "purpose: Purpose",
+                  run.shards, run.reported_shards, run.infrastructure_failures, run.muted
+           FROM run
+           JOIN lane l ON l.id = run.lane_id
+           JOIN project p ON p.id = l.project_id
+           LEFT JOIN repository r ON r.id = l.repository_id
+           WHERE ($1::bigint IS NULL OR run.id = $1) AND ($2::text IS NULL OR p.name = $2)
+             AND ($3::text IS NULL OR (l.branch = $3 AND l.pull_number IS NULL))
+             AND ($4::text[] IS NULL OR l.target = ANY ($4))
+               AND ($7::timestamptz IS NULL OR (run.ran_at, run.id) < ($7, $8))
+        ORDER BY run.ran_at DESC, run.id DESC OFFSET $5 LIMIT $6"#,
+        filter.id.map(|id| id.0),
+        filter.project,
+        filter.branch,
+        crate::store::target_names(filter.targets) as Option<Vec<&str>>,
+        window.offset,
+        window.limit,
+        filter.after.map(|after| after.0),
+        filter.after.map(|after| after.1.0),
+    );
+    let runs = rows.fetch_all(db).await?.into_iter().map(|row| RunSummary {
+        id: row.id.into(),
+        lane_id: row.lane_id.into(),
+        project: row.project,
+        repository: row.repository,
+        branch: row.branch,
+        pull_number: row.pull_number,
+        target: row.target.into(),
+        variant: row.variant,
+        commit: row.commit_sha,
+        ran_at: row.ran_at,
+        rocm_version: row.rocm_version,
+        purpose: row.purpose,
+        complete: row.complete,
+        shards: row.shards,
+        reported_shards: row.reported_shards,
+        infrastructure_failures: row.infrastructure_failures,
+        muted: row.muted,
+        unnamed: row.unnamed,
+        counts: Counts {
+            passed: row.passed,
+            failed: row.failed,
+            flaky: row.flaky,
+            skipped: row.skipped,
+            xfailed: row.xfailed,
+        },
+    });
+    Ok(runs.collect())
+}
+
+pub async fn get(db: &mut Db, id: RunId) -> Result<Option<RunSummary>> {
+    Ok(list(db, &RunFilter { id: Some(id), ..RunFilter::default() }, Window::ALL).await?.pop())
+}
+
+/// The runs before and after this one in its lane.
+pub async fn neighbours(db: &mut Db, id: RunId) -> Result<(Option<RunId>, Option<RunId>)> {
+    let row = sqlx::query!(
+        "SELECT (SELECT id FROM run WHERE lane_id = this.lane_id
+                 AND (ordered_at, ran_at, key) < (this.ordered_at, this.ran_at, this.key)
+                 ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT 1) AS before,
+                (SELECT id FROM run WHERE lane_id = this.lane_id
+                 AND (ordered_at, ran_at, key) > (this.ordered_at, this.ran_at, this.key)
+                 ORDER BY ordered_at, ran_at, key LIMIT 1) AS after
+         FROM run this WHERE id = $1",
+        id.0
+    );
+    let row = row.fetch_one(db).await?;
+    Ok((row.before.map(RunId), row.after.map(RunId)))
+}
+
+/// Leaves things as if the run had never been stored. Must be called in a transaction.
+pub async fn delete(db: &mut Db, run: &RunSummary) -> Result<()> {
+    lanes::lock_project(db, &run.project).await?;
+    let files = sqlx::query_scalar!(
+        "WITH failures AS (DELETE FROM failure WHERE run_id = $1), itself AS (DELETE FROM run WHERE id = $1)
+         DELETE FROM report_file WHERE run_id = $1 RETURNING file_id",
+        run.id.0
+    );
+    let files = files.fetch_all(&mut *db).await?;
+    streaks::rebuild(db, run.lane_id).await?;
+    lanes::remove_if_empty(db, run.lane_id).await?;
+    sets::remove_unused(db, &files).await
+}

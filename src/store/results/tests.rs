@@ -1,0 +1,202 @@
+//! Tests by id, and one test's history.
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    lanes::LiveLane,
+    outcomes::{Outcomes, TestKey},
+};
+use crate::{
+    model::{CauseId, LaneId, Outcome, ProjectId, RunId, TestId, TestName, Time},
+    store::{Db, Result, Window},
+};
+
+pub struct Test {
+    pub key: TestKey,
+    pub project_id: ProjectId,
+    pub project: String,
+    pub name: TestName,
+}
+
+pub async fn get(db: &mut Db, id: TestId) -> Result<Option<Test>> {
+    let row = sqlx::query!(
+        "SELECT test.file_id, test.name, file.path, file.project_id, project.name AS project
+         FROM test JOIN test_file file ON file.id = test.file_id JOIN project ON project.id = file.project_id
+         WHERE test.id = $1",
+        id.0
+    );
+    Ok(row.fetch_optional(db).await?.map(|row| Test {
+        key: TestKey::new(row.file_id, id.0),
+        project_id: row.project_id.into(),
+        project: row.project,
+        name: TestName::new(row.path, row.name),
+    }))
+}
+
+/// A slice of these tests in the order of their names. Only the files in the slice are read.
+pub async fn named(
+    db: &mut Db,
+    keys: &[TestKey],
+    window: Window,
+) -> Result<Vec<(TestKey, TestName)>> {
+    let mut by_file: HashMap<i32, Vec<i32>> = HashMap::default();
+    for key in keys {
+        by_file.entry(key.file.0).or_default().push(key.test.0);
+    }
+    let files = sqlx::query_scalar!(
+        r#"SELECT id FROM test_file WHERE id = ANY ($1) ORDER BY path COLLATE "C""#,
+        &by_file.keys().copied().collect::<Vec<_>>()
+    );
+    let (mut offset, mut ids) = (window.offset, Vec::new());
+    for file in files.fetch_all(&mut *db).await? {
+        let tests = &by_file[&file];
+        if ids.is_empty() && offset >= tests.len() as i64 {
+            offset -= tests.len() as i64;
+        } else if (ids.len() as i64) < offset.saturating_add(window.limit) {
+            ids.extend(tests);
+        }
+    }
+    let rows = sqlx::query!(
+        r#"SELECT test.id, test.file_id, test.name, file.path
+           FROM test JOIN test_file file ON file.id = test.file_id WHERE test.id = ANY ($1)
+           ORDER BY file.path COLLATE "C", test.name COLLATE "C" OFFSET $2 LIMIT $3"#,
+        &ids,
+        offset,
+        window.limit,
+    );
+    let rows = rows.fetch_all(db).await?.into_iter();
+    Ok(rows
+        .map(|row| (TestKey::new(row.file_id, row.id), TestName::new(row.path, row.name)))
+        .collect())
+}
+
+pub async fn reasons(db: &mut Db, ids: &[i32]) -> Result<HashMap<i32, String>> {
+    let rows = sqlx::query!("SELECT id, text FROM reason WHERE id = ANY ($1)", ids);
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.id, row.text)).collect())
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct HistoryPoint {
+    pub run: RunId,
+    pub ran_at: Time,
+    pub commit: Option<String>,
+    pub outcome: Option<Outcome>,
+    #[serde(skip)]
+    pub reason_id: Option<i32>,
+}
+
+/// The test in the newest `length` runs of each lane, oldest first.
+pub async fn history(
+    db: &mut Db,
+    key: TestKey,
+    lanes: &[LiveLane],
+    length: i64,
+) -> Result<HashMap<LaneId, Vec<HistoryPoint>>> {
+    let runs = sqlx::query!(
+        "SELECT run.id, run.lane_id, run.ran_at, run.commit_sha
+         FROM unnest($1::integer[]) lane (id)
+         CROSS JOIN LATERAL (SELECT * FROM run WHERE lane_id = lane.id
+                             ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2) run
+         ORDER BY run.ordered_at, run.ran_at, run.key",
+        &lanes.iter().map(|lane| lane.id.0).collect::<Vec<_>>(),
+        length,
+    );
+    let runs = runs.fetch_all(&mut *db).await?;
+    let ids: Vec<RunId> = runs.iter().map(|run| run.id.into()).collect();
+    let outcomes = Outcomes::load(db, &ids, Some(&[key])).await?;
+    let mut history: HashMap<LaneId, Vec<HistoryPoint>> = HashMap::default();
+    for run in runs {
+        let found = outcomes.get(run.id.into(), key);
+        history.entry(run.lane_id.into()).or_default().push(HistoryPoint {
+            run: run.id.into(),
+            ran_at: run.ran_at,
+            commit: run.commit_sha,
+            outcome: found.map(|found| found.outcome),
+            reason_id: found.and_then(|found| found.reason_id),
+        });
+    }
+    Ok(history)
+}
+
+/// The newest failure of one cause.
+#[derive(Serialize, JsonSchema)]
+pub struct SeenError {
+    pub message: String,
+    pub trace: String,
+    pub times: i64,
+    pub targets: Vec<String>,
+    pub run: RunId,
+    pub ran_at: Time,
+    pub job_url: Option<String>,
+}
+
+/// The ways in which the test has failed in these runs, newest first.
+pub async fn errors(db: &mut Db, test: TestId, runs: &[i64]) -> Result<Vec<SeenError>> {
+    sqlx::query_as!(
+        SeenError,
+        r#"SELECT message.text AS message, message.trace, seen.times AS "times!", seen.targets AS "targets!",
+                  run.id AS run, run.ran_at, job.url AS job_url
+           FROM (
+               SELECT count(*) AS times, array_agg(DISTINCT lane.target) AS targets,
+                      (array_agg(f.report_id ORDER BY run.ran_at DESC, f.report_id))[1] AS report_id,
+                      (array_agg(f.message_id ORDER BY run.ran_at DESC, f.report_id))[1] AS message_id
+               FROM failure f JOIN run ON run.id = f.run_id JOIN lane ON lane.id = run.lane_id
+               WHERE f.test_id = $1 AND f.run_id = ANY ($2) AND f.verdict IS NOT NULL
+               GROUP BY f.cause_id
+           ) seen
+           JOIN message ON message.id = seen.message_id
+           JOIN report ON report.id = seen.report_id
+           JOIN run ON run.id = report.run_id
+           LEFT JOIN job ON job.id = report.job_id
+           ORDER BY run.ran_at DESC, report.id, message.id LIMIT 4"#,
+        test.0,
+        runs,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The newest failure with this cause of the test, or with `None` of any one that has had it.
+pub async fn latest_error(
+    db: &mut Db,
+    cause: CauseId,
+    test: Option<TestId>,
+) -> Result<Option<(TestName, SeenError)>> {
+    let row = sqlx::query!(
+        "WITH members AS (SELECT id FROM cause WHERE id = $1 OR merged_into = $1)
+        SELECT file.path, test.name, message.text, message.trace, run.id, run.ran_at, lane.target, job.url
+        FROM failure f JOIN run ON run.id = f.run_id JOIN lane ON lane.id = run.lane_id JOIN message ON message.id = f.message_id
+        JOIN test ON test.id = f.test_id JOIN test_file file ON file.id = f.file_id
+        JOIN report ON report.id = f.report_id LEFT JOIN job ON job.id = report.job_id
+        WHERE f.test_id = coalesce($2, (SELECT test_id FROM sighting WHERE cause_id IN (SELECT id FROM members) ORDER BY cause_id, lane_id, test_id LIMIT 1))
+            AND f.cause_id IN (SELECT id FROM members) ORDER BY run.ran_at DESC, run.id, f.report_id LIMIT 1",
+        cause.0, test.map(|test| test.0)
+    );
+    Ok(row.fetch_optional(db).await?.map(|row| {
+        let error = SeenError {
+            message: row.text,
+            trace: row.trace,
+            times: 1,
+            targets: vec![row.target],
+            run: row.id.into(),
+            ran_at: row.ran_at,
+            job_url: row.url,
+        };
+        (TestName::new(row.path, row.name), error)
+    }))
+}
+
+pub async fn names(db: &mut Db, ids: &[TestId]) -> Result<HashMap<TestId, TestName>> {
+    let rows = sqlx::query!(
+        "SELECT test.id, name, path FROM test JOIN test_file file ON file.id = file_id WHERE test.id IN (SELECT unnest($1::integer[]))",
+        ids as &[TestId]
+    );
+    Ok(rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| (row.id.into(), TestName::new(row.path, row.name)))
+        .collect())
+}

@@ -1,0 +1,75 @@
+//! Closed reviews. The project is `None` for one of all projects.
+
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::types::Json;
+
+use crate::{
+    model::Week,
+    store::{Db, LockClass, Result},
+};
+
+/// Keeps a decision from being made while the review is being closed.
+pub async fn lock(db: &mut Db) -> Result<()> {
+    sqlx::query!("SELECT pg_advisory_xact_lock($1, 0)", LockClass::Review as i32)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+pub async fn closed<T: DeserializeOwned>(
+    db: &mut Db,
+    project: Option<&str>,
+    week: Week,
+) -> Result<Option<T>> {
+    let content = sqlx::query_scalar!(
+        "SELECT content FROM review WHERE (project, week) = ($1, $2)",
+        project.unwrap_or_default(),
+        week.to_string()
+    );
+    content
+        .fetch_optional(db)
+        .await?
+        .map(serde_json::from_value)
+        .transpose()
+        .map_err(|error| sqlx::Error::Decode(error.into()))
+}
+
+pub async fn close(
+    db: &mut Db,
+    project: Option<&str>,
+    week: Week,
+    content: &(impl Serialize + Sync),
+) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO review VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        project.unwrap_or_default(),
+        week.to_string(),
+        Json(content) as _
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// Each closed week, with the first sentence of its summary.
+pub async fn closed_weeks(db: &mut Db, project: Option<&str>) -> Result<Vec<(String, String)>> {
+    let rows = sqlx::query!(
+        "SELECT week, content->'summary'->>0 AS summary FROM review WHERE project = $1",
+        project.unwrap_or_default()
+    );
+    Ok(rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| (row.week, row.summary.unwrap_or_default()))
+        .collect())
+}
+
+/// False if the week's summary has been posted. Any other claim waits for this transaction.
+pub async fn claim_post(db: &mut Db, week: Week) -> Result<bool> {
+    Ok(sqlx::query!("INSERT INTO review_post VALUES ($1) ON CONFLICT DO NOTHING", week.to_string())
+        .execute(db)
+        .await?
+        .rows_affected()
+        > 0)
+}

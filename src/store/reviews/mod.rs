@@ -1,0 +1,11 @@
+//! Weekly reviews, their figures, and parity with CUDA.
+
+pub mod annotations;
+pub mod category_rules;
+pub mod closed_reviews;
+pub mod decisions;
+pub mod flakier;
+pub mod parity;
+pub mod parity_runs;
+pub mod week_changes;
+pub mod week_lanes;

@@ -1,0 +1,181 @@
+//! Keeps `skip_test` true as skips and tests arrive, in either order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aho_corasick::AhoCorasick;
+use foldhash::{HashMap, HashSet};
+use futures_util::TryStreamExt;
+
+use crate::{
+    model::{ProjectId, Selector, SkipId, TestName},
+    skips::{Matcher, infer_prefix},
+    store::{
+        Db, Result,
+        results::{name_index, outcomes::TestKey},
+    },
+    triage::skip_scope::Case,
+};
+
+/// Matches new skips, and those whose list's prefix has changed, against all tests, and the others
+/// against the new tests. Returns the skips that changed. The caller holds the project's lock.
+pub async fn refresh(db: &mut Db, project: ProjectId, skips: &[Case]) -> Result<HashSet<SkipId>> {
+    let matched_up_to = sqlx::query_scalar!(
+        "UPDATE project SET matched_test_id = (SELECT coalesce(max(id), 0) FROM test) FROM project before
+        WHERE project.id = $1 AND before.id = $1 RETURNING before.matched_test_id",
+        project.0
+    ).fetch_one(&mut *db).await?;
+    let files = sqlx::query_scalar!("SELECT path FROM test_file WHERE project_id = $1", project.0)
+        .fetch_all(&mut *db)
+        .await?;
+    let files: BTreeSet<&str> = files.iter().map(String::as_str).collect();
+    let mut lists: BTreeMap<(i32, &str), Vec<&Case>> = BTreeMap::new();
+    for skip in skips.iter().filter(|skip| skip.selector != Selector::Reason) {
+        lists.entry((skip.list_id, &skip.mechanism)).or_default().push(skip);
+    }
+    let (mut stale, mut fresh) = (Vec::new(), Vec::new());
+    for list in lists.into_values() {
+        let inferred = || {
+            infer_prefix(
+                &list[0].path,
+                list.iter().map(|skip| (&skip.selector, skip.pattern.as_str())),
+                &files,
+            )
+        };
+        let prefix = list[0].configured_prefix.clone().unwrap_or_else(inferred);
+        for &skip in &list {
+            if skip.prefix.as_ref() == Some(&prefix) { &mut fresh } else { &mut stale }
+                .push((skip, prefix.clone()));
+        }
+    }
+    let mut changed: HashSet<SkipId> = stale.iter().map(|(skip, _)| skip.id).collect();
+    sqlx::query!(
+        "WITH cleared AS (DELETE FROM skip_test WHERE skip_id = ANY ($1))
+        UPDATE skip SET prefix = renewed.prefix FROM unnest($1::bigint[], $2::text[]) renewed (id, prefix) WHERE skip.id = renewed.id",
+        &stale.iter().map(|(skip, _)| skip.id.0).collect::<Vec<_>>(),
+        &stale.iter().map(|(_, prefix)| prefix.as_str()).collect::<Vec<_>>() as &[&str],
+    ).execute(&mut *db).await?;
+    let has_new_tests = sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM test WHERE id > $1) AS "any!""#,
+        matched_up_to
+    )
+    .fetch_one(&mut *db)
+    .await?;
+    fresh.retain(|_| has_new_tests);
+    for (group, after) in [(stale, 0), (fresh, matched_up_to)] {
+        let matchers = group.iter().filter_map(|(skip, prefix)| {
+            Some((skip.id, Matcher::new(&skip.selector, &skip.pattern, &skip.path, prefix).ok()?))
+        });
+        let covered = covered(db, project, &matchers.collect::<Vec<_>>(), after).await?;
+        changed.extend(covered.iter().map(|(skip, _)| *skip));
+        insert(db, &covered).await?;
+    }
+    Ok(changed)
+}
+
+/// Each matcher's tests among those of the project with an id after `after`.
+pub async fn covered<T: Copy>(
+    db: &mut Db,
+    project: ProjectId,
+    matchers: &[(T, Matcher)],
+    after: i32,
+) -> Result<Vec<(T, TestKey)>> {
+    if matchers.is_empty() {
+        return Ok(Vec::new());
+    }
+    // One search of each id finds the few matchers that are worth asking.
+    let mut by_needle: BTreeMap<&str, Vec<&(T, Matcher)>> = BTreeMap::new();
+    for one in matchers {
+        by_needle
+            .entry(
+                Some(one.1.needle.as_str()).filter(|needle| needle.is_ascii()).unwrap_or_default(),
+            )
+            .or_default()
+            .push(one);
+    }
+    let always = by_needle.remove("").unwrap_or_default();
+    let needles = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(by_needle.keys())
+        .map_err(|error| sqlx::Error::Encode(error.into()))?;
+    let groups: Vec<_> = by_needle.into_values().collect();
+    let files: Option<Vec<String>> =
+        matchers.iter().map(|(_, matcher)| matcher.file.clone()).collect();
+    let mut tests = sqlx::query!(
+        "SELECT test.id, test.file_id, test.name, file.path FROM test JOIN test_file file ON file.id = test.file_id
+        WHERE file.project_id = $1 AND test.id > $2 AND ($3::text[] IS NULL OR file.path IN (SELECT unnest($3)))",
+        project.0, after, files.as_deref(),
+    ).fetch(db);
+    let mut covered = Vec::new();
+    while let Some(row) = tests.try_next().await? {
+        let test = TestName::new(row.path, row.name);
+        let hits: BTreeSet<usize> = needles
+            .find_overlapping_iter(&test.to_string())
+            .map(|hit| hit.pattern().as_usize())
+            .collect();
+        let candidates = hits.iter().flat_map(|&hit| &groups[hit]).chain(&always);
+        covered.extend(
+            candidates
+                .filter(|(_, matcher)| matcher.covers(&test))
+                .map(|(id, _)| (*id, TestKey::new(row.file_id, row.id))),
+        );
+    }
+    Ok(covered)
+}
+
+/// As [`covered`] for one matcher, and quick enough for a page.
+pub async fn covered_by(
+    db: &mut Db,
+    project: ProjectId,
+    matcher: &Matcher,
+) -> Result<Vec<TestKey>> {
+    let ids = name_index::find(
+        db,
+        Some(project),
+        &matcher.needle,
+        matcher.file.as_deref().unwrap_or_default(),
+        usize::MAX,
+    )
+    .await?;
+    let rows = sqlx::query!(
+        "SELECT test.id, file_id, name, path FROM test JOIN test_file file ON file.id = file_id WHERE test.id IN (SELECT unnest($1::integer[]))",
+        &ids
+    );
+    Ok(rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .filter(|row| matcher.covers(&TestName::new(&row.path, &row.name)))
+        .map(|row| TestKey::new(row.file_id, row.id))
+        .collect())
+}
+
+pub(in crate::store) async fn insert(db: &mut Db, covered: &[(SkipId, TestKey)]) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO skip_test (skip_id, file_id, test_id) SELECT * FROM unnest($1::bigint[], $2::integer[], $3::integer[]) ON CONFLICT DO NOTHING",
+        &covered.iter().map(|row| row.0.0).collect::<Vec<_>>(),
+        &covered.iter().map(|row| row.1.file.0).collect::<Vec<_>>(),
+        &covered.iter().map(|row| row.1.test.0).collect::<Vec<_>>(),
+    ).execute(db).await.map(drop)
+}
+
+/// The tests of each of these skips.
+pub async fn tests_of(db: &mut Db, skips: &[SkipId]) -> Result<HashMap<SkipId, Vec<TestKey>>> {
+    let rows = sqlx::query!(
+        r#"SELECT skip_id, array_agg(file_id) AS "files!", array_agg(test_id) AS "tests!" FROM skip_test
+        WHERE skip_id IN (SELECT unnest($1::bigint[])) GROUP BY skip_id"#,
+        skips as &[SkipId]
+    );
+    let rows = rows.fetch_all(db).await?.into_iter();
+    Ok(rows
+        .map(|row| {
+            (
+                row.skip_id.into(),
+                row.files
+                    .into_iter()
+                    .zip(row.tests)
+                    .map(|(file, test)| TestKey::new(file, test))
+                    .collect(),
+            )
+        })
+        .collect())
+}

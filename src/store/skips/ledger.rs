@@ -1,0 +1,309 @@
+//! Finds skips, and reads them back with their tickets and findings.
+
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+use sqlx::types::Json;
+
+use crate::{
+    model::{
+        Finding, Judgement, LaneId, Mention, MentionOrigin, Reading, Scope, SkipId, SkipState,
+        Target, TestId, Time,
+    },
+    store::{Db, Result, Window, caches::until_write::UntilWrite, pulls::pull_requests::PullLink},
+};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Skip {
+    pub id: SkipId,
+    pub state: SkipState,
+    pub project: String,
+    /// The repository, or the folder that the list was imported from.
+    pub source: String,
+    /// `None`: all branches.
+    pub branch: Option<String>,
+    pub path: String,
+    pub line: i32,
+    pub url: Option<String>,
+    pub mechanism: String,
+    pub pattern: String,
+    pub prefix: String,
+    pub reason: String,
+    #[serde(flatten)]
+    pub scope: Scope,
+    pub reading: Reading,
+    pub added_at: Option<Time>,
+    pub added_commit: Option<String>,
+    pub removed_at: Option<Time>,
+    pub pull: Option<PullLink>,
+    pub owner: Option<String>,
+    pub revisit_on: Option<NaiveDate>,
+    pub tickets: Vec<String>,
+    pub ticket_origins: Vec<Mention>,
+    pub findings: Vec<Finding>,
+    pub evidence: Vec<Judgement>,
+    pub tests: i32,
+    /// How many of its tests failed when they last ran.
+    pub failing: i32,
+}
+
+impl Skip {
+    pub fn place(&self) -> String {
+        if self.line == 0 { self.path.clone() } else { format!("{}:{}", self.path, self.line) }
+    }
+
+    pub fn has(&self, finding: Finding) -> bool {
+        self.findings.contains(&finding)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SkipFilter<'a> {
+    pub project: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    /// A target, and after it its chips or its family.
+    pub targets: Option<&'a [Target]>,
+    pub covering: Option<TestId>,
+    /// Part of the pattern, path or comment, or a ticket's key.
+    pub text: Option<&'a str>,
+    pub ticket: Option<&'a str>,
+    pub mechanism: Option<&'a str>,
+}
+
+/// Enough of a skip to count and choose it by.
+#[derive(Clone)]
+pub struct Outline {
+    pub id: SkipId,
+    pub state: SkipState,
+    pub branch: String,
+    pub mechanism: String,
+    pub owner: Option<String>,
+    pub revisit_on: Option<NaiveDate>,
+    pub added_at: Option<Time>,
+    pub removed_at: Option<Time>,
+    pub failing: i32,
+    pub findings: Vec<Finding>,
+    project_rank: i64,
+    list_rank: i64,
+    line: i32,
+}
+
+impl Outline {
+    pub fn is_current(&self) -> bool {
+        matches!(self.state, SkipState::Active | SkipState::Pending)
+    }
+}
+
+/// In the order of their places, with removed ones among them.
+pub async fn find(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
+    static SHARED: UntilWrite<Vec<Outline>> = UntilWrite::empty();
+    let cell = SHARED.cell(db, format!("{filter:?}")).await?;
+    cell.get_or_try_init(|| read_outlines(db, filter)).await.cloned()
+}
+
+async fn read_outlines(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
+    let mut found = sqlx::query_as!(
+        Outline,
+        r#"SELECT s.id AS "id!", s.state AS "state!: _", s.branch AS "branch!", s.mechanism AS "mechanism!", s.owner, s.revisit_on, s.added_at, s.removed_at,
+            s.failing AS "failing!", all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: _",
+            list.project_rank AS "project_rank!", list.rank AS "list_rank!", s.line AS "line!"
+        FROM known_skip s JOIN project ON project.id = s.project_id JOIN (
+            SELECT l.id, rank() OVER (ORDER BY name) AS project_rank,
+                rank() OVER (ORDER BY name, repository_id, folder, branch, pull_number NULLS FIRST, path) AS rank
+            FROM skip_list l JOIN skip_source source ON source.id = source_id JOIN project ON project.id = project_id
+        ) list ON list.id = s.list_id LEFT JOIN skip_tracking t ON t.skip_id = s.id
+        WHERE s.state <> 'withdrawn' AND ($1::text IS NULL OR project.name = $1)
+            AND ($2::text IS NULL OR s.branch = $2 OR s.covers_all_branches)
+            AND ($3::text[] IS NULL OR ($3[1] <> 'cuda' AND (s.scope->'targets' = '[]' OR s.scope->'targets' ?| $3)
+                AND NOT s.scope->'except_targets' ?| CASE WHEN $3[1] LIKE '%X' THEN $3[1:1] ELSE $3 END))
+            AND ($4::integer IS NULL OR s.id IN (SELECT skip_id FROM skip_test WHERE test_id = $4))
+            AND ($5::text IS NULL OR strpos(lower(s.pattern || ' ' || s.path || ' ' || s.reason), lower($5)) > 0
+                OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($5)))
+            AND ($6::text IS NULL OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($6)))
+            AND ($7::text IS NULL OR s.mechanism = $7)"#,
+        filter.project, filter.branch, crate::store::target_names(filter.targets) as Option<Vec<&str>>, filter.covering.map(|id| id.0),
+        filter.text, filter.ticket, filter.mechanism,
+    ).fetch_all(db).await?;
+    // Postgres takes longer to sort by so many columns than to find the rows.
+    found.sort_by_key(|skip| {
+        (skip.project_rank, skip.line == 0, skip.list_rank, skip.line, skip.id)
+    });
+    Ok(found)
+}
+
+/// The active and pending ones in the window.
+pub async fn list(db: &mut Db, filter: SkipFilter<'_>, window: Window) -> Result<Vec<Skip>> {
+    let ids: Vec<SkipId> = read_outlines(db, filter)
+        .await?
+        .into_iter()
+        .filter(Outline::is_current)
+        .map(|skip| skip.id)
+        .collect();
+    get(db, window.of(&ids)).await
+}
+
+/// In the order given.
+pub async fn get(db: &mut Db, ids: &[SkipId]) -> Result<Vec<Skip>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = sqlx::query!(
+        r#"SELECT s.id AS "id!", s.state AS "state!: SkipState", project.name AS project, coalesce(r.name, ltrim(s.folder, '/')) AS "source!",
+            s.path AS "path!", s.line AS "line!", CASE WHEN NOT s.covers_all_branches THEN s.branch END AS branch,
+            coalesce(s.url, CASE WHEN s.removed_at IS NULL THEN r.web_url || '/blob/' || s.commit_sha || '/' || s.path || '#L' || s.line END) AS url,
+            s.mechanism AS "mechanism!", s.pattern AS "pattern!", s.prefix, s.reason AS "reason!", s.scope AS "scope!: Json<Scope>",
+            s.reading AS "reading!: Json<Reading>", s.added_at, s.added_commit, s.removed_at, s.owner, s.revisit_on,
+            s.tests AS "tests!", s.failing AS "failing!", s.judgements AS "judgements!: Json<Vec<Judgement>>", all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: Vec<Finding>",
+            pull.repository AS pull_repository, pull.number AS pull_number, pull.url AS pull_url, pull.title AS pull_title
+        FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, place)
+        JOIN known_skip s USING (id) JOIN project ON project.id = s.project_id LEFT JOIN skip_tracking t ON t.skip_id = s.id
+        LEFT JOIN repository r ON r.id = s.repository_id
+        LEFT JOIN skip_pull pull ON pull.skip_id = s.id AND pull.skip_id = ANY ($1)
+        ORDER BY wanted.place"#,
+        ids as &[SkipId]
+    );
+    let rows = rows.fetch_all(&mut *db).await?;
+    let mut mentions = tickets(db, ids).await?;
+    let skips = rows.into_iter().map(|mut row| {
+        let ticket_origins = mentions.remove(&SkipId(row.id)).unwrap_or_default();
+        let tickets: Vec<String> =
+            ticket_origins.iter().map(|mention| mention.key.clone()).collect();
+        row.findings.retain(|_| row.removed_at.is_none());
+        row.findings.sort();
+        let evidence = row.findings.iter().map(|&finding| match finding {
+            Finding::Overdue => Judgement::new(
+                finding,
+                format!("It was to be revisited on {}.", row.revisit_on.unwrap_or_default()),
+            ),
+            Finding::TicketClosed => Judgement::new(
+                finding,
+                format!("The tracker has closed {}.", tickets.join(" and ")),
+            ),
+            Finding::Untracked => Judgement::new(
+                finding,
+                "No ticket is in its comment, its commit or its PR, and none is linked.",
+            ),
+            _ => row
+                .judgements
+                .iter()
+                .find(|own| own.finding == finding)
+                .cloned()
+                .unwrap_or(Judgement::new(finding, "")),
+        });
+        Skip {
+            evidence: evidence.collect(),
+            id: row.id.into(),
+            state: row.state,
+            project: row.project,
+            source: row.source,
+            branch: row.branch,
+            path: row.path,
+            line: row.line,
+            url: row.url,
+            mechanism: row.mechanism,
+            pattern: row.pattern,
+            prefix: row.prefix.unwrap_or_default(),
+            reason: row.reason,
+            scope: row.scope.0,
+            reading: row.reading.0,
+            added_at: row.added_at,
+            added_commit: row.added_commit,
+            removed_at: row.removed_at,
+            pull: PullLink::from_columns(
+                row.pull_repository,
+                row.pull_number,
+                row.pull_title,
+                row.pull_url,
+            ),
+            owner: row.owner,
+            revisit_on: row.revisit_on,
+            tickets,
+            ticket_origins,
+            findings: row.findings,
+            tests: row.tests,
+            failing: row.failing,
+        }
+    });
+    Ok(skips.collect())
+}
+
+/// Each key once, with the most direct place where it was found.
+async fn tickets(db: &mut Db, skips: &[SkipId]) -> Result<HashMap<SkipId, Vec<Mention>>> {
+    let rows = sqlx::query!(
+        r#"SELECT skip_id, key, origin AS "origin: MentionOrigin" FROM skip_ticket WHERE skip_id = ANY ($1)"#,
+        skips as &[SkipId]
+    );
+    let mut by_skip: HashMap<SkipId, Vec<Mention>> = HashMap::default();
+    for row in rows.fetch_all(db).await? {
+        by_skip
+            .entry(row.skip_id.into())
+            .or_default()
+            .push(Mention { key: row.key, origin: row.origin });
+    }
+    for mentions in by_skip.values_mut() {
+        mentions.sort();
+        mentions.dedup_by(|later, first| later.key == first.key);
+    }
+    Ok(by_skip)
+}
+
+/// A skip as it stands beside a failure.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SkipBrief {
+    pub id: SkipId,
+    pub state: SkipState,
+    pub path: String,
+    pub line: i32,
+    pub pattern: String,
+    pub pull: Option<PullLink>,
+    pub tickets: Vec<String>,
+    pub findings: Vec<Finding>,
+}
+
+/// The skips that cover each test in its lane.
+pub async fn covering(
+    db: &mut Db,
+    tests: &[(LaneId, TestId)],
+) -> Result<HashMap<(LaneId, TestId), Vec<SkipBrief>>> {
+    let rows = sqlx::query!(
+        r#"SELECT wanted.lane_id AS "lane_id!", wanted.test_id AS "test_id!", skip_id
+        FROM unnest($1::integer[], $2::integer[]) wanted (lane_id, test_id) JOIN skip_test USING (test_id) JOIN skip_lane USING (skip_id, lane_id)"#,
+        &tests.iter().map(|(lane, _)| lane.0).collect::<Vec<_>>(),
+        &tests.iter().map(|(_, test)| test.0).collect::<Vec<_>>(),
+    );
+    let mut covered: BTreeMap<SkipId, Vec<(LaneId, TestId)>> = BTreeMap::new();
+    for row in rows.fetch_all(&mut *db).await? {
+        covered
+            .entry(row.skip_id.into())
+            .or_default()
+            .push((row.lane_id.into(), row.test_id.into()));
+    }
+    let mut skips = get(db, &covered.keys().copied().collect::<Vec<_>>()).await?;
+    skips.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+    let mut by_test: HashMap<_, Vec<SkipBrief>> = HashMap::default();
+    for Skip { id, state, path, line, pattern, pull, tickets, findings, .. } in skips {
+        let brief = SkipBrief { id, state, path, line, pattern, pull, tickets, findings };
+        covered[&id].iter().for_each(|&test| by_test.entry(test).or_default().push(brief.clone()));
+    }
+    Ok(by_test)
+}
+
+/// Per target, the tests hidden on each project's branch that hides most.
+pub async fn hidden(
+    db: &mut Db,
+    project: Option<&str>,
+    branch: Option<&str>,
+) -> Result<HashMap<Target, i64>> {
+    let rows = sqlx::query!(
+        r#"SELECT target, sum(tests) AS "tests!" FROM (
+            SELECT target, max(tests) AS tests FROM hidden_tests JOIN project ON project.id = project_id
+            WHERE ($1::text IS NULL OR name = $1) AND ($2::text IS NULL OR branch = $2) GROUP BY project_id, target
+        ) most GROUP BY target"#,
+        project,
+        branch
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.target.into(), row.tests)).collect())
+}

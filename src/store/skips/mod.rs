@@ -1,0 +1,10 @@
+//! Skips, the tests that they cover, their evidence and their findings.
+
+pub mod coverage;
+pub mod details;
+pub mod edits;
+pub mod evidence;
+pub mod findings;
+pub mod ledger;
+pub mod lists;
+pub mod reasons;
