@@ -3,6 +3,7 @@
 //! The product's interfaces are its command line and its pages. This library offers only
 //! [`main`]; docs/architecture.md maps the modules behind it.
 
+mod app;
 mod cli;
 mod clients;
 mod config;
@@ -12,7 +13,6 @@ mod model;
 mod postgres;
 mod recognize;
 mod reports;
-mod review;
 mod skips;
 mod store;
 mod triage;

@@ -6,7 +6,7 @@ use super::{
     database::{check_project, with_store},
     output::{self, Output},
 };
-use crate::{config::Config, review::annotation_table, store::reviews::annotations};
+use crate::{app::reviews::annotation_table, config::Config, store::reviews::annotations};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

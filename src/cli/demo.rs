@@ -5,6 +5,7 @@ use chrono::Utc;
 
 use super::{database::Server, progress, serve};
 use crate::{
+    app::App,
     clients::github::GitHub,
     config::Config,
     demo::{
@@ -13,7 +14,6 @@ use crate::{
     },
     recognize::causes,
     store::{ScratchDatabase, Store, failures::known_issues},
-    web::App,
     worker::Worker,
 };
 

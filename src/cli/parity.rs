@@ -8,9 +8,9 @@ use super::{
     output::{self, Output},
 };
 use crate::{
+    app::reviews::parity::{self, ParityReport},
     config::Config,
     recognize::cut,
-    review::parity::{self, ParityReport},
 };
 
 #[derive(clap::Args)]

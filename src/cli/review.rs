@@ -6,10 +6,10 @@ use super::{
     output::{self, Output},
 };
 use crate::{
+    app::reviews,
     config::Config,
     model::Week,
-    review,
-    web::review::{ExportFormat, export},
+    web::pages::reviews::review::{ExportFormat, export},
 };
 
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
         if let Some(project) = &args.project {
             check_project(store, project).await?;
         }
-        review::load(&mut *store.db().await?, config, args.project.as_deref(), week).await
+        reviews::load(&mut *store.db().await?, config, args.project.as_deref(), week).await
     });
     match review.await? {
         review if output.json => output.print(&review, |_| String::new()),

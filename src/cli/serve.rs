@@ -11,10 +11,11 @@ use super::{
     database::with_store,
 };
 use crate::{
+    app::App,
     clients::github::GitHub,
     config::Config,
     store::Store,
-    web::{self, App},
+    web,
     worker::{Upkeep, Worker},
 };
 

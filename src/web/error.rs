@@ -1,19 +1,14 @@
+//! What can go wrong with a request, and the status that each gives.
+
 use std::collections::BTreeMap;
 
-use askama::Template;
 use axum::{
-    Extension, Json,
-    extract::State,
+    Extension,
     http::StatusCode,
     response::{IntoResponse, Response},
 };
 use schemars::JsonSchema;
 use serde::Serialize;
-
-use super::{
-    AppState,
-    page::{self, Frame},
-};
 
 pub type PageResult<T = axum::response::Html<String>> = Result<T, PageError>;
 
@@ -30,14 +25,24 @@ pub enum PageError {
     Internal(anyhow::Error),
 }
 
+impl PageError {
+    pub fn no_such_page() -> Self {
+        Self::NotFound("There is no page at this address.".into())
+    }
+}
+
 impl<E: Into<anyhow::Error>> From<E> for PageError {
     fn from(error: E) -> Self {
         Self::Internal(error.into())
     }
 }
 
+/// What an error says, until it is written as a page or as JSON.
 #[derive(Clone)]
-struct Explanation(String, BTreeMap<&'static str, String>);
+pub struct Explanation {
+    pub message: String,
+    pub fields: BTreeMap<&'static str, String>,
+}
 
 impl IntoResponse for PageError {
     fn into_response(self) -> Response {
@@ -72,7 +77,7 @@ impl IntoResponse for PageError {
                 }
             }
         };
-        (status, Extension(Explanation(text, fields))).into_response()
+        (status, Extension(Explanation { message: text, fields })).into_response()
     }
 }
 
@@ -90,56 +95,10 @@ struct ErrorDetail {
     fields: BTreeMap<&'static str, String>,
 }
 
-#[derive(Template)]
-#[template(path = "error.html")]
-struct ErrorPage<'a> {
-    frame: Frame<'a>,
-    heading: &'a str,
-    text: &'a str,
-}
-
-/// Puts an error into the frame of all pages, which a handler's error does not have at hand.
-pub async fn render(
-    State(app): AppState,
-    request: axum::extract::Request,
-    next: axum::middleware::Next,
-) -> Response {
-    let is_api =
-        ["/api/", "/webhooks/"].iter().any(|start| request.uri().path().starts_with(start));
-    // Postgres cannot take a NUL.
-    let response = match request.uri().path().contains("%00") {
-        true => PageError::NotFound("There is no page at this address.".into()).into_response(),
-        false => next.run(request).await,
-    };
-    let (status, explanation) =
-        (response.status(), response.extensions().get::<Explanation>().cloned());
-    let heading = status.canonical_reason().unwrap_or("Error");
-    let body = match explanation {
-        explanation if is_api && status.as_u16() >= 400 => {
-            let Explanation(message, fields) =
-                explanation.unwrap_or(Explanation(format!("{heading}."), BTreeMap::new()));
-            Json(ErrorBody { error: ErrorDetail { status: status.as_u16(), message, fields } })
-                .into_response()
-        }
-        Some(Explanation(text, _)) => {
-            page::render(&ErrorPage { frame: Frame::new(&app, ""), heading, text: &text })
-                .into_response()
-        }
-        None => return response,
-    };
-    let allowed = response
-        .headers()
-        .get(http::header::ALLOW)
-        .cloned()
-        .map(|methods| [(http::header::ALLOW, methods)]);
-    (
-        status,
-        allowed,
-        (status == StatusCode::UNAUTHORIZED)
-            .then_some([(http::header::WWW_AUTHENTICATE, "Bearer")]),
-        body,
-    )
-        .into_response()
+impl ErrorBody {
+    pub fn new(status: StatusCode, Explanation { message, fields }: Explanation) -> Self {
+        Self { error: ErrorDetail { status: status.as_u16(), message, fields } }
+    }
 }
 
 /// An id in an address; one that is no number names nothing.

@@ -4,10 +4,10 @@ use anyhow::Result;
 use chrono::{Datelike, TimeDelta, Utc};
 
 use crate::{
+    app::reviews,
     clients::chat,
     config::{Config, Weekly},
     model::Week,
-    review,
     store::{Store, reviews::closed_reviews},
 };
 
@@ -28,7 +28,7 @@ pub async fn when_due(store: &Store, config: &Config) -> Result<()> {
     // The claim is kept only if the message goes out.
     let mut transaction = store.begin().await?;
     if closed_reviews::claim_post(&mut transaction, week).await? {
-        let review = review::load(&mut *store.db().await?, config, None, week).await?;
+        let review = reviews::load(&mut *store.db().await?, config, None, week).await?;
         chat::post(
             webhook,
             &chat::Message {

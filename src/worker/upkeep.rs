@@ -90,7 +90,8 @@ impl Upkeep {
                 }
                 if Instant::now() >= review_due {
                     review_due = Instant::now() + REVIEW_EVERY;
-                    crate::review::prepare(&mut *self.store.db().await?, &self.config).await?;
+                    crate::app::reviews::prepare(&mut *self.store.db().await?, &self.config)
+                        .await?;
                 }
                 if Instant::now() >= retention_due {
                     retention_due = Instant::now() + RETENTION_EVERY;

@@ -15,8 +15,8 @@ fn allowed(module: &str) -> String {
         "clients" => "model config".into(),
         "postgres" => "config".into(),
         "store" => PURE.into(),
-        "ingest" | "review" => format!("{PURE} config clients store"),
-        "worker" | "web" => format!("{} ingest review", allowed("ingest")),
+        "ingest" | "app" => format!("{PURE} config clients store"),
+        "worker" | "web" => format!("{} ingest app", allowed("ingest")),
         "cli" => format!("{} worker web demo postgres", allowed("web")),
         other => panic!("{other} has no place in the table"),
     }

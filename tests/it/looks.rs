@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::{
-    pages::{crawl, kind_of},
+    results::pages::{crawl, kind_of},
     support::{Sandbox, browser::Browser, fixtures::junit, site::Site},
 };
 

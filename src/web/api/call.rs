@@ -9,19 +9,21 @@ use serde::Serialize;
 use serde_json::Value;
 use sqlx::{Postgres, Transaction};
 
-use crate::web::{
-    App,
-    access::Actor,
-    error::{self, PageError, PageResult},
-    form::Form,
-    params::Params,
+use crate::{
+    app::App,
+    web::{
+        auth::visitor::Actor,
+        error::{self, PageError, PageResult},
+        form::Form,
+        link::Link,
+    },
 };
 
 pub struct Call {
     pub app: App,
     pub actor: Actor,
     /// The query, with the parts of the path among it.
-    pub params: Params,
+    pub params: Link,
 }
 
 impl FromRequestParts<App> for Call {
@@ -33,7 +35,7 @@ impl FromRequestParts<App> for Call {
             .map_err(|refusal| PageError::BadRequest(refusal.body_text()))?;
         let params = in_path
             .iter()
-            .fold(Params::from_request_parts(parts, app).await?, |params, (name, value)| {
+            .fold(Link::from_request_parts(parts, app).await?, |params, (name, value)| {
                 params.with(name, value)
             });
         Ok(Self { app: app.clone(), actor: Actor::from_request_parts(parts, app).await?, params })

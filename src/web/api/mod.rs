@@ -1,13 +1,13 @@
 //! The JSON API. Each route is declared once, which serves it and describes it.
 
 mod call;
+mod failures;
 mod paging;
 mod pulls;
 mod results;
 mod reviews;
 mod routes;
 mod skips;
-mod triage;
 mod uploads;
 
 use axum::Router;
@@ -17,16 +17,19 @@ use self::{
     paging::{Listed, Seek},
     routes::Routes,
 };
-use super::{App, error::PageResult, status::Health};
-use crate::store::{
-    Window,
-    events::{self, Event},
+use super::{error::PageResult, pages::operations::status::Health};
+use crate::{
+    app::App,
+    store::{
+        Window,
+        events::{self, Event},
+    },
 };
 
 pub fn routes() -> Router<App> {
     let mut api = Routes::new();
     results::declare(&mut api);
-    triage::declare(&mut api);
+    failures::declare(&mut api);
     skips::declare(&mut api);
     pulls::declare(&mut api);
     reviews::declare(&mut api);

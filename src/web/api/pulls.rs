@@ -20,9 +20,11 @@ use crate::{
         },
     },
     web::{
-        backports,
         error::{self, PageResult},
-        pulls::{self, Address},
+        pages::pulls::{
+            backports,
+            pull_requests::{self, Address},
+        },
     },
 };
 
@@ -68,7 +70,7 @@ fn address(call: &Call) -> Address {
 
 async fn get(call: Call) -> PageResult<PullReport> {
     let (config, mut db) = (&call.app.config, call.db().await?);
-    let (repo, number, id) = pulls::find(&mut db, &address(&call)).await?;
+    let (repo, number, id) = pull_requests::find(&mut db, &address(&call)).await?;
     let id = id.ok_or_else(|| error::missing("pull request", &format!("{repo}#{number}")))?;
     Ok(PullReport::load(&mut db, id, &config.targets, |repo, branch| {
         config.is_release_branch(repo, branch)
@@ -98,7 +100,7 @@ enum ChangeAction {
 
 async fn edit(call: Call, body: ChangeEdit) -> PageResult<Done> {
     let mut form = as_form(&body, &[("action", "do")])?;
-    pulls::apply(&call.app, &call.actor, &address(&call), &mut form).await?;
+    pull_requests::apply(&call.app, &call.actor, &address(&call), &mut form).await?;
     Done::unless_refused(&form)
 }
 

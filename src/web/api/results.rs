@@ -30,10 +30,12 @@ use crate::{
         skips::ledger::{self, Skip, SkipFilter},
     },
     web::{
-        compare::Compared,
         error::{self, PageResult},
-        run::{self, TestRow},
-        search::Matches,
+        pages::results::{
+            compare::Compared,
+            run::{self, TestRow},
+            search::Matches,
+        },
     },
 };
 

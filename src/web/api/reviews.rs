@@ -12,20 +12,22 @@ use super::{
     routes::Routes,
 };
 use crate::{
-    model::TestName,
-    review::{
+    app::reviews::{
         Review,
         annotation_table::{self, Amendment},
         parity::{GapTest, ParityReport},
     },
+    model::TestName,
     store::reviews::{annotations, category_rules},
     web::{
-        categories,
         error::PageResult,
-        parity::{self, ParityRow},
-        review,
-        review_tests::{self, WeekTest},
-        reviews::{self, ReviewWeek},
+        pages::reviews::{
+            categories,
+            parity::{self, ParityRow},
+            review,
+            review_tests::{self, WeekTest},
+            weeks::{self, ReviewWeek},
+        },
     },
 };
 
@@ -81,7 +83,7 @@ pub fn declare(api: &mut Routes) {
 async fn list(call: Call) -> PageResult<Listed<ReviewWeek>> {
     Seek::among(
         &call,
-        reviews::weeks(&call.app, &mut *call.db().await?, call.params.get("project")).await?,
+        weeks::weeks(&call.app, &mut *call.db().await?, call.params.get("project")).await?,
         |week| Reverse(week.week.clone()),
     )
 }

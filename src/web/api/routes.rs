@@ -11,10 +11,13 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::call::Call;
-use crate::web::{
-    App, AppState,
-    error::{ErrorBody, PageError, PageResult},
-    form,
+use crate::{
+    app::App,
+    web::{
+        AppState,
+        error::{ErrorBody, PageError, PageResult},
+        form,
+    },
 };
 
 const ROOT: &str = "/api/v1";

@@ -21,7 +21,10 @@ use crate::{
         },
     },
     triage::skip_evidence::Standing,
-    web::{error::PageResult, new_skip, skip, skips},
+    web::{
+        error::PageResult,
+        pages::skips::{ledger as skips, new_skip, skip},
+    },
 };
 
 pub fn declare(api: &mut Routes) {

@@ -124,7 +124,7 @@ async fn synced_as_artifacts() {
     sandbox.ok(&sync).await;
     assert_figures(&sandbox, &json("jax-runs/expected.json")).await;
     sandbox.ok(&sync).await;
-    assert_eq!(crate::sync::downloads(&github), 2);
+    assert_eq!(crate::ci::sync::downloads(&github), 2);
 }
 
 #[tokio::test]

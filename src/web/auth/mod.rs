@@ -1,0 +1,6 @@
+//! Who is asking, and what they may do.
+
+mod cookies;
+pub mod guard;
+pub mod sign_in;
+pub mod visitor;

@@ -1,0 +1,148 @@
+//! The address of a page with its filters, from which the links to its neighbours are made.
+
+use std::collections::BTreeMap;
+
+use axum::{extract::FromRequestParts, http::request::Parts};
+
+use super::{
+    error::{PageError, PageResult},
+    pages::frame::Frame,
+};
+use crate::{
+    model::Target,
+    store::{Window, results::lanes::LiveLane},
+};
+
+#[derive(Clone)]
+pub struct Link {
+    path: String,
+    values: BTreeMap<String, String>,
+}
+
+impl<S: Sync> FromRequestParts<S> for Link {
+    type Rejection = PageError;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> PageResult<Self> {
+        let pairs = url::form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
+        let values =
+            pairs.map(|(key, value)| (key.into_owned(), value.replace('\0', "").trim().to_owned()));
+        Ok(Self {
+            path: request.uri.path().to_owned(),
+            values: values.filter(|(_, value)| !value.is_empty()).collect(),
+        })
+    }
+}
+
+/// A drop-down filter.
+pub struct Choice {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub options: Vec<String>,
+    pub chosen: String,
+}
+
+pub struct Pager {
+    pub first: i64,
+    pub last: i64,
+    pub total: Option<i64>,
+    pub previous: Option<String>,
+    pub next: Option<String>,
+}
+
+impl Link {
+    pub fn at(path: impl Into<String>) -> Self {
+        Self { path: path.into(), values: BTreeMap::new() }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.values.get(key).map(String::as_str)
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// The same list with one filter changed, from its first page. An empty value clears it.
+    #[must_use]
+    pub fn with(&self, key: &str, value: impl ToString) -> Self {
+        let mut changed = self.clone();
+        changed.values.remove("page");
+        changed.values.insert(key.to_owned(), value.to_string());
+        changed.values.retain(|_, value| !value.is_empty());
+        changed
+    }
+
+    /// The same filters on another page.
+    #[must_use]
+    pub fn on(&self, path: impl Into<String>) -> Self {
+        Self { path: path.into(), ..self.with("page", "") }
+    }
+
+    pub fn choice<'a>(
+        &self,
+        name: &'static str,
+        label: &'static str,
+        options: impl IntoIterator<Item = &'a str>,
+    ) -> Choice {
+        let chosen = self.get(name).unwrap_or_default();
+        let mut seen = std::collections::HashSet::new();
+        let options = options.into_iter().map(str::to_owned).chain([chosen.to_owned()]);
+        let options = options.filter(|option| !option.is_empty() && seen.insert(option.clone()));
+        Choice { name, label, options: options.collect(), chosen: chosen.to_owned() }
+    }
+
+    #[must_use]
+    pub fn without(&self, key: &str) -> Self {
+        let mut changed = self.clone();
+        changed.values.remove(key);
+        changed
+    }
+
+    /// Project, branch and target.
+    pub fn lane_choices(&self, frame: &Frame<'_>, lanes: &[LiveLane]) -> Vec<Choice> {
+        let in_project = || {
+            lanes
+                .iter()
+                .filter(|lane| self.get("project").is_none_or(|project| project == lane.project))
+        };
+        vec![
+            self.choice("project", "Project", lanes.iter().map(|lane| lane.project.as_str())),
+            self.choice("branch", "Branch", in_project().map(|lane| lane.branch.as_str())),
+            self.choice(
+                "target",
+                "Target",
+                frame.in_order(in_project().map(|lane| &lane.target)).iter().map(Target::as_str),
+            ),
+        ]
+    }
+
+    /// The filters that a form has to carry along, since it has no field for them.
+    pub fn hidden(&self, choices: &[Choice]) -> Vec<(&String, &String)> {
+        let has_field = |key: &str| {
+            key == "page" || key == "q" || choices.iter().any(|choice| choice.name == key)
+        };
+        self.values.iter().filter(|(key, _)| !has_field(key)).collect()
+    }
+
+    /// Without a total, a full page is taken to have a next one.
+    pub fn pager(&self, window: Window, shown: usize, total: Option<i64>) -> Pager {
+        let (page, last) = (window.offset / window.limit + 1, window.offset + shown as i64);
+        let has_next = total.map_or(shown as i64 == window.limit, |total| last < total);
+        Pager {
+            first: window.offset + 1,
+            last,
+            total,
+            previous: (page > 1).then(|| self.with("page", page - 1).to_string()),
+            next: has_next.then(|| self.with("page", page + 1).to_string()),
+        }
+    }
+}
+
+impl std::fmt::Display for Link {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&self.values)
+            .finish();
+        write!(f, "{}{}{query}", self.path, if query.is_empty() { "" } else { "?" })
+    }
+}

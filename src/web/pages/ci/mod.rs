@@ -1,0 +1,3 @@
+//! The machines that CI runs on.
+
+pub mod runners;

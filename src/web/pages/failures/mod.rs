@@ -1,0 +1,8 @@
+//! The inbox, causes, known issues and tickets.
+
+pub mod cause;
+pub mod filing;
+pub mod inbox;
+pub mod known_issue;
+pub mod rows;
+pub mod tickets;

@@ -1,0 +1,109 @@
+//! What all pages share.
+
+use askama::Template;
+use axum::response::Html;
+
+use crate::{
+    app::App,
+    config::Config,
+    model::{Identity, Permission, Target},
+    web::{assets, error::PageResult},
+};
+
+const SECTIONS: [(&str, &str); 11] = [
+    ("/", "Overview"),
+    ("/inbox", "Inbox"),
+    ("/targets", "Targets"),
+    ("/skips", "Skips"),
+    ("/tickets", "Tickets"),
+    ("/pulls", "PRs"),
+    ("/backports", "Backports"),
+    ("/parity", "Parity"),
+    ("/reviews", "Reviews"),
+    ("/runs", "Runs"),
+    ("/status", "Status"),
+];
+
+pub struct Frame<'a> {
+    pub config: &'a Config,
+    pub is_demo: bool,
+    pub visitor: Option<Identity>,
+    /// The address of the navigation's current item.
+    section: &'static str,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(app: &'a App, section: &'static str) -> Self {
+        Self {
+            config: &app.config,
+            is_demo: app.is_demo,
+            visitor: crate::web::auth::visitor::VISITOR.try_with(Clone::clone).ok(),
+            section,
+        }
+    }
+
+    /// Each item's address and name, and whether it is the current one.
+    pub fn navigation(&self) -> impl Iterator<Item = (&str, &str, bool)> {
+        SECTIONS.iter().map(|&(url, name)| (url, name, url == self.section))
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.visitor.as_ref().is_some_and(|visitor| visitor.permission < Permission::Write)
+    }
+
+    pub fn signed_in_as(&self) -> Option<&str> {
+        self.visitor
+            .as_ref()
+            .filter(|_| self.config.access.mode == crate::config::AccessMode::Github)
+            .map(|visitor| visitor.name.as_str())
+    }
+
+    pub fn asset(&self, name: &str) -> String {
+        format!("/static/{name}?v={}", *assets::VERSION)
+    }
+
+    pub fn ticket_page(&self, key: &str) -> String {
+        format!("/tickets/{}", key.replace('#', "%23"))
+    }
+
+    /// Target names as a list, in their order.
+    pub fn listed(&self, names: &[impl ToString]) -> String {
+        let targets: Vec<Target> = names.iter().map(|name| name.to_string().into()).collect();
+        self.in_order(&targets).iter().map(Target::as_str).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn products(&self, target: &Target) -> String {
+        self.config.targets.products(target)
+    }
+
+    /// Each target once, in the order that all pages keep.
+    pub fn in_order<'t>(&self, targets: impl IntoIterator<Item = &'t Target>) -> Vec<Target> {
+        let mut targets: Vec<Target> = targets.into_iter().cloned().collect();
+        targets.sort_by_cached_key(|target| self.config.targets.sort_key(target));
+        targets.dedup();
+        targets
+    }
+
+    /// Ordered targets under their headings.
+    pub fn grouped<'t>(&self, targets: &'t [Target]) -> Vec<(&'static str, &'t [Target])> {
+        let group = |target| self.config.targets.group(target);
+        targets
+            .chunk_by(|a, b| self.config.targets.group(a) == self.config.targets.group(b))
+            .map(|run| (group(&run[0]), run))
+            .collect()
+    }
+}
+
+/// A count that links to its list.
+pub struct Tile {
+    /// The status mark's class, or nothing.
+    pub mark: &'static str,
+    pub label: &'static str,
+    pub count: i64,
+    pub url: String,
+    pub is_current: bool,
+}
+
+pub fn render(page: &impl Template) -> PageResult {
+    Ok(Html(page.render()?))
+}

@@ -1,0 +1,14 @@
+//! The pages: a handler and a template each, in a folder per subject.
+
+pub mod charts;
+pub mod ci;
+pub mod failures;
+pub mod files;
+pub mod format;
+pub mod frame;
+pub mod operations;
+pub mod pulls;
+pub mod results;
+pub mod reviews;
+pub mod skips;
+pub mod sparkline;

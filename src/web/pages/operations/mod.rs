@@ -1,0 +1,4 @@
+//! How the product itself is doing, and who changed what.
+
+pub mod audit;
+pub mod status;

@@ -1,0 +1,4 @@
+//! Pull requests and backports.
+
+pub mod backports;
+pub mod pull_requests;

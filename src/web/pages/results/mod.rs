@@ -1,0 +1,9 @@
+//! The overview, targets, runs and tests.
+
+pub mod compare;
+pub mod overview;
+pub mod run;
+pub mod runs;
+pub mod search;
+pub mod target;
+pub mod test;

@@ -1,0 +1,5 @@
+//! The skip ledger.
+
+pub mod ledger;
+pub mod new_skip;
+pub mod skip;

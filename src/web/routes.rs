@@ -1,0 +1,74 @@
+//! Every address but those of the API.
+
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    routing::{get, post},
+};
+
+use super::{
+    assets,
+    auth::sign_in,
+    health,
+    pages::{
+        ci::runners,
+        failures::{cause, filing, inbox, known_issue, tickets},
+        operations::{audit, status},
+        pulls::{backports, pull_requests},
+        results::{compare, overview, run, runs, search, target, test},
+        reviews::{annotations, categories, parity, review, review_tests, weeks},
+        skips::{ledger, new_skip, skip},
+    },
+    webhook,
+};
+use crate::app::App;
+
+pub fn all() -> Router<App> {
+    Router::new()
+        .route("/", get(overview::show))
+        .route("/targets", get(target::first))
+        .route("/targets/{gfx}", get(target::show))
+        .route("/tests/{id}", get(test::show))
+        .route("/runs", get(runs::list))
+        .route("/runs/{id}", get(run::show))
+        .route("/tests/{id}/skip", get(new_skip::show))
+        .route("/skips", get(ledger::show).post(ledger::edit))
+        .route("/skips.csv", get(ledger::export))
+        .route("/skips/{id}", get(skip::show).post(skip::edit))
+        .route("/inbox", get(inbox::show).post(inbox::edit))
+        .route("/causes/{id}", get(cause::show).post(cause::edit))
+        .route("/causes/{id}/ticket", get(filing::show).post(filing::file))
+        .route("/known-issues/{id}", get(known_issue::show).post(known_issue::save))
+        .route("/tickets", get(tickets::list))
+        .route("/tickets/{*key}", get(tickets::show))
+        .route("/search", get(search::show))
+        .route("/compare", get(compare::show))
+        .route("/runners", get(runners::show))
+        .route("/pulls", get(pull_requests::list))
+        .route("/pulls/{owner}/{name}/{number}", get(pull_requests::show).post(pull_requests::edit))
+        .route("/backports", get(backports::show))
+        .route("/reviews", get(weeks::list))
+        .route("/reviews/{week}", get(review::show).post(review::edit))
+        .route("/reviews/{week}/tests", get(review_tests::show))
+        .route("/parity", get(parity::show).post(parity::annotate))
+        .route("/parity.csv", get(parity::export))
+        .route("/parity/categories", get(categories::show).post(categories::save))
+        .route(
+            "/parity/annotations",
+            get(annotations::show)
+                .post(annotations::import)
+                .layer(DefaultBodyLimit::max(annotations::MAX_BYTES)),
+        )
+        .route("/parity/annotations.tsv", get(annotations::export))
+        .route("/status", get(status::show))
+        .route("/audit", get(audit::show))
+        .route("/metrics", get(health::metrics))
+        .route("/auth/login", get(sign_in::start))
+        .route("/auth/callback", get(sign_in::finish))
+        .route("/auth/logout", post(sign_in::end))
+        .route(
+            "/webhooks/github",
+            post(webhook::receive).layer(DefaultBodyLimit::max(webhook::MAX_BYTES)),
+        )
+        .route("/static/{name}", get(assets::serve))
+}

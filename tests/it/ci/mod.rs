@@ -1,0 +1,8 @@
+//! Pulling from CI.
+
+pub mod checks;
+pub mod presets;
+pub mod recovery;
+pub mod rules;
+pub mod sync;
+pub mod sync_faults;

@@ -1,0 +1,4 @@
+//! Causes, known issues and tickets.
+
+mod trackers;
+mod triage;

@@ -1,0 +1,3 @@
+//! Pull requests and their ports.
+
+mod pull_requests;

@@ -1,0 +1,4 @@
+//! The weekly review, and parity with CUDA.
+
+pub mod parity;
+pub mod weekly;
