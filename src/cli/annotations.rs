@@ -33,7 +33,7 @@ pub async fn run(command: Command, config: &Config, output: Output) -> Result<()
     with_store(config, async |store| match command {
         Command::Export { project } => {
             check_project(store, &project).await?;
-            let all = annotations::of_project(&mut *store.db().await?, &project).await?;
+            let all = annotations::of_project(&mut store.db().await?, &project).await?;
             if output.json {
                 output.print(&all, |_| String::new())
             } else {

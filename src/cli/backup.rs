@@ -36,7 +36,7 @@ pub async fn restore(path: &Path, config: &Config, output: Output) -> Result<()>
     let made = manifest.made_at.format("%F %R UTC");
     with_store(config, async |store| {
         Ok(events::record_one(
-            &mut *store.db().await?,
+            &mut store.db().await?,
             &crate::config::local_user(),
             "database",
             "restored the backup of",

@@ -54,7 +54,7 @@ pub async fn with_store<T>(
 
 /// A mistyped name must not read as "no failures".
 pub async fn check_project(store: &Store, project: &str) -> Result<()> {
-    let known = lanes::project_names(&mut *store.db().await?).await?;
+    let known = lanes::project_names(&mut store.db().await?).await?;
     ensure!(
         !known.is_empty(),
         "there is no project `{project}`: nothing is stored yet. Run `gfxtriage import` or `gfxtriage sync` first"

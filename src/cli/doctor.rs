@@ -82,11 +82,8 @@ fn writable(folder: &Path, variable: &str) -> Result<String> {
 
 async fn database(config: &Config) -> Result<String> {
     let version =
-        with_store(
-            config,
-            async |store| Ok(status::server_version(&mut *store.db().await?).await?),
-        )
-        .await?;
+        with_store(config, async |store| Ok(status::server_version(&mut store.db().await?).await?))
+            .await?;
     let kind = if config.database_url.is_some() { "named by DATABASE_URL" } else { "private" };
     Ok(format!("Postgres {version}, {kind}; the tables are up to date"))
 }

@@ -38,7 +38,7 @@ pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
     let (config, (repo, number)) = (Arc::new(config), args.pull);
     let report = with_store(&config, async |store| {
         let find = async || {
-            anyhow::Ok(changes::find(&mut *store.db().await?, repo.as_str(), number).await?)
+            anyhow::Ok(changes::find(&mut store.db().await?, repo.as_str(), number).await?)
         };
         if let Some(source) =
             config.source(repo.as_str()).filter(|_| config.github.has_credentials())

@@ -31,7 +31,7 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
         if let Some(project) = &args.project {
             check_project(store, project).await?;
         }
-        reviews::load(&mut *store.db().await?, config, args.project.as_deref(), week).await
+        reviews::load(&mut store.db().await?, config, args.project.as_deref(), week).await
     });
     match review.await? {
         review if output.json => output.print(&review, |_| String::new()),

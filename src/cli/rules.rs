@@ -44,7 +44,7 @@ pub async fn run(command: Command, mut config: Config, output: Output) -> Result
         )
         .await?;
         if dry_run {
-            transaction.rollback().await?
+            drop(transaction)
         } else {
             transaction.commit().await?
         }

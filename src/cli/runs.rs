@@ -54,7 +54,7 @@ pub async fn run(command: Command, config: &Config, output: Output) -> Result<()
             let window =
                 limit.map_or(Window::ALL, |limit| Window { offset: 0, limit: limit.into() });
             let found = with_store(config, async |store| {
-                Ok(runs::list(&mut *store.db().await?, &filter, window).await?)
+                Ok(runs::list(&mut store.db().await?, &filter, window).await?)
             });
             output.print(&found.await?, |runs| table(runs))
         }

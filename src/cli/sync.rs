@@ -41,7 +41,7 @@ pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
     let config = Arc::new(config);
     let github = super::serve::github_for(&config)?;
     let synced = with_store(&config, async |store| {
-        let started = status::now(&mut *store.db().await?).await?;
+        let started = status::now(&mut store.db().await?).await?;
         match github {
             Some(github) => {
                 Worker::new(store.clone(), Arc::clone(&config), github)

@@ -42,7 +42,7 @@ pub async fn catch_up(store: &Store, config: &Config) -> Result<()> {
     let mut transaction = store.begin().await?;
     changes::regroup(&mut transaction).await?;
     transaction.commit().await?;
-    let projects = lanes::project_names(&mut *store.db().await?).await?;
+    let projects = lanes::project_names(&mut store.db().await?).await?;
     for name in projects {
         let mut transaction = store.begin().await?;
         skips_of(&mut transaction, config, &name)

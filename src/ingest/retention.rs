@@ -16,7 +16,7 @@ pub async fn apply(store: &Store, config: &Config, is_dry_run: bool) -> Result<u
     let branches = before(config.retention.days);
     let Some(pulls) = before(config.retention.pull_days).max(branches) else { return Ok(0) };
     if is_dry_run {
-        return Ok(retention::expired(&mut *store.db().await?, Some(pulls), branches, true)
+        return Ok(retention::expired(&mut store.db().await?, Some(pulls), branches, true)
             .await?
             .len());
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Results, TestName};
 
 /// What people have written beside a test in the parity sheet.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Annotation {
     pub reason: String,
     pub assignee: String,

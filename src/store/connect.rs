@@ -1,14 +1,16 @@
-use std::time::Duration;
+//! Opens the database, and hands out connections to it.
+
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection, PgPool, Postgres, Transaction,
+    ConnectOptions, Connection, PgConnection, PgPool, Postgres, SqlStr,
     migrate::MigrateError,
     pool::PoolConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
-use super::{Db, LockClass, failures::regrouping};
+use super::{Db, Transaction, caches::Caches, failures::regrouping};
 
 pub(super) static MIGRATIONS: sqlx::migrate::Migrator = sqlx::migrate!();
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -16,6 +18,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
+    caches: Arc<Caches>,
     /// How long to wait for a connection.
     patience: Duration,
 }
@@ -48,37 +51,47 @@ impl Store {
                 Box::pin(async move { sqlx::raw_sql(settings).execute(db).await.map(drop) })
             })
             .connect_lazy_with(options);
-        let mut transaction = pool.begin().await?;
+        let store = Self { pool, caches: Arc::default(), patience: Duration::from_secs(30) };
+        let mut transaction = store.begin().await?;
         regrouping::run(&mut transaction).await.context("cannot regroup the stored failures")?;
         transaction.commit().await?;
-        Ok(Self { pool, patience: Duration::from_secs(30) })
+        Ok(store)
     }
 
     /// For pages, which should rather say that the database is away than keep a person waiting.
     #[must_use]
     pub fn impatient(&self) -> Self {
-        Self { pool: self.pool.clone(), patience: Duration::from_secs(5) }
+        Self { patience: Duration::from_secs(5), ..self.clone() }
     }
 
-    async fn in_time<T>(&self, wait: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-        tokio::time::timeout(self.patience, wait).await.unwrap_or(Err(sqlx::Error::PoolTimedOut))
+    async fn acquire(&self) -> sqlx::Result<PoolConnection<Postgres>> {
+        let in_time = tokio::time::timeout(self.patience, self.pool.acquire()).await;
+        in_time.unwrap_or(Err(sqlx::Error::PoolTimedOut))
     }
 
-    pub async fn db(&self) -> sqlx::Result<PoolConnection<Postgres>> {
-        self.in_time(self.pool.acquire()).await
+    pub async fn db(&self) -> sqlx::Result<Db> {
+        Ok(Db::new(self.acquire().await?, Arc::clone(&self.caches)))
     }
 
-    pub async fn begin(&self) -> sqlx::Result<Transaction<'static, Postgres>> {
-        Transaction::begin(self.db().await?, None).await
+    /// A connection that never returns to the pool, so that its locks end with it.
+    pub(super) async fn session(&self) -> sqlx::Result<PgConnection> {
+        Ok(self.acquire().await?.detach())
+    }
+
+    pub async fn begin(&self) -> sqlx::Result<Transaction> {
+        self.begin_with("BEGIN").await
     }
 
     /// One state of the data for all queries of a page, whatever the worker stores meanwhile.
-    pub async fn snapshot(&self) -> sqlx::Result<Transaction<'static, Postgres>> {
-        Transaction::begin(
-            self.db().await?,
-            Some(sqlx::SqlStr::from_static("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")),
-        )
-        .await
+    pub async fn snapshot(&self) -> sqlx::Result<Transaction> {
+        self.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
+    }
+
+    async fn begin_with(&self, statement: &'static str) -> sqlx::Result<Transaction> {
+        let connection = self.acquire().await?;
+        let statement = Some(SqlStr::from_static(statement));
+        let transaction = sqlx::Transaction::begin(connection, statement).await?;
+        Ok(Transaction::new(transaction, Arc::clone(&self.caches)))
     }
 
     pub async fn close(&self) {
@@ -106,70 +119,21 @@ pub fn is_outage(error: &anyhow::Error) -> bool {
 }
 
 /// A pool would retry until its timeout and then hide the cause.
-pub(super) async fn connect(options: &PgConnectOptions) -> Result<Db> {
+pub(super) async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
     let place = match options.get_socket() {
         Some(socket) => socket.display().to_string(),
         None => format!("{}:{}", options.get_host(), options.get_port()),
     };
-    let cause = match tokio::time::timeout(CONNECT_TIMEOUT, Db::connect_with(options)).await {
-        Ok(Ok(db)) => return Ok(db),
-        Ok(Err(sqlx::Error::Io(error))) => error.to_string(),
-        Ok(Err(sqlx::Error::Database(error))) => error.message().to_owned(),
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "no answer".to_owned(),
-    };
+    let cause =
+        match tokio::time::timeout(CONNECT_TIMEOUT, PgConnection::connect_with(options)).await {
+            Ok(Ok(db)) => return Ok(db),
+            Ok(Err(sqlx::Error::Io(error))) => error.to_string(),
+            Ok(Err(sqlx::Error::Database(error))) => error.message().to_owned(),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => "no answer".to_owned(),
+        };
     Err(anyhow!(
         "cannot connect to the database at {place}: {cause}. Check DATABASE_URL and that Postgres \
          is running, or unset DATABASE_URL to use a private one"
     ))
-}
-
-/// A database for the demo or a test. One that a killed process left is dropped by the next.
-pub struct ScratchDatabase {
-    /// Holds the lock that marks the database as in use.
-    admin: Db,
-    options: PgConnectOptions,
-    name: String,
-}
-
-impl ScratchDatabase {
-    pub async fn create(server: &PgConnectOptions) -> Result<Self> {
-        let mut admin = connect(server).await?;
-        let class = LockClass::Scratch as i32;
-        // A lock belongs to one database, but `pg_locks` shows those of all.
-        let leftovers = sqlx::query_scalar!(
-            r#"SELECT datname::text AS "name!" FROM pg_database
-               WHERE datname ~ '^gfxtriage_scratch_[0-9]+$' AND datname NOT IN (
-                   SELECT 'gfxtriage_scratch_' || objid FROM pg_locks
-                   WHERE locktype = 'advisory' AND classid = $1::integer::oid)"#,
-            class
-        );
-        for name in leftovers.fetch_all(&mut admin).await? {
-            let _ = drop_database(&mut admin, &name).await;
-        }
-        let number = fastrand::i32(1..);
-        sqlx::query!("SELECT pg_advisory_lock($1, $2)", class, number).execute(&mut admin).await?;
-        let name = format!("gfxtriage_scratch_{number}");
-        let create = format!("CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'");
-        (sqlx::raw_sql(AssertSqlSafe(create)).execute(&mut admin).await).context(
-            "cannot create a database of its own; grant CREATEDB, or unset DATABASE_URL",
-        )?;
-        // Nothing in it is kept, so a commit need not wait for the disk.
-        let relax = format!("ALTER DATABASE {name} SET synchronous_commit = off");
-        sqlx::raw_sql(AssertSqlSafe(relax)).execute(&mut admin).await?;
-        Ok(Self { admin, options: server.clone().database(&name), name })
-    }
-
-    pub fn connect_options(&self) -> PgConnectOptions {
-        self.options.clone()
-    }
-
-    pub async fn remove(mut self) -> Result<()> {
-        Ok(drop_database(&mut self.admin, &self.name).await?)
-    }
-}
-
-async fn drop_database(admin: &mut Db, name: &str) -> sqlx::Result<()> {
-    let statement = format!("DROP DATABASE IF EXISTS {name} WITH (FORCE)");
-    sqlx::raw_sql(AssertSqlSafe(statement)).execute(admin).await.map(drop)
 }

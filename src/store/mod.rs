@@ -5,17 +5,20 @@
 pub mod caches;
 pub mod ci;
 mod connect;
+mod db;
 pub mod events;
 pub mod failures;
 pub mod operations;
 pub mod pulls;
 pub mod results;
 pub mod reviews;
+mod scratch;
 pub mod skips;
 
-pub use connect::{ScratchDatabase, Store, is_outage};
+pub use connect::{Store, is_outage};
+pub use db::{Db, Transaction};
+pub use scratch::ScratchDatabase;
 
-pub type Db = sqlx::PgConnection;
 pub type Result<T> = sqlx::Result<T>;
 
 /// A slice of a list.

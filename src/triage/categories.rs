@@ -14,7 +14,11 @@ pub struct Category {
     test: Option<Regex>,
 }
 
-pub struct Categories(Vec<Category>);
+pub struct Categories {
+    /// As people wrote them.
+    pub text: String,
+    rules: Vec<Category>,
+}
 
 /// The rules whose words a message has. Many tests share a message.
 pub struct Candidates<'a>(Vec<&'a Category>);
@@ -28,14 +32,14 @@ impl Categories {
             true => Err(format!("There are more lines than the limit of {MAX_RULES}.")),
             false => rule(line).map_err(|problem| format!("Line {number}: {problem}.")),
         });
-        rules.collect::<Result<_, _>>().map(Self)
+        rules.collect::<Result<_, _>>().map(|rules| Self { text: text.to_owned(), rules })
     }
 
     pub fn for_message(&self, message: &str) -> Candidates<'_> {
         // "Needs cuDNN, not on ROCm" is ROCm's debt, whatever else it speaks of.
         let is_ours = blames_rocm(message);
         Candidates(
-            self.0
+            self.rules
                 .iter()
                 .filter(|rule| {
                     (rule.is_debt

@@ -34,7 +34,7 @@ static LATENCY: LazyLock<Family<Labels, Histogram>> = LazyLock::new(|| {
 
 /// A worker serves these alone.
 pub fn routes<S: Clone + Send + Sync + 'static>(store: Store) -> Router<S> {
-    let ready = async move || match async { status::now(&mut *store.db().await?).await }.await {
+    let ready = async move || match async { status::now(&mut store.db().await?).await }.await {
         Ok(_) => (StatusCode::OK, "ready\n"),
         Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
     };

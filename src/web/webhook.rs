@@ -47,7 +47,7 @@ pub async fn receive(
         .and_then(|name| name.parse::<RepoName>().ok())
         .filter(|_| is_news)
     {
-        tasks::prompt(&mut *app.store.db().await?, &name.as_str().to_lowercase()).await?;
+        tasks::prompt(&mut app.store.db().await?, &name.as_str().to_lowercase()).await?;
     }
     Ok(StatusCode::ACCEPTED)
 }

@@ -20,8 +20,7 @@ const NEWEST: Window = Window { offset: 0, limit: 200 };
 pub async fn update(store: &Store, config: &Config, github: &GitHub) -> Result<()> {
     for source in config.sources.iter().filter(|source| source.comment) {
         let pulls =
-            summaries::recent(&mut *store.db().await?, Some(source.project()), true, NEWEST)
-                .await?;
+            summaries::recent(&mut store.db().await?, Some(source.project()), true, NEWEST).await?;
         for pull in
             pulls.iter().filter(|pull| pull.state == PullState::Open && source.repo.is(&pull.repo))
         {

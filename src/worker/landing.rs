@@ -18,7 +18,7 @@ const SLACK: TimeDelta = TimeDelta::hours(3);
 
 pub async fn find(worker: &Worker, repository: &Repository, id: PullId) -> Result<()> {
     let missing = async || -> Result<Option<PullBrief>> {
-        let pull = summaries::get(&mut *worker.store.db().await?, &[id]).await?.pop();
+        let pull = summaries::get(&mut worker.store.db().await?, &[id]).await?.pop();
         Ok(pull.filter(|pull| pull.landed_at.is_none() && pull.closed_at.is_some()))
     };
     let Some(pull) = missing().await? else { return Ok(()) };

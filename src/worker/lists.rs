@@ -37,7 +37,7 @@ impl Worker {
     /// All rows. Those of pages that have not changed come from the database.
     pub(super) async fn remembered<T: Row + Serialize>(&self, url: String) -> Result<Vec<T>> {
         let all = self.walk(url, |rows| serde_json::to_value(rows).ok()).await?;
-        all.mark_seen(&mut *self.store.db().await?).await?;
+        all.mark_seen(&mut self.store.db().await?).await?;
         Ok(all.rows)
     }
 
@@ -49,7 +49,7 @@ impl Worker {
         let mut found = Changed { rows: Vec::new(), pages: Vec::new() };
         let (mut next, mut visited) = (Some(first_url), Vec::new());
         while let Some(url) = next.take().filter(|url| !visited.contains(url)) {
-            let seen = http_pages::get(&mut *self.store.db().await?, &url).await?;
+            let seen = http_pages::get(&mut self.store.db().await?, &url).await?;
             match github::or_none(self.github.page(&url, seen.etag.as_deref()).await)? {
                 None => break,
                 Some(None) => {

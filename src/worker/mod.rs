@@ -79,7 +79,7 @@ impl Worker {
     /// Fetches one pull request of a source, however old, with its ports.
     pub async fn fetch_pull(&self, source: &Source, number: i32) -> Result<()> {
         Task::Pull { repo: source.repo.to_string(), number }
-            .enqueue(&mut *self.store.db().await?, source)
+            .enqueue(&mut self.store.db().await?, source)
             .await?;
         self.drain(|_, _| {}).await
     }
@@ -133,13 +133,13 @@ impl Worker {
     ) -> Result<std::convert::Infallible> {
         let mut runner = Runner::start(self.clone()).await?;
         if let Some(problem) = outage.take() {
-            incidents::record(&mut *self.store.db().await?, "The database", &problem).await?;
+            incidents::record(&mut self.store.db().await?, "The database", &problem).await?;
         }
         let (keys, mut judged_after, mut rest) = (self.source_keys(), 0, Duration::ZERO);
         loop {
             // Another worker may have just polled, and they share one quota.
             let due = tasks::unpolled(
-                &mut *self.store.db().await?,
+                &mut self.store.db().await?,
                 &keys,
                 std::mem::replace(&mut rest, interval / 2),
             )
@@ -148,7 +148,7 @@ impl Worker {
             judging::catch_up(&self.store, &self.config).await?;
             let next_poll = tokio::time::Instant::now() + interval;
             while tokio::time::Instant::now() < next_poll {
-                let prompted = tasks::take_prompts(&mut *self.store.db().await?, &keys).await?;
+                let prompted = tasks::take_prompts(&mut self.store.db().await?, &keys).await?;
                 if !prompted.is_empty() {
                     self.queue_polls(&prompted, None, REST_BEFORE_ANOTHER_ROUND).await?;
                 }

@@ -8,7 +8,6 @@ use crate::{
     config::Source,
     model::{Repository, Time},
     store::{
-        caches::memo,
         ci::{
             http_pages::{self, SeenPage},
             repositories::{self, Described},
@@ -58,7 +57,6 @@ pub async fn run(worker: &Worker, source: &Source, since: Time) -> Result<()> {
     Task::SkipLists { repository: repository.id }.enqueue(&mut transaction, source).await?;
     repositories::mark_polled(&mut transaction, repository.id).await?;
     http_pages::forget_old(&mut transaction).await?;
-    memo::forget_old(&mut transaction).await?;
     incidents::forget_old(&mut transaction).await?;
     transaction.commit().await?;
     pulls

@@ -24,7 +24,7 @@ pub async fn run(
     since: Time,
 ) -> Result<()> {
     let mut branches = BTreeSet::from_iter(
-        workflow_runs::branches(&mut *worker.store.db().await?, repository.id).await?,
+        workflow_runs::branches(&mut worker.store.db().await?, repository.id).await?,
     );
     branches.extend(repository.default_branch.iter().chain(source.named_branches()).cloned());
     branches.retain(|branch| source.tracks(branch, repository.default_branch.as_deref()));

@@ -107,7 +107,7 @@ async fn read_window(
     let mut visited = Vec::new();
     let mut next = Some(first_url);
     while let Some(url) = next.filter(|url| !visited.contains(url)) {
-        let mut seen = http_pages::get(&mut *worker.store.db().await?, &url).await?;
+        let mut seen = http_pages::get(&mut worker.store.db().await?, &url).await?;
         if !is_over_cap(&seen)
             && let Some(page) = worker.github.page(&url, seen.etag.as_deref()).await?
         {

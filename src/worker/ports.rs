@@ -39,7 +39,7 @@ pub async fn save(
 /// One that does not exist stays a bare reference.
 pub async fn fetch(worker: &Worker, source: &Source, repo: &str, number: i32) -> Result<()> {
     if repo.parse::<RepoName>().is_err()
-        || changes::find(&mut *worker.store.db().await?, repo, number).await?.is_some()
+        || changes::find(&mut worker.store.db().await?, repo, number).await?.is_some()
     {
         return Ok(());
     }

@@ -26,7 +26,7 @@ pub async fn run(
     repository: RepositoryId,
     number: i32,
 ) -> Result<()> {
-    let repository = repositories::get(&mut *worker.store.db().await?, repository).await?;
+    let repository = repositories::get(&mut worker.store.db().await?, repository).await?;
     let url = |path: String| worker.github.url(&repository.name, &format!("{path}?per_page=100"));
     let commits = or_none(
         worker.github.all::<wire::PullCommit>(&url(format!("/pulls/{number}/commits"))).await,
@@ -88,7 +88,7 @@ pub async fn of_commit(
     repository: RepositoryId,
     sha: &str,
 ) -> Result<()> {
-    let repository = repositories::get(&mut *worker.store.db().await?, repository).await?;
+    let repository = repositories::get(&mut worker.store.db().await?, repository).await?;
     let url = |path: String| worker.github.url(&repository.name, &path);
     let listed = match or_none(
         worker.github.all::<wire::Pull>(&url(format!("/commits/{sha}/pulls?per_page=100"))).await,
@@ -102,7 +102,7 @@ pub async fn of_commit(
     let merged = own.filter(|pull| pull.merged_at.is_some()).min_by_key(|pull| pull.merged_at);
     // GitHub does not list a pull request that a bot has landed; the commit's message does.
     let named =
-        pull_requests::named_by_commit(&mut *worker.store.db().await?, repository.id, sha).await?;
+        pull_requests::named_by_commit(&mut worker.store.db().await?, repository.id, sha).await?;
     let pull = match (merged, named) {
         (None, Some(number)) => {
             or_none(worker.github.get::<wire::Pull>(&url(format!("/pulls/{number}"))).await)?

@@ -28,7 +28,7 @@ pub async fn when_due(store: &Store, config: &Config) -> Result<()> {
     // The claim is kept only if the message goes out.
     let mut transaction = store.begin().await?;
     if closed_reviews::claim_post(&mut transaction, week).await? {
-        let review = reviews::load(&mut *store.db().await?, config, None, week).await?;
+        let review = reviews::load(&mut store.db().await?, config, None, week).await?;
         chat::post(
             webhook,
             &chat::Message {

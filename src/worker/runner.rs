@@ -61,7 +61,7 @@ impl Runner {
             let Some(claim) = self.owner.claim().await? else { break };
             if claim.is_taken_over {
                 incidents::record(
-                    &mut *self.worker.store.db().await?,
+                    &mut self.worker.store.db().await?,
                     &claim.description,
                     "Its worker stopped, and another took it over.",
                 )

@@ -24,7 +24,7 @@ use crate::{
 pub const DORMANT_AFTER: TimeDelta = TimeDelta::days(180);
 
 pub async fn run(worker: &Worker, source: &Source, repository: RepositoryId) -> Result<()> {
-    let repository = repositories::get(&mut *worker.store.db().await?, repository).await?;
+    let repository = repositories::get(&mut worker.store.db().await?, repository).await?;
     if source.skips.disabled_issues {
         disabled_issues::run(worker, source, &repository).await?;
     }
@@ -35,7 +35,7 @@ pub async fn run(worker: &Worker, source: &Source, repository: RepositoryId) -> 
     let reader = Arc::new(reader);
     let default_branch = reader.repository.default_branch.as_deref();
     let tested =
-        workflow_runs::branches(&mut *worker.store.db().await?, reader.repository.id).await?;
+        workflow_runs::branches(&mut worker.store.db().await?, reader.repository.id).await?;
     let heads: Vec<_> =
         heads.into_iter().filter(|(branch, _)| source.tracks(branch, default_branch)).collect();
     for (branch, head) in &heads {
@@ -47,7 +47,7 @@ pub async fn run(worker: &Worker, source: &Source, repository: RepositoryId) -> 
             )
             .await?;
     }
-    let pulls = lists::unread_pulls(&mut *worker.store.db().await?, reader.repository.id).await?;
+    let pulls = lists::unread_pulls(&mut worker.store.db().await?, reader.repository.id).await?;
     for pull in
         pulls.into_iter().filter(|pull| heads.iter().any(|(branch, _)| *branch == pull.base_branch))
     {

@@ -71,8 +71,7 @@ impl Upkeep {
             [Instant::now(); 4];
         loop {
             let round = async {
-                let mut is_stale =
-                    evidence::has_changed_lanes(&mut *self.store.db().await?).await?;
+                let mut is_stale = evidence::has_changed_lanes(&mut self.store.db().await?).await?;
                 if Instant::now() >= tickets_due {
                     tickets_due = Instant::now() + TICKETS_EVERY;
                     is_stale |= self.refresh_tickets(TICKET_AGE).await?;
@@ -90,8 +89,7 @@ impl Upkeep {
                 }
                 if Instant::now() >= review_due {
                     review_due = Instant::now() + REVIEW_EVERY;
-                    crate::app::reviews::prepare(&mut *self.store.db().await?, &self.config)
-                        .await?;
+                    crate::app::reviews::prepare(&mut self.store.db().await?, &self.config).await?;
                 }
                 if Instant::now() >= retention_due {
                     retention_due = Instant::now() + RETENTION_EVERY;
@@ -122,7 +120,7 @@ impl Upkeep {
             self.github.is_some()
                 && key.split_once('#').is_some_and(|(repo, _)| repo.parse::<RepoName>().is_ok())
         };
-        let due = ticket_states::claim_due(&mut *self.store.db().await?, max_age, |key| {
+        let due = ticket_states::claim_due(&mut self.store.db().await?, max_age, |key| {
             site_of(key).is_some() || on_github(key)
         })
         .await?;
@@ -136,7 +134,7 @@ impl Upkeep {
                 && let Err(error) = self.ask_jira(site, &keys).await
             {
                 ticket_states::keep(
-                    &mut *self.store.db().await?,
+                    &mut self.store.db().await?,
                     &keys,
                     Some(&format!("{error:#}")),
                 )

@@ -22,12 +22,22 @@ use crate::{
     model::{Time, Week},
     store::{
         Db,
-        caches::until_write::UntilWrite,
+        caches::{Question, memory},
         events,
         results::lanes::{self, LiveLane},
         reviews::{closed_reviews, decisions, week_changes::WeekChanges, week_lanes::LaneWeek},
     },
 };
+
+#[derive(Hash)]
+struct OpenReview<'a> {
+    project: Option<&'a str>,
+    week: Week,
+}
+
+impl Question for OpenReview<'_> {
+    type Answer = Review;
+}
 
 /// A closed review as it was closed, or an open one as things stand. `db` must be able to write.
 pub async fn load(
@@ -40,9 +50,8 @@ pub async fn load(
         Some(closed) => closed,
         None => {
             // A meeting steps through one review section by section.
-            static OPEN: UntilWrite<Review> = UntilWrite::empty();
-            let cell = OPEN.cell(db, format!("{project:?} {week}")).await?;
-            cell.get_or_try_init(|| build(db, config, project, week)).await?.clone()
+            let slot = memory::until_write(db, &OpenReview { project, week }).await?;
+            slot.get_or_try_init(|| build(db, config, project, week)).await?.clone()
         }
     };
     let events = events::of(db, &[review.subject()])

@@ -2,12 +2,11 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 use anyhow::Result;
 use foldhash::HashMap;
-use quick_cache::sync::Cache;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -17,6 +16,7 @@ use crate::{
     reports::{parity_csv, table},
     store::{
         Db,
+        caches::{Question, memory},
         results::{outcomes::Settled, run_details, tests},
         reviews::{
             annotations, category_rules, parity,
@@ -72,11 +72,17 @@ pub async fn basis(
     Ok(Commits::load(db, project, until).await?.basis(target, branch, until))
 }
 
-/// A report with the rules and notes that its tests were sorted by.
-type Sorted = Arc<(Arc<Categories>, Annotations, ParityReport)>;
-
 /// People drill down into one report page by page.
-static RECENT: LazyLock<Cache<String, Sorted>> = LazyLock::new(|| Cache::new(16));
+#[derive(Hash)]
+struct SortedGaps<'a> {
+    basis: &'a Basis,
+    rules: &'a str,
+    notes: &'a Annotations,
+}
+
+impl Question for SortedGaps<'_> {
+    type Answer = ParityReport;
+}
 
 impl ParityReport {
     /// Its `tests` have those that failed only if they are asked for.
@@ -92,16 +98,11 @@ impl ParityReport {
         if with_failed {
             return Self::build(db, config, basis, true, &rules, &notes).await;
         }
-        let key = format!("{basis:?}");
-        if let Some(known) = RECENT.get(&key)
-            && Arc::ptr_eq(&known.0, &rules)
-            && known.1 == notes
-        {
-            return Ok(known.2.clone());
-        }
-        let report = Self::build(db, config, basis, false, &rules, &notes).await?;
-        RECENT.insert(key, Arc::new((rules, notes, report.clone())));
-        Ok(report)
+        let question = SortedGaps { basis: &basis, rules: &rules.text, notes: &notes };
+        let slot = memory::for_good(db, &question);
+        slot.get_or_try_init(|| Self::build(db, config, basis, false, &rules, &notes))
+            .await
+            .cloned()
     }
 
     async fn build(

@@ -1,26 +1,45 @@
-//! Figures that are costly to work out, kept under a hash of all that they rest on.
+//! Figures that take seconds to work out. They are kept in the database, so that a worker can work
+//! them out for the servers, and so that they outlast a restart.
 
 use serde::{Serialize, de::DeserializeOwned};
 
+use super::question::{Question, digest};
 use crate::store::{Db, Result};
 
-/// `inputs` must change whenever the value would.
-fn key(inputs: &str) -> i64 {
-    crate::store::hash64(&[env!("CARGO_PKG_VERSION"), inputs])
+/// Another version may work the same question out otherwise.
+#[derive(Hash)]
+struct OfThisVersion<'a, Q> {
+    version: &'static str,
+    question: &'a Q,
 }
 
-pub async fn get<T: DeserializeOwned>(db: &mut Db, inputs: &str) -> Result<Option<T>> {
-    let stored = sqlx::query_scalar!("SELECT value FROM memo WHERE key = $1", key(inputs))
+impl<Q: Question> Question for OfThisVersion<'_, Q> {
+    type Answer = Q::Answer;
+}
+
+fn key(question: &impl Question) -> i64 {
+    digest(&OfThisVersion { version: env!("CARGO_PKG_VERSION"), question }) as i64
+}
+
+pub async fn get<Q>(db: &mut Db, question: &Q) -> Result<Option<Q::Answer>>
+where
+    Q: Question<Answer: DeserializeOwned>,
+{
+    let stored = sqlx::query_scalar!("SELECT value FROM memo WHERE key = $1", key(question))
         .fetch_optional(db)
         .await?;
     Ok(stored.and_then(|text| serde_json::from_str(&text).ok()))
 }
 
-pub async fn put(db: &mut Db, inputs: &str, value: &impl Serialize) -> Result<()> {
-    let text = serde_json::to_string(value).map_err(|error| sqlx::Error::Encode(error.into()))?;
+pub async fn put<Q>(db: &mut Db, question: &Q, answer: &Q::Answer) -> Result<()>
+where
+    Q: Question<Answer: Serialize>,
+{
+    forget_old(db).await?;
+    let text = serde_json::to_string(answer).map_err(|error| sqlx::Error::Encode(error.into()))?;
     sqlx::query!(
         "INSERT INTO memo (key, value) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = $2",
-        key(inputs),
+        key(question),
         text
     )
     .execute(db)
@@ -28,9 +47,11 @@ pub async fn put(db: &mut Db, inputs: &str, value: &impl Serialize) -> Result<()
     .map(drop)
 }
 
-pub async fn forget_old(db: &mut Db) -> Result<()> {
-    sqlx::query!("DELETE FROM memo WHERE made_at < now() - interval '14 days'")
-        .execute(db)
-        .await
-        .map(drop)
+/// Whoever adds a row prunes, so the table stays small with or without a worker.
+async fn forget_old(db: &mut Db) -> Result<()> {
+    let old = sqlx::query!(
+        "DELETE FROM memo WHERE key IN (
+            SELECT key FROM memo WHERE made_at < now() - interval '14 days' FOR UPDATE SKIP LOCKED)"
+    );
+    old.execute(db).await.map(drop)
 }

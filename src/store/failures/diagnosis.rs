@@ -11,7 +11,7 @@ use crate::{
     recognize::Targets,
     store::{
         Db, Result,
-        caches::until_write::UntilWrite,
+        caches::{Question, memory},
         results::{
             lanes::LiveLane,
             outcomes::{Outcomes, TestKey},
@@ -44,6 +44,17 @@ struct Witness {
     has_passed: bool,
 }
 
+#[derive(Hash)]
+struct Diagnoses<'a> {
+    causes: &'a [CauseId],
+    lanes: Vec<LaneId>,
+    limits: (i64, i64),
+}
+
+impl Question for Diagnoses<'_> {
+    type Answer = HashMap<CauseId, Diagnosis>;
+}
+
 /// Looks at up to `tests` of each cause's tests per lane, on up to `lanes` lanes, open failures first.
 pub async fn of_causes(
     db: &mut Db,
@@ -52,10 +63,9 @@ pub async fn of_causes(
     limits: (i64, i64),
     targets: &Targets,
 ) -> Result<HashMap<CauseId, Diagnosis>> {
-    static SHARED: UntilWrite<HashMap<CauseId, Diagnosis>> = UntilWrite::empty();
     let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
-    let cell = SHARED.cell(db, format!("{causes:?} {lanes:?} {limits:?}")).await?;
-    cell.get_or_try_init(|| work_out(db, causes, live, limits, targets)).await.cloned()
+    let slot = memory::until_write(db, &Diagnoses { causes, lanes, limits }).await?;
+    slot.get_or_try_init(|| work_out(db, causes, live, limits, targets)).await.cloned()
 }
 
 async fn work_out(

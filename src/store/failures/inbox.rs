@@ -8,7 +8,10 @@ use serde::Serialize;
 use super::open_failures::FailureFilter;
 use crate::{
     model::{CauseId, LaneId, Time},
-    store::{Db, Result, caches::until_write::UntilWrite},
+    store::{
+        Db, Result,
+        caches::{Question, memory},
+    },
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -28,15 +31,23 @@ pub struct InboxCause {
     pub known_elsewhere: Vec<String>,
 }
 
+#[derive(Hash)]
+struct Untriaged<'a> {
+    filter: FailureFilter<'a>,
+}
+
+impl Question for Untriaged<'_> {
+    type Answer = Vec<InboxCause>;
+}
+
 /// Worst first: new ones, then those that still run, each by how widely and how much they fail.
 /// CUDA's own failures are not ROCm's to triage.
 pub async fn list(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCause>> {
-    static SHARED: UntilWrite<Vec<InboxCause>> = UntilWrite::empty();
     if filter.causes.is_some() {
         return read(db, filter).await;
     }
-    let cell = SHARED.cell(db, format!("{filter:?}")).await?;
-    cell.get_or_try_init(|| read(db, filter)).await.cloned()
+    let slot = memory::until_write(db, &Untriaged { filter }).await?;
+    slot.get_or_try_init(|| read(db, filter)).await.cloned()
 }
 
 async fn read(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCause>> {

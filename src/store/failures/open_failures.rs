@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct FailureFilter<'a> {
     pub project: Option<&'a str>,
     pub branch: Option<&'a str>,

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::{CauseId, Target, TicketState, Time},
-    store::{Db, Result, caches::until_write::UntilWrite},
+    store::{
+        Db, Result,
+        caches::{Question, memory},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,14 +56,22 @@ impl Ticket {
     }
 }
 
+#[derive(Hash)]
+struct TicketsOf<'a> {
+    project: Option<&'a str>,
+}
+
+impl Question for TicketsOf<'_> {
+    type Answer = Vec<Ticket>;
+}
+
 /// Those that a known issue or a skip has, the flagged ones first; or the one key, whatever has it.
 pub async fn list(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<Vec<Ticket>> {
-    static SHARED: UntilWrite<Vec<Ticket>> = UntilWrite::empty();
     if key.is_some() {
         return read(db, project, key).await;
     }
-    let cell = SHARED.cell(db, format!("{project:?}")).await?;
-    cell.get_or_try_init(|| read(db, project, None)).await.cloned()
+    let slot = memory::until_write(db, &TicketsOf { project }).await?;
+    slot.get_or_try_init(|| read(db, project, None)).await.cloned()
 }
 
 async fn read(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<Vec<Ticket>> {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
-use sqlx::{AssertSqlSafe, Connection, postgres::PgConnectOptions};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::PgConnectOptions};
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{
@@ -42,7 +42,7 @@ struct TableName {
 }
 
 /// Each after those that it refers to.
-async fn tables(db: &mut Db) -> Result<Vec<TableName>> {
+async fn tables(db: &mut PgConnection) -> Result<Vec<TableName>> {
     let mut left = sqlx::query_as!(
         TableName,
         r#"SELECT quote_ident(relname) AS "name!",
@@ -63,7 +63,7 @@ async fn tables(db: &mut Db) -> Result<Vec<TableName>> {
     Ok(ordered)
 }
 
-async fn schema(db: &mut Db) -> Result<i64> {
+async fn schema(db: &mut PgConnection) -> Result<i64> {
     Ok(sqlx::query_scalar("SELECT coalesce(max(version), 0) FROM _sqlx_migrations")
         .fetch_one(db)
         .await?)
@@ -71,6 +71,7 @@ async fn schema(db: &mut Db) -> Result<i64> {
 
 /// `db` is a snapshot, so that the worker may go on meanwhile.
 pub async fn write(db: &mut Db, file: &File) -> Result<Manifest> {
+    let db = db.raw();
     let (mut archive, options) = (
         ZipWriter::new(BufWriter::new(file)),
         SimpleFileOptions::default().large_file(true).compression_level(Some(1)),

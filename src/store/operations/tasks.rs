@@ -37,13 +37,13 @@ pub struct Claimed {
 /// A worker process's name on its claims: an advisory lock that ends with the process.
 pub struct Owner {
     id: i32,
-    session: Db,
+    session: sqlx::PgConnection,
     sources: Vec<String>,
 }
 
 impl Owner {
     pub async fn register(store: &Store, sources: Vec<String>) -> Result<Self> {
-        let mut session = store.db().await?.detach();
+        let mut session = store.session().await?;
         let id = sqlx::query_scalar!(
             r#"SELECT id AS "id!" FROM (SELECT $2::integer AS id) chosen, pg_advisory_lock($1, id)"#,
             LockClass::Worker as i32,

@@ -77,6 +77,7 @@ r#"WITH fresh AS (SELECT array_agg(nextval('test_id_seq')::integer) AS ids FROM 
 project.0, new.len() as i32
 ).fetch_one(&mut *db).await?;
         let mut copy = db
+            .raw()
             .copy_in_raw("COPY test (id, file_id, name_hash, name) FROM STDIN (FORMAT binary)")
             .await?;
         let mut bytes = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0".to_vec();

@@ -1,15 +1,12 @@
 //! Which sets a run is made of, and which of their tests failed.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use crate::{
     model::{FileId, Outcome, RunId, SetId, TestId},
-    store::{
-        Db, Result,
-        caches::kept::{Footprint, Kept},
-    },
+    store::{Db, Result, caches::Question},
     triage::retries::Attempt,
 };
 
@@ -35,27 +32,35 @@ impl RunIndex {
     pub fn files(&self) -> impl Iterator<Item = &[Part]> {
         self.0.chunk_by(|a, b| a.file == b.file)
     }
-}
 
-impl Footprint for RunIndex {
     fn bytes(&self) -> usize {
         self.0.iter().map(|part| size_of::<Part>() + size_of_val(&*part.failures)).sum()
     }
 }
 
-static CACHE: LazyLock<Kept<(i64, i32), RunIndex>> = LazyLock::new(Kept::default);
+#[derive(Hash)]
+struct RunRevision {
+    run: i64,
+    revision: i32,
+}
+
+impl Question for RunRevision {
+    type Answer = RunIndex;
+}
 
 pub async fn load(
     db: &mut Db,
     runs: impl IntoIterator<Item = RunId>,
 ) -> Result<HashMap<RunId, Arc<RunIndex>>> {
     let ids: Vec<i64> = HashSet::from_iter(runs.into_iter().map(|run| run.0)).into_iter().collect();
-    let (mut found, mut missing) = (HashMap::default(), Vec::new());
+    let caches = db.caches();
+    let mut found = HashMap::default();
+    let mut missing = Vec::new();
     for run in sqlx::query!("SELECT id, revision FROM run WHERE id = ANY ($1)", &ids)
         .fetch_all(&mut *db)
         .await?
     {
-        match CACHE.get(&(run.id, run.revision)) {
+        match caches.rows.get(&RunRevision { run: run.id, revision: run.revision }) {
             Some(index) => drop(found.insert(run.id.into(), index)),
             None => missing.push(run.id),
         }
@@ -103,7 +108,8 @@ pub async fn load(
             index.0.sort_unstable_by_key(|part| (part.file, reports[&part.report_id].0));
             let index = Arc::new(index);
             if row.is_committed {
-                CACHE.insert((row.id, row.revision), Arc::clone(&index));
+                let question = RunRevision { run: row.id, revision: row.revision };
+                caches.rows.insert(&question, Arc::clone(&index), index.bytes());
             }
             found.insert(row.id.into(), index);
         }

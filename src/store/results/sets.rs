@@ -1,6 +1,6 @@
 //! Result sets: what one test file gave, stored once however often it repeats.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
@@ -8,10 +8,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 use super::names::TestIds;
 use crate::{
     model::{FileId, FileResults, Outcome, SetId, TestId},
-    store::{
-        Db, Result,
-        caches::kept::{Footprint, Kept},
-    },
+    store::{Db, Result, caches::Question},
 };
 
 pub type SetHash = [u8; 16];
@@ -140,9 +137,11 @@ pub async fn insert(db: &mut Db, file: FileId, hash: SetHash, set: &ResultSet) -
     Ok(id.fetch_one(db).await?.into())
 }
 
-static CACHE: LazyLock<Kept<SetId, ResultSet>> = LazyLock::new(Kept::default);
+impl Question for SetId {
+    type Answer = ResultSet;
+}
 
-impl Footprint for ResultSet {
+impl ResultSet {
     fn bytes(&self) -> usize {
         4 * (self.ran.len() + 2 * self.skipped.len() + self.xfailed.len())
     }
@@ -152,9 +151,11 @@ pub async fn load(
     db: &mut Db,
     ids: impl IntoIterator<Item = SetId>,
 ) -> Result<HashMap<SetId, Arc<ResultSet>>> {
-    let (mut sets, mut missing) = (HashMap::default(), Vec::new());
+    let caches = db.caches();
+    let mut sets = HashMap::default();
+    let mut missing = Vec::new();
     for id in HashSet::from_iter(ids) {
-        match CACHE.get(&id) {
+        match caches.rows.get(&id) {
             Some(set) => drop(sets.insert(id, set)),
             None => missing.push(id.0),
         }
@@ -174,7 +175,7 @@ pub async fn load(
             reasons: row.reasons,
         });
         if row.is_committed {
-            CACHE.insert(row.id.into(), Arc::clone(&set));
+            caches.rows.insert(&SetId(row.id), Arc::clone(&set), set.bytes());
         }
         sets.insert(row.id.into(), set);
     }

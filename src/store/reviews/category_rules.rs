@@ -1,11 +1,14 @@
 //! Each project's rules for the categories of skip reasons.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
-
-use foldhash::HashMap;
+use std::sync::Arc;
 
 use crate::{
-    store::{Db, Result, events, results::lanes},
+    store::{
+        Db, Result,
+        caches::{Question, memory},
+        events,
+        results::lanes,
+    },
     triage::categories::{Categories, STARTING_SET},
 };
 
@@ -17,18 +20,20 @@ pub async fn text(db: &mut Db, project: &str) -> Result<(String, i32)> {
     Ok(row.map_or((STARTING_SET.to_owned(), 0), |row| (row.text, row.revision)))
 }
 
+#[derive(Hash)]
+struct Compiled<'a> {
+    text: &'a str,
+}
+
+impl Question for Compiled<'_> {
+    type Answer = Arc<Categories>;
+}
+
 pub async fn load(db: &mut Db, project: &str) -> Result<Arc<Categories>> {
-    type Compiled = HashMap<String, (String, Arc<Categories>)>;
-    static COMPILED: LazyLock<Mutex<Compiled>> = LazyLock::new(Mutex::default);
     let (text, _) = text(db, project).await?;
-    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, rules)) = compiled.values().find(|(known, _)| *known == text) {
-        return Ok(Arc::clone(rules));
-    }
-    let rules =
-        Arc::new(Categories::parse(&text).map_err(|problem| sqlx::Error::Decode(problem.into()))?);
-    compiled.insert(project.to_owned(), (text, Arc::clone(&rules)));
-    Ok(rules)
+    let slot = memory::for_good(db, &Compiled { text: &text });
+    let compiled = slot.get_or_try_init(|| async { Categories::parse(&text).map(Arc::new) }).await;
+    compiled.cloned().map_err(|problem| sqlx::Error::Decode(problem.into()))
 }
 
 /// False if someone else has changed them since `revision`. Must be called in a transaction.

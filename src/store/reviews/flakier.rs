@@ -7,7 +7,7 @@ use crate::{
     model::{Outcome, RunId, Target, TestId, Time},
     store::{
         Db, Result,
-        caches::memo,
+        caches::{Question, memo},
         results::outcomes::{Outcomes, TestKey},
     },
     triage::flakiness,
@@ -25,6 +25,17 @@ pub struct Flakier {
     pub before: (usize, usize),
 }
 
+#[derive(Hash)]
+struct FlakierSince {
+    start: Time,
+    /// Each with its revision.
+    runs: Vec<(RunId, i32)>,
+}
+
+impl Question for FlakierSince {
+    type Answer = Vec<Flakier>;
+}
+
 pub async fn find(db: &mut Db, lanes: &[LaneWeek], start: Time, end: Time) -> Result<Vec<Flakier>> {
     let runs = sqlx::query!(
         r#"SELECT run.id AS "id: RunId", lane_id, revision, ran_at FROM unnest($1::integer[]) lane (id) CROSS JOIN LATERAL (
@@ -32,11 +43,9 @@ pub async fn find(db: &mut Db, lanes: &[LaneWeek], start: Time, end: Time) -> Re
             ORDER BY ordered_at DESC LIMIT 300) run ORDER BY lane_id, ordered_at, ran_at"#,
         &lanes.iter().map(|lane| lane.id.0).collect::<Vec<_>>(), start, end
     ).fetch_all(&mut *db).await?;
-    let inputs = format!(
-        "flakier {start} {:?}",
-        runs.iter().fold((0, 0), |sum, run| (sum.0 + run.id.0, sum.1 + i64::from(run.revision)))
-    );
-    if let Some(known) = memo::get(db, &inputs).await? {
+    let question =
+        FlakierSince { start, runs: runs.iter().map(|run| (run.id, run.revision)).collect() };
+    if let Some(known) = memo::get(db, &question).await? {
         return Ok(known);
     }
     let candidates = sqlx::query!(
@@ -92,6 +101,6 @@ pub async fn find(db: &mut Db, lanes: &[LaneWeek], start: Time, end: Time) -> Re
             before,
         }));
     }
-    memo::put(db, &inputs, &found).await?;
+    memo::put(db, &question, &found).await?;
     Ok(found)
 }

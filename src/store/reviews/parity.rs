@@ -10,7 +10,7 @@ use crate::{
     model::{FileId, RunId, TestId},
     store::{
         Db, Result,
-        caches::memo,
+        caches::{Question, memo},
         results::{
             outcomes::{Outcomes, Settled, TestKey},
             tests,
@@ -68,12 +68,23 @@ pub async fn rows(
 }
 
 /// The same for each target and week, until a project has new tests.
+#[derive(Hash)]
+struct LeftOutTests<'a> {
+    patterns: &'a [String],
+    files: &'a [i32],
+    newest_test: Option<i32>,
+}
+
+impl Question for LeftOutTests<'_> {
+    type Answer = Vec<i32>;
+}
+
 async fn excluded(db: &mut Db, files: &[i32], left_out: &[String]) -> Result<HashSet<i32>> {
     let newest =
         sqlx::query_scalar!("SELECT max(last_test_id) FROM project").fetch_one(&mut *db).await?;
-    let inputs = format!("left out {left_out:?} {newest:?} {files:?}");
-    if let Some(known) = memo::get(db, &inputs).await? {
-        return Ok(known);
+    let question = LeftOutTests { patterns: left_out, files, newest_test: newest };
+    if let Some(known) = memo::get(db, &question).await? {
+        return Ok(known.into_iter().collect());
     }
     let found = sqlx::query_scalar!(
         "SELECT test.id FROM test JOIN test_file file ON file.id = file_id
@@ -81,13 +92,23 @@ async fn excluded(db: &mut Db, files: &[i32], left_out: &[String]) -> Result<Has
         files, left_out
     );
     let found = found.fetch_all(&mut *db).await?;
-    memo::put(db, &inputs, &found).await?;
+    memo::put(db, &question, &found).await?;
     Ok(found.into_iter().collect())
 }
 
+#[derive(Hash)]
+struct Gaps<'a> {
+    runs: &'a [Pairing],
+    left_out: &'a [String],
+}
+
+impl Question for Gaps<'_> {
+    type Answer = Measured;
+}
+
 pub async fn measure(db: &mut Db, basis: &Basis, left_out: &[String]) -> Result<Measured> {
-    let inputs = format!("parity tests {} {left_out:?}", basis.stamp());
-    if let Some(known) = memo::get(db, &inputs).await? {
+    let question = Gaps { runs: &basis.runs, left_out };
+    if let Some(known) = memo::get(db, &question).await? {
         return Ok(known);
     }
     let mut measured = Measured::default();
@@ -115,17 +136,27 @@ pub async fn measure(db: &mut Db, basis: &Basis, left_out: &[String]) -> Result<
     let lacking: Vec<TestId> = lacking.flat_map(|gap| gap.tests.iter().copied()).collect();
     let names = tests::names(db, &lacking).await?.into_iter();
     measured.names = names.map(|(id, test)| (id, (test.file, test.name))).collect();
-    memo::put(db, &inputs, &measured).await?;
+    memo::put(db, &question, &measured).await?;
     Ok(measured)
+}
+
+#[derive(Hash)]
+struct Totals<'a> {
+    runs: &'a [Pairing],
+    left_out: &'a [String],
+}
+
+impl Question for Totals<'_> {
+    type Answer = ParityFigures;
 }
 
 /// As [`measure`], without reading the gaps again.
 pub async fn figures(db: &mut Db, basis: &Basis, left_out: &[String]) -> Result<ParityFigures> {
-    let inputs = format!("parity {} {left_out:?}", basis.stamp());
-    if let Some(known) = memo::get(db, &inputs).await? {
+    let question = Totals { runs: &basis.runs, left_out };
+    if let Some(known) = memo::get(db, &question).await? {
         return Ok(known);
     }
     let total = measure(db, basis, left_out).await?.total;
-    memo::put(db, &inputs, &total).await?;
+    memo::put(db, &question, &total).await?;
     Ok(total)
 }

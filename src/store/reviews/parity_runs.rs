@@ -8,7 +8,10 @@ use serde::Serialize;
 
 use crate::{
     model::{LaneId, RunId, Target, Time},
-    store::{Db, Result, caches::until_write::UntilWrite},
+    store::{
+        Db, Result,
+        caches::{Question, memory},
+    },
     triage::parity,
 };
 
@@ -16,7 +19,7 @@ const RUNS_PER_LANE: i64 = 400;
 /// A commit that lacks a configuration gives way to one this much older that has it.
 const PATIENCE: TimeDelta = TimeDelta::days(7);
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Hash, Serialize, JsonSchema)]
 pub struct SideRun {
     pub run: RunId,
     #[serde(skip)]
@@ -37,14 +40,14 @@ pub struct SideRun {
     ordered_at: Time,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Hash, Serialize, JsonSchema)]
 pub struct Pairing {
     pub config: String,
     pub rocm: Vec<SideRun>,
     pub cuda: Vec<SideRun>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Hash, Serialize, JsonSchema)]
 pub struct Basis {
     pub project: String,
     pub target: Target,
@@ -56,27 +59,26 @@ pub struct Basis {
     pub left_out: Vec<String>,
 }
 
-impl Basis {
-    /// It changes with any of its results.
-    pub fn stamp(&self) -> String {
-        let runs = self.runs.iter().flat_map(|pair| {
-            pair.rocm.iter().chain(&pair.cuda).map(|one| (&pair.config, one.run.0, one.revision))
-        });
-        format!("{:?}", runs.collect::<Vec<_>>())
-    }
-}
-
 /// A project's runs at the commits that CUDA has tested, by commit, newest first.
 pub struct Commits {
     project: String,
     runs: Vec<SideRun>,
 }
 
+#[derive(Hash)]
+struct CommitsUntil<'a> {
+    project: &'a str,
+    until: Time,
+}
+
+impl Question for CommitsUntil<'_> {
+    type Answer = Arc<Commits>;
+}
+
 impl Commits {
     pub async fn load(db: &mut Db, project: &str, until: Time) -> Result<Arc<Self>> {
-        static SHARED: UntilWrite<Arc<Commits>> = UntilWrite::empty();
-        let cell = SHARED.cell(db, format!("{project:?} {until}")).await?;
-        cell.get_or_try_init(|| Self::read(db, project, until)).await.cloned()
+        let slot = memory::until_write(db, &CommitsUntil { project, until }).await?;
+        slot.get_or_try_init(|| Self::read(db, project, until)).await.cloned()
     }
 
     async fn read(db: &mut Db, project: &str, until: Time) -> Result<Arc<Self>> {

@@ -10,7 +10,7 @@ use crate::{
     model::{CauseId, LaneId, RunId, TestId, Time},
     store::{
         Db, Result,
-        caches::memo,
+        caches::{Question, memo},
         results::outcomes::{Outcomes, TestKey},
     },
     triage::diff::Change,
@@ -99,14 +99,24 @@ pub async fn moves<'a>(db: &mut Db, variants: &'a [LaneWeek]) -> Result<Moves<'a
     Ok(moves)
 }
 
+#[derive(Hash)]
+struct ChangesBetween {
+    /// Each with its revision.
+    runs: Vec<(RunId, i32)>,
+    causes_version: i32,
+}
+
+impl Question for ChangesBetween {
+    type Answer = WeekChanges;
+}
+
 pub async fn summed(db: &mut Db, variants: &[LaneWeek]) -> Result<WeekChanges> {
     let runs = variants.iter().flat_map(|lane| lane.before.iter().chain([&lane.after]));
-    let inputs = format!(
-        "week {} {:?}",
-        crate::recognize::causes::VERSION,
-        runs.map(|run| (run.id.0, run.revision)).collect::<Vec<_>>()
-    );
-    if let Some(known) = memo::get(db, &inputs).await? {
+    let question = ChangesBetween {
+        runs: runs.map(|run| (run.id, run.revision)).collect(),
+        causes_version: crate::recognize::causes::VERSION,
+    };
+    if let Some(known) = memo::get(db, &question).await? {
         return Ok(known);
     }
     let Moves { changed, regained, .. } = moves(db, variants).await?;
@@ -138,7 +148,7 @@ pub async fn summed(db: &mut Db, variants: &[LaneWeek]) -> Result<WeekChanges> {
     for (key, (lane, reason)) in regained {
         summed.regained.entry(reason.unwrap_or(0)).or_default().count(lane, key.test);
     }
-    memo::put(db, &inputs, &summed).await?;
+    memo::put(db, &question, &summed).await?;
     Ok(summed)
 }
 

@@ -13,7 +13,11 @@ use crate::{
         Finding, Judgement, LaneId, Mention, MentionOrigin, Reading, Scope, SkipId, SkipState,
         Target, TestId, Time,
     },
-    store::{Db, Result, Window, caches::until_write::UntilWrite, pulls::pull_requests::PullLink},
+    store::{
+        Db, Result, Window,
+        caches::{Question, memory},
+        pulls::pull_requests::PullLink,
+    },
 };
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -60,7 +64,7 @@ impl Skip {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct SkipFilter<'a> {
     pub project: Option<&'a str>,
     pub branch: Option<&'a str>,
@@ -97,11 +101,19 @@ impl Outline {
     }
 }
 
+#[derive(Hash)]
+struct Outlines<'a> {
+    filter: SkipFilter<'a>,
+}
+
+impl Question for Outlines<'_> {
+    type Answer = Vec<Outline>;
+}
+
 /// In the order of their places, with removed ones among them.
 pub async fn find(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
-    static SHARED: UntilWrite<Vec<Outline>> = UntilWrite::empty();
-    let cell = SHARED.cell(db, format!("{filter:?}")).await?;
-    cell.get_or_try_init(|| read_outlines(db, filter)).await.cloned()
+    let slot = memory::until_write(db, &Outlines { filter }).await?;
+    slot.get_or_try_init(|| read_outlines(db, filter)).await.cloned()
 }
 
 async fn read_outlines(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {

@@ -7,7 +7,6 @@ use http::request::Parts;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-use sqlx::{Postgres, Transaction};
 
 use crate::{
     app::App,
@@ -43,7 +42,7 @@ impl FromRequestParts<App> for Call {
 }
 
 impl Call {
-    pub async fn db(&self) -> PageResult<Transaction<'static, Postgres>> {
+    pub async fn db(&self) -> PageResult<crate::store::Transaction> {
         Ok(self.app.store.snapshot().await?)
     }
 

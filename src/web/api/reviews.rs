@@ -131,18 +131,17 @@ async fn week_tests(call: Call) -> PageResult<Listed<WeekTest>> {
 }
 
 async fn list_parity(call: Call) -> PageResult<Listed<ParityRow>> {
-    let rows =
-        parity::rows(&call.app, &mut *call.app.store.db().await?, call.params.get("project"))
-            .await?;
+    let rows = parity::rows(&call.app, &mut call.app.store.db().await?, call.params.get("project"))
+        .await?;
     Seek::among(&call, rows, |row| (row.project.clone(), row.target.clone()))
 }
 
 async fn get_parity(call: Call) -> PageResult<ParityReport> {
-    parity::report(&call.app, &mut *call.app.store.db().await?, &call.params).await
+    parity::report(&call.app, &mut call.app.store.db().await?, &call.params).await
 }
 
 async fn gaps(call: Call) -> PageResult<Listed<GapTest>> {
-    let report = parity::report(&call.app, &mut *call.app.store.db().await?, &call.params).await?;
+    let report = parity::report(&call.app, &mut call.app.store.db().await?, &call.params).await?;
     let page = Seek::among(&call, parity::chosen(&report, &call.params)?, |gap| {
         (gap.id, gap.config.clone())
     })?;

@@ -92,7 +92,7 @@ async fn identify(
     if let Some(secret) =
         secret.or_else(|| cookies::session(headers).filter(|_| access.mode == AccessMode::Github))
     {
-        return Ok(credentials::identify(&mut *app.store.db().await?, &secret).await?);
+        return Ok(credentials::identify(&mut app.store.db().await?, &secret).await?);
     }
     let anyone = |name| Ok(Some(Identity { name, permission: Permission::Write }));
     match access.mode {

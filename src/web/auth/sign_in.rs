@@ -107,7 +107,7 @@ struct SignedOut<'a> {
 }
 
 pub async fn end(State(app): AppState, headers: HeaderMap) -> PageResult<Response> {
-    credentials::end_session(&mut *app.store.db().await?, &session(&headers).unwrap_or_default())
+    credentials::end_session(&mut app.store.db().await?, &session(&headers).unwrap_or_default())
         .await?;
     let page = frame::render(&SignedOut {
         frame: Frame::new(&app, ""),

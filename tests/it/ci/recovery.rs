@@ -233,7 +233,8 @@ async fn a_task_that_is_changed_just_as_it_ends_is_run_again() {
 #[tokio::test]
 async fn a_claim_takes_one_task_even_if_the_statistics_know_of_only_one() {
     let sandbox = Sandbox::new().await;
-    let (store, mut db) = (sandbox.store().await, sandbox.connect().await);
+    let store = sandbox.store().await;
+    let mut db = store.db().await.unwrap();
     for number in 0..6 {
         let task = tasks::NewTask {
             key: number.to_string(),

@@ -28,7 +28,7 @@ struct RunnersPage<'a> {
 
 pub async fn show(State(app): AppState, params: Link) -> PageResult {
     let window = params.window(ROWS_PER_PAGE)?;
-    let rows = runners::list(&mut *app.store.db().await?, window).await?;
+    let rows = runners::list(&mut app.store.db().await?, window).await?;
     frame::render(&RunnersPage {
         frame: Frame::new(&app, "/runs"),
         pager: params.pager(window, rows.len(), None),

@@ -140,7 +140,7 @@ pub async fn edit(
     params: Link,
     mut form: Form,
 ) -> PageResult<Response> {
-    let cause = find(&mut *app.store.db().await?, &id).await?.id;
+    let cause = find(&mut app.store.db().await?, &id).await?.id;
     let merge = form.text("merge").parse().ok().map(|other| (other, Some(cause))).or(form
         .text("split")
         .parse()

@@ -79,7 +79,7 @@ pub async fn apply(
     id: &str,
     form: &mut Form,
 ) -> PageResult<Option<String>> {
-    let cause = cause::find(&mut *app.store.db().await?, id).await?.id;
+    let cause = cause::find(&mut app.store.db().await?, id).await?.id;
     let site = app.config.jira.iter().find(|site| site.can_file()).cloned();
     let site =
         site.ok_or_else(|| PageError::Forbidden("Writing to Jira is not switched on.".into()))?;

@@ -41,7 +41,7 @@ impl AuditPage<'_> {
 
 pub async fn show(State(app): AppState, params: Link) -> PageResult {
     let events = events::trail(
-        &mut *app.store.db().await?,
+        &mut app.store.db().await?,
         params.get("actor"),
         params.parsed("after")?,
         ROWS_PER_PAGE,

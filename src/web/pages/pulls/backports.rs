@@ -78,7 +78,7 @@ struct BackportsPage<'a> {
 pub async fn show(State(app): AppState, params: Link) -> PageResult {
     let window = params.window(ROWS_PER_PAGE)?;
     let grids = grids(&app, &params, window).await?;
-    let projects = lanes::project_names(&mut *app.store.db().await?).await?;
+    let projects = lanes::project_names(&mut app.store.db().await?).await?;
     let (shown, total) =
         grids.iter().map(|grid| (grid.rows.len(), grid.total)).max().unwrap_or_default();
     frame::render(&BackportsPage {

@@ -69,7 +69,7 @@ impl TargetPage<'_> {
 }
 
 pub async fn first(State(app): AppState) -> PageResult<Redirect> {
-    let lanes = lanes::live(&mut *app.store.db().await?, None).await?;
+    let lanes = lanes::live(&mut app.store.db().await?, None).await?;
     let targets = Frame::new(&app, "").in_order(lanes.iter().map(|lane| &lane.target));
     Ok(Redirect::to(&targets.first().map_or("/".to_owned(), |target| format!("/targets/{target}"))))
 }

@@ -43,7 +43,7 @@ struct AnnotationsPage<'a> {
 
 impl<'a> AnnotationsPage<'a> {
     async fn new(app: &'a App, params: &'a Link) -> PageResult<Self> {
-        let project = params.needed_project(&mut *app.store.db().await?).await?;
+        let project = params.needed_project(&mut app.store.db().await?).await?;
         Ok(Self {
             frame: Frame::new(app, "/parity"),
             params,

@@ -45,7 +45,7 @@ pub async fn save(
     params: Link,
     mut form: Form,
 ) -> PageResult<Response> {
-    let project = params.needed_project(&mut *app.store.db().await?).await?;
+    let project = params.needed_project(&mut app.store.db().await?).await?;
     if apply(&app, &actor, project, &mut form).await? {
         return Ok(Redirect::to(&params.on("/parity").to_string()).into_response());
     }

@@ -156,7 +156,7 @@ pub async fn show(State(app): AppState, params: Link) -> PageResult<Response> {
     if params.get("target").is_some() {
         return render(&app, &params, &Form::default()).await;
     }
-    let rows = rows(&app, &mut *app.store.db().await?, params.get("project")).await?;
+    let rows = rows(&app, &mut app.store.db().await?, params.get("project")).await?;
     Ok(frame::render(&ParityPage { frame: Frame::new(&app, "/parity"), rows })?.into_response())
 }
 

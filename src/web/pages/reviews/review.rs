@@ -246,7 +246,7 @@ pub async fn apply(
 
 async fn render(app: &App, week: &str, params: &Link, form: &Form) -> PageResult<Response> {
     let review = load(app, week, params).await?;
-    let projects = lanes::project_names(&mut *app.store.db().await?).await?;
+    let projects = lanes::project_names(&mut app.store.db().await?).await?;
     let page = ReviewPage {
         frame: Frame::new(app, "/reviews"),
         params,
