@@ -1,10 +1,22 @@
 //! What a person can ask or do: a typed view or command each, in a folder per subject. Pages, the
 //! API and the command line all call these, and add only their own presentation.
 
+pub mod ci;
+mod error;
+pub mod failures;
+pub mod filters;
+pub mod input;
+pub mod operations;
+pub mod paging;
+pub mod pulls;
+pub mod results;
 pub mod reviews;
+pub mod skips;
 
 use std::sync::Arc;
 
+pub use self::error::{Error, Result};
+pub use crate::store::{Window, events::Event, is_outage, results::lanes::LiveLane};
 use crate::{config::Config, store::Store};
 
 #[derive(Clone)]
@@ -13,4 +25,10 @@ pub struct App {
     pub config: Arc<Config>,
     /// Every page then says that its data is made up.
     pub is_demo: bool,
+}
+
+impl App {
+    pub fn new(store: Store, config: Arc<Config>) -> Self {
+        Self { store, config, is_demo: false }
+    }
 }

@@ -1,11 +1,12 @@
 //! The database that a command works on.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use sqlx::postgres::PgConnectOptions;
 
 use crate::{
+    app::App,
     config::Config,
     postgres::{self, PrivatePostgres},
     store::{Store, results::lanes},
@@ -50,6 +51,14 @@ pub async fn with_store<T>(
     // A task that was dropped may still hold a connection.
     let _ = tokio::time::timeout(Duration::from_secs(2), store.close()).await;
     result
+}
+
+/// For a command that asks or does what a page could too.
+pub async fn with_app<T>(
+    config: &Arc<Config>,
+    work: impl AsyncFnOnce(&App) -> Result<T>,
+) -> Result<T> {
+    with_store(config, async |store| work(&App::new(store.clone(), Arc::clone(config))).await).await
 }
 
 /// A mistyped name must not read as "no failures".

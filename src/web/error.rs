@@ -10,6 +10,8 @@ use axum::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::app::{self, input::Problems};
+
 pub type PageResult<T = axum::response::Html<String>> = Result<T, PageError>;
 
 #[derive(Debug)]
@@ -20,7 +22,7 @@ pub enum PageError {
     Forbidden(String),
     TooLarge(String),
     /// What is wrong with each field of a submission.
-    Refused(Vec<(&'static str, String)>),
+    Refused(Problems),
     /// Its cause goes to the log, never to the browser.
     Internal(anyhow::Error),
 }
@@ -31,8 +33,61 @@ impl PageError {
     }
 }
 
-impl<E: Into<anyhow::Error>> From<E> for PageError {
-    fn from(error: E) -> Self {
+impl From<app::Error> for PageError {
+    fn from(error: app::Error) -> Self {
+        match error {
+            app::Error::NotFound(text) => Self::NotFound(text),
+            app::Error::BadRequest(text) => Self::BadRequest(text),
+            app::Error::Refused(problems) => Self::Refused(problems),
+            app::Error::Internal(error) => Self::Internal(error),
+        }
+    }
+}
+
+impl From<anyhow::Error> for PageError {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Internal(error)
+    }
+}
+
+impl From<askama::Error> for PageError {
+    fn from(error: askama::Error) -> Self {
+        Self::Internal(error.into())
+    }
+}
+
+impl From<sqlx::Error> for PageError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Internal(error.into())
+    }
+}
+
+impl From<std::io::Error> for PageError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Internal(error.into())
+    }
+}
+
+impl From<std::fmt::Error> for PageError {
+    fn from(error: std::fmt::Error) -> Self {
+        Self::Internal(error.into())
+    }
+}
+
+impl From<serde_json::Error> for PageError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Internal(error.into())
+    }
+}
+
+impl From<tokio::task::JoinError> for PageError {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Internal(error.into())
+    }
+}
+
+impl From<tokio::sync::AcquireError> for PageError {
+    fn from(error: tokio::sync::AcquireError) -> Self {
         Self::Internal(error.into())
     }
 }
@@ -47,37 +102,30 @@ pub struct Explanation {
 impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         let mut fields = BTreeMap::new();
-        let (status, text) = match self {
+        let (status, message) = match self {
             Self::NotFound(text) => (StatusCode::NOT_FOUND, text),
             Self::BadRequest(text) => (StatusCode::BAD_REQUEST, text),
-            Self::Unauthorized => (
-                StatusCode::UNAUTHORIZED,
-                "Sign in, or send a valid token as `Authorization: Bearer …`.".into(),
-            ),
+            Self::Unauthorized => {
+                let text = "Sign in, or send a valid token as `Authorization: Bearer …`.";
+                (StatusCode::UNAUTHORIZED, text.into())
+            }
             Self::Forbidden(text) => (StatusCode::FORBIDDEN, text),
             Self::TooLarge(text) => (StatusCode::PAYLOAD_TOO_LARGE, text),
             Self::Refused(problems) => {
-                fields.extend(problems);
-                (
-                    StatusCode::UNPROCESSABLE_ENTITY,
-                    fields.values().cloned().collect::<Vec<_>>().join(" "),
-                )
+                fields = problems.by_field();
+                (StatusCode::UNPROCESSABLE_ENTITY, problems.to_string())
             }
             Self::Internal(error) => {
                 tracing::error!("a page failed: {error:#}");
-                match crate::store::is_outage(&error) {
-                    true => (
-                        StatusCode::SERVICE_UNAVAILABLE,
-                        "The database does not answer. Try again in a moment.".into(),
-                    ),
-                    false => (
-                        StatusCode::INTERNAL_SERVER_ERROR,
-                        "The server's log names the cause.".into(),
-                    ),
+                if app::is_outage(&error) {
+                    let text = "The database does not answer. Try again in a moment.";
+                    (StatusCode::SERVICE_UNAVAILABLE, text.into())
+                } else {
+                    (StatusCode::INTERNAL_SERVER_ERROR, "The server's log names the cause.".into())
                 }
             }
         };
-        (status, Extension(Explanation { message: text, fields })).into_response()
+        (status, Extension(Explanation { message, fields })).into_response()
     }
 }
 

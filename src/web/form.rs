@@ -23,7 +23,7 @@ impl<S: Send + Sync> FromRequest<S> for Form {
     type Rejection = PageError;
 
     async fn from_request(request: Request, state: &S) -> PageResult<Self> {
-        let body = Bytes::from_request(request, state).await.map_err(unreadable)?;
+        let body = Bytes::from_request(request, state).await.map_err(super::extract::unreadable)?;
         Ok(Self::filled(url::form_urlencoded::parse(&body)))
     }
 }
@@ -70,7 +70,15 @@ impl Form {
 
     /// For the API, which has no page to show it on.
     pub fn check(&self) -> PageResult<()> {
-        if self.is_valid() { Ok(()) } else { Err(PageError::Refused(self.errors.clone())) }
+        if self.is_valid() {
+            Ok(())
+        } else {
+            let mut problems = crate::app::input::Problems::default();
+            for (name, problem) in &self.errors {
+                problems.add(name, problem);
+            }
+            Err(PageError::Refused(problems))
+        }
     }
 
     pub fn refuse(&mut self, name: &'static str, problem: impl Into<String>) {
@@ -109,13 +117,4 @@ pub fn day(text: &str) -> Result<NaiveDate, String> {
         .ok()
         .filter(|_| text.len() == 10)
         .ok_or_else(|| "Write a date such as 2026-01-31.".to_owned())
-}
-
-pub fn unreadable(refusal: axum::extract::rejection::BytesRejection) -> PageError {
-    match refusal.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => {
-            PageError::TooLarge("The request is larger than the limit of 2 MiB.".into())
-        }
-        _ => PageError::BadRequest(refusal.body_text()),
-    }
 }

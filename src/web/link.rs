@@ -6,11 +6,12 @@ use axum::{extract::FromRequestParts, http::request::Parts};
 
 use super::{
     error::{PageError, PageResult},
+    extract::filters_of,
     pages::frame::Frame,
 };
 use crate::{
+    app::{LiveLane, Window},
     model::Target,
-    store::{Window, results::lanes::LiveLane},
 };
 
 #[derive(Clone)]
@@ -23,13 +24,7 @@ impl<S: Sync> FromRequestParts<S> for Link {
     type Rejection = PageError;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> PageResult<Self> {
-        let pairs = url::form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
-        let values =
-            pairs.map(|(key, value)| (key.into_owned(), value.replace('\0', "").trim().to_owned()));
-        Ok(Self {
-            path: request.uri.path().to_owned(),
-            values: values.filter(|(_, value)| !value.is_empty()).collect(),
-        })
+        Ok(Self { path: request.uri.path().to_owned(), values: filters_of(&request.uri) })
     }
 }
 
@@ -56,6 +51,11 @@ impl Link {
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.values.get(key).map(String::as_str)
+    }
+
+    /// What stands in the search field of the list's filters.
+    pub fn search_text(&self) -> &str {
+        self.get("q").unwrap_or_default()
     }
 
     pub fn is_filtered(&self) -> bool {

@@ -5,6 +5,7 @@ mod assets;
 mod auth;
 mod error;
 mod error_page;
+mod extract;
 mod form;
 pub mod health;
 mod link;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use axum::extract::{FromRequestParts, RawPathParams};
 use http::request::Parts;
-use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use super::answers::Done;
 use crate::{
     app::App,
     web::{
@@ -76,14 +76,8 @@ pub fn as_form(body: &impl Serialize, renamed: &[(&str, &str)]) -> PageResult<Fo
     Ok(Form::filled(pairs))
 }
 
-/// The answer to a change that has nothing else to tell.
-#[derive(Serialize, JsonSchema)]
-pub struct Done {
-    saved: bool,
-}
-
 impl Done {
     pub fn unless_refused(form: &Form) -> PageResult<Self> {
-        form.check().map(|()| Self { saved: true })
+        form.check().map(|()| Self::SAVED)
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Done, as_form},
-    paging::{Listed, Seek},
+    old_paging::{Listed, Seek},
     routes::Routes,
 };
 use crate::{
@@ -287,4 +287,8 @@ async fn list_tickets(call: Call) -> PageResult<Listed<Ticket>> {
 
 async fn get_ticket(call: Call) -> PageResult<TicketView> {
     TicketView::load(&call.app, call.text("key")).await
+}
+
+pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
+    aide::axum::ApiRouter::new()
 }

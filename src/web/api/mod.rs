@@ -1,7 +1,12 @@
 //! The JSON API. Each route is declared once, which serves it and describes it.
 
+mod answers;
 mod call;
+mod ci;
+mod document;
 mod failures;
+mod old_paging;
+mod operations;
 mod paging;
 mod pulls;
 mod results;
@@ -10,43 +15,44 @@ mod routes;
 mod skips;
 mod uploads;
 
+use aide::axum::ApiRouter;
 use axum::Router;
 
-use self::{
-    call::Call,
-    paging::{Listed, Seek},
-    routes::Routes,
-};
-use super::{error::PageResult, pages::operations::status::Health};
-use crate::{
-    app::App,
-    store::{
-        Window,
-        events::{self, Event},
-    },
-};
+use crate::app::App;
+
+const ROOT: &str = "/api/v1";
+
+fn declare() -> ApiRouter<App> {
+    let subjects = ApiRouter::new()
+        .merge(results::routes())
+        .merge(failures::routes())
+        .merge(skips::routes())
+        .merge(pulls::routes())
+        .merge(ci::routes())
+        .merge(reviews::routes())
+        .merge(uploads::routes())
+        .merge(operations::routes());
+    ApiRouter::new().nest(ROOT, subjects)
+}
 
 pub fn routes() -> Router<App> {
-    let mut api = Routes::new();
+    let mut api = routes::Routes::new();
     results::declare(&mut api);
+
     failures::declare(&mut api);
+
     skips::declare(&mut api);
+
     pulls::declare(&mut api);
+
     reviews::declare(&mut api);
+
     uploads::declare(&mut api);
-    api.get("/status", "Sources, the queue, the quota, and the newest problems", "", status);
-    api.get("/audit", "Changes by people and tokens, newest first", "actor after limit", audit);
-    api.finish()
+
+    let (router, document) = document::describe(declare);
+    router.merge(api.finish(json_of(&document)))
 }
 
-async fn status(call: Call) -> PageResult<Health> {
-    Health::load(&call.app, Window { offset: 0, limit: 200 }).await
-}
-
-async fn audit(call: Call) -> PageResult<Listed<Event>> {
-    let seek = Seek::<i64>::of(&call)?;
-    let events =
-        events::trail(&mut *call.db().await?, call.params.get("actor"), seek.after, seek.fetch())
-            .await?;
-    Ok(seek.page(events, |event| event.id))
+fn json_of(document: &aide::openapi::OpenApi) -> serde_json::Value {
+    serde_json::to_value(document).unwrap_or_default()
 }

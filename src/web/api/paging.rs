@@ -1,81 +1,56 @@
-//! Seek paging: a page starts after the key of the last item, so items that come or go meanwhile
-//! make none repeat or go missing.
+//! Reads `after` and `limit`, by which a program asks for a page of a list.
 
+use aide::{OperationInput, generate::GenContext, openapi::Operation};
+use axum::extract::FromRequestParts;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use http::request::Parts;
 use schemars::JsonSchema;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, de::DeserializeOwned};
 
-use super::call::Call;
-use crate::web::error::{PageError, PageResult};
+use crate::{
+    app::paging::Seek,
+    web::{
+        error::{PageError, PageResult},
+        extract::Query,
+    },
+};
 
 const MAX_LIMIT: usize = 1000;
 
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "ListOf{T}")]
-pub struct Listed<T> {
-    pub items: Vec<T>,
-    /// The `after` of the next page; null on the last.
-    pub next: Option<String>,
-}
-
-impl<T> Listed<T> {
-    pub fn with<U>(self, items: Vec<U>) -> Listed<U> {
-        Listed { items, next: self.next }
-    }
-}
-
-pub struct Seek<K> {
-    pub after: Option<K>,
+#[derive(Deserialize, JsonSchema)]
+struct Paging {
+    /// The `next` of the page before.
+    after: Option<String>,
+    #[serde(default = "default_limit")]
+    #[schemars(range(min = 1, max = MAX_LIMIT))]
     limit: usize,
 }
 
-impl<K: Serialize + DeserializeOwned + Ord> Seek<K> {
-    pub fn of(call: &Call) -> PageResult<Self> {
-        let decode = |text| {
-            BASE64_URL_SAFE_NO_PAD
-                .decode(text)
-                .ok()
-                .and_then(|json| serde_json::from_slice(&json).ok())
-        };
-        let after = call.params.get("after").map(|text| {
-            decode(text).ok_or_else(|| {
-                PageError::BadRequest("`after` is not the `next` of this list.".into())
-            })
-        });
-        let limit = Some(call.params.parsed("limit")?.unwrap_or(100))
-            .filter(|limit| (1..=MAX_LIMIT).contains(limit));
-        Ok(Self {
-            after: after.transpose()?,
-            limit: limit.ok_or_else(|| {
-                PageError::BadRequest(format!("`limit` is from 1 to {MAX_LIMIT}."))
-            })?,
-        })
-    }
+fn default_limit() -> usize {
+    100
+}
 
-    /// One more than a page, which tells whether there is another.
-    pub fn fetch(&self) -> i64 {
-        self.limit as i64 + 1
-    }
+impl<K: DeserializeOwned, S: Sync> FromRequestParts<S> for Seek<K> {
+    type Rejection = PageError;
 
-    /// For items that the database has sought and ordered.
-    pub fn page<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Listed<T> {
-        let last = items.get(self.limit).and(items.get(self.limit - 1));
-        let next = last
-            .and_then(|item| serde_json::to_vec(&key(item)).ok())
-            .map(|json| BASE64_URL_SAFE_NO_PAD.encode(json));
-        items.truncate(self.limit);
-        Listed { items, next }
+    async fn from_request_parts(request: &mut Parts, _: &S) -> PageResult<Self> {
+        let Query(Paging { after, limit }) = Query::from_request_parts(request, &()).await?;
+        let after = after.as_deref().map(decode).transpose()?;
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(PageError::BadRequest(format!("`limit` is from 1 to {MAX_LIMIT}.")));
+        }
+        Ok(Self { after, limit })
     }
+}
 
-    /// For a whole list, in any order.
-    pub fn among<T>(
-        call: &Call,
-        mut items: Vec<T>,
-        key: impl Fn(&T) -> K,
-    ) -> PageResult<Listed<T>> {
-        let seek = Self::of(call)?;
-        items.retain(|item| seek.after.as_ref().is_none_or(|after| key(item) > *after));
-        items.sort_by_cached_key(&key);
-        Ok(seek.page(items, key))
+fn decode<K: DeserializeOwned>(after: &str) -> PageResult<K> {
+    let json = BASE64_URL_SAFE_NO_PAD.decode(after).ok();
+    let key = json.and_then(|json| serde_json::from_slice(&json).ok());
+    key.ok_or_else(|| PageError::BadRequest("`after` is not the `next` of this list.".into()))
+}
+
+impl<K> OperationInput for Seek<K> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        Query::<Paging>::operation_input(context, operation);
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Done, as_form},
-    paging::{Listed, Seek},
+    old_paging::{Listed, Seek},
     routes::Routes,
 };
 use crate::{
@@ -110,4 +110,8 @@ async fn list_backports(call: Call) -> PageResult<Listed<Backport>> {
         .into_iter()
         .flat_map(|grid| grid.rows);
     Seek::among(&call, rows.collect(), |row| (row.original.id, row.tickets.first().cloned()))
+}
+
+pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
+    aide::axum::ApiRouter::new()
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{
     call::Call,
-    paging::{Listed, Seek},
+    old_paging::{Listed, Seek},
     routes::Routes,
 };
 use crate::{
@@ -268,4 +268,8 @@ async fn list_runners(call: Call) -> PageResult<Listed<RunnerRow>> {
     Seek::among(&call, runners::list(&mut *call.db().await?, Window::ALL).await?, |row| {
         (row.pool.clone(), row.runner.clone())
     })
+}
+
+pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
+    aide::axum::ApiRouter::new()
 }

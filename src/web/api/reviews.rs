@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Done, as_form},
-    paging::{Listed, Seek},
+    old_paging::{Listed, Seek},
     routes::Routes,
 };
 use crate::{
@@ -209,4 +209,8 @@ async fn save_rules(call: Call, body: CategoryRules) -> PageResult<Done> {
         (as_form(&body, &[])?, call.params.needed_project(&mut *call.db().await?).await?);
     categories::apply(&call.app, &call.actor, project, &mut form).await?;
     Done::unless_refused(&form)
+}
+
+pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
+    aide::axum::ApiRouter::new()
 }

@@ -16,7 +16,6 @@ use crate::{
     web::{
         AppState,
         error::{ErrorBody, PageError, PageResult},
-        form,
     },
 };
 
@@ -69,8 +68,8 @@ impl Routes {
     {
         let content = json!({"application/json": {"schema": self.bodies.subschema_for::<B>()}});
         let serve = move |call: Call, bytes: Result<Bytes, BytesRejection>| async move {
-            let body =
-                serde_json::from_slice(&bytes.map_err(form::unreadable)?).map_err(|error| {
+            let body = serde_json::from_slice(&bytes.map_err(crate::web::extract::unreadable)?)
+                .map_err(|error| {
                     PageError::BadRequest(format!("The body cannot be read: {error}."))
                 })?;
             handler(call, body).await.map(Json)
@@ -129,16 +128,15 @@ impl Routes {
         self.paths[format!("{ROOT}{path}")][method] = operation;
     }
 
-    pub fn finish(mut self) -> Router<App> {
+    pub fn finish(mut self, mut document: Value) -> Router<App> {
         let mut schemas = self.answers.take_definitions(true);
         schemas.extend(self.bodies.take_definitions(true));
-        let document = json!({
-            "openapi": "3.1.0",
-            "info": {"title": "gfxtriage", "version": env!("CARGO_PKG_VERSION"), "description": "Later releases add routes and fields, and keep these."},
-            "paths": self.paths,
-            "security": [{}, {"token": []}],
-            "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
-        });
+        for (name, schema) in schemas {
+            document["components"]["schemas"][name] = schema;
+        }
+        for (path, methods) in self.paths.as_object().into_iter().flatten() {
+            document["paths"][path] = methods.clone();
+        }
         let serve = move |State(app): AppState| {
             let mut document = document.clone();
             document["servers"] = json!([{"url": format!("{}/", app.config.path_prefix())}]);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Done, as_form},
-    paging::{Listed, Seek},
+    old_paging::{Listed, Seek},
     routes::Routes,
 };
 use crate::{
@@ -159,4 +159,8 @@ async fn propose(call: Call) -> PageResult<Listed<SkipOffer>> {
             },
         );
     Ok(Listed { items: offers.collect(), next: None })
+}
+
+pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
+    aide::axum::ApiRouter::new()
 }

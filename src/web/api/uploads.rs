@@ -66,7 +66,7 @@ async fn upload(call: Call, request: Request) -> PageResult<Imported> {
                 .await?
                 .map_err(|error| match error.is::<NoRoom>() {
                     true => PageError::Internal(error),
-                    false => PageError::Refused(vec![(
+                    false => PageError::from(crate::app::Error::refused(
                         "body",
                         format!(
                             "Nothing was stored: {}.",
@@ -77,14 +77,14 @@ async fn upload(call: Call, request: Request) -> PageResult<Imported> {
                                 .collect::<Vec<_>>()
                                 .join(": ")
                         ),
-                    )]),
+                    )),
                 })?;
         drop(folder);
         let refused_or_failed = |error: anyhow::Error| {
             if error.is::<sqlx::Error>() {
                 PageError::Internal(error)
             } else {
-                PageError::Refused(vec![("body", format!("{error}."))])
+                PageError::from(crate::app::Error::refused("body", format!("{error}.")))
             }
         };
         import
@@ -122,4 +122,8 @@ async fn receive(request: Request, path: &std::path::Path) -> PageResult<()> {
         file.write_all(&chunk).context(NoRoom)?;
     }
     Ok(())
+}
+
+pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
+    aide::axum::ApiRouter::new()
 }

@@ -5,6 +5,7 @@ pub mod ci;
 pub mod failures;
 pub mod files;
 pub mod format;
+pub mod forms;
 pub mod frame;
 pub mod operations;
 pub mod pulls;

@@ -1,0 +1,1 @@
+//! The inbox, causes, known issues and tickets.

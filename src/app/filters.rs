@@ -1,0 +1,52 @@
+//! The filters that lists of all subjects share.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Error, Result};
+use crate::{
+    config::Config,
+    model::Target,
+    store::{Db, results::lanes},
+};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct ProjectFilter {
+    pub project: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct LaneFilter {
+    pub project: Option<String>,
+    pub branch: Option<String>,
+    pub target: Option<String>,
+}
+
+impl LaneFilter {
+    pub(super) fn targets(&self, config: &Config) -> Result<Option<Vec<Target>>> {
+        targets(config, self.target.as_deref())
+    }
+}
+
+/// The named target, and after it its chips or its family.
+pub(super) fn targets(config: &Config, name: Option<&str>) -> Result<Option<Vec<Target>>> {
+    let Some(name) = name else { return Ok(None) };
+    let target = config.targets.parse(name).map_err(Error::BadRequest)?;
+    Ok(Some(config.targets.with_relatives(&target)))
+}
+
+/// A mistyped name must not read as "nothing happened".
+pub(super) async fn check_project(db: &mut Db, name: Option<&str>) -> Result<()> {
+    let Some(name) = name else { return Ok(()) };
+    let known = lanes::project_names(db).await?;
+    if known.iter().any(|own| own == name) {
+        Ok(())
+    } else {
+        Err(Error::NotFound(format!("There is no project “{name}”.")))
+    }
+}
+
+pub(super) async fn needed_project<'a>(db: &mut Db, name: Option<&'a str>) -> Result<&'a str> {
+    check_project(db, name).await?;
+    name.ok_or_else(|| Error::BadRequest("Name a project, as in ?project=pytorch.".into()))
+}

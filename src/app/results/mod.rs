@@ -1,0 +1,1 @@
+//! The overview, targets, runs and tests.
