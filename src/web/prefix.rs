@@ -1,50 +1,42 @@
-//! Serves the pages under the path of `public_url`, whether or not the proxy takes that path off.
-//! Handlers and templates know nothing of it.
+//! Serves the site under the path of `public_url`, whether or not the proxy takes that path off.
+//! Routes and redirects are written without it; templates add it to their links through the frame.
 
 use axum::{
-    body::Body,
     extract::{Request, State},
     middleware::Next,
     response::Response,
 };
-use http::header;
+use http::{HeaderValue, Uri, header};
 
-use super::AppState;
-use crate::recognize::regex;
+use crate::app::App;
 
-pub async fn apply(State(app): AppState, mut request: Request, next: Next) -> Response {
+pub async fn apply(State(app): State<App>, mut request: Request, next: Next) -> Response {
     let prefix = app.config.path_prefix();
     if prefix.is_empty() {
         return next.run(request).await;
     }
-    let whole = request.uri().path_and_query().map_or("", |whole| whole.as_str());
-    let rest =
-        whole.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
-    if let Some(uri) =
-        rest.and_then(|rest| format!("/{}", rest.trim_start_matches('/')).parse().ok())
-    {
+    if let Some(uri) = without_prefix(request.uri(), prefix) {
         *request.uri_mut() = uri;
     }
-    let (mut parts, body) = next.run(request).await.into_parts();
-    let text =
-        |name| parts.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let (location, is_page) =
-        (text(header::LOCATION), text(header::CONTENT_TYPE).starts_with("text/html"));
-    if let Some(value) =
-        location.starts_with('/').then(|| format!("{prefix}{location}").parse().ok()).flatten()
+    let mut response = next.run(request).await;
+    if let Some(location) = response.headers_mut().get_mut(header::LOCATION)
+        && let Some(prefixed) = with_prefix(location, prefix)
     {
-        parts.headers.insert(header::LOCATION, value);
+        *location = prefixed;
     }
-    if !is_page {
-        return Response::from_parts(parts, body);
+    response
+}
+
+fn without_prefix(uri: &Uri, prefix: &str) -> Option<Uri> {
+    let rest = uri.path_and_query()?.as_str().strip_prefix(prefix)?;
+    if !rest.is_empty() && !rest.starts_with(['/', '?']) {
+        return None;
     }
-    // Quotes in people's text are escaped, so only the templates' own attributes match.
-    let html = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-    let html = regex!(r#" (href|src|action)="/"#)
-        .replace_all(&String::from_utf8_lossy(&html), |found: &regex::Captures<'_>| {
-            format!(" {}=\"{prefix}/", &found[1])
-        })
-        .into_owned();
-    parts.headers.remove(header::CONTENT_LENGTH);
-    Response::from_parts(parts, Body::from(html))
+    format!("/{}", rest.trim_start_matches('/')).parse().ok()
+}
+
+/// `None` for a redirect to another site.
+fn with_prefix(location: &HeaderValue, prefix: &str) -> Option<HeaderValue> {
+    let path = location.to_str().ok().filter(|location| location.starts_with('/'))?;
+    format!("{prefix}{path}").parse().ok()
 }

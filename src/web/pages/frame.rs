@@ -58,8 +58,19 @@ impl<'a> Frame<'a> {
             .map(|visitor| visitor.name.as_str())
     }
 
+    /// The path of `public_url`, with which each of the site's own addresses starts.
+    pub fn root(&self) -> &str {
+        self.config.path_prefix()
+    }
+
+    /// An address as a link must have it. One on another site stays as it is.
+    pub fn href(&self, address: impl ToString) -> String {
+        let address = address.to_string();
+        if address.starts_with('/') { format!("{}{address}", self.root()) } else { address }
+    }
+
     pub fn asset(&self, name: &str) -> String {
-        format!("/static/{name}?v={}", *assets::VERSION)
+        format!("{}/static/{name}?v={}", self.root(), *assets::VERSION)
     }
 
     pub fn ticket_page(&self, key: &str) -> String {

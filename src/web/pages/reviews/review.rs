@@ -41,6 +41,8 @@ struct ReviewBody<'a> {
     review: &'a Review,
     /// What links start with.
     root: String,
+    /// A file has no page on which to unfold a list.
+    is_export: bool,
     /// `None` where nothing can be decided.
     form: Option<&'a Form>,
     /// The one section to show; 0 is the summary.
@@ -65,7 +67,7 @@ impl ReviewBody<'_> {
 
     fn more_url(&self, group: &Group) -> String {
         match &group.url {
-            Some(url) if self.unfolded == Some(&group.key) || !self.root.is_empty() => {
+            Some(url) if self.unfolded == Some(&group.key) || self.is_export => {
                 format!("{}{url}", self.root)
             }
             _ => format!(
@@ -151,7 +153,14 @@ pub fn export(review: &Review, format: ExportFormat, config: &Config) -> anyhow:
         ExportFormat::Csv => export::csv(review, page_url)?,
         ExportFormat::Html => ReviewFile {
             styles: assets::all_styles(),
-            body: ReviewBody { review, root: page_url(""), form: None, only: None, unfolded: None },
+            body: ReviewBody {
+                review,
+                root: page_url(""),
+                is_export: true,
+                form: None,
+                only: None,
+                unfolded: None,
+            },
         }
         .render()?
         .into(),
@@ -255,7 +264,8 @@ async fn render(app: &App, week: &str, params: &Link, form: &Form) -> PageResult
         week: week_of(week)?,
         body: ReviewBody {
             review: &review,
-            root: String::new(),
+            root: app.config.path_prefix().to_owned(),
+            is_export: false,
             form: review.closed_by.is_none().then_some(form),
             only: params
                 .parsed::<usize>("present")?
