@@ -4,11 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    model::{CauseId, Commit, RepositoryId, RunId, Target, Time},
-    store::{
-        Db, Result,
-        pulls::pull_requests::{self, PullLink},
-    },
+    model::{CauseId, Commit, PullLink, RepositoryId, RunId, Target, Time},
+    store::{Db, Result, pulls::pull_requests},
 };
 
 const MAX_LANDINGS: i64 = 300;

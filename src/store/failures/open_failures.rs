@@ -6,11 +6,10 @@ use serde::Serialize;
 
 use super::known_issues;
 use crate::{
-    model::{CauseId, FailureState, LaneId, RunId, Target, TestId, TestName, Time},
+    model::{CauseId, FailureState, LaneId, PullLink, RunId, Target, TestId, TestName, Time},
     recognize::{TicketFinder, TicketScope},
     store::{
         Db, Result, Window,
-        pulls::pull_requests::PullLink,
         results::outcomes::TestKey,
         skips::ledger::{self, SkipBrief},
         target_names,

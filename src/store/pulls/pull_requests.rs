@@ -1,32 +1,10 @@
 //! Pull requests, the tickets that they mention, and the commits that they brought.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use crate::{
     model::{Commit, Mention, MentionOrigin, Pull, PullId, RepositoryId, Time},
     recognize,
     store::{Db, Result, ci::repositories},
 };
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct PullLink {
-    pub repo: String,
-    pub number: i32,
-    pub title: Option<String>,
-    pub url: String,
-}
-
-impl PullLink {
-    pub(in crate::store) fn from_columns(
-        repo: Option<String>,
-        number: Option<i32>,
-        title: Option<String>,
-        url: Option<String>,
-    ) -> Option<Self> {
-        Some(Self { repo: repo?, number: number?, title, url: url? })
-    }
-}
 
 /// `None` unless the pull request is new or has changed.
 pub async fn save(

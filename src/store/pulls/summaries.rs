@@ -5,44 +5,11 @@ use std::cmp::Reverse;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use crate::model::PullBrief;
 use crate::{
-    model::{MentionOrigin, PullId, PullState, RepositoryId, TestId, Time},
+    model::{MentionOrigin, PullId, TestId},
     store::{Db, Result, Window},
 };
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct PullBrief {
-    #[serde(skip)]
-    pub id: PullId,
-    #[serde(skip)]
-    pub repository_id: RepositoryId,
-    #[serde(skip)]
-    pub change_id: i32,
-    pub project: String,
-    pub repo: String,
-    pub number: i32,
-    pub title: String,
-    pub author: Option<String>,
-    pub branch: String,
-    pub state: PullState,
-    /// It is open, and says that it has conflicts.
-    pub is_conflicted: bool,
-    pub head: String,
-    pub landed_commit: Option<String>,
-    pub landed_at: Option<Time>,
-    pub created_at: Time,
-    pub updated_at: Time,
-    #[serde(skip)]
-    pub closed_at: Option<Time>,
-    #[serde(skip)]
-    pub default_branch: Option<String>,
-}
-
-impl PullBrief {
-    pub fn path(&self) -> String {
-        format!("/pulls/{}/{}", self.repo, self.number)
-    }
-}
 
 /// Oldest first.
 pub async fn get(db: &mut Db, ids: &[PullId]) -> Result<Vec<PullBrief>> {

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    model::{RunId, TestId, Time},
-    store::{Db, Result, Window, pulls::pull_requests::PullLink},
+    model::{PullLink, RunId, TestId, Time},
+    store::{Db, Result, Window},
 };
 
 #[derive(Serialize, JsonSchema)]

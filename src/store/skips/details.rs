@@ -6,10 +6,11 @@ use serde::Serialize;
 use sqlx::types::Json;
 
 use crate::{
-    model::{Excerpt, FileId, LaneId, Outcome, RunId, Selector, SkipId, Target, TestId, Time},
+    model::{
+        Excerpt, FileId, LaneId, Outcome, PullLink, RunId, Selector, SkipId, Target, TestId, Time,
+    },
     store::{
         Db, Result,
-        pulls::pull_requests::PullLink,
         results::outcomes::{Outcomes, TestKey},
     },
 };

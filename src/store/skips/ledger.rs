@@ -10,13 +10,12 @@ use sqlx::types::Json;
 
 use crate::{
     model::{
-        Finding, Judgement, LaneId, Mention, MentionOrigin, Reading, Scope, SkipId, SkipState,
-        Target, TestId, Time,
+        Finding, Judgement, LaneId, Mention, MentionOrigin, PullLink, Reading, Scope, SkipId,
+        SkipState, Target, TestId, Time,
     },
     store::{
         Db, Result, Window,
         caches::{Question, memory},
-        pulls::pull_requests::PullLink,
     },
 };
 

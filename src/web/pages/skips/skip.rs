@@ -11,11 +11,10 @@ use axum::{
 use crate::{
     app::App,
     config::check_name,
-    model::{Finding, Outcome, Reading, SkipId, SkipState, TestId, TestName},
+    model::{Finding, Outcome, PullLink, Reading, SkipId, SkipState, TestId, TestName},
     recognize::TicketScope,
     store::{
         events::{self, Event},
-        pulls::pull_requests::PullLink,
         results::tests,
         skips::{
             coverage,
