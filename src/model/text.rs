@@ -15,3 +15,11 @@ pub(crate) use regex;
 pub fn cut(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
 }
+
+/// The start of a message, on one line.
+pub fn one_line(text: &str) -> String {
+    const MAX_BYTES: usize = 220;
+    let start = cut(text, MAX_BYTES);
+    let line = start.split_whitespace().collect::<Vec<_>>().join(" ");
+    if start.len() < text.len() { line + "…" } else { line }
+}

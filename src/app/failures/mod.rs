@@ -1,1 +1,3 @@
 //! The inbox, causes, known issues and tickets.
+
+pub mod rows;

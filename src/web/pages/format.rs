@@ -43,9 +43,7 @@ impl ShowText for str {
     }
 
     fn one_line(&self) -> String {
-        let start = cut(self, 220);
-        let line = start.split_whitespace().collect::<Vec<_>>().join(" ");
-        if start.len() < self.len() { line + "…" } else { line }
+        crate::model::text::one_line(self)
     }
 
     fn file_name(&self) -> &str {

@@ -11,9 +11,12 @@ use chrono::{NaiveDate, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::rows::{self, Columns, FailureRow};
+use super::rows::Columns;
 use crate::{
-    app::App,
+    app::{
+        App,
+        failures::rows::{self, FailureRow},
+    },
     config::check_name,
     model::{Cause, CauseId, IssueId, Time},
     recognize::repro,
@@ -218,7 +221,7 @@ async fn render(app: &App, id: &str, params: &Link, form: &Form) -> PageResult<R
         merged: causes::merged_into(&mut db, ids[0]).await?,
         events: causes::events(&mut db, ids[0]).await?,
         pager: params.pager(window, open.len(), Some(dossier.failures)),
-        rows: rows::build(&mut db, &frame, &lanes, open).await?,
+        rows: rows::build(&mut db, &app.config, &lanes, open).await?,
         columns: Columns { test: true, lane: true, elsewhere: true, messages: false },
         frame,
         form,

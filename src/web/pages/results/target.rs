@@ -7,6 +7,7 @@ use axum::{
 };
 
 use crate::{
+    app::failures::rows::{self, FailureRow},
     model::{CauseId, FailureState, Target},
     store::{
         Window,
@@ -21,7 +22,7 @@ use crate::{
         error::{PageError, PageResult},
         link::{Choice, Link, Pager},
         pages::{
-            failures::rows::{self, Columns, FailureRow},
+            failures::rows::Columns,
             format::{ShowCount, ShowText, ShowTime},
             frame::{self, Frame, Tile},
         },
@@ -114,7 +115,7 @@ pub async fn show(State(app): AppState, Path(name): Path<String>, params: Link) 
         &app.config.tickets,
     )
     .await?;
-    let mut rows = rows::build(&mut db, &frame, &lanes, found).await?;
+    let mut rows = rows::build(&mut db, &app.config, &lanes, found).await?;
 
     let pager = match one_cause {
         Some(_) => {

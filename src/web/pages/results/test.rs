@@ -4,6 +4,7 @@ use askama::Template;
 use axum::extract::{Path, State};
 
 use crate::{
+    app::failures::rows::{self, FailureRow},
     model::{Outcome, TestId},
     recognize::{TicketScope, repro},
     store::{
@@ -22,7 +23,7 @@ use crate::{
         error::{self, PageResult},
         link::Link,
         pages::{
-            failures::rows::{self, Columns, FailureRow},
+            failures::rows::Columns,
             format::{ShowCount, ShowText, ShowTime},
             frame::{self, Frame},
         },
@@ -102,7 +103,7 @@ pub async fn show(State(app): AppState, Path(id): Path<String>) -> PageResult {
         MAX_SKIPS,
     )
     .await?;
-    let failures = rows::build(&mut db, &frame, &lanes, open).await?;
+    let failures = rows::build(&mut db, &app.config, &lanes, open).await?;
     let pulls = summaries::about(&mut db, None, Some(test_id)).await?;
     db.commit().await?;
 

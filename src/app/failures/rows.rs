@@ -1,0 +1,74 @@
+//! Open failures as table rows, each with how the same test fares on the other targets.
+
+use std::collections::BTreeMap;
+
+pub use crate::store::failures::open_failures::OpenFailure;
+use crate::{
+    app::{LiveLane, Result},
+    config::Config,
+    model::{Outcome, RunId, Target, text::one_line},
+    store::{Db, results::outcomes::Outcomes},
+};
+
+pub struct FailureRow {
+    pub failure: OpenFailure,
+    /// The start of its message, unless the row above has the same.
+    pub message: Option<String>,
+    /// The newest outcome on each other target of the branch that has a result for the test.
+    pub elsewhere: Vec<(Target, Outcome)>,
+}
+
+pub async fn build(
+    db: &mut Db,
+    config: &Config,
+    lanes: &[LiveLane],
+    failures: Vec<OpenFailure>,
+) -> Result<Vec<FailureRow>> {
+    let runs: Vec<RunId> = failures
+        .iter()
+        .flat_map(|failure| other_targets(lanes, failure))
+        .map(|lane| lane.latest_run)
+        .collect();
+    let tests: Vec<_> = failures.iter().map(|failure| failure.key).collect();
+    let outcomes = Outcomes::load(db, &runs, Some(&tests)).await?;
+
+    let mut rows: Vec<FailureRow> = Vec::new();
+    for failure in failures {
+        let mut elsewhere = worst_by_target(lanes, &outcomes, &failure);
+        elsewhere.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));
+        let message = one_line(&failure.message);
+        let is_repeat = rows.last().is_some_and(|above| {
+            above.failure.cause == failure.cause && one_line(&above.failure.message) == message
+        });
+        let message = if is_repeat { None } else { Some(message) };
+        rows.push(FailureRow { failure, message, elsewhere });
+    }
+    Ok(rows)
+}
+
+/// The lanes of the failure's branch on every target but its own.
+fn other_targets<'a>(
+    lanes: &'a [LiveLane],
+    failure: &OpenFailure,
+) -> impl Iterator<Item = &'a LiveLane> + use<'a> {
+    let own = lanes.iter().find(|lane| lane.id == failure.lane);
+    lanes.iter().filter(move |lane| {
+        own.is_some_and(|own| lane.is_on_branch_of(own) && lane.target != own.target)
+    })
+}
+
+/// Of a target's variants, the one with the worst outcome is shown.
+fn worst_by_target(
+    lanes: &[LiveLane],
+    outcomes: &Outcomes,
+    failure: &OpenFailure,
+) -> Vec<(Target, Outcome)> {
+    let mut by_target = BTreeMap::new();
+    for lane in other_targets(lanes, failure) {
+        if let Some(outcome) = outcomes.outcome(lane.latest_run, failure.key) {
+            let worst = by_target.entry(lane.target.clone()).or_insert(outcome);
+            *worst = outcome.max(*worst);
+        }
+    }
+    by_target.into_iter().collect()
+}
