@@ -1,1 +1,3 @@
 //! The overview, targets, runs and tests.
+
+pub mod test_rows;

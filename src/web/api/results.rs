@@ -9,6 +9,7 @@ use super::{
     routes::Routes,
 };
 use crate::{
+    app::results::test_rows::{self, TestRow},
     model::{CauseId, Outcome, RunId, TestId, TestName, Time},
     recognize::repro,
     store::{
@@ -31,11 +32,7 @@ use crate::{
     },
     web::{
         error::{self, PageResult},
-        pages::results::{
-            compare::Compared,
-            run::{self, TestRow},
-            search::Matches,
-        },
+        pages::results::{compare::Compared, run, search::Matches},
     },
 };
 
@@ -182,7 +179,7 @@ async fn run_tests(call: Call) -> PageResult<Listed<TestRow>> {
         run::listed(&outcomes, diff.as_ref(), id, call.params.get("show").unwrap_or("failed"))?,
         |key| key.test,
     )?;
-    let rows = run::test_rows(&mut db, &outcomes, before, id, &keys.items, Window::ALL).await?;
+    let rows = test_rows::load(&mut db, &outcomes, before, id, &keys.items, Window::ALL).await?;
     Ok(keys.with(rows))
 }
 

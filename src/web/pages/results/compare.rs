@@ -3,8 +3,8 @@
 use askama::Template;
 use axum::extract::State;
 
-use super::run::{self, TestRow};
 use crate::{
+    app::results::test_rows::{self, TestRow},
     model::{Outcome, RunId},
     store::{
         Db, Window,
@@ -107,7 +107,7 @@ impl Compared {
     ) -> PageResult<Vec<TestRow>> {
         // The message is that of the side which has something to explain.
         let own = usize::from(!matches!(self.shown, 1 | 4));
-        let mut rows = run::test_rows(
+        let mut rows = test_rows::load(
             db,
             &self.outcomes,
             Some(self.runs[1 - own]),

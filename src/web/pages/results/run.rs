@@ -2,19 +2,17 @@
 
 use askama::Template;
 use axum::extract::{Path, State};
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use crate::{
-    model::{Outcome, Purpose, RunId, TestId, TestName},
+    app::results::test_rows::{self, TestRow},
+    model::{Outcome, Purpose, RunId},
     store::{
-        Db, Window,
+        Window,
         results::{
             diffs::Diff,
             outcomes::{Outcomes, TestKey},
             run_details::{self, Check, Origin, RunJob, RunReport},
             runs::{self, RunSummary},
-            tests,
         },
     },
     triage::diff::Change,
@@ -51,16 +49,6 @@ struct RunPage<'a> {
     checks: Vec<Check>,
     reports: Vec<RunReport>,
     pager: Pager,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct TestRow {
-    pub id: TestId,
-    pub name: TestName,
-    pub outcome: Option<Outcome>,
-    pub before: Option<Outcome>,
-    /// The error, or the skip's reason.
-    pub note: String,
 }
 
 impl RunPage<'_> {
@@ -102,7 +90,7 @@ pub async fn show(State(app): AppState, Path(id): Path<String>, params: Link) ->
     .await?;
     let (tests, pager) = match keys {
         Some(keys) => {
-            let rows = test_rows(&mut db, &outcomes, before, run_id, &keys, window).await?;
+            let rows = test_rows::load(&mut db, &outcomes, before, run_id, &keys, window).await?;
             let pager = params.pager(window, rows.len(), Some(keys.len() as i64));
             (Some(rows), pager)
         }
@@ -153,40 +141,6 @@ pub fn listed(
         .find(|change| change.key() == list)
         .ok_or_else(|| PageError::BadRequest(format!("A run has no list called “{list}”.")))?;
     Ok(diff.map(|diff| diff.tests(change).to_vec()).unwrap_or_default())
-}
-
-pub async fn test_rows(
-    db: &mut Db,
-    outcomes: &Outcomes,
-    before: Option<RunId>,
-    run: RunId,
-    keys: &[TestKey],
-    window: Window,
-) -> PageResult<Vec<TestRow>> {
-    let named = tests::named(db, keys, window).await?;
-    let mut messages = run_details::messages(
-        db,
-        run,
-        &named.iter().map(|(key, _)| key.test.0).collect::<Vec<_>>(),
-    )
-    .await?;
-    let reason_of = |key| outcomes.get(run, key)?.reason_id;
-    let reasons = tests::reasons(
-        db,
-        &named.iter().filter_map(|(key, _)| reason_of(*key)).collect::<Vec<_>>(),
-    )
-    .await?;
-    let rows = named.into_iter().map(|(key, name)| TestRow {
-        id: key.test,
-        name,
-        outcome: outcomes.outcome(run, key),
-        before: before.and_then(|before| outcomes.outcome(before, key)),
-        note: messages
-            .remove(&key.test)
-            .or_else(|| reasons.get(&reason_of(key)?).cloned())
-            .unwrap_or_default(),
-    });
-    Ok(rows.collect())
 }
 
 fn mark_of(change: Change) -> &'static str {

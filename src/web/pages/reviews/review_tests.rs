@@ -9,7 +9,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    app::App,
+    app::{
+        App,
+        results::test_rows::{self, TestRow},
+    },
     model::{RunId, TestId, Week},
     store::{
         Db, Window,
@@ -27,7 +30,6 @@ use crate::{
         pages::{
             format::{ShowCount, ShowText},
             frame::{self, Frame},
-            results::run::{self, TestRow},
         },
     },
 };
@@ -87,7 +89,7 @@ pub async fn after(
         let mut keys: Vec<TestKey> = own.map(|(key, _)| *key).collect();
         keys.sort_unstable_by_key(|key| key.test);
         keys.truncate(limit - tests.len());
-        let rows = run::test_rows(
+        let rows = test_rows::load(
             &mut db,
             &moves.outcomes,
             Some(lane.before[0].id),
@@ -141,7 +143,7 @@ pub async fn find(
                 offset: (window.offset - skipped).max(0),
                 limit: window.limit - tests.len() as i64,
             };
-            let rows = run::test_rows(
+            let rows = test_rows::load(
                 &mut db,
                 &moves.outcomes,
                 Some(lane.before[0].id),
