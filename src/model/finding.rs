@@ -1,3 +1,5 @@
+//! What can be wrong with a skip.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -49,37 +51,40 @@ impl Finding {
     ];
 
     pub fn as_str(self) -> &'static str {
-        self.words().0
+        match self {
+            Self::Ineffective => "ineffective",
+            Self::Unread => "unread",
+            Self::Malformed => "malformed",
+            Self::Dead => "dead",
+            Self::Overdue => "overdue",
+            Self::TicketClosed => "ticket-closed",
+            Self::Removable => "removable",
+            Self::Unported => "unported",
+            Self::Overbroad => "overbroad",
+            Self::Redundant => "redundant",
+            Self::Untracked => "untracked",
+        }
     }
 
     pub fn meaning(self) -> &'static str {
-        self.words().1
-    }
-
-    fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::Ineffective => ("ineffective", "A test in its scope ran anyway"),
-            Self::Unread => ("unread", "No workflow reaches its list"),
-            Self::Malformed => ("malformed", "It is not what its author meant to write"),
-            Self::Dead => ("dead", "It matches no test"),
-            Self::Overdue => ("overdue", "Its revisit date has passed"),
-            Self::TicketClosed => ("ticket-closed", "Its ticket is done"),
-            Self::Removable => ("removable", "Its tests pass on every target in scope"),
-            Self::Unported => ("unported", "Another release branch fails its tests and lacks it"),
-            Self::Overbroad => ("overbroad", "It also hides tests that pass"),
-            Self::Redundant => ("redundant", "Another entry covers all that it does"),
-            Self::Untracked => ("untracked", "It has no ticket"),
+            Self::Ineffective => "A test in its scope ran anyway",
+            Self::Unread => "No workflow reaches its list",
+            Self::Malformed => "It is not what its author meant to write",
+            Self::Dead => "It matches no test",
+            Self::Overdue => "Its revisit date has passed",
+            Self::TicketClosed => "Its ticket is done",
+            Self::Removable => "Its tests pass on every target in scope",
+            Self::Unported => "Another release branch fails its tests and lacks it",
+            Self::Overbroad => "It also hides tests that pass",
+            Self::Redundant => "Another entry covers all that it does",
+            Self::Untracked => "It has no ticket",
         }
     }
 
-    /// The class of its status mark.
-    pub fn mark(self) -> &'static str {
-        match self {
-            Self::Ineffective | Self::Unread | Self::Malformed | Self::Dead => "failing",
-            Self::Removable => "passed",
-            Self::Redundant | Self::Untracked => "not-run",
-            _ => "warning",
-        }
+    /// Whether a skip with this finding fails to hide the tests that it was written for.
+    pub fn disables_the_skip(self) -> bool {
+        matches!(self, Self::Ineffective | Self::Unread | Self::Malformed | Self::Dead)
     }
 }
 

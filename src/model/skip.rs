@@ -1,3 +1,5 @@
+//! A skip: which tests it picks, where it holds, and whether CI reads it.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -58,6 +58,11 @@ impl Skip {
         if self.line == 0 { self.path.clone() } else { format!("{}:{}", self.path, self.line) }
     }
 
+    /// A skip that is known only from reports has its reason for a pattern.
+    pub fn has_own_reason(&self) -> bool {
+        !self.reason.is_empty() && self.reason != self.pattern
+    }
+
     pub fn has(&self, finding: Finding) -> bool {
         self.findings.contains(&finding)
     }

@@ -51,6 +51,7 @@ struct SkipsPage<'a> {
     frame: Frame<'a>,
     params: &'a Link,
     form: &'a Form,
+    ticked_ids: Vec<SkipId>,
     choices: Vec<Choice>,
     tiles: Vec<Tile>,
     hidden: Vec<Bar>,
@@ -225,6 +226,7 @@ async fn render(app: &App, params: &Link, form: &Form) -> PageResult<Response> {
         hidden: charts::bars(hidden.collect()),
         ages: charts::bars(ages.collect()),
         burn_down: burn_down(&all),
+        ticked_ids: form.all("id").filter_map(|id| id.parse().ok()).collect(),
         has_any: !all.is_empty() || params.is_filtered(),
         pager: params.pager(window, skips.len(), Some(ids.len() as i64)),
         skips,
@@ -248,9 +250,13 @@ fn tiles(all: &[Outline], params: &Link) -> Vec<Tile> {
         }
     };
     let of_finding = |finding: Finding| {
-        tile(finding.mark(), finding.as_str(), "finding", finding.as_str(), &|skip| {
-            skip.is_current() && skip.findings.contains(&finding)
-        })
+        tile(
+            super::marks::of_finding(&finding),
+            finding.as_str(),
+            "finding",
+            finding.as_str(),
+            &|skip| skip.is_current() && skip.findings.contains(&finding),
+        )
     };
     let of_state = |state: SkipState| {
         tile("", state.as_str(), "state", state.as_str(), &|skip| skip.state == state)
