@@ -11,6 +11,7 @@ mod demo;
 mod ingest;
 mod model;
 mod postgres;
+mod providers;
 mod recognize;
 mod reports;
 mod skips;
@@ -29,7 +30,9 @@ pub mod internal {
         config::Config,
         demo::{git_history, standin, world},
         ingest::judging::catch_up,
-        model::{KnownIssue, Lane, NewRun, Outcome, Pull, Purpose, Report, TestResult},
+        model::{
+            KnownIssue, Lane, NewRun, Outcome, ProviderName, Pull, Purpose, Report, TestResult,
+        },
         store::{
             ScratchDatabase, Store, ci::repositories, failures::known_issues, operations::tasks,
             pulls::pull_requests, results::reports,

@@ -165,7 +165,7 @@ impl History {
                 };
                 let run = NewRun {
                     key: self.commits.to_string(),
-                    workflow_run_id: None,
+                    pipeline: None,
                     commit: Some(format!("{:040x}", self.commits)),
                     committed_at: Some(self.at),
                     ran_at: self.at,

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::{
-    model::{Job, RepoName, WorkflowRun},
+    model::{Job, Pipeline, RepoName},
     recognize::{Targets, regex},
 };
 
@@ -111,7 +111,7 @@ fn placeholder() -> &'static Regex {
 
 impl Rule {
     /// What its patterns capture, if all of them match.
-    pub fn matches(&self, run: &WorkflowRun, job: Option<&Job>) -> Option<Captures> {
+    pub fn matches(&self, run: &Pipeline, job: Option<&Job>) -> Option<Captures> {
         let day = run.created_at.date_naive();
         if self.since.is_some_and(|since| day < since.0)
             || self.until.is_some_and(|until| day > until.0)
@@ -197,10 +197,10 @@ pub struct Matched<'a> {
 }
 
 impl<'a> Matched<'a> {
-    pub fn find(all: &'a [Rule], run: &WorkflowRun, job: Option<&Job>) -> Self {
-        let (id, attempt) = job.map_or((0, run.attempt), |job| (job.id, job.attempt));
+    pub fn find(all: &'a [Rule], run: &Pipeline, job: Option<&Job>) -> Self {
+        let (id, attempt) = job.map_or(("0", run.attempt), |job| (&job.provider_id, job.attempt));
         let values =
-            [run.id.to_string(), attempt.to_string(), id.to_string(), run.head_sha.clone()];
+            [run.provider_id.clone(), attempt.to_string(), id.to_owned(), run.head_sha.clone()];
         let captures = BUILT_IN.into_iter().map(str::to_owned).zip(values).collect();
         let mut matched = Self { rules: Vec::new(), captures };
         for rule in all {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::Rule;
 use crate::{
-    model::{RepoName, WorkflowRun},
+    model::{Pipeline, RepoName},
     recognize::{Targets, glob, regex},
 };
 
@@ -156,7 +156,7 @@ impl Source {
         self.branches.iter().flatten().filter(|pattern| !pattern.contains(['*', '?']))
     }
 
-    pub fn wants(&self, run: &WorkflowRun, default_branch: Option<&str>) -> bool {
+    pub fn wants(&self, run: &Pipeline, default_branch: Option<&str>) -> bool {
         let of_workflow =
             self.workflows.as_ref().is_none_or(|all| glob::matches_any(all, run.workflow()));
         of_workflow

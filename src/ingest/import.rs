@@ -65,7 +65,7 @@ impl Import {
             || paths.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max();
         let run = NewRun {
             key: format!("import {} {moment}", commit.as_deref().unwrap_or_default()),
-            workflow_run_id: None,
+            pipeline: None,
             commit,
             committed_at: None,
             ran_at: told.or_else(|| modified().map(Time::from)).unwrap_or_else(Utc::now),

@@ -1,118 +1,146 @@
-//! Stores what a CI job left, or that it left nothing, in the lane where it belongs.
+//! Stores what a job left, or that it left nothing, in the lane where it belongs.
 
 use anyhow::Result;
 
-use super::placement::Placement;
+use super::{parity, placement::Placement};
 use crate::{
-    model::{Comparison, Job, Lane, NewRun, Report, RepositoryId, Target, WorkflowRun},
+    model::{Comparison, Lane, NewRun, Report, RepositoryId, StoredJob, StoredPipeline, Target},
     recognize::Targets,
     store::{
         Db,
-        ci::{jobs, lost_jobs, repositories},
+        ci::{
+            jobs::{self, Findings},
+            lost_jobs, repositories,
+        },
         pulls::pull_requests,
-        results::reports::{self, NewReport},
+        results::{
+            moves,
+            reports::{self, NewReport},
+        },
     },
     triage::retries::Attempt,
 };
 
-/// A workflow run, with the repository that it ran in.
-#[derive(Clone, Copy)]
-pub struct Origin<'a> {
-    pub repository: RepositoryId,
-    pub run: &'a WorkflowRun,
+/// In the lanes of a pull request that could not be identified.
+const UNKNOWN_PULL: i32 = 0;
+
+pub struct NamedReport {
+    pub name: String,
+    pub report: Report,
 }
 
-impl Origin<'_> {
-    pub async fn locate(self, db: &mut Db, placement: &Placement) -> Result<(Lane, NewRun)> {
-        let run = self.run;
-        let tested = match &placement.repo {
-            Some(name) => repositories::find_or_create(db, name.as_str()).await?,
-            None => self.repository,
-        };
-        let own_branch = placement.branch.clone().unwrap_or_else(|| run.head_branch.clone());
-        let (repository, branch, pull_number) = if let Some(number) = placement.pull {
-            let base = pull_requests::base_branch(db, tested, number).await?;
-            (tested, placement.branch.clone().or(base).unwrap_or(own_branch), Some(number))
-        } else if run.is_for_pull() {
-            // The number is this repository's, whatever the pull request builds and tests.
-            match pull_requests::of_head(db, self.repository, run).await? {
-                Some((number, base)) => {
-                    (self.repository, placement.branch.clone().unwrap_or(base), Some(number))
-                }
-                None => (self.repository, own_branch, Some(run.pull_number.unwrap_or(0))),
-            }
-        } else {
-            (tested, own_branch, None)
-        };
-        let tests_own_head = placement.commit.is_none() && repository == self.repository;
-        let lane = Lane {
-            project: placement.project.clone(),
-            repository: Some(repository),
-            branch,
-            pull_number,
-            target: placement.target.clone(),
-            variant: placement.variant.clone(),
-            purpose: placement.purpose,
-        };
-        let new_run = NewRun {
-            key: format!("actions {:020}", run.id),
-            workflow_run_id: Some(run.id),
-            commit: if tests_own_head {
-                Some(run.head_sha.clone())
-            } else {
-                placement.commit.clone()
-            },
-            committed_at: run.committed_at.filter(|_| tests_own_head),
-            ran_at: run.created_at,
-            rocm_version: placement.rocm_version.clone(),
-        };
-        Ok((lane, new_run))
-    }
+/// All that was found of one job's tests.
+pub struct JobResults {
+    pub report: Option<NamedReport>,
+    /// Some may be in a report that could not be tied to the job, so a failure of the job need not
+    /// be the infrastructure's.
+    pub may_be_elsewhere: bool,
+}
 
-    pub async fn save_sheets(
-        self,
-        db: &mut Db,
-        placement: &Placement,
-        sheets: Vec<Comparison>,
-        targets: &Targets,
-    ) -> Result<()> {
-        if !sheets.is_empty() && placement.target != Target::cuda() {
-            let (lane, run) = self.locate(db, placement).await?;
-            super::parity::save(db, &lane, &run, sheets, Some(targets)).await?;
-        }
-        Ok(())
-    }
+/// Replaces what was stored of the job.
+pub async fn save(
+    db: &mut Db,
+    pipeline: &StoredPipeline,
+    job: &StoredJob,
+    placement: &Placement,
+    results: JobResults,
+) -> Result<()> {
+    let (lane, run) = locate(db, pipeline, placement).await?;
+    let has_failed_test =
+        results.report.as_ref().is_some_and(|named| named.report.counts().failed > 0);
+    let infrastructure = job.has_failed() && !has_failed_test && !results.may_be_elsewhere;
+    let findings = Findings { gpus: &job.gpus, muted: placement.muted, infrastructure };
+    jobs::describe(db, job.id, &findings).await?;
 
-    /// Replaces what was stored of the job. `is_explained`: its tests may be in a report that could
-    /// not be tied to it, so that its failure need not be the infrastructure's.
-    pub async fn save_job(
-        self,
-        db: &mut Db,
-        job: &Job,
-        placement: &Placement,
-        found: Option<(String, Report)>,
-        is_explained: bool,
-    ) -> Result<()> {
-        let (lane, run) = self.locate(db, placement).await?;
-        let key = format!("job {:020}", job.id);
-        let has_failed_test = found.as_ref().is_some_and(|(_, report)| report.counts().failed > 0);
-        let is_infrastructure = job.has_failed() && !has_failed_test && !is_explained;
-        jobs::describe(db, job, placement.muted, is_infrastructure).await?;
-        reports::remove_of_job(db, job.id, &key).await?;
-        match found {
-            Some((name, report)) => {
-                let attempt = Attempt::new(&job.name, job.attempt.into());
-                reports::save(
-                    db,
-                    &lane,
-                    &run,
-                    &[NewReport { key, name, job_id: Some(job.id), attempt, report }],
-                )
-                .await?;
-                lost_jobs::absorb_fellows(db, job.id).await?;
-            }
-            None => lost_jobs::save(db, job.id, &lane, is_infrastructure.then_some(&run)).await?,
+    let key = job.report_key();
+    moves::remove_of_job(db, job.id, &key).await?;
+    match results.report {
+        Some(NamedReport { name, report }) => {
+            let attempt = Attempt::new(&job.name, job.attempt.into());
+            let report = NewReport { key, name, job_id: Some(job.id), attempt, report };
+            reports::save(db, &lane, &run, &[report]).await?;
+            lost_jobs::drop_runs_of_series(db, job.id).await?;
         }
-        Ok(())
+        None => lost_jobs::save(db, job.id, &lane, infrastructure.then_some(&run)).await?,
     }
+    Ok(())
+}
+
+/// Stores the parity sheets that a job left.
+pub async fn save_sheets(
+    db: &mut Db,
+    pipeline: &StoredPipeline,
+    placement: &Placement,
+    sheets: Vec<Comparison>,
+    targets: &Targets,
+) -> Result<()> {
+    if !sheets.is_empty() && placement.target != Target::cuda() {
+        let (lane, run) = locate(db, pipeline, placement).await?;
+        parity::save(db, &lane, &run, sheets, Some(targets)).await?;
+    }
+    Ok(())
+}
+
+/// The lane and the run for those results of the pipeline that have this placement.
+pub async fn locate(
+    db: &mut Db,
+    pipeline: &StoredPipeline,
+    placement: &Placement,
+) -> Result<(Lane, NewRun)> {
+    let tested = tested_history(db, pipeline, placement).await?;
+    let mut run = NewRun {
+        key: pipeline.run_key(),
+        pipeline: Some(pipeline.id),
+        commit: placement.commit.clone(),
+        committed_at: None,
+        ran_at: pipeline.created_at,
+        rocm_version: placement.rocm_version.clone(),
+    };
+    let tests_own_head = placement.commit.is_none() && tested.repository == pipeline.repository;
+    if tests_own_head {
+        run.commit = Some(pipeline.head_sha.clone());
+        run.committed_at = pipeline.committed_at;
+    }
+    let branch = placement.branch.clone().or(tested.base_branch);
+    let lane = Lane {
+        project: placement.project.clone(),
+        repository: Some(tested.repository),
+        branch: branch.unwrap_or_else(|| pipeline.head_branch.clone()),
+        pull_number: tested.pull_number,
+        target: placement.target.clone(),
+        variant: placement.variant.clone(),
+        purpose: placement.purpose,
+    };
+    Ok((lane, run))
+}
+
+/// The repository, and the pull request if any, that results count for.
+struct TestedHistory {
+    repository: RepositoryId,
+    pull_number: Option<i32>,
+    /// The branch that the pull request is for, where that is known.
+    base_branch: Option<String>,
+}
+
+async fn tested_history(
+    db: &mut Db,
+    pipeline: &StoredPipeline,
+    placement: &Placement,
+) -> Result<TestedHistory> {
+    let repository = match &placement.repo {
+        Some(name) => repositories::find_or_create(db, name.as_str()).await?,
+        None => pipeline.repository,
+    };
+    if let Some(number) = placement.pull {
+        let base_branch = pull_requests::base_branch(db, repository, number).await?;
+        return Ok(TestedHistory { repository, pull_number: Some(number), base_branch });
+    }
+    if !pipeline.is_for_pull() {
+        return Ok(TestedHistory { repository, pull_number: None, base_branch: None });
+    }
+    // The number is of the pipeline's own repository, whatever the pull request builds and tests.
+    let repository = pipeline.repository;
+    let (number, base_branch) = pull_requests::of_head(db, repository, pipeline).await?.unzip();
+    let number = number.or(pipeline.pull_number).unwrap_or(UNKNOWN_PULL);
+    Ok(TestedHistory { repository, pull_number: Some(number), base_branch })
 }

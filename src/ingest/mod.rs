@@ -1,6 +1,5 @@
 //! Files and archives to stored runs and skips: the one path for sync and import.
 
-pub mod attribution;
 pub mod files;
 pub mod import;
 pub mod job_results;

@@ -2,14 +2,14 @@
 
 use crate::{
     config::{LogUse, Matched, Source, check_name},
-    model::{Job, Purpose, RepoName, Target, WorkflowRun, speaks_of_tests},
+    model::{Job, Pipeline, Purpose, RepoName, Target, speaks_of_tests},
     recognize::{Targets, cut, jobs},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
     pub project: String,
-    /// These four are set where the run's own head is not what was tested.
+    /// These four are set where the pipeline's own head is not what was tested.
     pub repo: Option<RepoName>,
     pub branch: Option<String>,
     pub pull: Option<i32>,
@@ -27,13 +27,15 @@ pub struct Placement {
 
 impl Placement {
     fn is_same_history(&self, other: &Self) -> bool {
-        (&self.project, &self.repo, &self.branch, self.pull, self.purpose)
-            == (&other.project, &other.repo, &other.branch, other.pull, other.purpose)
+        self.project == other.project
+            && self.repo == other.repo
+            && self.branch == other.branch
+            && self.pull == other.pull
+            && self.purpose == other.purpose
     }
 
     pub fn is_same_lane(&self, other: &Self) -> bool {
-        self.is_same_history(other)
-            && (&self.target, &self.variant) == (&other.target, &other.variant)
+        self.is_same_history(other) && self.target == other.target && self.variant == other.variant
     }
 
     /// Whether a list of the machine's chips would tell more.
@@ -42,12 +44,12 @@ impl Placement {
     }
 }
 
-/// Places the jobs of one workflow run.
+/// Places the jobs of one pipeline.
 #[derive(Clone, Copy)]
 pub struct Placer<'a> {
     pub source: &'a Source,
     pub targets: &'a Targets,
-    pub run: &'a WorkflowRun,
+    pub pipeline: &'a Pipeline,
 }
 
 impl Placer<'_> {
@@ -91,40 +93,40 @@ impl Placer<'_> {
     }
 
     pub fn place(&self, job: Option<&Job>, artifact: &str) -> Placement {
-        let Self { source, run, .. } = *self;
-        let rules = Matched::find(&source.rules, run, job);
+        let Self { source, pipeline, .. } = *self;
+        let rules = Matched::find(&source.rules, pipeline, job);
         let name = job.map_or("", |job| job.name.as_str());
         let labels = job.map(|job| job.labels.join(" ")).unwrap_or_default();
         // Otherwise the title is a commit's or a pull request's, which may speak of any GPU.
-        let is_own_title = run.event != "push" && !run.is_for_pull() && !run.is_checks();
-        let title = if is_own_title { run.title.as_str() } else { "" };
+        let is_own_title =
+            pipeline.event != "push" && !pipeline.is_for_pull() && !pipeline.is_checks;
+        let title = if is_own_title { pipeline.title.as_str() } else { "" };
         let named = |field| rules.text(field).and_then(|text| check_name(cut(&text, 200)).ok());
 
         // Two workflows on one target run different tests, and would each look like the other's gaps.
         let usual_variant = || {
             let words = jobs::variant_words(&format!("{name} {labels}"));
-            format!("{} {}", run.workflow(), words.join(" ")).trim().to_owned()
+            format!("{} {}", pipeline.workflow(), words.join(" ")).trim().to_owned()
         };
         let is_evidence =
             rules.setting(|rule| rule.evidence_only).unwrap_or(jobs::reruns_skipped_tests(name));
+        let purpose = if rules.ignores() {
+            Purpose::Ignored
+        } else if is_evidence {
+            Purpose::Evidence
+        } else {
+            Purpose::Health
+        };
+        let target_by_rule = rules.text(|rule| &rule.target);
         Placement {
             project: named(|rule| &rule.project).unwrap_or_else(|| source.project().to_owned()),
             repo: rules.text(|rule| &rule.repo).and_then(|text| text.parse().ok()),
             branch: named(|rule| &rule.branch),
             pull: rules.text(|rule| &rule.pull).and_then(|text| text.parse().ok()),
             commit: named(|rule| &rule.commit),
-            target: self.target(
-                rules.text(|rule| &rule.target),
-                job,
-                [&labels, name, artifact],
-                title,
-            ),
+            target: self.target(target_by_rule, job, [&labels, name, artifact], title),
             variant: named(|rule| &rule.variant).unwrap_or_else(usual_variant),
-            purpose: match (rules.ignores(), is_evidence) {
-                (true, _) => Purpose::Ignored,
-                (false, true) => Purpose::Evidence,
-                (false, false) => Purpose::Health,
-            },
+            purpose,
             rocm_version: named(|rule| &rule.rocm_version)
                 .or_else(|| [name, artifact, title].into_iter().find_map(jobs::rocm_version)),
             muted: rules.setting(|rule| rule.muted).unwrap_or(jobs::is_muted(name)),
@@ -135,6 +137,7 @@ impl Placer<'_> {
         }
     }
 
+    /// `names` are the job's labels, its name and its artifact's name, in the order of their weight.
     fn target(
         &self,
         by_rule: Option<String>,
@@ -149,7 +152,7 @@ impl Placer<'_> {
         let own = || names.into_iter().chain([runner]);
         // Tests are named `_cuda` on ROCm too, and a check's name is often that of its tests.
         let is_cuda = || {
-            !self.run.is_checks()
+            !self.pipeline.is_checks
                 && targets.narrowest(own()).is_none()
                 && jobs::is_cuda(&own().collect::<Vec<_>>().join(" "))
         };
@@ -157,7 +160,7 @@ impl Placer<'_> {
             Some(target) if !target.is_family() => return target,
             Some(family) => targets.narrowest([family.as_str()].into_iter().chain(own())),
             None if is_cuda() => return Target::cuda(),
-            None => targets.narrowest(own().chain([title, &self.run.workflow_name])),
+            None => targets.narrowest(own().chain([title, &self.pipeline.workflow_name])),
         };
         // A machine can have a second GPU, such as the one in its processor.
         let listed = job.iter().flat_map(|job| &job.gpus).filter_map(|gpu| targets.parse(gpu).ok());

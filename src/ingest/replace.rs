@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{job_results::Origin, placement::Placer};
+use super::{job_results, placement::Placer};
 use crate::{
     config::{Config, Source},
-    model::{Job, JobState, Lane, Purpose},
+    model::{JobState, Lane, Purpose, StoredJob, StoredPipeline},
     store::{
         Db,
-        ci::{jobs, lost_jobs, repositories, workflow_runs},
+        ci::{jobs, lost_jobs, pipelines, repositories},
         results::moves::Mover,
     },
 };
@@ -32,18 +32,19 @@ pub struct Move {
 
 /// Must be called in a transaction.
 pub async fn apply(db: &mut Db, config: &Config) -> Result<Applied> {
-    let mut state = Replacing::default();
+    let mut replacing = Replacing::default();
     for source in &config.sources {
-        state.source(db, config, source).await?;
+        replacing.source(db, config, source).await?;
     }
-    state.mover.finish(db).await?;
-    let moves = state.moves.into_iter().map(|((from, to), jobs)| Move { from, to, jobs });
-    Ok(Applied { moves: moves.collect(), newly_wanted: state.newly_wanted })
+    replacing.mover.finish(db).await?;
+    let moves = replacing.moves.into_iter().map(|((from, to), jobs)| Move { from, to, jobs });
+    Ok(Applied { moves: moves.collect(), newly_wanted: replacing.newly_wanted })
 }
 
 #[derive(Default)]
 struct Replacing {
     mover: Mover,
+    /// How many jobs have gone from the first lane to the second.
     moves: BTreeMap<(String, String), usize>,
     newly_wanted: usize,
 }
@@ -53,60 +54,71 @@ impl Replacing {
         let Some(repository) = repositories::find(db, source.repo.as_str()).await? else {
             return Ok(());
         };
-        for id in workflow_runs::with_jobs(db, repository).await? {
-            let run = workflow_runs::get(db, id).await?;
-            let placer = Placer { source, targets: &config.targets, run: &run };
-            for job in jobs::of_workflow_run(db, id).await? {
-                self.job(db, Origin { repository, run: &run }, placer, &job).await?;
+        for id in pipelines::with_jobs(db, repository).await? {
+            let pipeline = pipelines::get(db, id).await?;
+            let placer = Placer { source, targets: &config.targets, pipeline: &pipeline };
+            for job in jobs::of_pipeline(db, id).await? {
+                let places = jobs::whereabouts(db, job.id).await?;
+                if places.is_empty() && job.state != JobState::Read {
+                    self.reconsider(db, &pipeline, placer, &job).await?;
+                }
+                for place in places {
+                    self.relocate(db, &pipeline, placer, &job, place).await?;
+                }
             }
         }
         Ok(())
     }
 
-    async fn job(
+    /// A job that has not been read may be wanted or ignored by today's rules.
+    async fn reconsider(
         &mut self,
         db: &mut Db,
-        origin: Origin<'_>,
+        pipeline: &StoredPipeline,
         placer: Placer<'_>,
-        job: &Job,
+        job: &StoredJob,
     ) -> Result<()> {
-        let stored = jobs::whereabouts(db, job.id).await?;
-        if stored.is_empty() && job.state != JobState::Read {
-            let placement = placer.place(Some(job), "");
-            let may_have_tests = if origin.run.is_checks() {
-                job.has_test_step
-            } else {
-                placer.expects_tests(job, &placement)
-            };
-            if job.has_run()
-                && job.state != JobState::Wanted
-                && placer.admits(&placement)
-                && may_have_tests
-            {
-                self.newly_wanted += 1;
-                jobs::set_state(db, job.id, JobState::Wanted).await?;
-                workflow_runs::mark_unread(db, origin.run).await?;
-            } else if placement.purpose == Purpose::Ignored {
-                jobs::set_state(db, job.id, JobState::Ignored).await?;
-            }
+        let placement = placer.place(Some(job), "");
+        let may_have_tests = if pipeline.is_checks {
+            job.has_test_step
+        } else {
+            placer.expects_tests(job, &placement)
+        };
+        let is_wanted = job.has_run() && placer.admits(&placement) && may_have_tests;
+        if is_wanted && job.state != JobState::Wanted {
+            self.newly_wanted += 1;
+            jobs::set_state(db, job.id, JobState::Wanted).await?;
+            pipelines::mark_unread(db, pipeline).await?;
+        } else if placement.purpose == Purpose::Ignored {
+            jobs::set_state(db, job.id, JobState::Ignored).await?;
         }
-        for place in stored {
-            let mut placement = placer.place(Some(job), &place.report_name);
-            if !placer.admits(&placement) {
-                placement.purpose = Purpose::Ignored;
-            }
-            let (lane, run) = origin.locate(db, &placement).await?;
-            if jobs::set_muted(db, job.id, placement.muted).await? {
-                self.mover.touch(place.run);
-            }
-            if lane == place.lane && run.commit == place.commit {
-                continue;
-            }
-            *self.moves.entry((describe(&place.lane), describe(&lane))).or_default() += 1;
-            match place.report_id {
-                Some(report) => self.mover.move_report(db, report, &lane, &run).await?,
-                None => lost_jobs::save(db, job.id, &lane, Some(&run)).await?,
-            }
+        Ok(())
+    }
+
+    /// Moves what is stored of a job, if today's rules put it elsewhere.
+    async fn relocate(
+        &mut self,
+        db: &mut Db,
+        pipeline: &StoredPipeline,
+        placer: Placer<'_>,
+        job: &StoredJob,
+        place: jobs::Whereabouts,
+    ) -> Result<()> {
+        let mut placement = placer.place(Some(job), &place.report_name);
+        if !placer.admits(&placement) {
+            placement.purpose = Purpose::Ignored;
+        }
+        let (lane, run) = job_results::locate(db, pipeline, &placement).await?;
+        if jobs::set_muted(db, job.id, placement.muted).await? {
+            self.mover.touch(place.run);
+        }
+        if lane == place.lane && run.commit == place.commit {
+            return Ok(());
+        }
+        *self.moves.entry((describe(&place.lane), describe(&lane))).or_default() += 1;
+        match place.report_id {
+            Some(report) => self.mover.move_report(db, report, &lane, &run).await?,
+            None => lost_jobs::save(db, job.id, &lane, Some(&run)).await?,
         }
         Ok(())
     }
@@ -114,10 +126,9 @@ impl Replacing {
 
 fn describe(lane: &Lane) -> String {
     let history = if lane.pull_number.is_some() { "pull requests" } else { &lane.branch };
-    let purpose = if lane.purpose == Purpose::Health {
-        String::new()
-    } else {
-        format!(" ({})", lane.purpose.as_str())
+    let purpose = match lane.purpose {
+        Purpose::Health => String::new(),
+        other => format!(" ({})", other.as_str()),
     };
     format!("{} {history} {} {}{purpose}", lane.project, lane.target, lane.variant)
 }

@@ -1,42 +1,43 @@
 //! Applies the settings of retention.
 
+use std::num::NonZeroU16;
+
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 
 use crate::{
     config::Config,
-    store::{Store, events, operations::retention},
+    store::{
+        Store, events,
+        operations::retention::{self, Cutoffs},
+    },
 };
 
 /// Returns how many runs were dropped, or would be.
 pub async fn apply(store: &Store, config: &Config, is_dry_run: bool) -> Result<usize> {
-    let before = |days: Option<std::num::NonZeroU16>| {
-        days.map(|days| Utc::now() - TimeDelta::days(days.get().into()))
-    };
-    let branches = before(config.retention.days);
-    let Some(pulls) = before(config.retention.pull_days).max(branches) else { return Ok(0) };
+    let Some(cutoffs) = cutoffs(config) else { return Ok(0) };
     if is_dry_run {
-        return Ok(retention::expired(&mut store.db().await?, Some(pulls), branches, true)
-            .await?
-            .len());
+        let mut db = store.db().await?;
+        return Ok(retention::count_expired(&mut db, cutoffs).await?);
     }
     let mut total = 0;
     loop {
         let mut transaction = store.begin().await?;
-        match retention::drop_some(&mut transaction, Some(pulls), branches).await? {
-            0 => return Ok(total),
-            dropped => {
-                events::record_one(
-                    &mut transaction,
-                    "retention",
-                    "runs",
-                    "dropped",
-                    &format!("{dropped} run(s)"),
-                )
-                .await?;
-                total += dropped;
-            }
+        let dropped = retention::drop_some(&mut transaction, cutoffs).await?;
+        if dropped == 0 {
+            return Ok(total);
         }
+        let detail = format!("{dropped} run(s)");
+        events::record_one(&mut transaction, "retention", "runs", "dropped", &detail).await?;
         transaction.commit().await?;
+        total += dropped;
     }
+}
+
+/// `None` if all is kept. The runs of pull requests never outlast those of branches.
+fn cutoffs(config: &Config) -> Option<Cutoffs> {
+    let ago = |days: NonZeroU16| Utc::now() - TimeDelta::days(days.get().into());
+    let branches = config.retention.days.map(ago);
+    let pulls = config.retention.pull_days.map(ago).max(branches)?;
+    Some(Cutoffs { pulls, branches })
 }

@@ -1,4 +1,4 @@
-//! What the product keeps of GitHub's objects.
+//! Repositories, their commits and their pull requests.
 
 use std::{fmt, str::FromStr};
 
@@ -66,93 +66,6 @@ pub struct Repository {
     pub clone_url: Option<String>,
     /// The repository that this one is a fork of.
     pub upstream: Option<String>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct WorkflowRun {
-    pub id: i64,
-    pub workflow_name: String,
-    pub workflow_path: String,
-    pub title: String,
-    pub event: String,
-    pub head_branch: String,
-    pub head_sha: String,
-    /// The head is in a fork, so its branch name says nothing about this repository's branches.
-    pub from_fork: bool,
-    pub pull_number: Option<i32>,
-    pub attempt: i32,
-    pub finished: bool,
-    pub url: Option<String>,
-    pub committed_at: Option<Time>,
-    pub created_at: Time,
-    pub started_at: Time,
-    pub updated_at: Time,
-}
-
-impl WorkflowRun {
-    /// The workflow's file name without its ending, which outlasts its title.
-    pub fn workflow(&self) -> &str {
-        workflow_stem(&self.workflow_path)
-    }
-
-    /// Whether it stands for the checks of other apps on a commit.
-    pub fn is_checks(&self) -> bool {
-        self.id < 0
-    }
-
-    /// Whether it tests a change that has not landed.
-    pub fn is_for_pull(&self) -> bool {
-        self.from_fork || self.event.starts_with("pull_request") || self.event == "merge_group"
-    }
-}
-
-pub fn workflow_stem(path: &str) -> &str {
-    let file = path.split('@').next().unwrap_or_default().rsplit('/').next().unwrap_or_default();
-    file.trim_end_matches(".yml").trim_end_matches(".yaml")
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Job {
-    pub id: i64,
-    pub name: String,
-    pub attempt: i32,
-    pub conclusion: Option<String>,
-    pub labels: Vec<String>,
-    pub runner: Option<String>,
-    pub url: Option<String>,
-    pub started_at: Option<Time>,
-    pub completed_at: Option<Time>,
-    /// For a check or status, its summary.
-    pub failed_step: Option<String>,
-    pub has_test_step: bool,
-    /// When each of its upload steps ended.
-    pub uploaded_at: Vec<Time>,
-    /// The chips that its log lists.
-    pub gpus: Vec<String>,
-    pub state: JobState,
-}
-
-impl Job {
-    pub fn has_failed(&self) -> bool {
-        matches!(self.conclusion.as_deref(), Some("failure" | "timed_out" | "startup_failure"))
-    }
-
-    pub fn has_run(&self) -> bool {
-        self.conclusion.as_deref().is_some_and(|conclusion| conclusion != "skipped")
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx::Type)]
-#[sqlx(type_name = "text", rename_all = "lowercase")]
-pub enum JobState {
-    /// Nothing says that it runs tests on a GPU.
-    #[default]
-    Other,
-    Ignored,
-    /// It ran on a GPU, and no rule says where its results go.
-    Unplaced,
-    Wanted,
-    Read,
 }
 
 #[derive(Clone, Debug)]
@@ -230,9 +143,4 @@ impl fmt::Display for PortRef {
             Self::Commit { sha } => f.write_str(sha),
         }
     }
-}
-
-/// Whether the name of a job or a step does.
-pub fn speaks_of_tests(name: &str) -> bool {
-    super::text::regex!(r"(?i)(\b|_|py|unit|g|c)test|(\b|_)ut\b").is_match(name)
 }

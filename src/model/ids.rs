@@ -35,9 +35,12 @@ macro_rules! id_types {
 }
 
 id_types!(
+    ArtifactId(i64),
     FileId(i32),
     IssueId(i32),
+    JobId(i64),
     LaneId(i32),
+    PipelineId(i64),
     ProjectId(i32),
     PullId(i32),
     RepositoryId(i32),

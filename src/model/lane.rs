@@ -3,7 +3,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{RepositoryId, Target, Time};
+use super::{PipelineId, RepositoryId, Target, Time};
 
 /// One line of history.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -49,7 +49,7 @@ impl Purpose {
 pub struct NewRun {
     /// Reports under the same key join one run.
     pub key: String,
-    pub workflow_run_id: Option<i64>,
+    pub pipeline: Option<PipelineId>,
     pub commit: Option<String>,
     pub committed_at: Option<Time>,
     pub ran_at: Time,

@@ -1,6 +1,7 @@
 //! The product's words, as types. This module uses no other.
 
 mod access;
+mod ci;
 mod count;
 mod finding;
 mod github;
@@ -18,14 +19,16 @@ mod ticket;
 mod week;
 
 pub use access::{Identity, Permission};
+pub use ci::{
+    Job, JobState, Pipeline, ProviderName, Quota, ReportedAs, StoredJob, StoredPipeline,
+    sortable_key, speaks_of_tests, workflow_stem,
+};
 pub use count::ShowCount;
 pub use finding::{Finding, Judgement};
-pub use github::{
-    Commit, Job, JobState, PortRef, Pull, PullRef, PullState, RepoName, Repository, WorkflowRun,
-    speaks_of_tests, workflow_stem,
-};
+pub use github::{Commit, PortRef, Pull, PullRef, PullState, RepoName, Repository};
 pub use ids::{
-    CauseId, FileId, IssueId, LaneId, ProjectId, PullId, RepositoryId, RunId, SetId, SkipId, TestId,
+    ArtifactId, CauseId, FileId, IssueId, JobId, LaneId, PipelineId, ProjectId, PullId,
+    RepositoryId, RunId, SetId, SkipId, TestId,
 };
 pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};

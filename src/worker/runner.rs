@@ -1,18 +1,22 @@
 //! Claims tasks, runs a few at a time, and decides what becomes of one that fails.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, anyhow};
-use chrono::Utc;
+use anyhow::{Context, Error, Result, anyhow};
 use tokio::{task::JoinSet, time::Instant};
 
-use super::{Worker, task::Task};
 use crate::{
-    clients::github,
-    model::Time,
-    store::operations::{
-        incidents,
-        tasks::{self, Claimed, LEASE, Owner, Setback},
+    config::{Config, Source},
+    model::ProviderName,
+    providers::{Limits, Provider, Remedy},
+    store::{
+        Db, Store,
+        ci::quotas,
+        is_outage,
+        operations::{
+            incidents,
+            tasks::{self, Claimed, LEASE, Owner, Setback},
+        },
     },
 };
 
@@ -22,64 +26,64 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const IDLE_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Runner {
-    worker: Worker,
+    store: Store,
+    config: Arc<Config>,
+    providers: Vec<Arc<dyn Provider>>,
     owner: Owner,
     running: JoinSet<Result<()>>,
     claims: HashMap<tokio::task::Id, Claimed>,
-    renewed: Instant,
+    renewed_at: Instant,
+    /// What the database has been told of each provider's limits.
+    shared_limits: HashMap<ProviderName, Limits>,
     pub done: u64,
-    /// The first essential task that was given up.
-    failure: Option<anyhow::Error>,
-    saved_quota: Option<github::Quota>,
-    announced_pause: Option<Time>,
+    /// Why the sync has failed: the first essential task that was given up.
+    failure: Option<Error>,
 }
 
 impl Runner {
-    pub async fn start(worker: Worker) -> Result<Self> {
-        let sources = worker.source_keys();
+    pub async fn start(
+        store: Store,
+        config: Arc<Config>,
+        providers: Vec<Arc<dyn Provider>>,
+    ) -> Result<Self> {
+        let sources = config.sources.iter().map(Source::key).collect();
+        let names = providers.iter().map(|provider| provider.name()).collect();
+        let owner = Owner::register(&store, sources, names).await?;
         Ok(Self {
-            owner: Owner::register(&worker.store, sources).await?,
-            worker,
+            store,
+            config,
+            providers,
+            owner,
             running: JoinSet::new(),
             claims: HashMap::new(),
-            renewed: Instant::now(),
+            renewed_at: Instant::now(),
+            shared_limits: HashMap::new(),
             done: 0,
             failure: None,
-            saved_quota: None,
-            announced_pause: None,
         })
     }
 
     /// Fills the free places and waits a moment for a task to end. Returns whether any had begun.
     pub async fn step(&mut self) -> Result<bool> {
-        if self.renewed.elapsed() > LEASE / 4 {
+        if self.renewed_at.elapsed() > LEASE / 4 {
             let running: Vec<i64> = self.claims.values().map(|claim| claim.id).collect();
             self.owner.renew_leases(&running).await?;
-            self.renewed = Instant::now();
+            self.renewed_at = Instant::now();
         }
         while self.running.len() < TASKS_AT_ONCE {
             let Some(claim) = self.owner.claim().await? else { break };
-            if claim.is_taken_over {
-                incidents::record(
-                    &mut self.worker.store.db().await?,
-                    &claim.description,
-                    "Its worker stopped, and another took it over.",
-                )
-                .await?;
-            }
-            let id = self.running.spawn(execute(self.worker.clone(), &claim)).id();
-            self.claims.insert(id, claim);
+            self.begin(claim).await?;
         }
-        match tokio::time::timeout(IDLE_WAIT, self.running.join_next_with_id()).await {
-            Ok(Some(Ok((id, result)))) => self.conclude(id, result).await?,
-            Ok(Some(Err(panic))) => {
-                self.conclude(panic.id(), Err(anyhow!("internal error: {panic}"))).await?
-            }
-            Err(_) => {}
-            Ok(None) => {
-                tokio::time::sleep(IDLE_WAIT).await;
-                return Ok(false);
-            }
+        if self.running.is_empty() {
+            tokio::time::sleep(IDLE_WAIT).await;
+            return Ok(false);
+        }
+        let ended = tokio::time::timeout(IDLE_WAIT, self.running.join_next_with_id()).await;
+        if let Ok(Some(ended)) = ended {
+            let (id, result) =
+                ended.unwrap_or_else(|panic| (panic.id(), Err(anyhow!("internal error: {panic}"))));
+            let claim = self.claims.remove(&id).context("a task ended that was never begun")?;
+            self.conclude(&claim, result).await?;
         }
         Ok(true)
     }
@@ -88,81 +92,109 @@ impl Runner {
         Ok(self.owner.pending().await?)
     }
 
-    pub fn into_failure(self) -> Option<anyhow::Error> {
+    pub fn into_failure(self) -> Option<Error> {
         self.failure
     }
 
-    async fn conclude(&mut self, id: tokio::task::Id, result: Result<()>) -> Result<()> {
-        let claim = self.claims.remove(&id).context("a task ended that was never begun")?;
-        let mut db = self.worker.store.db().await?;
-        self.share_limits(&mut db).await?;
-        let Err(error) = result else {
-            self.done += 1;
-            return Ok(tasks::finish(&mut db, &claim).await?);
-        };
-        let text = format!("{error:#}");
-        if !matches!(error.downcast_ref(), Some(github::Error::RateLimited { .. })) {
-            incidents::record(&mut db, &claim.description, &text).await?;
+    fn provider_of(&self, claim: &Claimed) -> Result<Arc<dyn Provider>> {
+        let found = self.providers.iter().find(|provider| provider.name() == claim.provider);
+        found.cloned().context("a task was claimed whose provider is not configured")
+    }
+
+    async fn begin(&mut self, claim: Claimed) -> Result<()> {
+        if claim.is_taken_over {
+            let mut db = self.store.db().await?;
+            let problem = "Its worker stopped, and another took it over.";
+            incidents::record(&mut db, &claim.description, problem).await?;
         }
-        let setback = match error.downcast_ref::<github::Error>() {
-            Some(github::Error::RateLimited { .. }) => Setback::Postponed,
-            None if crate::store::is_outage(&error) => Setback::Postponed,
-            Some(github::Error::BadToken(_) | github::Error::BadAppKey(_)) => {
-                // No other task would fare better.
-                tasks::put_back(&mut db, &claim, Setback::GivenUp(&text)).await?;
+        let provider = self.provider_of(&claim)?;
+        let config = Arc::clone(&self.config);
+        let source = claim.source.clone();
+        let payload = claim.payload.clone();
+        let task = self.running.spawn(async move {
+            let source = config.source(&source).context("its source is not configured")?;
+            provider.run(source, &payload).await
+        });
+        self.claims.insert(task.id(), claim);
+        Ok(())
+    }
+
+    async fn conclude(&mut self, claim: &Claimed, result: Result<()>) -> Result<()> {
+        let provider = self.provider_of(claim)?;
+        let mut db = self.store.db().await?;
+        self.share_limits(&mut db, &*provider).await?;
+        match result {
+            Ok(()) => {
+                self.done += 1;
+                Ok(tasks::finish(&mut db, claim).await?)
+            }
+            Err(error) => self.put_back(&mut db, &*provider, claim, error).await,
+        }
+    }
+
+    /// Fails if no other task would fare better.
+    async fn put_back(
+        &mut self,
+        db: &mut Db,
+        provider: &dyn Provider,
+        claim: &Claimed,
+        error: Error,
+    ) -> Result<()> {
+        let text = format!("{error:#}");
+        let remedy = provider.remedy(&error).unwrap_or(Remedy::Retry);
+        // A pause is on record once, and not for each task that it holds up.
+        if remedy != Remedy::WaitForQuota {
+            incidents::record(db, &claim.description, &text).await?;
+        }
+        let setback = match remedy {
+            Remedy::WaitForQuota => Setback::Postponed,
+            Remedy::Retry if is_outage(&error) => Setback::Postponed,
+            Remedy::Retry if claim.attempts < MAX_ATTEMPTS => {
+                Setback::RetryIn(backoff(claim.attempts), &text)
+            }
+            Remedy::Retry | Remedy::GiveUp => {
+                tracing::debug!("gave up on the {}: {text}", claim.description);
+                let fails_sync = |source| provider.fails_sync(source, &claim.payload, &error);
+                let source = self.config.source(&claim.source);
+                if self.failure.is_none() && source.is_some_and(fails_sync) {
+                    self.failure = Some(anyhow!("cannot read the {}: {text}", claim.description));
+                }
+                Setback::GivenUp(&text)
+            }
+            Remedy::NewCredentials { .. } => {
+                tasks::put_back(db, claim, Setback::GivenUp(&text)).await?;
                 return Err(error);
             }
-            Some(github::Error::Transient(_)) | None if claim.attempts < MAX_ATTEMPTS => {
-                let backoff = FIRST_BACKOFF * (1 << (claim.attempts - 1).clamp(0, 10));
-                Setback::RetryIn(backoff.mul_f32(1.0 + fastrand::f32() / 4.0), &text)
-            }
-            _ => Setback::GivenUp(&text),
         };
-        if matches!(setback, Setback::GivenUp(_)) {
-            // A preset names many repositories, and one that this token cannot see stops no other.
-            let is_excused =
-                self.worker.config.source(&claim.source).is_some_and(|source| source.is_optional)
-                    && matches!(error.downcast_ref(), Some(github::Error::NoRepository(_)));
-            if !is_excused
-                && serde_json::from_value::<Task>(claim.payload.clone())
-                    .is_ok_and(|task| task.is_essential())
-            {
-                self.failure.get_or_insert_with(|| {
-                    anyhow!("cannot read the {}: {text}", claim.description)
-                });
-            }
-            tracing::debug!("gave up on the {}: {text}", claim.description);
-        }
-        Ok(tasks::put_back(&mut db, &claim, setback).await?)
+        Ok(tasks::put_back(db, claim, setback).await?)
     }
 
     /// Tells other workers, and the status page, what this one has learnt of the rate limits.
-    async fn share_limits(&mut self, db: &mut crate::store::Db) -> Result<()> {
-        let (quota, pause) = {
-            let limits = self.worker.github.limits();
-            (limits.quota, limits.paused_until(Utc::now()))
-        };
-        if let Some(quota) = quota.filter(|_| quota != self.saved_quota) {
-            tasks::save_quota(db, quota.allowed, quota.remaining, quota.resets_at).await?;
-            self.saved_quota = Some(quota);
+    async fn share_limits(&mut self, db: &mut Db, provider: &dyn Provider) -> Result<()> {
+        let name = provider.name();
+        let limits = provider.limits();
+        let shared = self.shared_limits.entry(name).or_default();
+        if let Some(quota) = limits.quota
+            && limits.quota != shared.quota
+        {
+            quotas::save(db, name, quota).await?;
         }
-        if let Some(until) = pause.filter(|_| pause != self.announced_pause) {
-            tracing::info!("{}; waiting", github::Error::RateLimited { until });
-            tasks::pause_github(db, until).await?;
-            incidents::record(db, "GitHub", &github::Error::RateLimited { until }.to_string())
-                .await?;
-            self.announced_pause = pause;
+        if let Some(pause) = &limits.pause
+            && limits.pause != shared.pause
+        {
+            tracing::info!("{}; waiting", pause.reason);
+            quotas::pause(db, name, pause.until).await?;
+            incidents::record(db, &name.to_string(), &pause.reason).await?;
         }
+        *shared = limits;
         Ok(())
     }
 }
 
-fn execute(worker: Worker, claim: &Claimed) -> impl Future<Output = Result<()>> + use<> {
-    let (payload, source) = (claim.payload.clone(), claim.source.clone());
-    async move {
-        let task: Task =
-            serde_json::from_value(payload).context("the task is of a newer gfxtriage")?;
-        task.run(&worker, worker.config.source(&source).context("its source is not configured")?)
-            .await
-    }
+/// Doubles with each attempt. Up to a quarter is added by chance, so that tasks which failed
+/// together do not come back together.
+fn backoff(attempts: i32) -> Duration {
+    let doublings = (attempts - 1).clamp(0, MAX_ATTEMPTS);
+    let wait = FIRST_BACKOFF * (1 << doublings);
+    wait.mul_f32(1.0 + fastrand::f32() / 4.0)
 }

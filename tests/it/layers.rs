@@ -16,7 +16,9 @@ fn allowed(module: &str) -> String {
         "postgres" => "config".into(),
         "store" => PURE.into(),
         "ingest" | "app" => format!("{PURE} config clients store"),
-        "worker" | "web" => format!("{} ingest app", allowed("ingest")),
+        "providers" => format!("{} ingest", allowed("ingest")),
+        "worker" => format!("{} providers app", allowed("providers")),
+        "web" => format!("{} ingest app", allowed("ingest")),
         "cli" => format!("{} worker web demo postgres", allowed("web")),
         other => panic!("{other} has no place in the table"),
     }

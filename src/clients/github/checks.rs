@@ -3,11 +3,11 @@
 use serde::Deserialize;
 
 use super::wire::{Row, web_link};
-use crate::model::{Job, Time};
+use crate::model::{Job, ReportedAs, Time};
 
 #[derive(Deserialize)]
 pub struct CheckRun {
-    id: i64,
+    pub id: i64,
     name: String,
     conclusion: Option<String>,
     html_url: Option<String>,
@@ -44,7 +44,8 @@ impl CheckRun {
         let (title, text) =
             self.output.map(|output| (output.title, output.text)).unwrap_or_default();
         let job = Job {
-            id: self.id,
+            provider_id: self.id.to_string(),
+            reported_as: ReportedAs::Check,
             name: self.name,
             attempt: 1,
             conclusion: self.conclusion,
@@ -81,8 +82,8 @@ impl Status {
             _ => self.state,
         };
         Some(Job {
-            // Statuses are numbered apart from jobs and check runs.
-            id: self.id.checked_abs()?.checked_neg()?,
+            provider_id: self.id.to_string(),
+            reported_as: ReportedAs::Status,
             name: self.context,
             attempt: 1,
             conclusion: Some(conclusion),

@@ -4,17 +4,10 @@ use chrono::{DateTime, TimeDelta};
 use http::{HeaderMap, StatusCode};
 
 use super::{Error, header_text};
-use crate::model::Time;
+use crate::model::{Quota, Time};
 
 const MAX_SECONDARY_PAUSES: u32 = 5;
 const LONGEST_PAUSE: TimeDelta = TimeDelta::minutes(61);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Quota {
-    pub allowed: i32,
-    pub remaining: i32,
-    pub resets_at: Time,
-}
 
 #[derive(Default)]
 pub struct Limits {

@@ -21,7 +21,7 @@ use url::Url;
 
 pub use self::{
     error::{Error, or_none},
-    limits::{Limits, Quota},
+    limits::Limits,
 };
 use super::{root_cause, storage::Storage};
 use crate::{

@@ -98,7 +98,7 @@ struct RunPull {
 }
 
 impl Run {
-    pub fn into_model(self) -> (model::WorkflowRun, Option<model::Commit>) {
+    pub fn into_model(self) -> (model::Pipeline, Option<model::Commit>) {
         let id_of = |repository: &Option<Named>| repository.as_ref().and_then(|named| named.id);
         let (own, head) = (id_of(&self.repository), id_of(&self.head_repository));
         // The list also holds other repositories' pull requests that have this head.
@@ -112,8 +112,10 @@ impl Run {
             message,
             committed_at,
         });
-        let run = model::WorkflowRun {
-            id: self.id,
+        let run = model::Pipeline {
+            provider: model::ProviderName::GitHub,
+            provider_id: self.id.to_string(),
+            is_checks: false,
             workflow_name: self.name.unwrap_or_default(),
             workflow_path: self.path.unwrap_or_default(),
             title: self.display_title.unwrap_or_default(),
@@ -166,7 +168,7 @@ impl From<Job> for model::Job {
         };
         let uploads = steps.iter().filter(|step| step.name.to_lowercase().contains("upload"));
         Self {
-            id: job.id,
+            provider_id: job.id.to_string(),
             name: job.name,
             attempt: job.run_attempt.unwrap_or(1),
             conclusion: job.conclusion,

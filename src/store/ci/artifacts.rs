@@ -1,28 +1,41 @@
 //! Which artifacts have been dealt with, and what was wrong with them.
 
-use crate::store::{Db, Result};
+use crate::{
+    model::{ArtifactId, PipelineId, ProviderName, StoredPipeline},
+    store::{Db, Result},
+};
 
-pub async fn handled_ids(db: &mut Db, workflow_run: i64) -> Result<Vec<i64>> {
-    sqlx::query_scalar!("SELECT id FROM artifact WHERE workflow_run_id = $1", workflow_run)
+/// An artifact that has been dealt with, and is not to be downloaded again.
+pub struct Handled<'a> {
+    pub provider_id: String,
+    pub name: &'a str,
+    /// Why results that it may hold are missing.
+    pub problem: Option<String>,
+}
+
+/// The provider's ids of those of a pipeline's artifacts that have been dealt with.
+pub async fn handled(db: &mut Db, pipeline: PipelineId) -> Result<Vec<String>> {
+    sqlx::query_scalar!("SELECT provider_id FROM artifact WHERE pipeline_id = $1", pipeline.0)
         .fetch_all(db)
         .await
 }
 
+/// `None` if it was on record already; that record stands.
 pub async fn record(
     db: &mut Db,
-    id: i64,
-    workflow_run: i64,
-    name: &str,
-    problem: Option<&str>,
-) -> Result<()> {
-    sqlx::query!(
-        "INSERT INTO artifact (id, workflow_run_id, name, problem) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-        id,
-        workflow_run,
-        name,
-        problem,
+    pipeline: &StoredPipeline,
+    artifact: &Handled<'_>,
+) -> Result<Option<ArtifactId>> {
+    sqlx::query_scalar!(
+        r#"INSERT INTO artifact (pipeline_id, provider, provider_id, name, problem)
+           VALUES ($1, $2, $3, $4, $5)
+           ON CONFLICT DO NOTHING RETURNING id AS "id: ArtifactId""#,
+        pipeline.id.0,
+        pipeline.provider as ProviderName,
+        artifact.provider_id,
+        artifact.name,
+        artifact.problem,
     )
-    .execute(db)
+    .fetch_optional(db)
     .await
-    .map(drop)
 }

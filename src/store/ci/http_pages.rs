@@ -23,7 +23,8 @@ pub async fn save(db: &mut Db, url: &str, page: &SeenPage) -> Result<()> {
     sqlx::query!(
         "INSERT INTO http_page (url, etag, next_url, total, rows) VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (url) DO UPDATE
-         SET etag = excluded.etag, next_url = excluded.next_url, total = excluded.total, rows = excluded.rows, fetched_at = now()",
+         SET etag = excluded.etag, next_url = excluded.next_url, total = excluded.total,
+             rows = excluded.rows, fetched_at = now()",
         url,
         page.etag,
         page.next_url,
@@ -37,8 +38,11 @@ pub async fn save(db: &mut Db, url: &str, page: &SeenPage) -> Result<()> {
 
 /// Windows of time move on, so old pages are never asked for again.
 pub async fn forget_old(db: &mut Db) -> Result<()> {
-    sqlx::query!("DELETE FROM http_page WHERE fetched_at < now() - CASE WHEN url LIKE '%/commits?%' THEN interval '2 days' ELSE interval '60 days' END")
-        .execute(db)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "DELETE FROM http_page WHERE fetched_at < now()
+             - CASE WHEN url LIKE '%/commits?%' THEN interval '2 days' ELSE interval '60 days' END"
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }

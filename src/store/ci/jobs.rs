@@ -1,23 +1,33 @@
-//! The jobs of workflow runs, with check runs and commit statuses among them.
+//! The jobs of pipelines, with checks and commit statuses among them.
 
 use crate::{
-    model::{Job, JobState, Lane, Purpose, RepositoryId, RunId},
+    model::{
+        Job, JobId, JobState, Lane, PipelineId, ProviderName, Purpose, ReportedAs, RepositoryId,
+        RunId, StoredJob, StoredPipeline,
+    },
     recognize::jobs,
     store::{Db, Result},
 };
 
 /// A job that has been read keeps its state.
-pub async fn save(db: &mut Db, workflow_run: i64, job: &Job) -> Result<()> {
-    sqlx::query!(
-        "INSERT INTO job AS known (id, workflow_run_id, name, series, shards, attempt, conclusion, labels, runner, url,
-                                   started_at, completed_at, failed_step, has_test_step, uploaded_at, state)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
-         ON CONFLICT (id) DO UPDATE SET conclusion = excluded.conclusion, runner = excluded.runner,
-             started_at = excluded.started_at, completed_at = excluded.completed_at, failed_step = excluded.failed_step,
-             has_test_step = excluded.has_test_step, uploaded_at = excluded.uploaded_at,
-             state = CASE WHEN known.state = 'read' THEN known.state ELSE excluded.state END",
-        job.id,
-        workflow_run,
+pub async fn save(db: &mut Db, pipeline: &StoredPipeline, job: &Job) -> Result<JobId> {
+    sqlx::query_scalar!(
+        r#"INSERT INTO job AS known (
+               pipeline_id, provider, provider_id, reported_as, name, series, shards, attempt,
+               conclusion, labels, runner, url, started_at, completed_at, failed_step,
+               has_test_step, uploaded_at, state)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
+           ON CONFLICT (provider, provider_id, reported_as) DO UPDATE SET
+               conclusion = excluded.conclusion, runner = excluded.runner,
+               started_at = excluded.started_at, completed_at = excluded.completed_at,
+               failed_step = excluded.failed_step, has_test_step = excluded.has_test_step,
+               uploaded_at = excluded.uploaded_at,
+               state = CASE WHEN known.state = 'read' THEN known.state ELSE excluded.state END
+           RETURNING id AS "id: JobId""#,
+        pipeline.id.0,
+        pipeline.provider as ProviderName,
+        job.provider_id,
+        job.reported_as as ReportedAs,
         job.name,
         jobs::series(&job.name),
         jobs::shard_total(&job.name),
@@ -33,41 +43,81 @@ pub async fn save(db: &mut Db, workflow_run: i64, job: &Job) -> Result<()> {
         &job.uploaded_at,
         job.state as JobState,
     )
-    .execute(db)
+    .fetch_one(db)
     .await
-    .map(drop)
 }
 
-pub async fn of_workflow_run(db: &mut Db, workflow_run: i64) -> Result<Vec<Job>> {
-    sqlx::query_as!(
-        Job,
-        r#"SELECT id, name, attempt, conclusion, labels, runner, url, started_at, completed_at, failed_step,
+/// By attempt, and then in the order of the provider's ids.
+pub async fn of_pipeline(db: &mut Db, pipeline: PipelineId) -> Result<Vec<StoredJob>> {
+    load(db, pipeline, None).await
+}
+
+pub async fn find(
+    db: &mut Db,
+    pipeline: PipelineId,
+    provider_id: &str,
+) -> Result<Option<StoredJob>> {
+    Ok(load(db, pipeline, Some(provider_id)).await?.pop())
+}
+
+async fn load(db: &mut Db, pipeline: PipelineId, only: Option<&str>) -> Result<Vec<StoredJob>> {
+    let rows = sqlx::query!(
+        r#"SELECT id, provider_id, reported_as AS "reported_as: ReportedAs", name, attempt,
+                  conclusion, labels, runner, url, started_at, completed_at, failed_step,
                   has_test_step, uploaded_at, gpus, state AS "state: JobState"
-           FROM job WHERE workflow_run_id = $1 ORDER BY attempt, id"#,
-        workflow_run
-    )
-    .fetch_all(db)
-    .await
+           FROM job WHERE pipeline_id = $1 AND ($2::text IS NULL OR provider_id = $2)
+           ORDER BY attempt, length(provider_id), provider_id"#,
+        pipeline.0,
+        only,
+    );
+    let jobs = rows.fetch_all(db).await?.into_iter().map(|row| StoredJob {
+        id: row.id.into(),
+        job: Job {
+            provider_id: row.provider_id,
+            reported_as: row.reported_as,
+            name: row.name,
+            attempt: row.attempt,
+            conclusion: row.conclusion,
+            labels: row.labels,
+            runner: row.runner,
+            url: row.url,
+            started_at: row.started_at,
+            completed_at: row.completed_at,
+            failed_step: row.failed_step,
+            has_test_step: row.has_test_step,
+            uploaded_at: row.uploaded_at,
+            gpus: row.gpus,
+            state: row.state,
+        },
+    });
+    Ok(jobs.collect())
 }
 
-/// Stores what reading the job has shown.
-pub async fn describe(db: &mut Db, job: &Job, muted: bool, infrastructure: bool) -> Result<()> {
+/// What reading a job has shown.
+pub struct Findings<'a> {
+    pub gpus: &'a [String],
+    pub muted: bool,
+    /// It failed, but none of its tests did.
+    pub infrastructure: bool,
+}
+
+pub async fn describe(db: &mut Db, job: JobId, findings: &Findings<'_>) -> Result<()> {
     sqlx::query!(
         "UPDATE job SET gpus = $2, muted = $3, infrastructure = $4 WHERE id = $1",
-        job.id,
-        &job.gpus,
-        muted,
-        infrastructure,
+        job.0,
+        findings.gpus,
+        findings.muted,
+        findings.infrastructure,
     )
     .execute(db)
     .await
     .map(drop)
 }
 
-pub async fn mark_read(db: &mut Db, job: i64, problem: Option<&str>) -> Result<()> {
+pub async fn mark_read(db: &mut Db, job: JobId, problem: Option<&str>) -> Result<()> {
     sqlx::query!(
         "UPDATE job SET state = 'read', problem = $2, read_at = now() WHERE id = $1",
-        job,
+        job.0,
         problem
     )
     .execute(db)
@@ -75,17 +125,17 @@ pub async fn mark_read(db: &mut Db, job: i64, problem: Option<&str>) -> Result<(
     .map(drop)
 }
 
-pub async fn set_state(db: &mut Db, job: i64, state: JobState) -> Result<()> {
-    sqlx::query!("UPDATE job SET state = $2 WHERE id = $1", job, state as JobState)
+pub async fn set_state(db: &mut Db, job: JobId, state: JobState) -> Result<()> {
+    sqlx::query!("UPDATE job SET state = $2 WHERE id = $1", job.0, state as JobState)
         .execute(db)
         .await
         .map(drop)
 }
 
 /// Returns whether that changed anything.
-pub async fn set_muted(db: &mut Db, job: i64, muted: bool) -> Result<bool> {
+pub async fn set_muted(db: &mut Db, job: JobId, muted: bool) -> Result<bool> {
     let update =
-        sqlx::query!("UPDATE job SET muted = $2 WHERE id = $1 AND muted <> $2", job, muted);
+        sqlx::query!("UPDATE job SET muted = $2 WHERE id = $1 AND muted <> $2", job.0, muted);
     Ok(update.execute(db).await?.rows_affected() > 0)
 }
 
@@ -98,14 +148,17 @@ pub struct Whereabouts {
     pub lane: Lane,
 }
 
-pub async fn whereabouts(db: &mut Db, job: i64) -> Result<Vec<Whereabouts>> {
+pub async fn whereabouts(db: &mut Db, job: JobId) -> Result<Vec<Whereabouts>> {
     let rows = sqlx::query!(
-        r#"SELECT held.id AS report_id, held.name AS report_name, run.id, run.commit_sha, project.name AS project,
-                  lane.repository_id, lane.branch, lane.pull_number, lane.target, lane.variant, lane.purpose AS "purpose: Purpose"
+        r#"SELECT held.id AS report_id, held.name AS report_name, run.id, run.commit_sha,
+                  project.name AS project, lane.repository_id, lane.branch, lane.pull_number,
+                  lane.target, lane.variant, lane.purpose AS "purpose: Purpose"
            FROM (SELECT id, name, run_id FROM report WHERE job_id = $1
                  UNION ALL SELECT NULL, NULL, lost_run_id FROM job WHERE id = $1) held
-           JOIN run ON run.id = held.run_id JOIN lane ON lane.id = run.lane_id JOIN project ON project.id = lane.project_id"#,
-        job
+           JOIN run ON run.id = held.run_id
+           JOIN lane ON lane.id = run.lane_id
+           JOIN project ON project.id = lane.project_id"#,
+        job.0
     );
     let places = rows.fetch_all(db).await?.into_iter().map(|row| Whereabouts {
         report_id: row.report_id,

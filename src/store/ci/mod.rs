@@ -5,6 +5,7 @@ pub mod commits;
 pub mod http_pages;
 pub mod jobs;
 pub mod lost_jobs;
+pub mod pipelines;
+pub mod quotas;
 pub mod repositories;
 pub mod runners;
-pub mod workflow_runs;

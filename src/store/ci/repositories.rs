@@ -1,3 +1,5 @@
+//! Repositories, which keep their rows when they are renamed.
+
 use crate::{
     model::{Repository, RepositoryId},
     store::{Db, Result},

@@ -166,7 +166,7 @@ async fn get(db: &mut Db, keys: &[[i32; 3]], finder: &TicketFinder) -> Result<Ve
             o.project AS "project!", (SELECT name FROM repository WHERE id = o.repository_id) AS repository, o.branch, o.target, o.variant,
             (SELECT text FROM message WHERE id = f.message_id) AS "message!",
             coalesce((SELECT url FROM report JOIN job ON job.id = job_id WHERE report.id = f.report_id),
-                (SELECT url FROM workflow_run WHERE id = last.workflow_run_id)) AS job_url,
+                (SELECT url FROM pipeline WHERE id = last.pipeline_id)) AS job_url,
             first.id AS first_id, first.ran_at AS first_at, first.commit_sha AS first_commit,
             last.id AS last_id, last.ran_at AS last_at, last.commit_sha AS last_commit,
             pass.id AS "pass_id?", pass.ran_at AS "pass_at?", pass.commit_sha AS pass_commit,

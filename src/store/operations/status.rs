@@ -24,7 +24,8 @@ pub async fn sources(db: &mut Db) -> Result<Vec<SourceStatus>> {
         SourceStatus,
         r#"SELECT name, web_url, polled_at,
                   (SELECT max(latest_ran_at) FROM lane WHERE repository_id = r.id) AS newest_run,
-                  (SELECT count(*) FROM lane JOIN run ON run.lane_id = lane.id WHERE repository_id = r.id) AS "runs!",
+                  (SELECT count(*) FROM lane JOIN run ON run.lane_id = lane.id
+                   WHERE repository_id = r.id) AS "runs!",
                   (SELECT count(*) FROM pull WHERE repository_id = r.id) AS "pulls!",
                   (SELECT count(*) FROM current_skip WHERE repository_id = r.id) AS "skips!"
            FROM repository r WHERE github_id IS NOT NULL ORDER BY lower(name)"#
@@ -48,13 +49,17 @@ pub struct WorkerStatus {
 pub async fn worker(db: &mut Db) -> Result<WorkerStatus> {
     sqlx::query_as!(
         WorkerStatus,
-        r#"SELECT pg_postmaster_start_time() AS "database_up_since!", waiting AS "waiting!", running AS "running!", retrying AS "retrying!", allowed, remaining, resets_at,
+        r#"SELECT pg_postmaster_start_time() AS "database_up_since!",
+                  waiting AS "waiting!", running AS "running!", retrying AS "retrying!",
+                  allowed, remaining, resets_at,
                   CASE WHEN paused_until > now() THEN paused_until END AS paused_until
-           FROM github_quota, (
+           FROM (
                SELECT count(*) FILTER (WHERE owner IS NULL AND last_error IS NULL) AS waiting,
                       count(*) FILTER (WHERE owner IS NOT NULL) AS running,
                       count(*) FILTER (WHERE owner IS NULL AND last_error IS NOT NULL) AS retrying
-               FROM task WHERE given_up_at IS NULL) queue"#
+               FROM task WHERE given_up_at IS NULL
+           ) queue
+           LEFT JOIN quota ON provider = 'github'"#
     )
     .fetch_one(db)
     .await
@@ -75,23 +80,34 @@ pub struct Problem {
 pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Problem>> {
     sqlx::query_as!(
         Problem,
-        r#"SELECT subject AS "subject!", problem AS "problem!", url, at AS "at!", count(*) OVER () AS "of_problems!"
+        r#"SELECT subject AS "subject!", problem AS "problem!", url, at AS "at!",
+                  count(*) OVER () AS "of_problems!"
            FROM (
-               SELECT 'artifact ' || a.name || ' of ' || r.name || ' run ' || w.id AS subject, a.problem, w.url, a.handled_at AS at
-               FROM artifact a JOIN workflow_run w ON w.id = a.workflow_run_id JOIN repository r ON r.id = w.repository_id
+               SELECT 'artifact ' || a.name || ' of ' || r.name || ' run ' || p.provider_id AS subject,
+                      a.problem, p.url, a.handled_at AS at
+               FROM artifact a
+               JOIN pipeline p ON p.id = a.pipeline_id
+               JOIN repository r ON r.id = p.repository_id
                WHERE a.problem IS NOT NULL
                UNION ALL
-               SELECT 'job ' || job.name || ' of ' || r.name || ' run ' || w.id, job.problem, job.url, job.read_at
-               FROM job JOIN workflow_run w ON w.id = job.workflow_run_id JOIN repository r ON r.id = w.repository_id
+               SELECT 'job ' || job.name || ' of ' || r.name || ' run ' || p.provider_id,
+                      job.problem, job.url, job.read_at
+               FROM job
+               JOIN pipeline p ON p.id = job.pipeline_id
+               JOIN repository r ON r.id = p.repository_id
                WHERE job.problem IS NOT NULL
                UNION ALL
-            SELECT count(*) || ' ticket(s), such as ' || min(key), problem, NULL, max(asked_at) FROM ticket WHERE problem IS NOT NULL GROUP BY problem
-            UNION ALL
-            SELECT description, last_error, NULL, coalesce(given_up_at, due_at) FROM task WHERE last_error IS NOT NULL
+               SELECT count(*) || ' ticket(s), such as ' || min(key), problem, NULL, max(asked_at)
+               FROM ticket WHERE problem IS NOT NULL GROUP BY problem
                UNION ALL
-               SELECT 'skip list ' || list.path || ' of ' || coalesce(r.name, s.folder) || ' ' || s.branch, list.problem,
-                      r.web_url || '/blob/' || s.commit_sha || '/' || list.path, s.read_at
-               FROM skip_list list JOIN skip_source s ON s.id = list.source_id LEFT JOIN repository r ON r.id = s.repository_id
+               SELECT description, last_error, NULL, coalesce(given_up_at, due_at)
+               FROM task WHERE last_error IS NOT NULL
+               UNION ALL
+               SELECT 'skip list ' || list.path || ' of ' || coalesce(r.name, s.folder) || ' ' || s.branch,
+                      list.problem, r.web_url || '/blob/' || s.commit_sha || '/' || list.path, s.read_at
+               FROM skip_list list
+               JOIN skip_source s ON s.id = list.source_id
+               LEFT JOIN repository r ON r.id = s.repository_id
                WHERE list.problem IS NOT NULL
            ) found
            WHERE at >= $1 ORDER BY at DESC, subject OFFSET $2 LIMIT $3"#,
@@ -123,15 +139,23 @@ pub struct UnplacedJob {
 pub async fn unplaced_jobs(db: &mut Db, window: Window) -> Result<Vec<UnplacedJob>> {
     sqlx::query_as!(
         UnplacedJob,
-        r#"SELECT r.name AS repository, w.workflow_path, min(job.name) AS "name!", array_to_string(job.labels, ', ') AS "labels!",
+        r#"SELECT r.name AS repository, p.workflow_path, min(job.name) AS "name!",
+                  array_to_string(job.labels, ', ') AS "labels!",
                   (array_agg(job.url ORDER BY job.started_at DESC))[1] AS url, count(*) AS "jobs!",
-                  max(job.started_at) AS last_at, bool_or(job.state = 'read') AS "is_stored!", count(*) OVER () AS "of_kinds!"
-           FROM (SELECT id FROM job WHERE state = 'unplaced' AND started_at > now() - interval '30 days'
-                 UNION
-                 SELECT report.job_id FROM lane JOIN run ON run.lane_id = lane.id JOIN report ON report.run_id = run.id
-                 WHERE lane.target = 'unknown' AND lane.purpose <> 'ignored' AND run.ran_at > now() - interval '30 days') found
-           JOIN job USING (id) JOIN workflow_run w ON w.id = job.workflow_run_id JOIN repository r ON r.id = w.repository_id
-           GROUP BY r.name, w.workflow_path, job.series, job.labels
+                  max(job.started_at) AS last_at, bool_or(job.state = 'read') AS "is_stored!",
+                  count(*) OVER () AS "of_kinds!"
+           FROM (
+               SELECT id FROM job WHERE state = 'unplaced' AND started_at > now() - interval '30 days'
+               UNION
+               SELECT report.job_id
+               FROM lane JOIN run ON run.lane_id = lane.id JOIN report ON report.run_id = run.id
+               WHERE lane.target = 'unknown' AND lane.purpose <> 'ignored'
+                 AND run.ran_at > now() - interval '30 days'
+           ) found
+           JOIN job USING (id)
+           JOIN pipeline p ON p.id = job.pipeline_id
+           JOIN repository r ON r.id = p.repository_id
+           GROUP BY r.name, p.workflow_path, job.series, job.labels
            ORDER BY last_at DESC, 3 OFFSET $1 LIMIT $2"#,
         window.offset,
         window.limit,

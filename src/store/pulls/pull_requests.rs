@@ -74,12 +74,12 @@ pub async fn save_mentions(
     .map(drop)
 }
 
-/// The number and base branch of the pull request that a workflow run tested: the one that the
-/// run names, else the one with that head commit, else the one on that branch at the time.
+/// The number and base branch of the pull request that a pipeline tested: the one that the
+/// pipeline names, else the one with that head commit, else the one on that branch at the time.
 pub async fn of_head(
     db: &mut Db,
     repository: RepositoryId,
-    run: &crate::model::WorkflowRun,
+    run: &crate::model::Pipeline,
 ) -> Result<Option<(i32, String)>> {
     let row = sqlx::query!(
         "SELECT number, base_branch FROM pull
@@ -130,8 +130,8 @@ pub async fn unchecked_heads(
         Head,
         "SELECT number, title, head_branch AS branch, head_sha AS sha, updated_at FROM pull
          WHERE repository_id = $1 AND updated_at >= $2 AND head_sha <> '' AND NOT EXISTS (
-             SELECT FROM workflow_run w
-             WHERE w.id < 0 AND (w.repository_id, w.head_sha, w.pull_number) = ($1, pull.head_sha, pull.number)
+             SELECT FROM pipeline w
+             WHERE w.is_checks AND (w.repository_id, w.head_sha, w.pull_number) = ($1, pull.head_sha, pull.number)
                AND w.updated_at >= pull.updated_at)",
         repository.0,
         since

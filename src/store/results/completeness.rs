@@ -9,18 +9,21 @@ use crate::{
 pub(in crate::store) async fn update(db: &mut Db, run: RunId) -> Result<()> {
     sqlx::query!(
         "WITH shard AS (
-             SELECT job.series, max(job.shards) AS declared, count(report.id) > 0 AS has_report, bool_or(job.muted) AS muted,
+             SELECT job.series, max(job.shards) AS declared, count(report.id) > 0 AS has_report,
+                    bool_or(job.muted) AS muted,
                     (array_agg(job.infrastructure ORDER BY job.attempt DESC))[1] AS infrastructure
              FROM run_job JOIN job ON job.id = run_job.job_id
              LEFT JOIN report ON report.run_id = $1 AND report.job_id = job.id
              WHERE run_job.run_id = $1 GROUP BY job.series, job.name
          ), series AS (
-             SELECT greatest(count(*), max(declared)) AS shards, count(*) FILTER (WHERE has_report) AS reported,
+             SELECT greatest(count(*), max(declared)) AS shards,
+                    count(*) FILTER (WHERE has_report) AS reported,
                     count(*) FILTER (WHERE infrastructure) AS infrastructure, bool_or(muted) AS muted
              FROM shard GROUP BY series
          ), whole AS (
              SELECT coalesce(sum(shards), 0) AS shards, coalesce(sum(reported), 0) AS reported,
-                    coalesce(sum(infrastructure), 0) AS infrastructure, coalesce(bool_or(muted), false) AS muted
+                    coalesce(sum(infrastructure), 0) AS infrastructure,
+                    coalesce(bool_or(muted), false) AS muted
              FROM series
          )
          UPDATE run SET shards = whole.shards, reported_shards = whole.reported, muted = whole.muted,

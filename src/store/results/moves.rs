@@ -8,7 +8,7 @@ use super::{
     runs, sets,
 };
 use crate::{
-    model::{Counts, Lane, NewRun, Outcome, Report, RunId, TestResult},
+    model::{Counts, JobId, Lane, NewRun, Outcome, Report, RunId, TestResult},
     store::{Db, Result, failures::streaks},
     triage::retries::Attempt,
 };
@@ -49,7 +49,7 @@ impl Mover {
         .map(drop)
     }
 
-    pub(in crate::store) async fn remove_report(&mut self, db: &mut Db, report: i64) -> Result<()> {
+    async fn remove_report(&mut self, db: &mut Db, report: i64) -> Result<()> {
         let run = sqlx::query_scalar!("SELECT run_id FROM report WHERE id = $1", report)
             .fetch_one(&mut *db)
             .await?;
@@ -101,6 +101,17 @@ impl Mover {
     }
 }
 
+/// Takes back what an earlier reading of the job stored under this key.
+pub async fn remove_of_job(db: &mut Db, job: JobId, key: &str) -> Result<()> {
+    let stored =
+        sqlx::query_scalar!("SELECT id FROM report WHERE job_id = $1 AND key = $2", job.0, key);
+    let mut mover = Mover::default();
+    for report in stored.fetch_all(&mut *db).await? {
+        mover.remove_report(db, report).await?;
+    }
+    mover.finish(db).await
+}
+
 /// Returns the run's lane, unless the run is gone.
 async fn lock_project_of(db: &mut Db, run: RunId) -> Result<Option<i32>> {
     let row = sqlx::query!(
@@ -115,12 +126,14 @@ async fn lock_project_of(db: &mut Db, run: RunId) -> Result<Option<i32>> {
 
 async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
     let stored = sqlx::query!(
-        "SELECT run_id, key, job_id, name, format, truncated, retry_group, position, unnamed FROM report WHERE id = $1",
+        "SELECT run_id, key, job_id, name, format, truncated, retry_group, position, unnamed
+         FROM report WHERE id = $1",
         id
     );
     let stored = stored.fetch_one(&mut *db).await?;
     let results = sqlx::query!(
-        r#"SELECT file AS "file!", test AS "test!", outcome AS "outcome!: Outcome", coalesce(message, reason) AS message, trace
+        r#"SELECT file AS "file!", test AS "test!", outcome AS "outcome!: Outcome",
+                  coalesce(message, reason) AS message, trace
            FROM result WHERE run_id = $1 AND report_id = $2"#,
         stored.run_id,
         id,
@@ -140,5 +153,11 @@ async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
         report.results.record(&row.file, row.test, result);
     }
     let attempt = Attempt { group: stored.retry_group, position: stored.position };
-    Ok(NewReport { key: stored.key, name: stored.name, job_id: stored.job_id, attempt, report })
+    Ok(NewReport {
+        key: stored.key,
+        name: stored.name,
+        job_id: stored.job_id.map(JobId),
+        attempt,
+        report,
+    })
 }

@@ -4,14 +4,13 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     lanes,
-    moves::Mover,
     names::{self, TestIds},
     runs,
     sets::{self, ResultSet, SetHash},
 };
 use crate::{
     model::{
-        Cause, Counts, FileId, FileResults, Lane, NewRun, Outcome, ProjectId, Report, RunId,
+        Cause, Counts, FileId, FileResults, JobId, Lane, NewRun, Outcome, ProjectId, Report, RunId,
         TestName,
     },
     recognize::causes,
@@ -27,7 +26,7 @@ pub struct NewReport {
     /// A run takes each key once.
     pub key: String,
     pub name: String,
-    pub job_id: Option<i64>,
+    pub job_id: Option<JobId>,
     pub attempt: Attempt,
     pub report: Report,
 }
@@ -62,17 +61,6 @@ pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport])
     Ok(Saved { run: run_id, added: added.len() })
 }
 
-/// Takes back what an earlier reading of the job stored under this key.
-pub async fn remove_of_job(db: &mut Db, job: i64, key: &str) -> Result<()> {
-    let stored =
-        sqlx::query_scalar!("SELECT id FROM report WHERE job_id = $1 AND key = $2", job, key);
-    let mut mover = Mover::default();
-    for report in stored.fetch_all(&mut *db).await? {
-        mover.remove_report(db, report).await?;
-    }
-    mover.finish(db).await
-}
-
 /// The same for the same results, however they were written.
 pub fn digest(results: &crate::model::Results) -> String {
     let sets: std::collections::BTreeMap<_, _> =
@@ -95,15 +83,17 @@ async fn insert_reports<'a>(
 ) -> Result<Vec<(i64, &'a Report)>> {
     let counts: Vec<_> = reports.iter().map(|new| new.report.counts()).collect();
     let rows = sqlx::query!(
-        "INSERT INTO report (run_id, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
-         SELECT $1, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed::integer[]
+        "INSERT INTO report (
+             run_id, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
+         SELECT $1, key, job_id, name, format, truncated, retry_group, position, tests, failed,
+                unnamed::integer[]
          FROM unnest($2::text[], $3::bigint[], $4::text[], $5::text[], $6::boolean[],
-                                  $7::bigint[], $8::bigint[], $9::integer[], $10::integer[], $11::text[])
+                     $7::bigint[], $8::bigint[], $9::integer[], $10::integer[], $11::text[])
              new (key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
          ON CONFLICT DO NOTHING RETURNING id, key",
         run.0,
         &reports.iter().map(|new| new.key.as_str()).collect::<Vec<_>>() as &[&str],
-        &reports.iter().map(|new| new.job_id).collect::<Vec<_>>() as &[Option<i64>],
+        &reports.iter().map(|new| new.job_id).collect::<Vec<_>>() as &[Option<JobId>],
         &reports.iter().map(|new| new.name.as_str()).collect::<Vec<_>>() as &[&str],
         &reports.iter().map(|new| &*new.report.format).collect::<Vec<_>>() as &[&str],
         &reports.iter().map(|new| new.report.truncated).collect::<Vec<_>>(),
@@ -250,7 +240,8 @@ async fn insert_failures(
     // The verdict is a first guess, right unless another report of the run has the test too.
     sqlx::query!(
         "INSERT INTO failure (run_id, report_id, file_id, test_id, outcome, verdict, cause_id, message_id)
-         SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::integer[], $5::text[], $5, $6::bigint[], $7::bigint[])",
+         SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::integer[], $5::text[], $5,
+                                  $6::bigint[], $7::bigint[])",
         run.0,
         &rows.iter().map(|row| row.report_id).collect::<Vec<_>>(),
         &rows.iter().map(|row| row.file_id).collect::<Vec<_>>(),

@@ -28,7 +28,7 @@ pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
                   coalesce(r.web_url || '/pull/' || lane.pull_number, c.url) AS pull_url
            FROM run JOIN lane ON lane.id = run.lane_id
            LEFT JOIN repository r ON r.id = lane.repository_id
-           LEFT JOIN workflow_run w ON w.id = run.workflow_run_id
+           LEFT JOIN pipeline w ON w.id = run.pipeline_id
            LEFT JOIN repository home ON home.id = w.repository_id
            LEFT JOIN commit_pull c ON (c.repository_id, c.sha) = (lane.repository_id, run.commit_sha)
            LEFT JOIN pull ON (pull.repository_id, pull.number) = (lane.repository_id, lane.pull_number)
@@ -106,8 +106,8 @@ pub async fn other_checks(db: &mut Db, run: RunId) -> Result<Vec<Check>> {
         Check,
         "SELECT DISTINCT ON (job.name) job.name, job.conclusion, job.failed_step AS summary, job.url
          FROM run JOIN lane ON lane.id = run.lane_id
-         JOIN workflow_run w ON w.id < 0 AND (w.repository_id, w.head_sha) = (lane.repository_id, run.commit_sha)
-         JOIN job ON job.workflow_run_id = w.id AND job.state = 'other'
+         JOIN pipeline w ON w.is_checks AND (w.repository_id, w.head_sha) = (lane.repository_id, run.commit_sha)
+         JOIN job ON job.pipeline_id = w.id AND job.state = 'other'
          WHERE run.id = $1 ORDER BY job.name, job.started_at DESC LIMIT 100",
         run.0
     )

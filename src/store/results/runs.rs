@@ -18,13 +18,13 @@ pub(in crate::store) async fn find_or_create(
         r#"WITH known AS (
                UPDATE run SET rocm_version = greatest(rocm_version, $7) WHERE lane_id = $1 AND key = $2 RETURNING id
            ), made AS (
-               INSERT INTO run (lane_id, key, workflow_run_id, commit_sha, committed_at, ran_at, rocm_version)
+               INSERT INTO run (lane_id, key, pipeline_id, commit_sha, committed_at, ran_at, rocm_version)
                SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
            )
            SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
         lane.0,
         run.key,
-        run.workflow_run_id,
+        run.pipeline.map(|pipeline| pipeline.0),
         run.commit,
         run.committed_at,
         run.ran_at,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gfxtriage::internal::{
-    git_history,
+    ProviderName, git_history,
     standin::{Fault, StandIn},
     tasks,
     world::{self, Pull, Repo},
@@ -27,8 +27,8 @@ const STATE: &str = "
     SELECT concat_ws(' ', branch, target, commit_sha, file, test, outcome, reason, message) FROM result
     UNION ALL SELECT concat_ws(' ', key, complete, shards, passed, failed, flaky, skipped) FROM run
     UNION ALL SELECT concat_ws(' ', name, state, first_failed_at, cause_id) FROM open_failure JOIN test ON id = test_id
-    UNION ALL SELECT concat_ws(' ', id, state, problem, infrastructure) FROM job
-    UNION ALL SELECT concat_ws(' ', id, problem) FROM artifact
+    UNION ALL SELECT concat_ws(' ', provider_id, state, problem, infrastructure) FROM job
+    UNION ALL SELECT concat_ws(' ', provider_id, problem) FROM artifact
     UNION ALL SELECT concat_ws(' ', pattern, added_commit, tests, failing, findings) FROM skip
     UNION ALL SELECT concat_ws(' ', key, origin) FROM skip_ticket
     UNION ALL SELECT concat_ws(' ', number, key, origin) FROM pull_mention
@@ -238,6 +238,7 @@ async fn a_claim_takes_one_task_even_if_the_statistics_know_of_only_one() {
     for number in 0..6 {
         let task = tasks::NewTask {
             key: number.to_string(),
+            provider: ProviderName::GitHub,
             source: "acme/lib".into(),
             payload: serde_json::json!({}),
             description: String::new(),
@@ -248,7 +249,10 @@ async fn a_claim_takes_one_task_even_if_the_statistics_know_of_only_one() {
             sqlx::raw_sql("ANALYZE task").execute(&mut db).await.unwrap();
         }
     }
-    let mut owner = tasks::Owner::register(&store, vec!["acme/lib".into()]).await.unwrap();
+    let mut owner =
+        tasks::Owner::register(&store, vec!["acme/lib".into()], vec![ProviderName::GitHub])
+            .await
+            .unwrap();
     owner.claim().await.unwrap().unwrap();
     let claimed = sqlx::query_scalar::<_, i64>("SELECT count(owner) FROM task");
     assert_eq!(claimed.fetch_one(&mut db).await.unwrap(), 1);

@@ -1,0 +1,43 @@
+//! What each of GitHub's tasks works with.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::{
+    clients::github::GitHub,
+    config::{Config, Source},
+    ingest::placement::Placer,
+    model::{Pipeline, ProviderName, Repository, RepositoryId, StoredPipeline},
+    store::{
+        Store,
+        ci::{pipelines, repositories},
+    },
+};
+
+#[derive(Clone)]
+pub struct Context {
+    pub store: Store,
+    pub config: Arc<Config>,
+    pub github: Arc<GitHub>,
+}
+
+impl Context {
+    pub async fn repository(&self, id: RepositoryId) -> Result<Repository> {
+        let mut db = self.store.db().await?;
+        Ok(repositories::get(&mut db, id).await?)
+    }
+
+    /// A pipeline that a poll has stored, and the repository that it ran in.
+    pub async fn pipeline(&self, provider_id: &str) -> Result<(StoredPipeline, Repository)> {
+        let mut db = self.store.db().await?;
+        let id = pipelines::id_of(&mut db, ProviderName::GitHub, provider_id).await?;
+        let pipeline = pipelines::get(&mut db, id).await?;
+        let repository = repositories::get(&mut db, pipeline.repository).await?;
+        Ok((pipeline, repository))
+    }
+
+    pub fn placer<'a>(&'a self, source: &'a Source, pipeline: &'a Pipeline) -> Placer<'a> {
+        Placer { source, targets: &self.config.targets, pipeline }
+    }
+}

@@ -1,0 +1,196 @@
+//! Gathers a job's results: its artifacts, else its reports in a bucket, and its log where that
+//! adds something. They are stored as one report.
+
+use anyhow::{Context as _, Result};
+
+use super::{
+    context::Context,
+    downloads::{self, Content, Downloads},
+    task::WantedJob,
+};
+use crate::{
+    clients::github::{self, wire::Artifact},
+    config::{LogUse, Source},
+    ingest::{
+        job_results::{self, JobResults, NamedReport},
+        placement::Placement,
+    },
+    model::{Job, JobState, Report},
+    store::ci::{
+        artifacts::{self, Handled},
+        jobs,
+    },
+    triage::retries::{self, Attempt},
+};
+
+pub async fn read(
+    context: &Context,
+    source: &Source,
+    workflow_run: i64,
+    wanted: &WantedJob,
+) -> Result<()> {
+    let (pipeline, repository) = context.pipeline(&workflow_run.to_string()).await?;
+    let mut db = context.store.db().await?;
+    let found = jobs::find(&mut db, pipeline.id, &wanted.id.to_string()).await?;
+    drop(db);
+    let mut job = found.context("the job is not stored")?;
+    if job.state == JobState::Read {
+        return Ok(());
+    }
+
+    let placer = context.placer(source, &pipeline);
+    let downloads = Downloads { context, source, repository: &repository.name };
+    let mut gathered = Gathered::default();
+    gathered.add_artifacts(&downloads, &wanted.artifacts).await?;
+    let placement = placer.place(Some(&job), &gathered.names());
+    gathered.add_bucket_reports(&downloads, &placement).await?;
+    let should_have_tests = placer.expects_tests(&job, &placement) || !gathered.reports.is_empty();
+    if should_have_tests && gathered.needs_log(&job, &placement) {
+        gathered.add_log(&downloads, &mut job.job, &placement).await?;
+    }
+
+    let NamedReport { name, mut report } = gathered.take_merged();
+    let sheets = std::mem::take(&mut report.comparisons);
+    let has_results = report.counts().total() > 0;
+    let has_only_sheets = !has_results && !sheets.is_empty();
+
+    let mut transaction = context.store.begin().await?;
+    job_results::save_sheets(&mut transaction, &pipeline, &placement, sheets, placer.targets)
+        .await?;
+    if should_have_tests && !has_only_sheets {
+        // The log's list of GPUs and the names of all reports may tell more of the target.
+        let placement = placer.place(Some(&job), &name);
+        let results = JobResults {
+            report: has_results.then_some(NamedReport { name, report }),
+            may_be_elsewhere: wanted.shares_artifact || gathered.has_lost_an_artifact(),
+        };
+        job_results::save(&mut transaction, &pipeline, &job, &placement, results).await?;
+    }
+    if gathered.setback.is_none() {
+        for artifact in &gathered.artifacts {
+            artifacts::record(&mut transaction, &pipeline, artifact).await?;
+        }
+        let lacks_promised_results = !has_results && job.has_succeeded() && placement.is_by_rule;
+        let problem = gathered.problem(lacks_promised_results);
+        jobs::mark_read(&mut transaction, job.id, problem.as_deref()).await?;
+    }
+    transaction.commit().await?;
+    gathered.setback.map_or(Ok(()), Err)
+}
+
+#[derive(Default)]
+struct Gathered<'a> {
+    reports: Vec<NamedReport>,
+    artifacts: Vec<Handled<'a>>,
+    /// Why a place that should have had results had none.
+    gaps: Vec<String>,
+    damage: Option<String>,
+    /// A place could not be reached. What the others gave is stored, and the job is read again.
+    setback: Option<anyhow::Error>,
+}
+
+impl<'a> Gathered<'a> {
+    async fn add_artifacts(
+        &mut self,
+        downloads: &Downloads<'_>,
+        all: &'a [Artifact],
+    ) -> Result<()> {
+        for artifact in all {
+            let name = &artifact.name;
+            let content = downloads.artifact(artifact).await;
+            let content = content.with_context(|| format!("artifact {name}"))?;
+            let problem = content.problem_of_artifact(downloads.source, name);
+            self.artifacts.push(Handled { provider_id: artifact.id.to_string(), name, problem });
+            if let Content::Reports(report) = content {
+                self.reports.push(NamedReport { name: name.clone(), report });
+            }
+        }
+        Ok(())
+    }
+
+    /// A bucket is asked only for what GitHub lacks.
+    async fn add_bucket_reports(
+        &mut self,
+        downloads: &Downloads<'_>,
+        placement: &Placement,
+    ) -> Result<()> {
+        if let Some(url) = &placement.reports_url
+            && self.reports.is_empty()
+        {
+            let content = downloads.bucket_reports(url).await;
+            if let Some(report) = self.report_or_note("its reports", content)? {
+                let name = downloads::file_name(url).to_owned();
+                self.reports.push(NamedReport { name, report });
+            }
+        }
+        Ok(())
+    }
+
+    /// A crash writes no report, and a log's list of GPUs narrows a family to its chip.
+    fn needs_log(&self, job: &Job, placement: &Placement) -> bool {
+        let is_useful = self.reports.is_empty()
+            || self.reports.iter().any(|named| named.report.truncated)
+            || !job.has_succeeded()
+            || placement.is_vague();
+        placement.log == LogUse::Always || (placement.log == LogUse::WhenUseful && is_useful)
+    }
+
+    /// Also gives the job the GPUs that its log lists.
+    async fn add_log(
+        &mut self,
+        downloads: &Downloads<'_>,
+        job: &mut Job,
+        placement: &Placement,
+    ) -> Result<()> {
+        let content = downloads.log(&job.provider_id, placement.log_url.as_deref()).await;
+        let Some(mut log) = self.report_or_note("its log", content)? else { return Ok(()) };
+        job.gpus = std::mem::take(&mut log.gpus).into_iter().collect();
+        if !log.format.is_empty() {
+            self.reports.push(NamedReport { name: "job log".to_owned(), report: log });
+        }
+        Ok(())
+    }
+
+    /// The report that a place gave. If it gave none, the reason is noted.
+    fn report_or_note(&mut self, place: &str, content: Result<Content>) -> Result<Option<Report>> {
+        match content {
+            Ok(Content::Reports(report)) => return Ok(Some(report)),
+            Ok(Content::Nothing(why)) => self.gaps.push(format!("{place}: {why}")),
+            Ok(Content::Unreadable(why)) => self.damage = Some(format!("{place}: {why}")),
+            Err(error) if stops_all_requests(&error) => return Err(error),
+            Err(error) => self.setback = Some(error),
+        }
+        Ok(None)
+    }
+
+    fn names(&self) -> String {
+        let names: Vec<&str> = self.reports.iter().map(|named| named.name.as_str()).collect();
+        names.join(" + ")
+    }
+
+    fn take_merged(&mut self) -> NamedReport {
+        let name = self.names();
+        // They are all of one try, so a pass in one does not excuse a failure in another.
+        let attempt = Attempt::new("", 0);
+        let reports = self.reports.drain(..).map(|named| (attempt, named.report));
+        NamedReport { name, report: retries::merge(reports.collect()) }
+    }
+
+    /// Such an artifact may well have named the failed tests.
+    fn has_lost_an_artifact(&self) -> bool {
+        self.artifacts.iter().any(|artifact| artifact.problem.is_some())
+    }
+
+    /// Damage is always a problem. An empty place is one only if results were promised.
+    fn problem(&self, lacks_promised_results: bool) -> Option<String> {
+        if self.damage.is_none() && lacks_promised_results && !self.gaps.is_empty() {
+            return Some(self.gaps.join("; "));
+        }
+        self.damage.clone()
+    }
+}
+
+fn stops_all_requests(error: &anyhow::Error) -> bool {
+    use github::Error::{BadAppKey, BadToken, RateLimited};
+    matches!(error.downcast_ref(), Some(RateLimited { .. } | BadToken(_) | BadAppKey(_)))
+}

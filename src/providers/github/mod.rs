@@ -1,0 +1,113 @@
+//! GitHub: workflow runs of Actions, the checks of other apps, pull requests and skip lists.
+
+mod artifact;
+mod attribution;
+mod checks;
+mod context;
+mod downloads;
+mod job;
+mod lists;
+mod mirror;
+mod poll;
+mod pulls;
+mod skips;
+mod task;
+mod workflow_run;
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use chrono::Utc;
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::Value;
+
+use self::{context::Context, task::Task};
+use super::interface::{Limits, Pause, Provider, Remedy};
+use crate::{
+    clients::github::{Error, GitHub},
+    config::{Config, Source},
+    model::{ProviderName, Time},
+    store::{Store, operations::tasks::NewTask},
+};
+
+pub struct GitHubProvider {
+    context: Context,
+}
+
+impl GitHubProvider {
+    pub fn new(store: Store, config: Arc<Config>, github: Arc<GitHub>) -> Self {
+        Self { context: Context { store, config, github } }
+    }
+
+    /// The task that fetches one pull request of a source, however old, with its ports.
+    pub fn pull_task(source: &Source, number: i32) -> Result<NewTask> {
+        Task::Pull { repo: source.repo.to_string(), number }.for_queue(source)
+    }
+
+    async fn run_task(&self, source: &Source, payload: &Value) -> Result<()> {
+        let context = &self.context;
+        match Task::deserialize(payload).context("the task is of a newer gfxtriage")? {
+            Task::Poll { since } => poll::run(context, source, since).await,
+            Task::WorkflowRun { id, .. } => workflow_run::read(context, source, id).await,
+            Task::Artifact { workflow_run, artifact, .. } => {
+                artifact::read(context, source, workflow_run, &artifact).await
+            }
+            Task::Job { workflow_run, job, .. } => {
+                job::read(context, source, workflow_run, &job).await
+            }
+            Task::Checks { id, .. } => checks::read(context, source, &id).await,
+            Task::SkipLists { repository } => skips::read(context, source, repository).await,
+            Task::PullsOfCommit { repository, sha } => {
+                pulls::fetch_of_commit(context, source, repository, &sha).await
+            }
+            Task::Pull { repo, number } => pulls::fetch(context, source, &repo, number).await,
+            Task::PullDetails { repository, number, .. } => {
+                pulls::read_details(context, source, repository, number).await
+            }
+        }
+    }
+}
+
+impl Provider for GitHubProvider {
+    fn name(&self) -> ProviderName {
+        ProviderName::GitHub
+    }
+
+    fn polls(&self, source: &Source, since: Time) -> Result<Vec<NewTask>> {
+        Ok(vec![Task::Poll { since }.for_queue(source)?])
+    }
+
+    fn run<'a>(&'a self, source: &'a Source, payload: &'a Value) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.run_task(source, payload))
+    }
+
+    fn remedy(&self, error: &anyhow::Error) -> Option<Remedy> {
+        Some(match error.downcast_ref()? {
+            Error::Transient(_) => Remedy::Retry,
+            Error::RateLimited { .. } => Remedy::WaitForQuota,
+            Error::BadToken(_) | Error::BadAppKey(_) => Remedy::NewCredentials {
+                has_ever_worked: self.context.github.limits().was_ever_served,
+            },
+            Error::Missing { .. }
+            | Error::TooLarge(_)
+            | Error::NoRepository(_)
+            | Error::Refused(_) => Remedy::GiveUp,
+        })
+    }
+
+    fn fails_sync(&self, source: &Source, payload: &Value, error: &anyhow::Error) -> bool {
+        // A preset names many repositories, and one that this token cannot see stops no other.
+        let is_excused =
+            source.is_optional && matches!(error.downcast_ref(), Some(Error::NoRepository(_)));
+        !is_excused && Task::deserialize(payload).is_ok_and(|task| task.is_essential())
+    }
+
+    fn limits(&self) -> Limits {
+        let limits = self.context.github.limits();
+        let pause = limits
+            .paused_until(Utc::now())
+            .map(|until| Pause { until, reason: Error::RateLimited { until }.to_string() });
+        Limits { quota: limits.quota, pause }
+    }
+}
