@@ -1,4 +1,6 @@
-use std::path::PathBuf;
+//! `gfxtriage import`.
+
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -6,14 +8,14 @@ use url::Url;
 
 use super::{
     arguments,
-    database::with_store,
+    database::with_app,
     output::{self, Output},
     progress,
 };
 use crate::{
+    app::operations::uploads::{self, Destination, Import, Imported},
     clients::upload,
-    config::{Config, check_name},
-    ingest::import::{Destination, Import, Imported},
+    config::{Config, check_name, local_user},
     model::{Counts, RepoName, Time},
 };
 
@@ -48,28 +50,9 @@ pub struct Args {
     server: Option<Url>,
 }
 
-pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
+pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()> {
     let stored = match &args.server {
-        Some(server) => {
-            let optional = [
-                ("variant", args.variant),
-                ("commit", args.commit),
-                ("at", args.at.map(|at| at.to_rfc3339())),
-                ("repo", args.repo.map(|repo| repo.to_string())),
-            ];
-            let query: Vec<_> =
-                [("project", args.project), ("target", args.target), ("branch", args.branch)]
-                    .into_iter()
-                    .chain(optional.into_iter().filter_map(|(name, value)| Some((name, value?))))
-                    .collect();
-            upload::send(
-                server,
-                crate::config::variable("GFXTRIAGE_TOKEN").as_deref(),
-                &query,
-                &args.paths,
-            )
-            .await?
-        }
+        Some(server) => send(&args, server).await?,
         None => serde_json::to_value(store(args, config).await?)?,
     };
     for name in stored["cut_off"].as_array().into_iter().flatten().filter_map(Value::as_str) {
@@ -78,10 +61,8 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
             output::plain(name)
         );
     }
-    let (counts, at): (Counts, Time) = (
-        serde_json::from_value(stored["counts"].clone())?,
-        serde_json::from_value(stored["at"].clone())?,
-    );
+    let counts: Counts = serde_json::from_value(stored["counts"].clone())?;
+    let at: Time = serde_json::from_value(stored["at"].clone())?;
     output.print(&stored, |run| {
         let news = if run["is_new"] == true { "stored" } else { "already had these reports" };
         let [project, branch, target] =
@@ -94,7 +75,24 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
     })
 }
 
-async fn store(args: Args, config: &Config) -> Result<Imported> {
+/// Gives the server's answer as it is, since a newer one may have more fields.
+async fn send(args: &Args, server: &Url) -> Result<Value> {
+    let options = [
+        ("project", Some(args.project.clone())),
+        ("target", Some(args.target.clone())),
+        ("branch", Some(args.branch.clone())),
+        ("variant", args.variant.clone()),
+        ("commit", args.commit.clone()),
+        ("at", args.at.map(|at| at.to_rfc3339())),
+        ("repo", args.repo.as_ref().map(RepoName::to_string)),
+    ];
+    let query: Vec<_> =
+        options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    let token = crate::config::variable("GFXTRIAGE_TOKEN");
+    upload::send(server, token.as_deref(), &query, &args.paths).await
+}
+
+async fn store(args: Args, config: &Arc<Config>) -> Result<Imported> {
     let target = arguments::target(config, &args.target)?;
     let bar = progress::bytes("Reading");
     if !bar.is_hidden() {
@@ -109,10 +107,7 @@ async fn store(args: Args, config: &Config) -> Result<Imported> {
         target,
         variant: args.variant.unwrap_or_default(),
     };
-    with_store(config, async |store| {
-        import.save(store, config, &crate::config::local_user(), &place).await
-    })
-    .await
+    with_app(config, async |app| Ok(uploads::save(app, &local_user(), import, &place).await?)).await
 }
 
 fn size_of_all(paths: &[PathBuf]) -> u64 {

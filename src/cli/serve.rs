@@ -50,7 +50,7 @@ pub async fn run(args: Args, mut config: Config) -> Result<()> {
     let config = Arc::new(config);
     let github = if args.no_worker { None } else { github_for(&config)? };
     with_store(&config, async |store| {
-        let app = App { store: store.impatient(), config: Arc::clone(&config), is_demo: false };
+        let app = App::new(store.impatient(), Arc::clone(&config));
         let work = async {
             if args.no_worker {
                 std::future::pending().await
@@ -75,7 +75,8 @@ pub async fn work(args: WorkerArgs, mut config: Config) -> Result<()> {
             let Some(address) = &args.health_listen else { return Ok(()) };
             let listener = listen(address).await?;
             tracing::info!("ready: open http://{}/", listener.local_addr()?);
-            Ok(axum::serve(listener, web::health::routes(store.impatient())).await?)
+            let app = App::new(store.impatient(), Arc::clone(&config));
+            Ok(axum::serve(listener, web::health::routes().with_state(app)).await?)
         };
         until_stopped(async {
             tokio::try_join!(health, keep_working(store, &config, github)).map(drop)
@@ -130,8 +131,8 @@ pub async fn serve(
         Ok(())
     };
     tokio::select! {
-    result = axum::serve(listener, service).with_graceful_shutdown(for_pages) => Ok(result?),
-    result = work => result,
+        result = axum::serve(listener, service).with_graceful_shutdown(for_pages) => Ok(result?),
+        result = work => result,
     }
 }
 

@@ -1,14 +1,18 @@
-use anyhow::{Context, Result};
+//! `gfxtriage tokens`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
 use serde_json::json;
 
 use super::{
-    database::with_store,
+    database::with_app,
     output::{self, Output},
 };
 use crate::{
+    app::operations::tokens::{self, Issued, Token},
     config::{Config, check_name, local_user},
     model::{Identity, Permission},
-    store::{events, operations::credentials},
 };
 
 #[derive(clap::Subcommand)]
@@ -31,58 +35,32 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, config: &Config, output: Output) -> Result<()> {
-    with_store(config, async |store| {
-        let mut db = store.begin().await?;
-        match command {
-            Command::Create { name, scope } => {
-                let (id, token) = credentials::issue(
-                    &mut db,
-                    &Identity { name: name.clone(), permission: scope },
-                    None,
-                )
-                .await?;
-                events::record_one(
-                    &mut db,
-                    &local_user(),
-                    &format!("token {id}"),
-                    "created",
-                    &name,
-                )
-                .await?;
-                db.commit().await?;
-                output.print(&json!({"id": id, "token": token}), |_| token.clone())
-            }
-            Command::List => output.print(&credentials::tokens(&mut db).await?, |tokens| {
-                let rows = tokens.iter().map(|token| {
-                    [
-                        token.id.to_string(),
-                        token.name.clone(),
-                        format!("{:?}", token.scope).to_lowercase(),
-                        token.created_at.date_naive().to_string(),
-                        token.revoked_at.map(|at| at.date_naive().to_string()).unwrap_or_default(),
-                    ]
-                });
-                output::table(["ID", "NAME", "SCOPE", "CREATED", "REVOKED"], rows, "No tokens.")
-            }),
-            Command::Revoke { id } => {
-                let name = credentials::revoke(&mut db, id).await?.with_context(|| {
-                    format!("there is no token {id}; `gfxtriage tokens list` shows the ids")
-                })?;
-                events::record_one(
-                    &mut db,
-                    &local_user(),
-                    &format!("token {id}"),
-                    "revoked",
-                    &name,
-                )
-                .await?;
-                db.commit().await?;
-                output.print(&json!({"id": id, "name": name}), |_| {
-                    format!("Revoked token {id}: {name}")
-                })
-            }
+pub async fn run(command: Command, config: &Arc<Config>, output: Output) -> Result<()> {
+    with_app(config, async |app| match command {
+        Command::Create { name, scope } => {
+            let holder = Identity { name, permission: scope };
+            let Issued { id, secret } = tokens::create(app, &local_user(), &holder).await?;
+            output.print(&json!({"id": id, "token": secret}), |_| secret.clone())
+        }
+        Command::List => output.print(&tokens::list(app).await?, |all| table(all)),
+        Command::Revoke { id } => {
+            let name = tokens::revoke(app, &local_user(), id).await?;
+            output
+                .print(&json!({"id": id, "name": name}), |_| format!("Revoked token {id}: {name}"))
         }
     })
     .await
+}
+
+fn table(tokens: &[Token]) -> String {
+    let rows = tokens.iter().map(|token| {
+        [
+            token.id.to_string(),
+            token.name.clone(),
+            format!("{:?}", token.scope).to_lowercase(),
+            token.created_at.date_naive().to_string(),
+            token.revoked_at.map(|at| at.date_naive().to_string()).unwrap_or_default(),
+        ]
+    });
+    output::table(["ID", "NAME", "SCOPE", "CREATED", "REVOKED"], rows, "No tokens.")
 }

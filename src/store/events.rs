@@ -38,8 +38,14 @@ pub async fn record(
 
 /// Newest first.
 pub async fn of(db: &mut Db, subjects: &[String]) -> Result<Vec<Event>> {
-    sqlx::query_as!(Event, "SELECT id, at, actor, subject, action, detail FROM event WHERE subject = ANY ($1) ORDER BY at DESC, id DESC LIMIT 200", subjects)
-        .fetch_all(db).await
+    sqlx::query_as!(
+        Event,
+        "SELECT id, at, actor, subject, action, detail FROM event
+        WHERE subject = ANY ($1) ORDER BY at DESC, id DESC LIMIT 200",
+        subjects
+    )
+    .fetch_all(db)
+    .await
 }
 
 /// One thing that a person did.
@@ -63,7 +69,14 @@ pub async fn trail(
     sqlx::query_as!(
         Event,
         r#"SELECT id, at, actor, subject, action, left(detail, 2000) AS "detail!" FROM event
-        WHERE actor IS NOT NULL AND ($1::text IS NULL OR actor = $1) AND ($2::bigint IS NULL OR id < $2) ORDER BY id DESC LIMIT $3"#,
-        actor, below, limit
-    ).fetch_all(db).await
+        WHERE actor IS NOT NULL
+            AND ($1::text IS NULL OR actor = $1)
+            AND ($2::bigint IS NULL OR id < $2)
+        ORDER BY id DESC LIMIT $3"#,
+        actor,
+        below,
+        limit
+    )
+    .fetch_all(db)
+    .await
 }

@@ -9,6 +9,7 @@ mod extract;
 mod form;
 pub mod health;
 mod link;
+mod metrics;
 pub mod pages;
 mod params;
 mod prefix;
@@ -38,13 +39,13 @@ pub fn router(app: App) -> Router {
         |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     let routes = Router::new()
         .merge(api::routes())
-        .merge(health::routes(app.store.clone()))
+        .merge(health::routes())
         .merge(routes::all())
         .fallback(async || PageError::no_such_page())
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
         .layer(middleware::from_fn_with_state(app.clone(), error_page::render))
-        .layer(middleware::from_fn(health::measure))
+        .layer(middleware::from_fn(metrics::measure))
         .with_state(app.clone());
     // The prefix has to come off before a route is chosen.
     Router::new()

@@ -9,7 +9,7 @@ use axum::{
 use super::{
     assets,
     auth::sign_in,
-    health,
+    metrics,
     pages::{
         ci::runners,
         failures::{cause, filing, inbox, known_issue, tickets},
@@ -62,7 +62,7 @@ pub fn all() -> Router<App> {
         .route("/parity/annotations.tsv", get(annotations::export))
         .route("/status", get(status::show))
         .route("/audit", get(audit::show))
-        .route("/metrics", get(health::metrics))
+        .route("/metrics", get(metrics::show))
         .route("/auth/login", get(sign_in::start))
         .route("/auth/callback", get(sign_in::finish))
         .route("/auth/logout", post(sign_in::end))

@@ -6,48 +6,51 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
-use super::{
-    AppState,
-    error::{PageError, PageResult},
+use super::error::{PageError, PageResult};
+use crate::{
+    app::{App, ci::polling},
+    model::RepoName,
 };
-use crate::{model::RepoName, store::operations::tasks};
 
 /// GitHub sends nothing larger.
 pub const MAX_BYTES: usize = 25 << 20;
+/// After these, there are no results to read yet.
+const EARLY_ACTIONS: [&str; 5] = ["requested", "queued", "waiting", "in_progress", "created"];
 
 pub async fn receive(
-    State(app): AppState,
+    State(app): State<App>,
     headers: HeaderMap,
     body: Bytes,
 ) -> PageResult<StatusCode> {
-    let secret = app.config.github.webhook_secret.as_ref().ok_or_else(|| {
-        PageError::Forbidden("Webhooks are off. Set GITHUB_WEBHOOK_SECRET.".into())
-    })?;
-    let signature = headers
-        .get("x-hub-signature-256")
-        .and_then(|value| hex::decode(value.as_bytes().strip_prefix(b"sha256=")?).ok());
-    hmac::verify(
-        &hmac::Key::new(hmac::HMAC_SHA256, secret.expose().as_bytes()),
-        &body,
-        &signature.unwrap_or_default(),
-    )
-    .map_err(|_| PageError::Forbidden("The signature is wrong.".into()))?;
-    let in_form = || {
-        url::form_urlencoded::parse(&body)
-            .find(|(name, _)| name == "payload")
-            .and_then(|(_, json)| serde_json::from_str(&json).ok())
+    let Some(secret) = &app.config.github.webhook_secret else {
+        return Err(PageError::Forbidden("Webhooks are off. Set GITHUB_WEBHOOK_SECRET.".into()));
     };
-    let event: Value = serde_json::from_slice(&body).ok().or_else(in_form).unwrap_or_default();
-    let is_news = !matches!(
-        event["action"].as_str(),
-        Some("requested" | "queued" | "waiting" | "in_progress" | "created")
-    );
-    if let Some(name) = event["repository"]["full_name"]
-        .as_str()
-        .and_then(|name| name.parse::<RepoName>().ok())
-        .filter(|_| is_news)
-    {
-        tasks::prompt(&mut app.store.db().await?, &name.as_str().to_lowercase()).await?;
+    if !is_signed(secret.expose(), &headers, &body) {
+        return Err(PageError::Forbidden("The signature is wrong.".into()));
+    }
+    if let Some(repo) = changed_repository(&body) {
+        polling::prompt(&app, &repo).await?;
     }
     Ok(StatusCode::ACCEPTED)
+}
+
+fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+    let header = headers.get("x-hub-signature-256");
+    let signature =
+        header.and_then(|value| hex::decode(value.as_bytes().strip_prefix(b"sha256=")?).ok());
+    signature.is_some_and(|signature| hmac::verify(&key, body, &signature).is_ok())
+}
+
+fn changed_repository(body: &[u8]) -> Option<RepoName> {
+    // A webhook's settings choose between JSON and a form with the JSON in one field.
+    let in_form = || {
+        let (_, json) = url::form_urlencoded::parse(body).find(|(name, _)| name == "payload")?;
+        serde_json::from_str(&json).ok()
+    };
+    let event: Value = serde_json::from_slice(body).ok().or_else(in_form)?;
+    if event["action"].as_str().is_some_and(|action| EARLY_ACTIONS.contains(&action)) {
+        return None;
+    }
+    event["repository"]["full_name"].as_str()?.parse().ok()
 }

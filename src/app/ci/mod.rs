@@ -1,1 +1,4 @@
 //! The machines that CI runs on.
+
+pub mod polling;
+pub mod runners;

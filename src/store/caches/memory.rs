@@ -100,7 +100,8 @@ pub fn for_good<Q: Question>(db: &Db, question: &Q) -> Slot<Q> {
 /// For an answer that any write may change. Readers share it until then, or until the next minute.
 pub async fn until_write<Q: Question>(db: &mut Db, question: &Q) -> Result<Slot<Q>> {
     let snapshot = sqlx::query_scalar!(
-        "SELECT CASE WHEN pg_current_xact_id_if_assigned() IS NULL THEN pg_current_snapshot()::text END"
+        "SELECT CASE WHEN pg_current_xact_id_if_assigned() IS NULL
+            THEN pg_current_snapshot()::text END"
     );
     let Some(snapshot) = snapshot.fetch_one(&mut *db).await? else {
         // A transaction that has written sees what no other does.

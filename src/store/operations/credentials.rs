@@ -1,4 +1,5 @@
-//! API tokens and sessions. Only hashes are stored, so neither the database nor a backup gives one away.
+//! API tokens and sessions. Only hashes are stored, so neither the database nor a backup gives
+//! one away.
 
 use chrono::{TimeDelta, Utc};
 use serde::Serialize;
@@ -27,21 +28,31 @@ pub fn random() -> std::io::Result<String> {
     Ok(hex::encode(bytes))
 }
 
-/// With a GitHub id it is that person's session. Returns its id and its secret.
-pub async fn issue(
-    db: &mut Db,
-    identity: &Identity,
-    github_id: Option<i64>,
-) -> Result<(i32, String)> {
+pub struct Issued {
+    pub id: i32,
+    /// It is known only this once.
+    pub secret: String,
+}
+
+/// With a GitHub id it is that person's session, and without one a token.
+pub async fn issue(db: &mut Db, identity: &Identity, github_id: Option<i64>) -> Result<Issued> {
     let secret = format!("gfx_{}", random()?);
     let id = sqlx::query_scalar!(
-        "WITH expired AS (DELETE FROM credential WHERE expires_at < now()),
-        -- The rights and the name of a person's other sessions follow those of this one.
-        renewed AS (UPDATE credential SET name = $2, scope = $3 WHERE github_id = $4 AND expires_at >= now())
-        INSERT INTO credential (hash, name, scope, github_id, expires_at) VALUES ($1, $2, $3, $4, $5) RETURNING id",
-        &hash(&secret), identity.name, identity.permission as Permission, github_id, github_id.map(|_| Utc::now() + SESSION),
+        "WITH expired AS (
+            DELETE FROM credential WHERE expires_at < now()
+        ), renewed AS (
+            -- The rights and the name of a person's other sessions follow those of this one.
+            UPDATE credential SET name = $2, scope = $3 WHERE github_id = $4 AND expires_at >= now()
+        )
+        INSERT INTO credential (hash, name, scope, github_id, expires_at)
+        VALUES ($1, $2, $3, $4, $5) RETURNING id",
+        &hash(&secret),
+        identity.name,
+        identity.permission as Permission,
+        github_id,
+        github_id.map(|_| Utc::now() + SESSION),
     );
-    Ok((id.fetch_one(db).await?, secret))
+    Ok(Issued { id: id.fetch_one(db).await?, secret })
 }
 
 fn hash(secret: &str) -> [u8; 32] {
@@ -51,10 +62,14 @@ fn hash(secret: &str) -> [u8; 32] {
 pub async fn identify(db: &mut Db, secret: &str) -> Result<Option<Identity>> {
     sqlx::query_as!(
         Identity,
-        r#"SELECT CASE WHEN github_id IS NULL THEN 'token ' || name ELSE name END AS "name!", scope AS "permission: _"
-        FROM credential WHERE hash = $1 AND revoked_at IS NULL AND coalesce(expires_at > now(), true)"#,
+        r#"SELECT CASE WHEN github_id IS NULL THEN 'token ' || name ELSE name END AS "name!",
+            scope AS "permission: _"
+        FROM credential
+        WHERE hash = $1 AND revoked_at IS NULL AND coalesce(expires_at > now(), true)"#,
         &hash(secret)
-    ).fetch_optional(db).await
+    )
+    .fetch_optional(db)
+    .await
 }
 
 pub async fn end_session(db: &mut Db, secret: &str) -> Result<()> {
@@ -65,10 +80,22 @@ pub async fn end_session(db: &mut Db, secret: &str) -> Result<()> {
 }
 
 pub async fn tokens(db: &mut Db) -> Result<Vec<Token>> {
-    sqlx::query_as!(Token, r#"SELECT id, name, scope AS "scope: _", created_at, revoked_at FROM credential WHERE github_id IS NULL ORDER BY id"#).fetch_all(db).await
+    sqlx::query_as!(
+        Token,
+        r#"SELECT id, name, scope AS "scope: _", created_at, revoked_at
+        FROM credential WHERE github_id IS NULL ORDER BY id"#
+    )
+    .fetch_all(db)
+    .await
 }
 
 /// Returns its name, if there is such a token.
 pub async fn revoke(db: &mut Db, id: i32) -> Result<Option<String>> {
-    sqlx::query_scalar!("UPDATE credential SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 AND github_id IS NULL RETURNING name", id).fetch_optional(db).await
+    sqlx::query_scalar!(
+        "UPDATE credential SET revoked_at = coalesce(revoked_at, now())
+        WHERE id = $1 AND github_id IS NULL RETURNING name",
+        id
+    )
+    .fetch_optional(db)
+    .await
 }

@@ -47,8 +47,6 @@ pub fn routes() -> Router<App> {
 
     reviews::declare(&mut api);
 
-    uploads::declare(&mut api);
-
     let (router, document) = document::describe(declare);
     router.merge(api.finish(json_of(&document)))
 }

@@ -10,23 +10,28 @@ use super::{
 use crate::{
     app::{
         App, Event, Window,
-        operations::audit::{self, AuditFilter},
+        operations::{
+            audit::{self, AuditFilter},
+            status::{self, Health},
+        },
         paging::Seek,
     },
-    web::{extract::Query, pages::operations::status::Health},
+    web::extract::Query,
 };
+
+const NEWEST_PROBLEMS: Window = Window { offset: 0, limit: 200 };
 
 pub fn routes() -> ApiRouter<App> {
     ApiRouter::new()
         .api_route(
             "/status",
-            get_with(status, summary("Sources, the queue, the quota, and the newest problems")),
+            get_with(health, summary("Sources, the queue, the quota, and the newest problems")),
         )
         .api_route("/audit", get_with(trail, summary("Changes by people and tokens, newest first")))
 }
 
-async fn status(State(app): State<App>) -> Answer<Health> {
-    Health::load(&app, Window { offset: 0, limit: 200 }).await.map(Json)
+async fn health(State(app): State<App>) -> Answer<Health> {
+    Ok(Json(status::health(&app, NEWEST_PROBLEMS).await?))
 }
 
 async fn trail(

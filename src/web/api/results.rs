@@ -14,7 +14,6 @@ use crate::{
     recognize::repro,
     store::{
         Db, Window,
-        ci::runners::{self, RunnerRow},
         failures::{
             inbox,
             open_failures::{self, FailureFilter, OpenFailure, StateCounts},
@@ -60,12 +59,6 @@ pub fn declare(api: &mut Routes) {
     );
     api.get("/tests/{id}", "A test's history, errors and skips", "", get_test);
     api.get("/search", "Tickets, causes, and the first 200 tests that match", "q!", search);
-    api.get(
-        "/runners",
-        "Failure rates by pool and runner over 30 days",
-        "after limit",
-        list_runners,
-    );
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -259,12 +252,6 @@ async fn get_test(call: Call) -> PageResult<TestDetails> {
 
 async fn search(call: Call) -> PageResult<Matches> {
     Matches::load(&call.app, call.text("q"), Window { offset: 0, limit: 200 }).await
-}
-
-async fn list_runners(call: Call) -> PageResult<Listed<RunnerRow>> {
-    Seek::among(&call, runners::list(&mut *call.db().await?, Window::ALL).await?, |row| {
-        (row.pool.clone(), row.runner.clone())
-    })
 }
 
 pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {

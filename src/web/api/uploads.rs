@@ -1,129 +1,112 @@
 //! Reports that a CI job pushes.
 
-use std::{io::Write, time::Duration};
+use std::{fs::File, io::Write, path::Path, time::Duration};
 
+use aide::{
+    OperationInput,
+    axum::{ApiRouter, routing::post_with},
+    generate::GenContext,
+    openapi::Operation,
+};
 use anyhow::Context;
-use axum::extract::Request;
+use axum::{
+    Json,
+    extract::{FromRequest, Request, State},
+};
 use futures_util::StreamExt;
-use tokio::sync::Semaphore;
+use http::header;
+use schemars::json_schema;
 
-use super::{call::Call, routes::Routes};
+use super::{
+    answers::Answer,
+    document::{add_body, summary},
+};
 use crate::{
-    config::check_name,
-    ingest::{
-        files::NoRoom,
-        import::{Destination, Import, Imported},
+    app::{
+        App,
+        operations::uploads::{Imported, NoRoom, UploadOptions},
     },
-    model::Target,
-    recognize::time,
     web::{
+        auth::visitor::Actor,
         error::{PageError, PageResult},
-        form::Form,
+        extract::Query,
     },
 };
 
 const MAX_BYTES: u64 = 2 << 30;
+/// An upload that sends nothing for this long has broken off.
 const STALL: Duration = Duration::from_secs(60);
-/// Each is held in memory while it is stored.
-static READERS: Semaphore = Semaphore::const_new(2);
 
-pub fn declare(api: &mut Routes) {
-    api.upload(
-        "/uploads",
-        "Store a report, or a zip or tar.gz of reports, as `import` does; at most 2 GiB",
-        "project! target! branch variant commit at repo",
-        upload,
-    );
+pub fn routes() -> ApiRouter<App> {
+    let what = "Store a report, or a zip or tar.gz of reports, as `import` does; at most 2 GiB";
+    ApiRouter::new().api_route("/uploads", post_with(upload, summary(what)))
 }
 
-async fn upload(call: Call, request: Request) -> PageResult<Imported> {
-    let mut form = Form::filled(
-        ["project", "target", "branch", "variant", "commit", "at", "repo"]
-            .map(|name| (name, call.text(name))),
-    );
-    let place = Destination {
-        project: form.read("project", check_name).unwrap_or_default(),
-        repo: form.read("repo", str::parse),
-        branch: form.read("branch", check_name).unwrap_or("main".into()),
-        target: form
-            .read("target", |text| call.app.config.targets.parse(text))
-            .unwrap_or(Target::unknown()),
-        variant: form.read("variant", check_name).unwrap_or_default(),
-    };
-    let (commit, at) = (form.read("commit", check_name), form.read("at", time::parse));
-    for name in ["project", "target"].into_iter().filter(|name| call.params.get(name).is_none()) {
-        form.refuse(name, format!("Give a {name}."));
-    }
-    form.check()?;
+async fn upload(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Query(options): Query<UploadOptions>,
+    body: FileBody,
+) -> Answer<Imported> {
+    let upload = options.check(&app)?;
     let folder = tempfile::tempdir().context(NoRoom)?;
     let path = folder.path().join("upload");
-    receive(request, &path).await?;
-    // A client that gives up must not leave half of the work undone.
+    body.write_to(&path).await?;
+    // In a task of its own, so that a client that gives up does not leave half of the work undone.
     let storing = tokio::spawn(async move {
-        let _turn = READERS.acquire().await?;
-        let import =
-            tokio::task::spawn_blocking(move || Import::read(&[path], commit, at, &|_| {}))
-                .await?
-                .map_err(|error| match error.is::<NoRoom>() {
-                    true => PageError::Internal(error),
-                    false => PageError::from(crate::app::Error::refused(
-                        "body",
-                        format!(
-                            "Nothing was stored: {}.",
-                            error
-                                .chain()
-                                .skip(1)
-                                .map(ToString::to_string)
-                                .collect::<Vec<_>>()
-                                .join(": ")
-                        ),
-                    )),
-                })?;
-        drop(folder);
-        let refused_or_failed = |error: anyhow::Error| {
-            if error.is::<sqlx::Error>() {
-                PageError::Internal(error)
-            } else {
-                PageError::from(crate::app::Error::refused("body", format!("{error}.")))
-            }
-        };
-        import
-            .save(&call.app.store, &call.app.config, &call.actor.0, &place)
-            .await
-            .map_err(refused_or_failed)
+        let _kept_until_stored = folder;
+        upload.store(&app, &actor, path).await
     });
-    storing.await?
+    let imported = storing.await.context("an upload was cut short")??;
+    Ok(Json(imported))
 }
 
-async fn receive(request: Request, path: &std::path::Path) -> PageResult<()> {
-    let within = |bytes: u64| {
-        if bytes <= MAX_BYTES {
-            Ok(())
-        } else {
-            Err(PageError::TooLarge(format!("An upload has at most {} GiB.", MAX_BYTES >> 30)))
+/// A body that is too large for memory, and has not been received yet.
+struct FileBody(Request);
+
+impl<S: Sync> FromRequest<S> for FileBody {
+    type Rejection = PageError;
+
+    async fn from_request(request: Request, _: &S) -> PageResult<Self> {
+        Ok(Self(request))
+    }
+}
+
+impl OperationInput for FileBody {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        let bytes = json_schema!({"type": "string", "format": "binary"});
+        add_body(context, operation, "application/octet-stream", bytes);
+    }
+}
+
+impl FileBody {
+    async fn write_to(self, path: &Path) -> PageResult<()> {
+        let length = self.0.headers().get(header::CONTENT_LENGTH);
+        let announced = length.and_then(|value| value.to_str().ok()?.parse().ok());
+        check_size(announced.unwrap_or(0))?;
+
+        let mut file = File::create(path).context(NoRoom)?;
+        let mut chunks = self.0.into_body().into_data_stream();
+        let mut received = 0;
+        loop {
+            match tokio::time::timeout(STALL, chunks.next()).await {
+                Ok(None) => return Ok(()),
+                Ok(Some(Ok(chunk))) => {
+                    received += chunk.len() as u64;
+                    check_size(received)?;
+                    file.write_all(&chunk).context(NoRoom)?;
+                }
+                Ok(Some(Err(_))) | Err(_) => {
+                    return Err(PageError::BadRequest("The upload broke off.".into()));
+                }
+            }
         }
-    };
-    within(
-        request
-            .headers()
-            .get(http::header::CONTENT_LENGTH)
-            .and_then(|value| value.to_str().ok()?.parse().ok())
-            .unwrap_or(0),
-    )?;
-    let (mut file, mut chunks, mut total) =
-        (std::fs::File::create(path).context(NoRoom)?, request.into_body().into_data_stream(), 0);
-    let broken = || PageError::BadRequest("The upload broke off.".into());
-    while let Some(chunk) =
-        tokio::time::timeout(STALL, chunks.next()).await.map_err(|_| broken())?
-    {
-        let chunk = chunk.map_err(|_| broken())?;
-        total += chunk.len() as u64;
-        within(total)?;
-        file.write_all(&chunk).context(NoRoom)?;
+    }
+}
+
+fn check_size(bytes: u64) -> PageResult<()> {
+    if bytes > MAX_BYTES {
+        return Err(PageError::TooLarge(format!("An upload has at most {} GiB.", MAX_BYTES >> 30)));
     }
     Ok(())
-}
-
-pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
-    aide::axum::ApiRouter::new()
 }

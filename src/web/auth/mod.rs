@@ -2,5 +2,7 @@
 
 mod cookies;
 pub mod guard;
+mod headers;
+mod identity;
 pub mod sign_in;
 pub mod visitor;

@@ -7,95 +7,93 @@ use axum::{
 };
 use cookie::time::Duration as Age;
 use http::HeaderMap;
+use serde::Deserialize;
 
-use super::cookies::{ATTEMPT, SESSION, read, session, set};
+use super::cookies::{self, ATTEMPT, SESSION};
 use crate::{
-    clients::github::sign_in,
+    app::{self, App, operations::sessions},
     config::AccessMode,
-    model::Identity,
-    recognize::regex,
-    store::{events, operations::credentials},
     web::{
-        AppState,
         error::{PageError, PageResult},
-        link::Link,
+        extract::Query,
         pages::frame::{self, Frame},
     },
 };
 
-pub async fn start(State(app): AppState, params: Link) -> PageResult<Response> {
+const ATTEMPT_AGE: Age = Age::minutes(10);
+const SESSION_AGE: Age = Age::hours(12);
+/// The address to return to has to fit into a cookie, in hex.
+const MAX_RETURN_BYTES: usize = 1502;
+
+#[derive(Deserialize)]
+pub struct Departure {
+    /// The page to return to.
+    next: Option<String>,
+}
+
+pub async fn start(
+    State(app): State<App>,
+    Query(departure): Query<Departure>,
+) -> PageResult<Response> {
     if app.config.access.mode != AccessMode::Github {
         return Err(PageError::NotFound("This server has no sign-in.".into()));
     }
-    let (state, verifier) = (credentials::random()?, credentials::random()?);
-    let next = params
-        .get("next")
-        .filter(|path| {
-            regex!(r"^/([^/\\][!-~]{0,1500})?$").is_match(path)
-                && path.bytes().all(|byte| byte.is_ascii_graphic())
-        })
-        .unwrap_or("/");
-    let attempt = set(
-        &app.config,
-        ATTEMPT,
-        &format!("{state}.{verifier}.{}", hex::encode(next)),
-        Age::minutes(10),
-    );
-    Ok(([attempt], Redirect::to(&sign_in::authorize_url(&app.config, &state, &verifier)))
-        .into_response())
+    let attempt = sessions::begin(&app)?;
+    let next = hex::encode(own_page(departure.next));
+    let value = format!("{}.{}.{next}", attempt.state, attempt.verifier);
+    let cookie = cookies::set(&app.config, ATTEMPT, &value, ATTEMPT_AGE);
+    Ok(([cookie], Redirect::to(&attempt.authorize_url)).into_response())
+}
+
+/// The overview in place of any address that could lead to another site.
+fn own_page(address: Option<String>) -> String {
+    let is_own = |path: &String| {
+        path.starts_with('/')
+            && !path[1..].starts_with(['/', '\\'])
+            && path.len() <= MAX_RETURN_BYTES
+            && path.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    address.filter(is_own).unwrap_or_else(|| "/".into())
+}
+
+/// What GitHub sends a person back with.
+#[derive(Deserialize)]
+pub struct Callback {
+    state: Option<String>,
+    code: Option<String>,
 }
 
 pub async fn finish(
-    State(app): AppState,
+    State(app): State<App>,
     headers: HeaderMap,
-    params: Link,
+    Query(callback): Query<Callback>,
 ) -> PageResult<Response> {
-    let refuse = |why: String| PageError::Forbidden(format!("You are not signed in: {why}."));
-    let attempt = read(&headers, ATTEMPT)
-        .filter(|_| app.config.access.mode == AccessMode::Github)
-        .unwrap_or_default();
+    let has_sign_in = app.config.access.mode == AccessMode::Github;
+    let attempt = cookies::read(&headers, ATTEMPT).filter(|_| has_sign_in).unwrap_or_default();
     let (verifier, next) = match attempt.split('.').collect::<Vec<_>>()[..] {
-        [state, verifier, next] if Some(state) == params.get("state") => {
-            (verifier, hex::decode(next).ok().and_then(|bytes| String::from_utf8(bytes).ok()))
-        }
+        [state, verifier, next] if Some(state) == callback.state.as_deref() => (verifier, next),
         _ => {
-            return Err(refuse(
-                "this sign-in was not begun in this browser, or took over ten minutes".into(),
+            return Err(refusal(
+                "this sign-in was not begun in this browser, or took over ten minutes",
             ));
         }
     };
-    let code = params.get("code").ok_or_else(|| refuse("it was called off at GitHub".into()))?;
-    let person = sign_in::person(&app.config, code, verifier)
-        .await
-        .map_err(|error| refuse(error.to_string()))?;
-    let permission = person.permission.ok_or_else(|| {
-        refuse(format!(
-            "{} is no active member of an organisation or team that may use this server",
-            person.login
-        ))
+    let code = callback.code.ok_or_else(|| refusal("it was called off at GitHub"))?;
+    let secret = sessions::finish(&app, &code, verifier).await.map_err(|error| match error {
+        app::Error::Refused(why) => refusal(&why.to_string()),
+        other => other.into(),
     })?;
-    let mut db = app.store.db().await?;
-    let (_, secret) = credentials::issue(
-        &mut db,
-        &Identity { name: person.login.clone(), permission },
-        Some(person.id),
-    )
-    .await?;
-    events::record_one(&mut db, &person.login, &format!("user {}", person.id), "signed in", "")
-        .await?;
+
     let cookies = [
-        set(&app.config, SESSION, &secret, Age::hours(12)),
-        set(&app.config, ATTEMPT, "", Age::ZERO),
+        cookies::set(&app.config, SESSION, &secret, SESSION_AGE),
+        cookies::set(&app.config, ATTEMPT, "", Age::ZERO),
     ];
-    Ok((
-        AppendHeaders(cookies),
-        Redirect::to(
-            next.as_deref()
-                .filter(|path| path.bytes().all(|byte| byte.is_ascii_graphic()))
-                .unwrap_or("/"),
-        ),
-    )
-        .into_response())
+    let next = hex::decode(next).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    Ok((AppendHeaders(cookies), Redirect::to(&own_page(next))).into_response())
+}
+
+fn refusal(why: &str) -> PageError {
+    PageError::Forbidden(format!("You are not signed in: {why}."))
 }
 
 #[derive(Template)]
@@ -106,13 +104,14 @@ struct SignedOut<'a> {
     text: &'a str,
 }
 
-pub async fn end(State(app): AppState, headers: HeaderMap) -> PageResult<Response> {
-    credentials::end_session(&mut app.store.db().await?, &session(&headers).unwrap_or_default())
-        .await?;
+pub async fn end(State(app): State<App>, headers: HeaderMap) -> PageResult<Response> {
+    if let Some(secret) = cookies::session(&headers) {
+        sessions::end(&app, &secret).await?;
+    }
     let page = frame::render(&SignedOut {
         frame: Frame::new(&app, ""),
         heading: "Signed out",
         text: "Any page signs you in again.",
     })?;
-    Ok(([set(&app.config, SESSION, "", Age::ZERO)], page).into_response())
+    Ok(([cookies::set(&app.config, SESSION, "", Age::ZERO)], page).into_response())
 }

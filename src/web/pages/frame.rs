@@ -10,18 +10,24 @@ use crate::{
     web::{assets, error::PageResult},
 };
 
-const SECTIONS: [(&str, &str); 11] = [
-    ("/", "Overview"),
-    ("/inbox", "Inbox"),
-    ("/targets", "Targets"),
-    ("/skips", "Skips"),
-    ("/tickets", "Tickets"),
-    ("/pulls", "PRs"),
-    ("/backports", "Backports"),
-    ("/parity", "Parity"),
-    ("/reviews", "Reviews"),
-    ("/runs", "Runs"),
-    ("/status", "Status"),
+/// An entry of the navigation.
+pub struct Section {
+    pub path: &'static str,
+    pub name: &'static str,
+}
+
+const SECTIONS: [Section; 11] = [
+    Section { path: "/", name: "Overview" },
+    Section { path: "/inbox", name: "Inbox" },
+    Section { path: "/targets", name: "Targets" },
+    Section { path: "/skips", name: "Skips" },
+    Section { path: "/tickets", name: "Tickets" },
+    Section { path: "/pulls", name: "PRs" },
+    Section { path: "/backports", name: "Backports" },
+    Section { path: "/parity", name: "Parity" },
+    Section { path: "/reviews", name: "Reviews" },
+    Section { path: "/runs", name: "Runs" },
+    Section { path: "/status", name: "Status" },
 ];
 
 pub struct Frame<'a> {
@@ -42,9 +48,12 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// Each item's address and name, and whether it is the current one.
-    pub fn navigation(&self) -> impl Iterator<Item = (&str, &str, bool)> {
-        SECTIONS.iter().map(|&(url, name)| (url, name, url == self.section))
+    pub fn navigation(&self) -> &'static [Section] {
+        &SECTIONS
+    }
+
+    pub fn is_in(&self, section: &Section) -> bool {
+        section.path == self.section
     }
 
     pub fn is_read_only(&self) -> bool {

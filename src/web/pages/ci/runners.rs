@@ -4,10 +4,13 @@ use askama::Template;
 use axum::extract::State;
 
 use crate::{
-    store::ci::runners::{self, RunnerRow},
+    app::{
+        App,
+        ci::runners::{self, RunnerRow},
+    },
     web::{
-        AppState,
         error::PageResult,
+        extract::{PageNumber, Query},
         link::{Link, Pager},
         pages::{
             format::{ShowCount, ShowTime},
@@ -26,12 +29,13 @@ struct RunnersPage<'a> {
     pager: Pager,
 }
 
-pub async fn show(State(app): AppState, params: Link) -> PageResult {
-    let window = params.window(ROWS_PER_PAGE)?;
-    let rows = runners::list(&mut app.store.db().await?, window).await?;
-    frame::render(&RunnersPage {
-        frame: Frame::new(&app, "/runs"),
-        pager: params.pager(window, rows.len(), None),
-        rows,
-    })
+pub async fn show(
+    State(app): State<App>,
+    here: Link,
+    Query(page): Query<PageNumber>,
+) -> PageResult {
+    let window = page.window(ROWS_PER_PAGE);
+    let rows = runners::list(&app, window).await?;
+    let pager = here.pager(window, rows.len(), None);
+    frame::render(&RunnersPage { frame: Frame::new(&app, "/runs"), rows, pager })
 }

@@ -2,12 +2,17 @@
 
 use askama::Template;
 use axum::extract::State;
+use serde::Deserialize;
 
 use crate::{
-    store::events::{self, Event},
+    app::{
+        App, Event,
+        operations::audit::{self, AuditFilter},
+        paging::Seek,
+    },
     web::{
-        AppState,
         error::PageResult,
+        extract::Query,
         link::Link,
         pages::{
             format::{ShowText, ShowTime},
@@ -16,13 +21,19 @@ use crate::{
     },
 };
 
-const ROWS_PER_PAGE: i64 = 100;
+const ROWS_PER_PAGE: usize = 100;
+
+#[derive(Deserialize)]
+pub struct Position {
+    /// The last event of the page before.
+    after: Option<i64>,
+}
 
 #[derive(Template)]
 #[template(path = "operations/audit.html")]
 struct AuditPage<'a> {
     frame: Frame<'a>,
-    params: &'a Link,
+    here: Link,
     events: Vec<Event>,
     older: Option<Link>,
 }
@@ -39,14 +50,18 @@ impl AuditPage<'_> {
     }
 }
 
-pub async fn show(State(app): AppState, params: Link) -> PageResult {
-    let events = events::trail(
-        &mut app.store.db().await?,
-        params.get("actor"),
-        params.parsed("after")?,
-        ROWS_PER_PAGE,
-    )
-    .await?;
-    let older = events.get(ROWS_PER_PAGE as usize - 1).map(|last| params.with("after", last.id));
-    frame::render(&AuditPage { frame: Frame::new(&app, "/status"), params: &params, events, older })
+pub async fn show(
+    State(app): State<App>,
+    here: Link,
+    Query(filter): Query<AuditFilter>,
+    Query(Position { after }): Query<Position>,
+) -> PageResult {
+    let trail = audit::trail(&app, &filter, &Seek { after, limit: ROWS_PER_PAGE }).await?;
+    let older = trail.next.map(|last| here.with("after", last));
+    frame::render(&AuditPage {
+        frame: Frame::new(&app, "/status"),
+        here,
+        events: trail.items,
+        older,
+    })
 }

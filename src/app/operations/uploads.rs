@@ -1,0 +1,107 @@
+//! Reports that a person imports, or that a CI job pushes.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+
+pub use crate::ingest::{
+    files::NoRoom,
+    import::{Destination, Import, Imported},
+};
+use crate::{
+    app::{App, Error, Result, input::Problems},
+    config::check_name,
+    model::{Target, Time},
+    recognize::time,
+};
+
+/// Each upload is held in memory while it is stored.
+static TURNS: Semaphore = Semaphore::const_new(2);
+
+/// Where an upload's results belong, as its sender wrote it.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("required" = ["project", "target"]))]
+pub struct UploadOptions {
+    project: Option<String>,
+    target: Option<String>,
+    branch: Option<String>,
+    variant: Option<String>,
+    commit: Option<String>,
+    at: Option<String>,
+    repo: Option<String>,
+}
+
+/// Options that have been checked, which is done before the file is received.
+pub struct Upload {
+    destination: Destination,
+    commit: Option<String>,
+    ran_at: Option<Time>,
+}
+
+impl UploadOptions {
+    pub fn check(&self, app: &App) -> Result<Upload> {
+        fn typed(option: &Option<String>) -> &str {
+            option.as_deref().unwrap_or_default()
+        }
+        let mut problems = Problems::default();
+        for (field, option) in [("project", &self.project), ("target", &self.target)] {
+            if option.is_none() {
+                problems.add(field, format!("Give a {field}."));
+            }
+        }
+        let project = problems.read("project", typed(&self.project), check_name);
+        let target =
+            problems.read("target", typed(&self.target), |text| app.config.targets.parse(text));
+        let branch = problems.read("branch", typed(&self.branch), check_name);
+        let variant = problems.read("variant", typed(&self.variant), check_name);
+        let repo = problems.read("repo", typed(&self.repo), str::parse);
+        let commit = problems.read("commit", typed(&self.commit), check_name);
+        let ran_at = problems.read("at", typed(&self.at), time::parse);
+        problems.check()?;
+        let destination = Destination {
+            project: project.unwrap_or_default(),
+            repo,
+            branch: branch.unwrap_or_else(|| "main".into()),
+            target: target.unwrap_or_else(Target::unknown),
+            variant: variant.unwrap_or_default(),
+        };
+        Ok(Upload { destination, commit, ran_at })
+    }
+}
+
+impl Upload {
+    /// Reads a file that has been received, and stores it. One that cannot be read is refused.
+    pub async fn store(self, app: &App, actor: &str, file: PathBuf) -> Result<Imported> {
+        let _turn = TURNS.acquire().await.map_err(anyhow::Error::from)?;
+        let read = move || Import::read(&[file], self.commit, self.ran_at, &|_| {});
+        let reading = tokio::task::spawn_blocking(read).await.map_err(anyhow::Error::from)?;
+        let import = reading.map_err(unreadable)?;
+        save(app, actor, import, &self.destination).await.map_err(|error| match error {
+            Error::Internal(cause) if !cause.is::<sqlx::Error>() => {
+                Error::refused("body", format!("{cause}."))
+            }
+            other => other,
+        })
+    }
+}
+
+fn unreadable(error: anyhow::Error) -> Error {
+    if error.is::<NoRoom>() {
+        return Error::Internal(error);
+    }
+    // The outermost cause names the server's temporary file.
+    let causes: Vec<String> = error.chain().skip(1).map(ToString::to_string).collect();
+    Error::refused("body", format!("Nothing was stored: {}.", causes.join(": ")))
+}
+
+/// Stores files that have been read, and works out all that follows from them.
+pub async fn save(
+    app: &App,
+    actor: &str,
+    import: Import,
+    destination: &Destination,
+) -> Result<Imported> {
+    Ok(import.save(&app.store, &app.config, actor, destination).await?)
+}
