@@ -1,3 +1,5 @@
+//! `gfxtriage pr`: what a pull request's author has to look at.
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -8,18 +10,24 @@ use super::{
     output::{self, Output},
 };
 use crate::{
+    app::{
+        App,
+        pulls::{
+            PullName, markdown,
+            report::{self, PullReport},
+        },
+    },
     clients::github::GitHub,
     config::Config,
-    model::RepoName,
-    recognize::pulls::parse,
-    store::pulls::{changes, report::PullReport},
+    store::Store,
+    worker::Worker,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Such as ROCm/pytorch#3869, or its link
-    #[arg(value_name = "OWNER/NAME#N", value_parser = parse)]
-    pull: (RepoName, i32),
+    #[arg(value_name = "OWNER/NAME#N")]
+    pull: PullName,
     /// `md` is for pasting into a review
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -35,68 +43,75 @@ enum Format {
 
 pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
     args.sources.add_to(&mut config)?;
-    let (config, (repo, number)) = (Arc::new(config), args.pull);
-    let report = with_store(&config, async |store| {
-        let find = async || {
-            anyhow::Ok(changes::find(&mut store.db().await?, repo.as_str(), number).await?)
-        };
-        if let Some(source) =
-            config.source(repo.as_str()).filter(|_| config.github.has_credentials())
-            && find().await?.is_none()
-        {
-            crate::worker::Worker::new(store.clone(), Arc::clone(&config), GitHub::new(&config)?)
-                .fetch_pull(source, number)
-                .await?;
-        }
-        let id = find().await?.with_context(|| format!("there is no pull request {repo}#{number}. With GITHUB_TOKEN and --repo {repo}, one that exists is fetched"))?;
-        Ok(PullReport::load(&mut *store.snapshot().await?, id, &config.targets, |repo, branch| {
-            config.is_release_branch(repo, branch)
-        })
-        .await?)
-    });
-    output.print(&report.await?, |report| match args.format {
-        Format::Md => report.markdown(|path| config.page_url(path)),
+    let config = Arc::new(config);
+    let name = &args.pull;
+    let found =
+        with_store(&config, async |store| find_or_fetch(store, &config, name).await).await?;
+    let report = found.with_context(|| {
+        format!(
+            "there is no pull request {name}. With GITHUB_TOKEN and --repo {}, one that exists is \
+             fetched",
+            name.repo
+        )
+    })?;
+    output.print(&report, |report| match args.format {
+        Format::Md => markdown::of(report, &config),
         Format::Text => describe(report),
     })
 }
 
+async fn find_or_fetch(
+    store: &Store,
+    config: &Arc<Config>,
+    name: &PullName,
+) -> Result<Option<PullReport>> {
+    let app = App::new(store.clone(), Arc::clone(config));
+    let stored = report::of(&app, name).await?;
+    match config.source(name.repo.as_str()) {
+        Some(source) if stored.is_none() && config.github.has_credentials() => {
+            let worker = Worker::new(store.clone(), Arc::clone(config), GitHub::new(config)?);
+            worker.fetch_pull(source, name.number).await?;
+            Ok(report::of(&app, name).await?)
+        }
+        _ => Ok(stored),
+    }
+}
+
 fn describe(report: &PullReport) -> String {
-    let pull = &report.pull;
     let failures = report.failures.iter().map(|failure| {
         [
-            failure.verdict.words().0.to_owned(),
+            failure.verdict.label().to_owned(),
             failure.target.to_string(),
             failure.test.clone(),
             failure.evidence.replace('`', ""),
         ]
     });
-    let ports = report.ports.iter().map(|port| {
-        [
-            format!("{}#{}", port.repo, port.number),
-            port.branch.clone(),
-            port.state.words().0.to_owned(),
-        ]
-    });
     let tests = report.tests.iter().flat_map(|test| {
         test.targets.iter().map(|since| {
-            [test.test.to_string(), since.target.to_string(), since.state.words().0.to_owned()]
+            [test.test.to_string(), since.target.to_string(), since.state.label().to_owned()]
         })
     });
-    let tickets =
-        if report.tickets.is_empty() { "none".to_owned() } else { report.tickets.join(", ") };
+    let ports = report
+        .ports
+        .iter()
+        .map(|port| [port.name(), port.branch.clone(), port.state.label().to_owned()]);
     let parts = [
-        format!(
-            "{}#{} {}\n{} for {}; tickets: {tickets}\n{}",
-            pull.repo,
-            pull.number,
-            pull.title,
-            pull.state.words().0,
-            pull.branch,
-            report.summary
-        ),
+        heading(report),
         output::table(["VERDICT", "TARGET", "TEST", "EVIDENCE"], failures, ""),
         output::table(["NAMED TEST", "TARGET", "SINCE LANDING"], tests, ""),
         output::table(["SAME CHANGE", "BRANCH", "STATE"], ports, ""),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn heading(report: &PullReport) -> String {
+    let pull = &report.pull;
+    let tickets =
+        if report.tickets.is_empty() { "none".to_owned() } else { report.tickets.join(", ") };
+    let lines = [
+        format!("{} {}", pull.name(), pull.title),
+        format!("{} for {}; tickets: {tickets}", pull.state.label(), pull.branch),
+        report.summary.clone(),
+    ];
+    lines.join("\n")
 }

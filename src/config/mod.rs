@@ -7,6 +7,7 @@ mod presets;
 mod review;
 mod rule;
 mod source;
+mod state_labels;
 mod ticket_links;
 
 use std::{

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::Rule;
 use crate::{
-    model::{Pipeline, RepoName},
+    model::{Pipeline, RepoName, StateLabels},
     recognize::{Targets, glob, regex},
 };
 
@@ -39,6 +39,7 @@ pub struct Source {
     only_rules: Option<bool>,
     /// Patterns of the branches that changes are ported to.
     pub(super) release_branches: Option<Vec<String>>,
+    pub(super) state_labels: Option<StateLabels>,
     /// Keep a comment with the verdicts on each pull request that has a failure.
     #[serde(default)]
     pub comment: bool,
@@ -90,6 +91,7 @@ impl Source {
             checks: None,
             only_rules: None,
             release_branches: None,
+            state_labels: None,
             comment: false,
             rules: Vec::new(),
             skips: SkipSettings::default(),
@@ -108,6 +110,7 @@ impl Source {
         self.checks = self.checks.or(other.checks);
         self.only_rules = self.only_rules.or(other.only_rules);
         self.release_branches = self.release_branches.take().or(other.release_branches);
+        self.state_labels = self.state_labels.take().or(other.state_labels);
         self.rules.extend(other.rules);
         if self.skips == SkipSettings::default() {
             self.skips = other.skips;

@@ -117,13 +117,12 @@ pub enum PullState {
 }
 
 impl PullState {
-    /// Its word, and the class of its mark.
-    pub fn words(self) -> (&'static str, &'static str) {
+    pub fn label(self) -> &'static str {
         match self {
-            Self::Open => ("open", "not-run"),
-            Self::Landed => ("landed", "passed"),
-            Self::Reverted => ("reverted", "warning"),
-            Self::Closed => ("closed", "skipped"),
+            Self::Open => "open",
+            Self::Landed => "landed",
+            Self::Reverted => "reverted",
+            Self::Closed => "closed",
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Pull requests, as other subjects refer to them.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{PullId, PullState, RepositoryId, Time};
 
@@ -32,7 +32,7 @@ pub struct PullBrief {
     #[serde(skip)]
     pub repository_id: RepositoryId,
     #[serde(skip)]
-    pub change_id: i32,
+    pub change_id: PullId,
     pub project: String,
     pub repo: String,
     pub number: i32,
@@ -54,7 +54,20 @@ pub struct PullBrief {
 }
 
 impl PullBrief {
+    /// Such as `ROCm/jax#790`.
+    pub fn name(&self) -> String {
+        format!("{}#{}", self.repo, self.number)
+    }
+
     pub fn path(&self) -> String {
         format!("/pulls/{}/{}", self.repo, self.number)
     }
+}
+
+/// Patterns of the labels by which a repository's bot says what has become of a pull request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StateLabels {
+    pub landed: Vec<String>,
+    pub reverted: Vec<String>,
 }

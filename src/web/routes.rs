@@ -14,7 +14,7 @@ use super::{
         ci::runners,
         failures::{cause, filing, inbox, known_issue, tickets},
         operations::{audit, status},
-        pulls::{backports, pull_requests},
+        pulls::{self, backports, pull},
         results::{compare, overview, run, runs, search, target, test},
         reviews::{annotations, categories, parity, review, review_tests, weeks},
         skips::{ledger, new_skip, skip},
@@ -44,8 +44,8 @@ pub fn all() -> Router<App> {
         .route("/search", get(search::show))
         .route("/compare", get(compare::show))
         .route("/runners", get(runners::show))
-        .route("/pulls", get(pull_requests::list))
-        .route("/pulls/{owner}/{name}/{number}", get(pull_requests::show).post(pull_requests::edit))
+        .route("/pulls", get(pulls::list::show))
+        .route("/pulls/{owner}/{name}/{number}", get(pull::show).post(pull::edit))
         .route("/backports", get(backports::show))
         .route("/reviews", get(weeks::list))
         .route("/reviews/{week}", get(review::show).post(review::edit))

@@ -3,15 +3,13 @@
 use anyhow::{Context, Result};
 
 use crate::{
+    app::pulls::{markdown, report::PullReport},
     clients::github::{GitHub, or_none, wire},
     config::Config,
-    model::PullState,
+    model::{PullBrief, PullState},
     store::{
         Store, Window,
-        pulls::{
-            report::PullReport,
-            summaries::{self, PullBrief},
-        },
+        pulls::{comments, summaries},
     },
 };
 
@@ -24,26 +22,15 @@ pub async fn update(store: &Store, config: &Config, github: &GitHub) -> Result<(
         for pull in
             pulls.iter().filter(|pull| pull.state == PullState::Open && source.repo.is(&pull.repo))
         {
-            let report = PullReport::load(
-                &mut *store.snapshot().await?,
-                pull.id,
-                &config.targets,
-                |repo, branch| config.is_release_branch(repo, branch),
-            )
-            .await?;
-            let text = format!(
-                "{}\n{}",
-                wire::COMMENT_MARK,
-                report.markdown(|path| config.page_url(path))
-            );
+            let report = PullReport::load(&mut *store.snapshot().await?, config, pull.id).await?;
+            let text = format!("{}\n{}", wire::COMMENT_MARK, markdown::of(&report, config));
             let mut transaction = store.begin().await?;
-            let (known, is_current) =
-                summaries::lock_comment(&mut transaction, pull.id, &text).await?;
-            if !is_current && (known.is_some() || !report.failures.is_empty()) {
-                let id = write(github, pull, known, &text)
+            let known = comments::lock(&mut transaction, pull.id, &text).await?;
+            if !known.is_current && (known.id.is_some() || !report.failures.is_empty()) {
+                let id = write(github, pull, known.id, &text)
                     .await
                     .with_context(|| format!("cannot comment on {}#{}", pull.repo, pull.number))?;
-                summaries::save_comment(&mut transaction, pull.id, id, &text).await?;
+                comments::save(&mut transaction, pull.id, id, &text).await?;
                 transaction.commit().await?;
             }
         }

@@ -1,1 +1,13 @@
-//! Pull requests and backports.
+//! Pull requests, their changes, and backports.
+
+pub mod backports;
+pub mod edit;
+mod failures;
+pub mod list;
+pub mod markdown;
+mod name;
+mod named_tests;
+pub mod report;
+
+pub use self::name::{PullAddress, PullName};
+pub use crate::triage::pulls::{backports::Presence, claim::Claim, verdict::Verdict};

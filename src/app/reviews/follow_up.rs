@@ -5,6 +5,7 @@ use chrono::Utc;
 
 use super::{Group, Item, Section, Survey};
 use crate::{
+    app::pulls::{Presence, backports},
     model::{Outcome, PullId, ShowCount, SkipId, TestId, Week},
     store::{
         Db,
@@ -13,10 +14,7 @@ use crate::{
             open_failures::{self, FailureFilter},
             tickets,
         },
-        pulls::{
-            backports::{self, Presence},
-            summaries,
-        },
+        pulls::summaries,
         results::tests,
         reviews::decisions::MeetingDecision,
         skips::ledger,
@@ -165,12 +163,8 @@ async fn since(
             ))
         }
         "pull" if let Ok(id) = id.parse() => {
-            let branches = backports::branches(db, &decision.project, |repo, branch| {
-                survey.config.is_release_branch(repo, branch)
-            })
-            .await?;
             let members = summaries::members(db, &[PullId(id)]).await?;
-            backports::of_changes(db, members, &branches).await?.pop().map(|row| {
+            backports::of_change(db, survey.config, &decision.project, members).await?.map(|row| {
                 match row.cells.iter().any(|cell| cell.state == Presence::Missing) {
                     true => super::tracking::gaps_of(&row),
                     false => "It is missing on no release branch now.".to_owned(),

@@ -4,11 +4,14 @@ use anyhow::Result;
 
 use super::{Group, Item, Section, Survey, document::quoted};
 use crate::{
+    app::pulls::{
+        Presence,
+        backports::{self, Backport},
+    },
     model::{PullState, ShowCount},
     store::{
         Db,
         failures::tickets::{self, Ticket},
-        pulls::backports::{self, Backport, Presence},
         results::lanes,
     },
 };
@@ -44,12 +47,8 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
         .into_iter()
         .filter(|name| survey.project.is_none_or(|own| own == name))
     {
-        let branches = backports::branches(db, &project, |repo, branch| {
-            survey.config.is_release_branch(repo, branch)
-        })
-        .await?;
-        if !branches.is_empty() {
-            missing.extend(backports::list(db, &project, &branches).await?);
+        if let Some(grid) = backports::of_project(db, survey.config, &project).await? {
+            missing.extend(grid.rows);
         }
     }
     missing.retain(|row| {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{
     model::{CauseId, Commit, PullLink, RepositoryId, RunId, Target, Time},
-    store::{Db, Result, pulls::pull_requests},
+    store::{Db, Result, ci::commit_messages},
 };
 
 const MAX_LANDINGS: i64 = 300;
@@ -44,7 +44,7 @@ pub async fn save(
             &tests as &[&str]
         );
         if new.execute(&mut *db).await?.rows_affected() > 0 {
-            pull_requests::save_commit(db, repository, commit).await?;
+            commit_messages::save(db, repository, commit).await?;
         }
     }
     Ok(())
@@ -61,7 +61,7 @@ pub async fn save_one(
         "INSERT INTO branch_commit SELECT $1, $2, $3, $4, '{}', false WHERE $4::timestamptz IS NOT NULL ON CONFLICT DO NOTHING",
         repository.0, branch, commit.sha, commit.committed_at
     ).execute(&mut *db).await?;
-    pull_requests::save_commit(db, repository, commit).await
+    commit_messages::save(db, repository, commit).await
 }
 
 /// Where a cause began on one branch.

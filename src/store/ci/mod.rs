@@ -1,6 +1,7 @@
 //! Repositories, their commits, and what CI ran on them.
 
 pub mod artifacts;
+pub mod commit_messages;
 pub mod commits;
 pub mod http_pages;
 pub mod jobs;

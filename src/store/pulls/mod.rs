@@ -2,8 +2,8 @@
 
 pub mod backports;
 pub mod changes;
+pub mod comments;
 pub mod failed_tests;
 pub mod named_tests;
 pub mod pull_requests;
-pub mod report;
 pub mod summaries;

@@ -1,9 +1,8 @@
 //! Pull requests, the tickets that they mention, and the commits that they brought.
 
 use crate::{
-    model::{Commit, Mention, MentionOrigin, Pull, PullId, RepositoryId, Time},
-    recognize,
-    store::{Db, Result, ci::repositories},
+    model::{Mention, MentionOrigin, Pipeline, Pull, PullId, RepositoryId, StateLabels, Time},
+    store::{Db, Result},
 };
 
 /// `None` unless the pull request is new or has changed.
@@ -14,13 +13,17 @@ pub async fn save(
     pull: &Pull,
 ) -> Result<Option<PullId>> {
     let written = sqlx::query_scalar!(
-        r#"INSERT INTO pull AS known (repository_id, number, title, body, author, open, labels, base_branch, head_branch, head_sha,
-            merge_sha, created_at, updated_at, merged_at, closed_at, project)
+        r#"INSERT INTO pull AS known (
+            repository_id, number, title, body, author, open, labels, base_branch, head_branch,
+            head_sha, merge_sha, created_at, updated_at, merged_at, closed_at, project)
         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
-        ON CONFLICT (repository_id, number) DO UPDATE SET title = $3, body = $4, open = $6, labels = $7, base_branch = $8, head_sha = $10,
+        ON CONFLICT (repository_id, number) DO UPDATE
+        SET title = $3, body = $4, open = $6, labels = $7, base_branch = $8, head_sha = $10,
             merge_sha = $11, updated_at = $13, merged_at = $14, closed_at = $15, project = $16,
-            matched_test_id = CASE WHEN (known.title, known.body) = ($3, $4) THEN known.matched_test_id END
-        WHERE excluded.updated_at > known.updated_at RETURNING id AS "id: PullId""#,
+            matched_test_id =
+                CASE WHEN (known.title, known.body) = ($3, $4) THEN known.matched_test_id END
+        WHERE excluded.updated_at > known.updated_at
+        RETURNING id AS "id: PullId""#,
         repository.0,
         pull.number,
         pull.title,
@@ -45,6 +48,24 @@ pub async fn save(
     Ok(id)
 }
 
+/// They tell the state of all of the repository's pull requests, also of those that are stored.
+pub async fn save_state_labels(
+    db: &mut Db,
+    repository: RepositoryId,
+    labels: &StateLabels,
+) -> Result<()> {
+    sqlx::query!(
+        "UPDATE repository SET landed_labels = $2, reverted_labels = $3
+        WHERE id = $1 AND (landed_labels <> $2 OR reverted_labels <> $3)",
+        repository.0,
+        &labels.landed,
+        &labels.reverted,
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
 /// Replaces what the pull request mentions in these places.
 pub async fn save_mentions(
     db: &mut Db,
@@ -61,13 +82,15 @@ pub async fn save_mentions(
     )
     .execute(&mut *db)
     .await?;
+    let keys: Vec<&str> = mentions.iter().map(|mention| mention.key.as_str()).collect();
+    let found_in: Vec<MentionOrigin> = mentions.iter().map(|mention| mention.origin).collect();
     sqlx::query!(
         "INSERT INTO pull_mention (repository_id, number, key, origin)
          SELECT $1, $2, * FROM unnest($3::text[], $4::text[]) ON CONFLICT DO NOTHING",
         repository.0,
         number,
-        &mentions.iter().map(|mention| mention.key.as_str()).collect::<Vec<_>>() as &[&str],
-        &mentions.iter().map(|mention| mention.origin).collect::<Vec<_>>() as &[MentionOrigin],
+        &keys as &[&str],
+        &found_in as &[MentionOrigin],
     )
     .execute(db)
     .await
@@ -79,19 +102,22 @@ pub async fn save_mentions(
 pub async fn of_head(
     db: &mut Db,
     repository: RepositoryId,
-    run: &crate::model::Pipeline,
+    pipeline: &Pipeline,
 ) -> Result<Option<(i32, String)>> {
     let row = sqlx::query!(
         "SELECT number, base_branch FROM pull
-         WHERE repository_id = $1 AND CASE WHEN $2::integer IS NOT NULL THEN number = $2
-             ELSE head_sha = $3
-               OR (head_branch = $4 AND head_branch NOT IN ('main', 'master', 'patch-1') AND $5 BETWEEN created_at AND updated_at) END
+         WHERE repository_id = $1 AND CASE
+             WHEN $2::integer IS NOT NULL THEN number = $2
+             ELSE head_sha = $3 OR (
+                 head_branch = $4 AND head_branch NOT IN ('main', 'master', 'patch-1')
+                 AND $5 BETWEEN created_at AND updated_at)
+         END
          ORDER BY head_sha = $3 DESC, number DESC LIMIT 1",
         repository.0,
-        run.pull_number,
-        run.head_sha,
-        run.head_branch,
-        run.created_at,
+        pipeline.pull_number,
+        pipeline.head_sha,
+        pipeline.head_branch,
+        pipeline.created_at,
     );
     Ok(row.fetch_optional(db).await?.map(|row| (row.number, row.base_branch)))
 }
@@ -103,7 +129,9 @@ pub async fn base_branch(
     number: i32,
 ) -> Result<Option<String>> {
     sqlx::query_scalar!(
-        "SELECT coalesce((SELECT base_branch FROM pull WHERE repository_id = $1 AND number = $2), default_branch)
+        "SELECT coalesce(
+             (SELECT base_branch FROM pull WHERE repository_id = $1 AND number = $2),
+             default_branch)
          FROM repository WHERE id = $1",
         repository.0,
         number
@@ -131,31 +159,14 @@ pub async fn unchecked_heads(
         "SELECT number, title, head_branch AS branch, head_sha AS sha, updated_at FROM pull
          WHERE repository_id = $1 AND updated_at >= $2 AND head_sha <> '' AND NOT EXISTS (
              SELECT FROM pipeline w
-             WHERE w.is_checks AND (w.repository_id, w.head_sha, w.pull_number) = ($1, pull.head_sha, pull.number)
+             WHERE w.is_checks
+               AND (w.repository_id, w.head_sha, w.pull_number) = ($1, pull.head_sha, pull.number)
                AND w.updated_at >= pull.updated_at)",
         repository.0,
         since
     )
     .fetch_all(db)
     .await
-}
-
-pub async fn save_commit(db: &mut Db, repository: RepositoryId, commit: &Commit) -> Result<()> {
-    let named = recognize::pulls::of_commit(&commit.message);
-    let (reverts_sha, reverts_number) = match commit.message.contains("evert") {
-        true => recognize::pulls::reverted(
-            &commit.message,
-            &repositories::get(db, repository).await?.name,
-        ),
-        false => (None, None),
-    };
-    sqlx::query!(
-        "INSERT INTO git_commit (repository_id, sha, subject, named_repository, named_number, reverts_sha, reverts_number) VALUES ($1, $2, $3, $4, $5, $6, $7)
-        ON CONFLICT (repository_id, sha) DO UPDATE SET subject = $3, named_repository = $4, named_number = $5, reverts_sha = $6, reverts_number = $7
-        WHERE coalesce(git_commit.subject, '') = ''",
-        repository.0, commit.sha, commit.subject(), named.as_ref().and_then(|pull| pull.repository.as_deref()), named.as_ref().map(|pull| pull.number),
-        reverts_sha, reverts_number,
-    ).execute(db).await.map(drop)
 }
 
 /// Of several pull requests that brought a commit, the first is its origin.
@@ -167,7 +178,8 @@ pub async fn link_commit(
 ) -> Result<()> {
     sqlx::query!(
         "INSERT INTO git_commit (repository_id, sha, merged_number) VALUES ($1, $2, $3)
-         ON CONFLICT (repository_id, sha) DO UPDATE SET merged_number = least(git_commit.merged_number, $3)",
+         ON CONFLICT (repository_id, sha) DO UPDATE
+         SET merged_number = least(git_commit.merged_number, $3)",
         repository.0,
         sha,
         number,
@@ -184,7 +196,8 @@ pub async fn named_by_commit(
     sha: &str,
 ) -> Result<Option<i32>> {
     let number = sqlx::query_scalar!(
-        "SELECT number FROM commit_pull WHERE repository_id = $1 AND sha = $2 AND pull_repository_id = $1",
+        "SELECT number FROM commit_pull
+         WHERE repository_id = $1 AND sha = $2 AND pull_repository_id = $1",
         repository.0,
         sha
     );
@@ -211,7 +224,8 @@ pub async fn cursor(db: &mut Db, repository: RepositoryId) -> Result<Option<Curs
 pub async fn save_cursor(db: &mut Db, repository: RepositoryId, cursor: Cursor) -> Result<()> {
     sqlx::query!(
         "INSERT INTO pull_cursor AS known VALUES ($1, $2, $3) ON CONFLICT (repository_id) DO UPDATE
-         SET oldest = least(known.oldest, excluded.oldest), newest = greatest(known.newest, excluded.newest)",
+         SET oldest = least(known.oldest, excluded.oldest),
+             newest = greatest(known.newest, excluded.newest)",
         repository.0,
         cursor.oldest,
         cursor.newest,

@@ -8,7 +8,7 @@ use crate::{
         Commit, Mention, MentionOrigin, Reading, RepositoryId, Scope, Selector, SkipEntry, Time,
     },
     recognize::cut,
-    store::{Db, Result, events, hash64, pulls::pull_requests, results::lanes},
+    store::{Db, Result, ci::commit_messages, events, hash64, results::lanes},
 };
 
 /// The folders of sources whose skips stand in no file.
@@ -155,7 +155,7 @@ scan.commit.as_ref().map(|commit| commit.sha.as_str()),
     ).execute(&mut *db).await?;
     if let Some(repository) = source.repository {
         for commit in &new_commits {
-            pull_requests::save_commit(db, repository, commit).await?;
+            commit_messages::save(db, repository, commit).await?;
         }
     }
     Ok(new_commits)

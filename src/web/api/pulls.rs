@@ -1,84 +1,66 @@
 //! Pull requests and backports.
 
-use axum::extract::Path;
+use aide::axum::{ApiRouter, routing::get_with};
+use axum::{Json, extract::State};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{
-    call::{Call, Done, as_form},
-    old_paging::{Listed, Seek},
-    routes::Routes,
+    answers::{Answer, Done, Listed},
+    document::summary,
 };
 use crate::{
-    model::PullId,
-    store::{
-        Window,
+    app::{
+        App,
+        filters::ProjectFilter,
+        paging::Seek,
         pulls::{
-            backports::Backport,
-            report::PullReport,
-            summaries::{self, PullBrief},
+            PullAddress,
+            backports::{self, Backport, BackportFilter, RowKey},
+            edit::{self, Action, ChangeCommand},
+            list,
+            report::{self, PullReport},
         },
     },
+    model::{PullBrief, PullId},
     web::{
-        error::{self, PageResult},
-        pages::pulls::{
-            backports,
-            pull_requests::{self, Address},
-        },
+        auth::visitor::Actor,
+        extract::{Body, Path, Query},
     },
 };
 
-pub fn declare(api: &mut Routes) {
-    api.get("/pulls", "Pull requests, the last to be stored first", "project after limit", list);
-    api.get(
-        "/pulls/{owner}/{name}/{number}",
-        "A pull request's state, verdicts, tests and ports",
-        "",
-        get,
-    );
-    api.post(
-        "/pulls/{owner}/{name}/{number}",
-        "Join it with another, split it off, or say whether a branch needs it",
-        "",
-        edit,
-    );
-    api.get(
-        "/backports",
-        "Each change, or each ticket, with its state on each release branch",
-        "project by=ticket after limit",
-        list_backports,
-    );
-}
-
-async fn list(call: Call) -> PageResult<Listed<PullBrief>> {
-    let seek = Seek::<PullId>::of(&call)?;
-    Ok(seek.page(
-        summaries::below(
-            &mut *call.db().await?,
-            call.params.get("project"),
-            seek.after,
-            seek.fetch(),
+pub fn routes() -> ApiRouter<App> {
+    let about_edit = "Join it with another, split it off, or say whether a branch needs it";
+    let about_backports = "Each change, or each ticket, with its state on each release branch";
+    ApiRouter::new()
+        .api_route(
+            "/pulls",
+            get_with(list_pulls, summary("Pull requests, the last to be stored first")),
         )
-        .await?,
-        |pull| pull.id,
-    ))
+        .api_route(
+            "/pulls/{owner}/{name}/{number}",
+            get_with(get_pull, summary("A pull request's state, verdicts, tests and ports"))
+                .post_with(edit_change, summary(about_edit)),
+        )
+        .api_route("/backports", get_with(list_backports, summary(about_backports)))
 }
 
-fn address(call: &Call) -> Address {
-    Path((call.text("owner").into(), call.text("name").into(), call.text("number").into()))
+async fn list_pulls(
+    State(app): State<App>,
+    Query(filter): Query<ProjectFilter>,
+    seek: Seek<PullId>,
+) -> Answer<Listed<PullBrief>> {
+    let pulls = list::stored(&app, &filter, &seek).await?;
+    Ok(Json(pulls.into()))
 }
 
-async fn get(call: Call) -> PageResult<PullReport> {
-    let (config, mut db) = (&call.app.config, call.db().await?);
-    let (repo, number, id) = pull_requests::find(&mut db, &address(&call)).await?;
-    let id = id.ok_or_else(|| error::missing("pull request", &format!("{repo}#{number}")))?;
-    Ok(PullReport::load(&mut db, id, &config.targets, |repo, branch| {
-        config.is_release_branch(repo, branch)
-    })
-    .await?)
+async fn get_pull(State(app): State<App>, Path(address): Path<PullAddress>) -> Answer<PullReport> {
+    let name = address.read()?;
+    let report = report::of(&app, &name).await?.ok_or_else(|| name.missing())?;
+    Ok(Json(report))
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ChangeEdit {
     action: ChangeAction,
@@ -88,7 +70,7 @@ struct ChangeEdit {
     branch: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum ChangeAction {
     Join,
@@ -98,20 +80,38 @@ enum ChangeAction {
     NotNeeded,
 }
 
-async fn edit(call: Call, body: ChangeEdit) -> PageResult<Done> {
-    let mut form = as_form(&body, &[("action", "do")])?;
-    pull_requests::apply(&call.app, &call.actor, &address(&call), &mut form).await?;
-    Done::unless_refused(&form)
+impl From<ChangeEdit> for ChangeCommand {
+    fn from(body: ChangeEdit) -> Self {
+        let action = match body.action {
+            ChangeAction::Join | ChangeAction::NotNeeded => Action::NotNeededOrJoin,
+            ChangeAction::Split => Action::Split,
+            ChangeAction::Unsplit => Action::Unsplit,
+            ChangeAction::Needed => Action::Needed,
+        };
+        Self {
+            action,
+            other: body.other.unwrap_or_default(),
+            branch: body.branch.unwrap_or_default(),
+        }
+    }
 }
 
-async fn list_backports(call: Call) -> PageResult<Listed<Backport>> {
-    let rows = backports::grids(&call.app, &call.params, Window::ALL)
-        .await?
-        .into_iter()
-        .flat_map(|grid| grid.rows);
-    Seek::among(&call, rows.collect(), |row| (row.original.id, row.tickets.first().cloned()))
+async fn edit_change(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Path(address): Path<PullAddress>,
+    Body(body): Body<ChangeEdit>,
+) -> Answer<Done> {
+    let name = address.read()?;
+    edit::apply(&app, &actor, &name, &body.into()).await?;
+    Ok(Json(Done::SAVED))
 }
 
-pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
-    aide::axum::ApiRouter::new()
+async fn list_backports(
+    State(app): State<App>,
+    Query(filter): Query<BackportFilter>,
+    seek: Seek<RowKey>,
+) -> Answer<Listed<Backport>> {
+    let rows = backports::rows(&app, &filter, &seek).await?;
+    Ok(Json(rows.into()))
 }

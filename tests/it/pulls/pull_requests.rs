@@ -17,7 +17,7 @@ use crate::{
 
 const SYNC: &str = "sync --repo acme/lib";
 
-fn pull(number: i32, base: &str, body: &str) -> Pull {
+pub(super) fn pull(number: i32, base: &str, body: &str) -> Pull {
     Pull {
         number,
         title: format!("Change {number}"),
@@ -82,8 +82,16 @@ async fn each_failure_gets_the_verdict_that_its_evidence_allows() {
 
     let report = sandbox.json("pr acme/lib#7").await;
     assert_eq!(
-        lines(&report["failures"], "verdict target test").join("\n").replace("tests/t.py::T::", ""),
-        "new gfx942 broken\nnew gfx942 changed\nno-baseline gfx942 unseen\ninfrastructure gfx950 smoke-test\nflaky gfx942 moody\nknown gfx942 known\non-base gfx942 old"
+        lines(&report["failures"], "verdict target test"),
+        [
+            "new gfx942 tests/t.py::T::broken",
+            "new gfx942 tests/t.py::T::changed",
+            "no-baseline gfx942 tests/t.py::T::unseen",
+            "infrastructure gfx950 smoke-test",
+            "flaky gfx942 tests/t.py::T::moody",
+            "known gfx942 tests/t.py::T::known",
+            "on-base gfx942 tests/t.py::T::old",
+        ]
     );
     let page = site.page("/pulls/acme/lib/7").await;
     assert!(
@@ -108,7 +116,8 @@ async fn the_newest_landing_or_revert_decides_the_state() {
         .github(vec![Repo { pulls, ..Repo::new("acme/lib", &git_history::clone_url(&folder)) }])
         .await;
     let landing = "Change 1 (#1)\n\nPull Request resolved: https://github.com/acme/lib/pull/1";
-    let revert = "Revert \"Change 1 (#1)\"\n\nReverted https://github.com/acme/lib/pull/1 due to a broken build";
+    let revert = "Revert \"Change 1 (#1)\"\n\n\
+        Reverted https://github.com/acme/lib/pull/1 due to a broken build";
     for (days, message, state) in
         [(3, landing, "landed"), (2, revert, "reverted"), (1, landing, "landed")]
     {
@@ -149,11 +158,15 @@ async fn ports_join_in_any_order_and_people_have_the_last_word() {
     assert_eq!(cells("/backports").await, ["landed", "conflicted", "missing"]);
     site.submit("/pulls/acme/lib/1", &[("branch", "release/0.9")]).await;
     assert_eq!(cells("/backports?by=ticket").await, ["landed", "conflicted", "not needed"]);
+    site.submit("/pulls/acme/lib/2", &[("branch", "release/0.9"), ("do", "needed")]).await;
+    assert_eq!(cells("/backports").await, ["landed", "conflicted", "missing"]);
     site.submit("/pulls/acme/lib/3", &[("do", "split")]).await;
     site.submit("/pulls/acme/lib/9", &[("other", "acme/lib#1")]).await;
     sandbox.ok(SYNC).await;
     assert_eq!(ports(1).await, ["9", "2"]);
     assert_eq!(site.submit("/pulls/acme/lib/9", &[("other", "acme/lib#404")]).await.status, 422);
+    site.submit("/pulls/acme/lib/3", &[("do", "unsplit")]).await;
+    assert_eq!(ports(2).await.len(), 3);
 }
 
 #[tokio::test]

@@ -27,6 +27,9 @@ pub async fn run(
         .github
         .url(&repository.name, "/pulls?state=all&sort=updated&direction=desc&per_page=100");
     let mut db = context.store.db().await?;
+    if let Some(labels) = context.config.state_labels(source.repo.as_str())? {
+        pull_requests::save_state_labels(&mut db, repository.id, &labels).await?;
+    }
     let covered = pull_requests::cursor(&mut db, repository.id)
         .await?
         .filter(|cursor| cursor.oldest <= since);

@@ -13,13 +13,10 @@ use crate::{
     model::{Repository, Time, workflow_stem},
     providers::github::{context::Context, lists},
     recognize::glob,
-    store::{
-        ci::{
-            commits,
-            http_pages::{self, SeenPage},
-            pipelines,
-        },
-        pulls::pull_requests,
+    store::ci::{
+        commit_messages, commits,
+        http_pages::{self, SeenPage},
+        pipelines,
     },
 };
 
@@ -133,7 +130,7 @@ async fn save_page(
         if is_on_default_branch {
             commits::save_one(&mut transaction, repository.id, branch, &commit).await?;
         } else {
-            pull_requests::save_commit(&mut transaction, repository.id, &commit).await?;
+            commit_messages::save(&mut transaction, repository.id, &commit).await?;
         }
     }
     let seen =

@@ -28,6 +28,9 @@ pub async fn fetch(context: &Context, source: &Source, repo: &str, number: i32) 
     let mut transaction = context.store.begin().await?;
     let id = repositories::find_or_create(&mut transaction, repo).await?;
     let repository = repositories::get(&mut transaction, id).await?;
+    if let Some(labels) = context.config.state_labels(repo)? {
+        pull_requests::save_state_labels(&mut transaction, id, &labels).await?;
+    }
     saving::save(context, &mut transaction, source, &repository, &pull).await?;
     Ok(transaction.commit().await?)
 }

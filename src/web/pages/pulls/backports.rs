@@ -2,19 +2,18 @@
 
 use askama::Template;
 use axum::extract::State;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use crate::{
-    app::App,
-    store::{
-        Window,
-        pulls::backports::{self, Backport, ReleaseBranch},
-        results::lanes,
+    app::{
+        App,
+        pulls::{
+            Presence,
+            backports::{self, BackportFilter, Grid, Grids},
+        },
     },
     web::{
-        AppState,
         error::PageResult,
+        extract::{PageNumber, Query},
         link::{Choice, Link, Pager},
         pages::{
             format::{ShowCount, ShowText},
@@ -24,68 +23,36 @@ use crate::{
 };
 
 const ROWS_PER_PAGE: i64 = 50;
-
-#[derive(Serialize, JsonSchema)]
-pub struct Grid {
-    pub project: String,
-    branches: Vec<ReleaseBranch>,
-    pub rows: Vec<Backport>,
-    #[serde(skip)]
-    total: usize,
-}
-
-/// One for each project that has release branches.
-pub async fn grids(app: &App, params: &Link, window: Window) -> PageResult<Vec<Grid>> {
-    let mut db = app.store.snapshot().await?;
-    let mut grids = Vec::new();
-    for project in lanes::project_names(&mut db)
-        .await?
-        .into_iter()
-        .filter(|name| params.get("project").is_none_or(|wanted| wanted == name))
-    {
-        let branches = backports::branches(&mut db, &project, |repo, branch| {
-            app.config.is_release_branch(repo, branch)
-        })
-        .await?;
-        if !branches.is_empty() {
-            let changes = backports::list(&mut db, &project, &branches).await?;
-            let rows = if params.get("by") == Some("ticket") {
-                backports::by_ticket(changes)
-            } else {
-                changes
-            };
-            grids.push(Grid {
-                total: rows.len(),
-                rows: window.of(&rows).to_vec(),
-                project,
-                branches,
-            });
-        }
-    }
-    Ok(grids)
-}
+const TICKETS_SHOWN: usize = 4;
 
 #[derive(Template)]
 #[template(path = "pulls/backports.html")]
 struct BackportsPage<'a> {
     frame: Frame<'a>,
-    params: &'a Link,
+    link: &'a Link,
     choices: Vec<Choice>,
+    is_by_ticket: bool,
     grids: Vec<Grid>,
     pager: Pager,
 }
 
-pub async fn show(State(app): AppState, params: Link) -> PageResult {
-    let window = params.window(ROWS_PER_PAGE)?;
-    let grids = grids(&app, &params, window).await?;
-    let projects = lanes::project_names(&mut app.store.db().await?).await?;
-    let (shown, total) =
-        grids.iter().map(|grid| (grid.rows.len(), grid.total)).max().unwrap_or_default();
+pub async fn show(
+    State(app): State<App>,
+    Query(filter): Query<BackportFilter>,
+    Query(page): Query<PageNumber>,
+    link: Link,
+) -> PageResult {
+    let window = page.window(ROWS_PER_PAGE);
+    let Grids { grids, projects } = backports::grids(&app, &filter, window).await?;
+    // All grids turn their pages together, so the longest one counts.
+    let shown = grids.iter().map(|grid| grid.rows.len()).max().unwrap_or(0);
+    let total = grids.iter().map(|grid| grid.total).max().unwrap_or(0);
     frame::render(&BackportsPage {
         frame: Frame::new(&app, "/backports"),
-        params: &params,
-        choices: vec![params.choice("project", "Project", projects.iter().map(String::as_str))],
-        pager: params.pager(window, shown, Some(total as i64)),
+        link: &link,
+        choices: vec![link.choice("project", "Project", projects.iter().map(String::as_str))],
+        is_by_ticket: filter.by.is_some(),
+        pager: link.pager(window, shown, Some(total as i64)),
         grids,
     })
 }

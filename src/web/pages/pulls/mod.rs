@@ -1,4 +1,6 @@
 //! Pull requests and backports.
 
 pub mod backports;
-pub mod pull_requests;
+pub mod list;
+mod marks;
+pub mod pull;

@@ -1,0 +1,73 @@
+//! `/pulls`: the pull requests that changed last, and the way to any other.
+
+use askama::Template;
+use axum::{
+    extract::State,
+    response::{IntoResponse, Response},
+};
+use serde::Deserialize;
+
+use crate::{
+    app::{
+        App,
+        pulls::{
+            PullName,
+            list::{self, PullFilter, RecentPulls},
+        },
+    },
+    model::PullBrief,
+    web::{
+        error::{PageError, PageResult},
+        extract::{PageNumber, Query},
+        link::{Choice, Link, Pager},
+        pages::{
+            format::{ShowCount, ShowText, ShowTime},
+            forms,
+            frame::{self, Frame},
+        },
+    },
+};
+
+const ROWS_PER_PAGE: i64 = 60;
+
+#[derive(Deserialize)]
+pub struct Search {
+    /// A pull request to go to.
+    q: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "pulls/list.html")]
+struct PullsPage<'a> {
+    frame: Frame<'a>,
+    link: &'a Link,
+    choices: Vec<Choice>,
+    pulls: Vec<PullBrief>,
+    pager: Pager,
+}
+
+pub async fn show(
+    State(app): State<App>,
+    Query(search): Query<Search>,
+    Query(filter): Query<PullFilter>,
+    Query(page): Query<PageNumber>,
+    link: Link,
+) -> PageResult<Response> {
+    if let Some(text) = search.q {
+        let name: PullName = text.parse().map_err(PageError::BadRequest)?;
+        return Ok(forms::go_to(name.path()));
+    }
+    let window = page.window(ROWS_PER_PAGE);
+    let RecentPulls { pulls, projects } = list::recent(&app, &filter, window).await?;
+    let page = PullsPage {
+        frame: Frame::new(&app, "/pulls"),
+        link: &link,
+        choices: vec![
+            link.choice("project", "Project", projects.iter().map(String::as_str)),
+            link.choice("with", "With", ["test results"]),
+        ],
+        pager: link.pager(window, pulls.len(), None),
+        pulls,
+    };
+    Ok(frame::render(&page)?.into_response())
+}

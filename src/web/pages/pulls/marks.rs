@@ -1,0 +1,50 @@
+//! The class of the status mark that each word about a pull request is shown with.
+
+use crate::{
+    app::pulls::{Claim, Presence, Verdict, backports::Cell},
+    model::PullState,
+};
+
+impl PullState {
+    pub(in crate::web) fn mark(self) -> &'static str {
+        match self {
+            Self::Open => "not-run",
+            Self::Landed => "passed",
+            Self::Reverted => "warning",
+            Self::Closed => "skipped",
+        }
+    }
+}
+
+impl Verdict {
+    pub(in crate::web) fn mark(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::NoBaseline | Self::Infrastructure => "warning",
+            Self::Flaky => "flaky",
+            Self::Known | Self::OnBase => "skipped",
+        }
+    }
+}
+
+impl Claim {
+    pub(in crate::web) fn mark(self) -> &'static str {
+        match self {
+            Self::Confirmed => "passed",
+            Self::StillFailing => "failing",
+            Self::NotYetRun => "not-run",
+        }
+    }
+}
+
+impl Cell {
+    pub(in crate::web) fn mark(&self) -> &'static str {
+        match self.state {
+            Presence::Landed => "passed",
+            Presence::Conflicted => "warning",
+            Presence::NotNeeded => "skipped",
+            Presence::Missing if self.failing > 0 => "failing",
+            Presence::Missing | Presence::Open => "not-run",
+        }
+    }
+}

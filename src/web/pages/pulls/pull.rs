@@ -1,0 +1,96 @@
+//! `/pulls/{owner}/{name}/{number}`: is this red the pull request's fault?
+
+use askama::Template;
+use axum::{extract::State, response::Response};
+use serde::Deserialize;
+
+use crate::{
+    app::{
+        App,
+        input::Problems,
+        pulls::{
+            Presence, PullAddress, PullName,
+            edit::{self, ChangeCommand},
+            report::{self, ReportWithHistory},
+        },
+    },
+    web::{
+        auth::visitor::Actor,
+        error::PageResult,
+        extract::{Form, Path},
+        link::Link,
+        pages::{
+            format::{ShowCount, ShowText, ShowTime},
+            forms::{self, Submission},
+            frame::Frame,
+        },
+    },
+};
+
+const FAILURES_SHOWN: usize = 100;
+/// Only the first failures show the command that reproduces them.
+const COMMANDS_SHOWN: usize = 10;
+const TICKETS_SHOWN: usize = 12;
+
+#[derive(Template)]
+#[template(path = "pulls/pull.html")]
+struct PullPage<'a> {
+    frame: Frame<'a>,
+    name: &'a PullName,
+    github_url: String,
+    /// `None` for one that is only known by a reference to it.
+    stored: Option<ReportWithHistory>,
+    typed: &'a ChangeCommand,
+    problems: &'a Problems,
+}
+
+#[derive(Deserialize)]
+pub struct ChangeForm {
+    #[serde(flatten)]
+    command: ChangeCommand,
+    /// Set by the buttons on `/backports`, which lead back to this project's grid.
+    project: Option<String>,
+}
+
+pub async fn show(
+    State(app): State<App>,
+    Path(address): Path<PullAddress>,
+) -> PageResult<Response> {
+    let name = address.read()?;
+    render(&app, &name, &ChangeCommand::default(), &Problems::default()).await
+}
+
+pub async fn edit(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Path(address): Path<PullAddress>,
+    Form(form): Form<ChangeForm>,
+) -> PageResult<Response> {
+    let name = address.read()?;
+    let result = edit::apply(&app, &actor, &name, &form.command).await;
+    if let Submission::Refused(problems) = Submission::of(result)? {
+        return render(&app, &name, &form.command, &problems).await;
+    }
+    Ok(match form.project {
+        Some(project) => forms::go_to(Link::at("/backports").with("project", project)),
+        None => forms::go_to(name.path()),
+    })
+}
+
+async fn render(
+    app: &App,
+    name: &PullName,
+    typed: &ChangeCommand,
+    problems: &Problems,
+) -> PageResult<Response> {
+    let stored = report::with_history(app, name).await?;
+    let page = PullPage {
+        frame: Frame::new(app, "/pulls"),
+        name,
+        github_url: format!("{}/{}/pull/{}", app.config.github_web_url(), name.repo, name.number),
+        stored,
+        typed,
+        problems,
+    };
+    forms::render(&page, problems)
+}
