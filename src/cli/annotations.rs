@@ -1,12 +1,26 @@
-use std::path::PathBuf;
+//! `gfxtriage annotations`: the annotation table, in and out.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result};
 
 use super::{
-    database::{check_project, with_store},
+    database::{check_project, with_app},
     output::{self, Output},
 };
-use crate::{app::reviews::annotation_table, config::Config, store::reviews::annotations};
+use crate::{
+    app::{
+        App,
+        reviews::parity::{
+            annotations::{self, Amendment, Edits, Mode},
+            project::KnownProject,
+        },
+    },
+    config::{Config, local_user},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,48 +43,47 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, config: &Config, output: Output) -> Result<()> {
-    with_store(config, async |store| match command {
-        Command::Export { project } => {
-            check_project(store, &project).await?;
-            let all = annotations::of_project(&mut store.db().await?, &project).await?;
-            if output.json {
-                output.print(&all, |_| String::new())
-            } else {
-                output::print_file(&annotation_table::write(&all)?)
-            }
-        }
+pub async fn run(command: Command, config: &Arc<Config>, output: Output) -> Result<()> {
+    with_app(config, async |app| match command {
+        Command::Export { project } => export(app, &project, output).await,
         Command::Import { file, project, dry_run } => {
-            check_project(store, &project).await?;
-            let entries = std::fs::read(&file)
-                .map_err(|error| error.to_string())
-                .and_then(|bytes| annotation_table::read(&bytes));
-            let entries = entries
-                .map_err(anyhow::Error::msg)
-                .with_context(|| format!("cannot import {}", file.display()))?;
-            let mut transaction = store.begin().await?;
-            let changes = annotation_table::apply(
-                &mut transaction,
-                &crate::config::local_user(),
-                &project,
-                entries,
-            )
-            .await?;
-            if !dry_run {
-                transaction.commit().await?;
-            }
-            output.print(&changes, |changes| {
-                let rows = changes.iter().map(|change| {
-                    [change.test.to_string(), change.before.to_string(), change.after.to_string()]
-                });
-                let end = if dry_run {
-                    "\nNothing was changed; leave out --dry-run to do it."
-                } else {
-                    ""
-                };
-                output::table(["TEST", "BEFORE", "AFTER"], rows, "It changes nothing.") + end
-            })
+            let mode = if dry_run { Mode::Preview } else { Mode::Store };
+            import(app, &file, &project, mode, output).await
         }
     })
     .await
+}
+
+async fn export(app: &App, project: &str, output: Output) -> Result<()> {
+    check_project(&app.store, project).await?;
+    let all = annotations::of_project(app, project).await?;
+    if output.json {
+        output.print(&all, |_| String::new())
+    } else {
+        output::print_file(&annotations::write_table(&all)?)
+    }
+}
+
+async fn import(app: &App, file: &Path, project: &str, mode: Mode, output: Output) -> Result<()> {
+    check_project(&app.store, project).await?;
+    let project = KnownProject::find(app, Some(project)).await?;
+    let edits = read(file).with_context(|| format!("cannot import {}", file.display()))?;
+    let changes = annotations::edit(app, &local_user(), &project, edits, mode).await?;
+    output.print(&changes, |changes| describe(changes, mode))
+}
+
+fn read(file: &Path) -> Result<Edits> {
+    let bytes = std::fs::read(file)?;
+    annotations::read_table(&bytes).map_err(anyhow::Error::msg)
+}
+
+fn describe(changes: &[Amendment], mode: Mode) -> String {
+    let rows = changes.iter().map(|Amendment { test, before, after }| {
+        [test.to_string(), before.to_string(), after.to_string()]
+    });
+    let table = output::table(["TEST", "BEFORE", "AFTER"], rows, "It changes nothing.");
+    match mode {
+        Mode::Store => table,
+        Mode::Preview => table + "\nNothing was changed; leave out --dry-run to do it.",
+    }
 }

@@ -1,14 +1,22 @@
-use std::cmp::Reverse;
+//! `gfxtriage parity`: one target against CUDA.
 
-use anyhow::{Context, Result};
+use std::{cmp::Reverse, sync::Arc};
+
+use anyhow::{Result, bail};
 
 use super::{
     arguments,
-    database::{check_project, with_store},
+    database::{check_project, with_app},
     output::{self, Output},
 };
 use crate::{
-    app::reviews::parity::{self, ParityReport},
+    app::{
+        self,
+        reviews::parity::{
+            report::{self, Basis, ParityChoice, ParityReport},
+            sheet,
+        },
+    },
     config::Config,
     recognize::cut,
 };
@@ -35,22 +43,23 @@ enum Format {
     Csv,
 }
 
-pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
+pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()> {
     let target = arguments::target(config, &args.target)?;
-    with_store(config, async |store| {
-        check_project(store, &args.project).await?;
-        let mut db = store.db().await?;
-        let basis = parity::basis(&mut db, &args.project, &target, args.branch.as_deref()).await?;
-        let report = ParityReport::load(
-            &mut db,
-            config,
-            basis.with_context(|| parity::no_basis(&args.project, &target))?,
-            false,
-        )
-        .await?;
+    let choice = ParityChoice {
+        project: Some(args.project.clone()),
+        target: Some(args.target),
+        branch: args.branch,
+    };
+    with_app(config, async |app| {
+        check_project(&app.store, &args.project).await?;
+        let report = match report::of_target(app, &choice).await {
+            Err(app::Error::NotFound(_)) => bail!(report::no_basis(&args.project, &target)),
+            other => other?,
+        };
         match args.format {
             Format::Csv if !output.json => {
-                output::print_file(&report.sheet(&mut db, config).await?)
+                let sheet = sheet::write(app, &report).await?;
+                output::print_file(&sheet)
             }
             _ => output.print(&report, describe),
         }
@@ -59,41 +68,42 @@ pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
 }
 
 fn describe(report: &ParityReport) -> String {
-    let basis = &report.basis;
-    let configs = report
-        .configs
-        .iter()
-        .map(|(name, figures)| (name.as_str(), figures))
-        .chain([("overall", &report.figures)])
-        .map(|(name, one)| {
-            [
-                name.to_owned(),
-                format!("{:.2}%", one.agree_percent),
-                one.cuda_total.to_string(),
-                one.skipped.to_string(),
-                one.missed.to_string(),
-                one.failed.to_string(),
-            ]
-        });
-    let mut categories = Vec::from_iter(&report.categories);
-    categories.sort_by_key(|(_, count)| Reverse(**count));
-    let left_out = if basis.left_out.is_empty() {
-        String::new()
-    } else {
-        format!("; not run there, and left out: {}", basis.left_out.join(", "))
-    };
-    format!(
-        "{} on {} against cuda, {} {} of {}{left_out}\n\n{}\n\n{}",
+    [heading(&report.basis), by_config(report), by_category(report)].join("\n\n")
+}
+
+fn heading(basis: &Basis) -> String {
+    let mut heading = format!(
+        "{} on {} against cuda, {} {} of {}",
         basis.project,
         basis.target,
         basis.branch,
         cut(basis.commit.as_deref().unwrap_or("run"), 10),
         basis.at.date_naive(),
-        output::table(["CONFIG", "AGREE", "CUDA", "SKIPPED", "MISSED", "FAILED"], configs, ""),
-        output::table(
-            ["CATEGORY", "TESTS"],
-            categories.into_iter().map(|(name, count)| [name.clone(), count.to_string()]),
-            ""
-        ),
-    )
+    );
+    if !basis.left_out.is_empty() {
+        heading += &format!("; not run there, and left out: {}", basis.left_out.join(", "));
+    }
+    heading
+}
+
+fn by_config(report: &ParityReport) -> String {
+    let configs = report.configs.iter().map(|(name, figures)| (name.as_str(), figures));
+    let rows = configs.chain([("overall", &report.figures)]).map(|(name, figures)| {
+        [
+            name.to_owned(),
+            format!("{:.2}%", figures.agree_percent),
+            figures.cuda_total.to_string(),
+            figures.skipped.to_string(),
+            figures.missed.to_string(),
+            figures.failed.to_string(),
+        ]
+    });
+    output::table(["CONFIG", "AGREE", "CUDA", "SKIPPED", "MISSED", "FAILED"], rows, "")
+}
+
+fn by_category(report: &ParityReport) -> String {
+    let mut categories = Vec::from_iter(&report.categories);
+    categories.sort_by_key(|(_, count)| Reverse(**count));
+    let rows = categories.into_iter().map(|(name, count)| [name.clone(), count.to_string()]);
+    output::table(["CATEGORY", "TESTS"], rows, "")
 }

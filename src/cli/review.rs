@@ -1,15 +1,17 @@
+//! `gfxtriage review`: prints the weekly review.
+
+use std::sync::Arc;
+
 use anyhow::Result;
 use chrono::Utc;
 
 use super::{
-    database::{check_project, with_store},
+    database::{check_project, with_app},
     output::{self, Output},
 };
 use crate::{
-    app::reviews,
-    config::Config,
-    model::Week,
-    web::pages::reviews::review::{ExportFormat, export},
+    app::reviews::weekly::review, config::Config, model::Week,
+    web::pages::reviews::export::ExportFormat,
 };
 
 #[derive(clap::Args)]
@@ -25,16 +27,18 @@ pub struct Args {
     format: ExportFormat,
 }
 
-pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
+pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()> {
     let week = args.week.unwrap_or(Week::of(Utc::now(), config.review.time_zone));
-    let review = with_store(config, async |store| {
+    let review = with_app(config, async |app| {
         if let Some(project) = &args.project {
-            check_project(store, project).await?;
+            check_project(&app.store, project).await?;
         }
-        reviews::load(&mut store.db().await?, config, args.project.as_deref(), week).await
-    });
-    match review.await? {
-        review if output.json => output.print(&review, |_| String::new()),
-        review => output::print_file(&export(&review, args.format, config)?),
+        Ok(review::of_week(app, args.project.as_deref(), week).await?)
+    })
+    .await?;
+    if output.json {
+        output.print(&review, |_| String::new())
+    } else {
+        output::print_file(&args.format.write(&review, config)?)
     }
 }

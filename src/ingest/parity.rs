@@ -1,9 +1,11 @@
 //! Stores AMD's parity sheets as runs of both sides, with a variant for each configuration.
 
-use anyhow::Result;
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
 
 use crate::{
-    model::{Comparison, Lane, NewRun, Report, Target},
+    model::{Comparison, Lane, NewRun, Report, Results, Target},
     recognize::Targets,
     store::{
         Db,
@@ -25,35 +27,42 @@ pub async fn save(
     let mut saved = Vec::new();
     for Comparison { name, rocm, cuda, annotations } in sheets {
         let file = name.rsplit('/').next().unwrap_or_default();
-        let own = targets
-            .and_then(|targets| targets.narrowest([file]))
-            .unwrap_or_else(|| lane.target.clone());
-        anyhow::ensure!(
-            own != Target::cuda(),
+        let named_target = targets.and_then(|targets| targets.narrowest([file]));
+        let target = named_target.unwrap_or_else(|| lane.target.clone());
+        ensure!(
+            target != Target::cuda(),
             "{name} holds both sides; give its ROCm side as the target"
         );
-        for (target, side) in [(own, rocm), (Target::cuda(), cuda)] {
-            for (variant, results) in side {
-                let key = format!("parity {}", reports::digest(&results));
-                let report = Report { format: "parity-csv".into(), results, ..Report::default() };
-                let new = NewReport {
-                    attempt: Attempt::new(&key, 0),
-                    key,
-                    name: name.clone(),
-                    job_id: None,
-                    report,
-                };
-                let stored = reports::save(
-                    db,
-                    &Lane { target: target.clone(), variant, ..lane.clone() },
-                    run,
-                    &[new],
-                )
-                .await?;
-                saved.extend((target != Target::cuda()).then_some(stored));
-            }
-        }
+        let on = |target| Lane { target, ..lane.clone() };
+        let rocm_runs = save_side(db, &on(target), run, &name, rocm).await?;
+        saved.extend(rocm_runs);
+        save_side(db, &on(Target::cuda()), run, &name, cuda).await?;
         annotations::add_missing(db, &lane.project, &annotations).await?;
+    }
+    Ok(saved)
+}
+
+async fn save_side(
+    db: &mut Db,
+    lane: &Lane,
+    run: &NewRun,
+    sheet_name: &str,
+    side: BTreeMap<String, Results>,
+) -> Result<Vec<Saved>> {
+    let mut saved = Vec::new();
+    for (variant, results) in side {
+        let key = format!("parity {}", reports::digest(&results));
+        let report = Report { format: "parity-csv".into(), results, ..Report::default() };
+        let new = NewReport {
+            attempt: Attempt::new(&key, 0),
+            key,
+            name: sheet_name.to_owned(),
+            job_id: None,
+            report,
+        };
+        let lane = Lane { variant, ..lane.clone() };
+        let stored = reports::save(db, &lane, run, &[new]).await?;
+        saved.push(stored);
     }
     Ok(saved)
 }

@@ -6,6 +6,8 @@ use crate::recognize::{blames_rocm, cut};
 
 pub const STARTING_SET: &str = include_str!("../../presets/categories.txt");
 const MAX_RULES: usize = 300;
+/// Of one list of words, once it is compiled.
+const MAX_PATTERN_BYTES: usize = 1 << 20;
 
 pub struct Category {
     pub name: String,
@@ -23,41 +25,47 @@ pub struct Categories {
 /// The rules whose words a message has. Many tests share a message.
 pub struct Candidates<'a>(Vec<&'a Category>);
 
+impl Category {
+    fn fits_message(&self, message: &str) -> bool {
+        self.message.as_ref().is_none_or(|words| words.is_match(message))
+    }
+
+    fn fits_test(&self, test: &str) -> bool {
+        self.test.as_ref().is_none_or(|words| words.is_match(test))
+    }
+
+    /// "Needs cuDNN, not on ROCm" is ROCm's debt, whatever else it speaks of. Only a rule that
+    /// itself names ROCm can say otherwise.
+    fn may_take_blame_of_rocm(&self) -> bool {
+        self.is_debt || self.message.as_ref().is_some_and(|words| blames_rocm(words.as_str()))
+    }
+}
+
 impl Categories {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let lines = (1..)
-            .zip(text.lines().map(str::trim))
-            .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-        let rules = lines.map(|(number, line)| match number > MAX_RULES {
-            true => Err(format!("There are more lines than the limit of {MAX_RULES}.")),
-            false => rule(line).map_err(|problem| format!("Line {number}: {problem}.")),
-        });
-        rules.collect::<Result<_, _>>().map(|rules| Self { text: text.to_owned(), rules })
+        let mut rules = Vec::new();
+        for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            if number > MAX_RULES {
+                return Err(format!("There are more lines than the limit of {MAX_RULES}."));
+            }
+            rules.push(rule(line).map_err(|problem| format!("Line {number}: {problem}."))?);
+        }
+        Ok(Self { text: text.to_owned(), rules })
     }
 
     pub fn for_message(&self, message: &str) -> Candidates<'_> {
-        // "Needs cuDNN, not on ROCm" is ROCm's debt, whatever else it speaks of.
-        let is_ours = blames_rocm(message);
-        Candidates(
-            self.rules
-                .iter()
-                .filter(|rule| {
-                    (rule.is_debt
-                        || !is_ours
-                        || rule.message.as_ref().is_some_and(|words| blames_rocm(words.as_str())))
-                        && rule.message.as_ref().is_none_or(|words| words.is_match(message))
-                })
-                .collect(),
-        )
+        let is_blame = blames_rocm(message);
+        let allowed = self.rules.iter().filter(|rule| !is_blame || rule.may_take_blame_of_rocm());
+        Candidates(allowed.filter(|rule| rule.fits_message(message)).collect())
     }
 }
 
 impl<'a> Candidates<'a> {
     pub fn of_test(&self, test: &str) -> Option<&'a Category> {
-        self.0
-            .iter()
-            .copied()
-            .find(|rule| rule.test.as_ref().is_none_or(|words| words.is_match(test)))
+        self.0.iter().copied().find(|rule| rule.fits_test(test))
     }
 }
 
@@ -84,9 +92,10 @@ fn rule(line: &str) -> Result<Category, String> {
             }
         }
     }
-    (rule.message.is_some() || rule.test.is_some())
-        .then_some(rule)
-        .ok_or("it needs `| message: …` or `| test: …`".into())
+    if rule.message.is_none() && rule.test.is_none() {
+        return Err("it needs `| message: …` or `| test: …`".into());
+    }
+    Ok(rule)
 }
 
 fn any_of(words: &str) -> Result<Regex, String> {
@@ -98,7 +107,7 @@ fn any_of(words: &str) -> Result<Regex, String> {
         .collect();
     let pattern = regex::RegexBuilder::new(&each.join("|"))
         .case_insensitive(true)
-        .size_limit(1 << 20)
+        .size_limit(MAX_PATTERN_BYTES)
         .build();
     pattern.ok().filter(|_| !each.is_empty()).ok_or("its words are missing, or too many".into())
 }

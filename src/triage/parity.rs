@@ -1,11 +1,16 @@
 //! ROCm against CUDA, by the formula of AMD's parity report.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Outcome;
+
+/// The same thing on both sides of a comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sides<T> {
+    pub rocm: T,
+    pub cuda: T,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ParityFigures {
@@ -35,36 +40,57 @@ pub enum GapKind {
 impl GapKind {
     pub const ALL: [Self; 3] = [Self::Skipped, Self::Missed, Self::Failed];
 
-    /// Its name, and the class of its mark.
-    pub fn words(self) -> (&'static str, &'static str) {
+    /// `None` for a test on which ROCm lacks nothing.
+    pub fn of(outcomes: Sides<Option<Outcome>>) -> Option<Self> {
+        match outcomes.rocm {
+            Some(Outcome::Failed) => Some(Self::Failed),
+            Some(Outcome::Skipped) if passes(outcomes.cuda) => Some(Self::Skipped),
+            None if passes(outcomes.cuda) => Some(Self::Missed),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Skipped => ("skipped", "skipped"),
-            Self::Missed => ("missed", "not-run"),
-            Self::Failed => ("failed", "failed"),
+            Self::Skipped => "skipped",
+            Self::Missed => "missed",
+            Self::Failed => "failed",
         }
     }
 }
 
 impl ParityFigures {
-    pub fn count(&mut self, rocm: Option<Outcome>, cuda: Option<Outcome>) -> Option<GapKind> {
-        let passes = |side: Option<Outcome>| side.is_some_and(Outcome::ended_in_pass);
-        self.cuda_total += i64::from(cuda.is_some());
-        self.rocm_total += i64::from(rocm.is_some());
-        self.rocm_only += i64::from(passes(rocm) && !passes(cuda));
-        let gap = match rocm {
-            Some(Outcome::Failed) => Some((GapKind::Failed, &mut self.failed)),
-            Some(Outcome::Skipped) if passes(cuda) => Some((GapKind::Skipped, &mut self.skipped)),
-            None if passes(cuda) => Some((GapKind::Missed, &mut self.missed)),
-            _ => None,
-        };
-        let kind = gap.map(|(kind, count)| {
-            *count += 1;
-            kind
-        });
-        let disagree = (self.skipped + self.missed) as f64 / self.cuda_total.max(1) as f64;
-        self.agree_percent = ((1.0 - disagree) * 10_000.0).round() / 100.0;
-        kind
+    /// Counts one more test.
+    pub fn add(&mut self, outcomes: Sides<Option<Outcome>>) {
+        self.cuda_total += i64::from(outcomes.cuda.is_some());
+        self.rocm_total += i64::from(outcomes.rocm.is_some());
+        self.rocm_only += i64::from(passes(outcomes.rocm) && !passes(outcomes.cuda));
+        match GapKind::of(outcomes) {
+            Some(GapKind::Skipped) => self.skipped += 1,
+            Some(GapKind::Missed) => self.missed += 1,
+            Some(GapKind::Failed) => self.failed += 1,
+            None => {}
+        }
+        let share = self.disagreeing() as f64 / self.cuda_total.max(1) as f64;
+        self.agree_percent = ((1.0 - share) * 10_000.0).round() / 100.0;
     }
+
+    /// The tests that count against the percentage.
+    pub fn disagreeing(&self) -> i64 {
+        self.skipped + self.missed
+    }
+
+    pub fn count(&self, kind: GapKind) -> i64 {
+        match kind {
+            GapKind::Skipped => self.skipped,
+            GapKind::Missed => self.missed,
+            GapKind::Failed => self.failed,
+        }
+    }
+}
+
+fn passes(outcome: Option<Outcome>) -> bool {
+    outcome.is_some_and(Outcome::ended_in_pass)
 }
 
 /// Of a test's results in one configuration, the one with the highest rank counts.
@@ -77,6 +103,7 @@ pub fn rank(outcome: Outcome) -> u8 {
     }
 }
 
+/// As AMD's sheet writes it.
 pub fn status(outcome: Option<Outcome>) -> &'static str {
     match outcome {
         None => "MISSED",
@@ -87,66 +114,34 @@ pub fn status(outcome: Option<Outcome>) -> &'static str {
     }
 }
 
-/// AMD's configuration that a variant names, if any, and its other words.
-fn split(variant: &str) -> (Option<&'static str>, BTreeSet<&str>) {
-    let named = |word: &str| {
-        ["default", "distributed", "inductor"].into_iter().find(|name| {
-            word == *name || (*name == "distributed" && word.starts_with("distributed_"))
-        })
-    };
-    (
-        variant.split(' ').find_map(named),
-        variant.split_whitespace().filter(|word| named(word).is_none()).collect(),
-    )
-}
-
-/// For each of CUDA's configurations, the indexes of the ROCm variants and of the CUDA variants
-/// that stand for it: the plainest of CUDA's, and the nearest of ROCm's.
-pub fn pair(rocm: &[&str], cuda: &[&str]) -> BTreeMap<String, [Vec<usize>; 2]> {
-    let nearest = |variants: &[&str], config: Option<&str>, words: &BTreeSet<&str>| {
-        let fitting =
-            variants.iter().map(|variant| split(variant)).enumerate().filter(|(_, (own, _))| {
-                *own == config || (config.or(*own) == Some("default") && variants.len() == 1)
-            });
-        let distances: Vec<_> = fitting
-            .map(|(index, (_, own))| (index, own.symmetric_difference(words).count()))
-            .collect();
-        let least = distances.iter().map(|one| one.1).min();
-        distances
-            .into_iter()
-            .filter(|one| Some(one.1) == least)
-            .map(|one| one.0)
-            .collect::<Vec<_>>()
-    };
-    let mut pairs = BTreeMap::new();
-    for (index, variant) in cuda.iter().enumerate() {
-        let (name, own) = match split(variant) {
-            (Some(config), _) => (config, nearest(cuda, Some(config), &BTreeSet::new())),
-            (None, _) => (if variant.is_empty() { "default" } else { variant }, vec![index]),
-        };
-        let (config, words) = split(cuda[own[0]]);
-        pairs.insert(name.to_owned(), [nearest(rocm, config, &words), own]);
-    }
-    pairs
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Outcome::{Failed, Flaky, Passed, Skipped, Xfailed};
 
     #[test]
-    fn each_configuration_is_compared_with_its_own() {
-        let pairs = pair(
-            &["default preview", "default trunk", "distributed", "distributed_4gpu", "slow"],
-            &[
-                "default trunk",
-                "default trunk mem_leak_check",
-                "distributed trunk",
-                "inductor trunk",
-            ],
-        );
-        assert_eq!(pairs["default"], [vec![1], vec![0]]);
-        assert_eq!(pairs["distributed"], [vec![2, 3], vec![2]]);
-        assert_eq!(pairs["inductor"], [vec![], vec![3]]);
+    fn only_what_passes_on_cuda_and_is_skipped_or_absent_on_rocm_lowers_the_percentage() {
+        let mut figures = ParityFigures::default();
+        for (rocm, cuda) in [
+            (Some(Skipped), Some(Flaky)),
+            (None, Some(Passed)),
+            (Some(Failed), Some(Passed)),
+            (Some(Xfailed), Some(Passed)),
+            (Some(Skipped), Some(Skipped)),
+            (None, Some(Failed)),
+            (Some(Passed), None),
+        ] {
+            figures.add(Sides { rocm, cuda });
+        }
+        let expected = ParityFigures {
+            cuda_total: 6,
+            rocm_total: 5,
+            skipped: 1,
+            missed: 1,
+            failed: 1,
+            rocm_only: 1,
+            agree_percent: 66.67,
+        };
+        assert_eq!(figures, expected);
     }
 }

@@ -6,18 +6,27 @@ use crate::{
     store::{
         Db, Result,
         caches::{Question, memory},
-        events,
         results::lanes,
     },
     triage::categories::{Categories, STARTING_SET},
 };
 
-/// The text, and its revision: zero for the starting set.
-pub async fn text(db: &mut Db, project: &str) -> Result<(String, i32)> {
-    let row = sqlx::query!("SELECT text, revision FROM category_rules WHERE project = $1", project)
-        .fetch_optional(db)
-        .await?;
-    Ok(row.map_or((STARTING_SET.to_owned(), 0), |row| (row.text, row.revision)))
+/// The rules as people wrote them.
+pub struct RuleText {
+    pub text: String,
+    /// Zero for the starting set.
+    pub revision: i32,
+}
+
+pub async fn text(db: &mut Db, project: &str) -> Result<RuleText> {
+    let stored = sqlx::query_as!(
+        RuleText,
+        "SELECT text, revision FROM category_rules WHERE project = $1",
+        project
+    )
+    .fetch_optional(db)
+    .await?;
+    Ok(stored.unwrap_or_else(|| RuleText { text: STARTING_SET.to_owned(), revision: 0 }))
 }
 
 #[derive(Hash)]
@@ -30,42 +39,34 @@ impl Question for Compiled<'_> {
 }
 
 pub async fn load(db: &mut Db, project: &str) -> Result<Arc<Categories>> {
-    let (text, _) = text(db, project).await?;
+    let RuleText { text, .. } = text(db, project).await?;
     let slot = memory::for_good(db, &Compiled { text: &text });
     let compiled = slot.get_or_try_init(|| async { Categories::parse(&text).map(Arc::new) }).await;
     compiled.cloned().map_err(|problem| sqlx::Error::Decode(problem.into()))
 }
 
 /// False if someone else has changed them since `revision`. Must be called in a transaction.
-pub async fn save(
-    db: &mut Db,
-    actor: &str,
-    project: &str,
-    text: &str,
-    revision: i32,
-) -> Result<bool> {
-    let id = lanes::lock_project(db, project).await?;
+pub async fn save(db: &mut Db, project: &str, text: &str, revision: i32) -> Result<bool> {
+    let project_id = lanes::lock_project(db, project).await?;
     let saved = sqlx::query!(
         "INSERT INTO category_rules AS known VALUES ($1, $2, 1)
-        ON CONFLICT (project) DO UPDATE SET text = $2, revision = known.revision + 1 WHERE known.revision = $3",
-        project, text, revision
-    );
-    if saved.execute(&mut *db).await?.rows_affected() == 0 {
-        return Ok(false);
-    }
-    sqlx::query!(
-        "UPDATE lane SET is_judged = false WHERE project_id = $1 AND pull_number IS NULL",
-        id.0
+        ON CONFLICT (project) DO UPDATE SET text = $2, revision = known.revision + 1
+        WHERE known.revision = $3",
+        project,
+        text,
+        revision
     )
     .execute(&mut *db)
     .await?;
-    events::record(
-        db,
-        Some(actor),
-        &[format!("categories {project}")],
-        "changed the rules to",
-        text,
+    if saved.rows_affected() == 0 {
+        return Ok(false);
+    }
+    // Whether a skip needs a ticket depends on its category.
+    sqlx::query!(
+        "UPDATE lane SET is_judged = false WHERE project_id = $1 AND pull_number IS NULL",
+        project_id.0
     )
+    .execute(db)
     .await?;
     Ok(true)
 }

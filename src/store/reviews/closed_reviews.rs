@@ -1,5 +1,7 @@
 //! Closed reviews. The project is `None` for one of all projects.
 
+use std::collections::BTreeMap;
+
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::types::Json;
 
@@ -25,13 +27,11 @@ pub async fn closed<T: DeserializeOwned>(
         "SELECT content FROM review WHERE (project, week) = ($1, $2)",
         project.unwrap_or_default(),
         week.to_string()
-    );
-    content
-        .fetch_optional(db)
-        .await?
-        .map(serde_json::from_value)
-        .transpose()
-        .map_err(|error| sqlx::Error::Decode(error.into()))
+    )
+    .fetch_optional(db)
+    .await?;
+    let review = content.map(serde_json::from_value).transpose();
+    review.map_err(|error| sqlx::Error::Decode(error.into()))
 }
 
 pub async fn close(
@@ -52,24 +52,27 @@ pub async fn close(
 }
 
 /// Each closed week, with the first sentence of its summary.
-pub async fn closed_weeks(db: &mut Db, project: Option<&str>) -> Result<Vec<(String, String)>> {
+pub async fn closed_weeks(db: &mut Db, project: Option<&str>) -> Result<BTreeMap<Week, String>> {
     let rows = sqlx::query!(
         "SELECT week, content->'summary'->>0 AS summary FROM review WHERE project = $1",
         project.unwrap_or_default()
-    );
-    Ok(rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| (row.week, row.summary.unwrap_or_default()))
-        .collect())
+    )
+    .fetch_all(db)
+    .await?;
+    let weeks = rows.into_iter().filter_map(|row| {
+        let week = row.week.parse().ok()?;
+        Some((week, row.summary.unwrap_or_default()))
+    });
+    Ok(weeks.collect())
 }
 
 /// False if the week's summary has been posted. Any other claim waits for this transaction.
 pub async fn claim_post(db: &mut Db, week: Week) -> Result<bool> {
-    Ok(sqlx::query!("INSERT INTO review_post VALUES ($1) ON CONFLICT DO NOTHING", week.to_string())
-        .execute(db)
-        .await?
-        .rows_affected()
-        > 0)
+    let claim = sqlx::query!(
+        "INSERT INTO review_post VALUES ($1) ON CONFLICT DO NOTHING",
+        week.to_string()
+    )
+    .execute(db)
+    .await?;
+    Ok(claim.rows_affected() > 0)
 }

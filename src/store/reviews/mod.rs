@@ -2,6 +2,7 @@
 
 pub mod annotations;
 pub mod category_rules;
+pub mod cause_facts;
 pub mod closed_reviews;
 pub mod decisions;
 pub mod flakier;

@@ -43,8 +43,6 @@ pub fn routes() -> Router<App> {
 
     skips::declare(&mut api);
 
-    reviews::declare(&mut api);
-
     let (router, document) = document::describe(declare);
     router.merge(api.finish(json_of(&document)))
 }

@@ -2,97 +2,112 @@
 
 use std::cmp::Reverse;
 
+use aide::axum::{ApiRouter, routing::get_with};
+use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, Done, as_form},
-    old_paging::{Listed, Seek},
-    routes::Routes,
+    answers::{Answer, Done, Listed},
+    document::summary,
 };
 use crate::{
-    app::reviews::{
-        Review,
-        annotation_table::{self, Amendment},
-        parity::{GapTest, ParityReport},
-    },
-    model::TestName,
-    store::reviews::{annotations, category_rules},
-    web::{
-        error::PageResult,
-        pages::reviews::{
-            categories,
-            parity::{self, ParityRow},
-            review,
-            review_tests::{self, WeekTest},
-            weeks::{self, ReviewWeek},
+    app::{
+        App,
+        filters::ProjectFilter,
+        paging::Seek,
+        reviews::{
+            parity::{
+                annotations::{self, Amendment, AnnotationEdit, Mode},
+                categories::{self, CategoryRules},
+                gaps::{self, GapFilter},
+                overview::{self, ParityRow},
+                project::KnownProject,
+                report::{self, GapTest, ParityChoice, ParityReport},
+            },
+            weekly::{
+                document::Review,
+                meeting::{self, Button, MeetingEntry},
+                review,
+                tests_behind::{self, FigureFilter, WeekTest},
+                weeks::{self, ReviewWeek},
+            },
         },
+    },
+    model::{RunId, Target, TestId, TestName},
+    web::{
+        auth::visitor::Actor,
+        extract::{Body, Path, Query},
     },
 };
 
-pub fn declare(api: &mut Routes) {
-    api.get(
-        "/reviews",
-        "The weeks that have results or a closed review",
-        "project after limit",
-        list,
-    );
-    api.get("/reviews/{week}", "The review of an ISO week, such as 2025-W50", "project", get);
-    api.post(
-        "/reviews/{week}",
-        "Record a decision, finish an action, close the review or add a note",
-        "project",
-        edit,
-    );
-    api.get(
-        "/reviews/{week}/tests",
-        "The tests behind a figure",
-        "project target show=new_failures|still_failing|fixed|newly_skipped|not_run after limit",
-        week_tests,
-    );
-    api.get("/parity", "Each target against CUDA", "project after limit", list_parity);
-    api.get(
-        "/parity/{project}/{target}",
-        "One target against CUDA, by configuration and category",
-        "branch",
-        get_parity,
-    );
-    api.get(
-        "/parity/{project}/{target}/tests",
-        "The tests on which they disagree",
-        "branch config status=skipped|missed|failed category file reason assignee after limit",
-        gaps,
-    );
-    api.get(
-        "/annotations/{project}",
-        "People's reasons, assignees and comments",
-        "after limit",
-        list_annotations,
-    );
-    api.post(
-        "/annotations/{project}",
-        "Set annotations, all or none; the answer is what changes",
-        "dry_run=true",
-        annotate,
-    );
-    api.get("/categories/{project}", "The rules that sort skip reasons", "", get_rules);
-    api.post("/categories/{project}", "Replace them", "", save_rules);
+pub fn routes() -> ApiRouter<App> {
+    ApiRouter::new()
+        .api_route(
+            "/reviews",
+            get_with(list_weeks, summary("The weeks that have results or a closed review")),
+        )
+        .api_route(
+            "/reviews/{week}",
+            get_with(get_review, summary("The review of an ISO week, such as 2025-W50")).post_with(
+                edit_review,
+                summary("Record a decision, finish an action, close the review or add a note"),
+            ),
+        )
+        .api_route(
+            "/reviews/{week}/tests",
+            get_with(week_tests, summary("The tests behind a figure")),
+        )
+        .api_route("/parity", get_with(list_parity, summary("Each target against CUDA")))
+        .api_route(
+            "/parity/{project}/{target}",
+            get_with(get_parity, summary("One target against CUDA, by configuration and category")),
+        )
+        .api_route(
+            "/parity/{project}/{target}/tests",
+            get_with(list_gaps, summary("The tests on which they disagree")),
+        )
+        .api_route(
+            "/annotations/{project}",
+            get_with(list_annotations, summary("People's reasons, assignees and comments"))
+                .post_with(
+                    annotate,
+                    summary("Set annotations, all or none; the answer is what changes"),
+                ),
+        )
+        .api_route(
+            "/categories/{project}",
+            get_with(get_rules, summary("The rules that sort skip reasons"))
+                .post_with(replace_rules, summary("Replace them")),
+        )
 }
 
-async fn list(call: Call) -> PageResult<Listed<ReviewWeek>> {
-    Seek::among(
-        &call,
-        weeks::weeks(&call.app, &mut *call.db().await?, call.params.get("project")).await?,
-        |week| Reverse(week.week.clone()),
-    )
+#[derive(Deserialize, JsonSchema)]
+struct WeekPath {
+    week: String,
 }
 
-async fn get(call: Call) -> PageResult<Review> {
-    review::load(&call.app, call.text("week"), &call.params).await
+async fn list_weeks(
+    State(app): State<App>,
+    Query(filter): Query<ProjectFilter>,
+    seek: Seek<Reverse<String>>,
+) -> Answer<Listed<ReviewWeek>> {
+    let all = weeks::list(&app, filter.project.as_deref()).await?;
+    Ok(Json(seek.among(all, |one| Reverse(one.week.clone())).into()))
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+async fn get_review(
+    State(app): State<App>,
+    Path(path): Path<WeekPath>,
+    Query(filter): Query<ProjectFilter>,
+) -> Answer<Review> {
+    let week = review::week_named(&path.week)?;
+    let review = review::of_week(&app, filter.project.as_deref(), week).await?;
+    Ok(Json(review))
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct MeetingEdit {
     /// An item's; without one, a decision is other business.
@@ -108,7 +123,7 @@ struct MeetingEdit {
     action: Option<MeetingAction>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum MeetingAction {
     Done,
@@ -116,37 +131,98 @@ enum MeetingAction {
     Close,
 }
 
-async fn edit(call: Call, body: MeetingEdit) -> PageResult<Done> {
-    let mut form = as_form(&body, &[("action", "do")])?;
-    review::apply(&call.app, &call.actor, call.text("week"), &call.params, &mut form).await?;
-    Done::unless_refused(&form)
+impl From<MeetingEdit> for MeetingEntry {
+    fn from(edit: MeetingEdit) -> Self {
+        Self {
+            subject: edit.subject.unwrap_or_default(),
+            project: edit.of.unwrap_or_default(),
+            decision: edit.decision.unwrap_or_default(),
+            owner: edit.owner.unwrap_or_default(),
+            due: edit.due.into(),
+            ticket: edit.ticket.unwrap_or_default(),
+            note: edit.note.unwrap_or_default(),
+            button: match edit.action {
+                Some(MeetingAction::Done) => Button::Done,
+                Some(MeetingAction::Reopen) => Button::Reopen,
+                Some(MeetingAction::Close) => Button::Close,
+                None => Button::Save,
+            },
+        }
+    }
 }
 
-async fn week_tests(call: Call) -> PageResult<Listed<WeekTest>> {
-    let (week, seek) = (review::week_of(call.text("week"))?, Seek::of(&call)?);
-    let tests =
-        review_tests::after(&call.app, week, &call.params, seek.after, seek.fetch() as usize)
-            .await?;
-    Ok(seek.page(tests, |test| (test.run, test.row.id)))
+async fn edit_review(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Path(path): Path<WeekPath>,
+    Query(filter): Query<ProjectFilter>,
+    Body(edit): Body<MeetingEdit>,
+) -> Answer<Done> {
+    let week = review::week_named(&path.week)?;
+    meeting::record(&app, &actor, filter.project.as_deref(), week, &edit.into()).await?;
+    Ok(Json(Done::SAVED))
 }
 
-async fn list_parity(call: Call) -> PageResult<Listed<ParityRow>> {
-    let rows = parity::rows(&call.app, &mut call.app.store.db().await?, call.params.get("project"))
-        .await?;
-    Seek::among(&call, rows, |row| (row.project.clone(), row.target.clone()))
+async fn week_tests(
+    State(app): State<App>,
+    Path(path): Path<WeekPath>,
+    Query(figure): Query<FigureFilter>,
+    seek: Seek<(RunId, TestId)>,
+) -> Answer<Listed<WeekTest>> {
+    let week = review::week_named(&path.week)?;
+    let tests = tests_behind::seek(&app, week, &figure, &seek).await?;
+    Ok(Json(tests.into()))
 }
 
-async fn get_parity(call: Call) -> PageResult<ParityReport> {
-    parity::report(&call.app, &mut call.app.store.db().await?, &call.params).await
+async fn list_parity(
+    State(app): State<App>,
+    Query(filter): Query<ProjectFilter>,
+    seek: Seek<(String, Target)>,
+) -> Answer<Listed<ParityRow>> {
+    let rows = overview::rows(&app, filter.project.as_deref()).await?;
+    Ok(Json(seek.among(rows, |row| (row.project.clone(), row.target.clone())).into()))
 }
 
-async fn gaps(call: Call) -> PageResult<Listed<GapTest>> {
-    let report = parity::report(&call.app, &mut call.app.store.db().await?, &call.params).await?;
-    let page = Seek::among(&call, parity::chosen(&report, &call.params)?, |gap| {
-        (gap.id, gap.config.clone())
-    })?;
-    let tests = page.items.iter().map(|&gap| gap.clone()).collect();
-    Ok(page.with(tests))
+#[derive(Deserialize, JsonSchema)]
+struct TargetPath {
+    project: String,
+    target: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct BranchFilter {
+    branch: Option<String>,
+}
+
+impl TargetPath {
+    fn on(self, BranchFilter { branch }: BranchFilter) -> ParityChoice {
+        ParityChoice { project: Some(self.project), target: Some(self.target), branch }
+    }
+}
+
+async fn get_parity(
+    State(app): State<App>,
+    Path(path): Path<TargetPath>,
+    Query(branch): Query<BranchFilter>,
+) -> Answer<ParityReport> {
+    let report = report::of_target(&app, &path.on(branch)).await?;
+    Ok(Json(report))
+}
+
+async fn list_gaps(
+    State(app): State<App>,
+    Path(path): Path<TargetPath>,
+    Query(branch): Query<BranchFilter>,
+    Query(filter): Query<GapFilter>,
+    seek: Seek<(TestId, String)>,
+) -> Answer<Listed<GapTest>> {
+    let tests = gaps::seek(&app, &path.on(branch), &filter, &seek).await?;
+    Ok(Json(tests.into()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ProjectPath {
+    project: String,
 }
 
 /// In a change, a field that is null or left out stays as it is.
@@ -159,58 +235,67 @@ struct Annotated {
     comments: Option<String>,
 }
 
-async fn list_annotations(call: Call) -> PageResult<Listed<Annotated>> {
-    let all =
-        annotations::of_project(&mut *call.db().await?, call.text("project")).await?.into_iter();
-    let all = all.map(|(test, note)| Annotated {
+impl Annotated {
+    fn into_edit(self) -> (TestName, AnnotationEdit) {
+        // Postgres cannot store a NUL.
+        let storable = |text: String| text.replace('\0', "");
+        let edit = AnnotationEdit {
+            reason: self.reason.map(storable),
+            assignee: self.assignee.map(storable),
+            comments: self.comments.map(storable),
+        };
+        (TestName::from_node_id(&storable(self.test)), edit)
+    }
+}
+
+async fn list_annotations(
+    State(app): State<App>,
+    Path(path): Path<ProjectPath>,
+    seek: Seek<String>,
+) -> Answer<Listed<Annotated>> {
+    let all = annotations::of_project(&app, &path.project).await?;
+    let all = all.into_iter().map(|(test, note)| Annotated {
         test: test.to_string(),
         reason: Some(note.reason),
         assignee: Some(note.assignee),
         comments: Some(note.comments),
     });
-    Seek::among(&call, all.collect(), |one| one.test.clone())
+    Ok(Json(seek.among(all.collect(), |one| one.test.clone()).into()))
 }
 
-async fn annotate(call: Call, body: Vec<Annotated>) -> PageResult<Listed<Amendment>> {
-    let clean = |text: String| text.replace('\0', "");
-    let entries = body.into_iter().map(|one| {
-        (
-            TestName::from_node_id(&clean(one.test)),
-            [one.reason, one.assignee, one.comments].map(|cell| cell.map(clean)),
-        )
-    });
-    let mut transaction = call.app.store.begin().await?;
-    let project = call.params.needed_project(&mut transaction).await?;
-    let items =
-        annotation_table::apply(&mut transaction, &call.actor.0, project, entries.collect())
-            .await?;
-    if call.text("dry_run") != "true" {
-        transaction.commit().await?;
-    }
-    Ok(Listed { items, next: None })
+#[derive(Deserialize, JsonSchema)]
+struct DryRun {
+    /// Only tell what would change.
+    #[schemars(extend("enum" = ["true"]))]
+    dry_run: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct CategoryRules {
-    rules: String,
-    /// In a change, the one that is being replaced.
-    revision: i32,
+async fn annotate(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Path(path): Path<ProjectPath>,
+    Query(DryRun { dry_run }): Query<DryRun>,
+    Body(changes): Body<Vec<Annotated>>,
+) -> Answer<Listed<Amendment>> {
+    let project = KnownProject::find(&app, Some(&path.project)).await?;
+    let edits = changes.into_iter().map(Annotated::into_edit).collect();
+    let mode = if dry_run.as_deref() == Some("true") { Mode::Preview } else { Mode::Store };
+    let amendments = annotations::edit(&app, &actor, &project, edits, mode).await?;
+    Ok(Json(Listed::whole(amendments)))
 }
 
-async fn get_rules(call: Call) -> PageResult<CategoryRules> {
-    let (rules, revision) =
-        category_rules::text(&mut *call.db().await?, call.text("project")).await?;
-    Ok(CategoryRules { rules, revision })
+async fn get_rules(State(app): State<App>, Path(path): Path<ProjectPath>) -> Answer<CategoryRules> {
+    let rules = categories::rules(&app, &path.project).await?;
+    Ok(Json(rules))
 }
 
-async fn save_rules(call: Call, body: CategoryRules) -> PageResult<Done> {
-    let (mut form, project) =
-        (as_form(&body, &[])?, call.params.needed_project(&mut *call.db().await?).await?);
-    categories::apply(&call.app, &call.actor, project, &mut form).await?;
-    Done::unless_refused(&form)
-}
-
-pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
-    aide::axum::ApiRouter::new()
+async fn replace_rules(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Path(path): Path<ProjectPath>,
+    Body(change): Body<CategoryRules>,
+) -> Answer<Done> {
+    let project = KnownProject::find(&app, Some(&path.project)).await?;
+    categories::replace(&app, &actor, &project, &change).await?;
+    Ok(Json(Done::SAVED))
 }

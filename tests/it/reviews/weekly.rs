@@ -22,7 +22,7 @@ async fn import(sandbox: &Sandbox, at: &str, options: &str, report: &str) {
 }
 
 /// The titles of one list of a review.
-async fn titles(sandbox: &Sandbox, week: &str, key: &str) -> Vec<String> {
+pub async fn titles(sandbox: &Sandbox, week: &str, key: &str) -> Vec<String> {
     let review = sandbox.json(&format!("review --week {week}")).await;
     let mut groups = review["sections"]
         .as_array()

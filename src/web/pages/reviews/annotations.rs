@@ -2,112 +2,129 @@
 
 use askama::Template;
 use axum::{
-    extract::{Multipart, State},
-    response::{IntoResponse, Response},
+    extract::{Multipart, State, multipart::MultipartError},
+    response::Response,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
-use http::StatusCode;
 
 use crate::{
     app::{
         App,
-        reviews::annotation_table::{self, Amendment},
+        filters::ProjectFilter,
+        input::Problems,
+        reviews::parity::{
+            annotations::{self, Amendment, Mode},
+            project::KnownProject,
+        },
     },
     model::ShowCount,
-    store::reviews::annotations,
     web::{
-        AppState,
         auth::visitor::Actor,
         error::{PageError, PageResult},
+        extract::Query,
         link::Link,
         pages::{
-            files,
+            files, forms,
             frame::{self, Frame},
         },
     },
 };
 
 pub const MAX_BYTES: usize = 16 << 20;
+const CHANGES_SHOWN: usize = 300;
 
 #[derive(Template)]
 #[template(path = "reviews/annotations.html")]
 struct AnnotationsPage<'a> {
     frame: Frame<'a>,
-    params: &'a Link,
+    link: &'a Link,
     project: &'a str,
-    problem: Option<String>,
+    problems: Problems,
     changes: Option<Vec<Amendment>>,
     /// The file of a preview, to be sent again with the confirmation.
     previewed: Option<String>,
 }
 
 impl<'a> AnnotationsPage<'a> {
-    async fn new(app: &'a App, params: &'a Link) -> PageResult<Self> {
-        let project = params.needed_project(&mut app.store.db().await?).await?;
-        Ok(Self {
+    fn new(app: &'a App, link: &'a Link, project: &'a KnownProject) -> Self {
+        Self {
             frame: Frame::new(app, "/parity"),
-            params,
-            project,
-            problem: None,
+            link,
+            project: project.name(),
+            problems: Problems::default(),
             changes: None,
             previewed: None,
+        }
+    }
+}
+
+pub async fn show(
+    State(app): State<App>,
+    Query(filter): Query<ProjectFilter>,
+    link: Link,
+) -> PageResult {
+    let project = KnownProject::find(&app, filter.project.as_deref()).await?;
+    frame::render(&AnnotationsPage::new(&app, &link, &project))
+}
+
+pub async fn export(
+    State(app): State<App>,
+    Query(filter): Query<ProjectFilter>,
+) -> PageResult<Response> {
+    let project = KnownProject::find(&app, filter.project.as_deref()).await?;
+    let all = annotations::of_project(&app, project.name()).await?;
+    let table = annotations::write_table(&all).map_err(anyhow::Error::from)?;
+    Ok(files::download("annotations.tsv", table))
+}
+
+pub async fn import(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Query(filter): Query<ProjectFilter>,
+    link: Link,
+    fields: Multipart,
+) -> PageResult<Response> {
+    let project = KnownProject::find(&app, filter.project.as_deref()).await?;
+    let Upload { table, mode } = Upload::receive(fields).await?;
+    let mut page = AnnotationsPage::new(&app, &link, &project);
+    match annotations::read_table(&table) {
+        Ok(edits) => {
+            let changes = annotations::edit(&app, &actor, &project, edits, mode).await?;
+            page.changes = Some(changes);
+            if mode == Mode::Preview {
+                page.previewed = Some(BASE64_STANDARD.encode(table));
+            }
+        }
+        Err(problem) => page.problems.add("file", problem),
+    }
+    forms::render(&page, &page.problems)
+}
+
+struct Upload {
+    table: Vec<u8>,
+    mode: Mode,
+}
+
+impl Upload {
+    /// The field `file` asks for a preview, which sends the file back in the field `confirmed`.
+    async fn receive(mut fields: Multipart) -> PageResult<Self> {
+        let Some(field) = fields.next_field().await.map_err(unreceivable)? else {
+            return Err(PageError::BadRequest("Choose a file first.".into()));
+        };
+        let is_confirmed = field.name() == Some("confirmed");
+        let sent = field.bytes().await.map_err(unreceivable)?;
+        Ok(if is_confirmed {
+            Self { table: BASE64_STANDARD.decode(&sent).unwrap_or_default(), mode: Mode::Store }
+        } else {
+            Self { table: sent.into(), mode: Mode::Preview }
         })
     }
 }
 
-pub async fn show(State(app): AppState, params: Link) -> PageResult {
-    frame::render(&AnnotationsPage::new(&app, &params).await?)
-}
-
-pub async fn export(State(app): AppState, params: Link) -> PageResult<Response> {
-    let mut db = app.store.db().await?;
-    let project = params.needed_project(&mut db).await?;
-    Ok(files::download(
-        "annotations.tsv",
-        annotation_table::write(&annotations::of_project(&mut db, project).await?)?,
+fn unreceivable(error: MultipartError) -> PageError {
+    PageError::BadRequest(format!(
+        "The file cannot be received ({}); the limit is {} MiB.",
+        error.body_text(),
+        MAX_BYTES >> 20
     ))
-}
-
-/// The field `file` gives a preview; `confirmed` stores it.
-pub async fn import(
-    State(app): AppState,
-    actor: Actor,
-    params: Link,
-    mut fields: Multipart,
-) -> PageResult<Response> {
-    let mut page = AnnotationsPage::new(&app, &params).await?;
-    let unreadable = |error: axum::extract::multipart::MultipartError| {
-        PageError::BadRequest(format!(
-            "The file cannot be received ({}); the limit is {} MiB.",
-            error.body_text(),
-            MAX_BYTES >> 20
-        ))
-    };
-    let field = fields
-        .next_field()
-        .await
-        .map_err(unreadable)?
-        .ok_or_else(|| PageError::BadRequest("Choose a file first.".into()))?;
-    let is_confirmed = field.name() == Some("confirmed");
-    let sent = field.bytes().await.map_err(unreadable)?;
-    let bytes =
-        if is_confirmed { BASE64_STANDARD.decode(&sent).unwrap_or_default() } else { sent.into() };
-    match annotation_table::read(&bytes) {
-        Ok(entries) => {
-            let mut transaction = app.store.begin().await?;
-            page.changes = Some(
-                annotation_table::apply(&mut transaction, &actor.0, page.project, entries).await?,
-            );
-            match is_confirmed {
-                true => transaction.commit().await?,
-                false => page.previewed = Some(BASE64_STANDARD.encode(bytes)),
-            }
-        }
-        Err(problem) => page.problem = Some(problem),
-    }
-    Ok((
-        if page.problem.is_some() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK },
-        frame::render(&page)?,
-    )
-        .into_response())
 }

@@ -1,22 +1,28 @@
 //! `/parity/categories`: a project's rules for sorting skip reasons.
 
 use askama::Template;
-use axum::{
-    extract::State,
-    response::{IntoResponse, Redirect, Response},
-};
+use axum::{extract::State, response::Response};
+use serde::Deserialize;
 
 use crate::{
-    app::App,
-    store::reviews::category_rules,
-    triage::categories::Categories,
+    app::{
+        App,
+        filters::ProjectFilter,
+        input::{Problems, tidy},
+        reviews::parity::{
+            categories::{self, CategoryRules},
+            project::KnownProject,
+        },
+    },
     web::{
-        AppState,
         auth::visitor::Actor,
         error::PageResult,
-        form::{self, Form},
+        extract::{Form, Query},
         link::Link,
-        pages::frame::{self, Frame},
+        pages::{
+            forms::{self, Submission},
+            frame::Frame,
+        },
     },
 };
 
@@ -25,56 +31,50 @@ use crate::{
 struct CategoriesPage<'a> {
     frame: Frame<'a>,
     project: &'a str,
-    form: &'a Form,
+    form: &'a RulesForm,
+    problems: &'a Problems,
 }
 
-pub async fn show(State(app): AppState, params: Link) -> PageResult {
-    let mut db = app.store.db().await?;
-    let project = params.needed_project(&mut db).await?;
-    let (text, revision) = category_rules::text(&mut db, project).await?;
-    frame::render(&CategoriesPage {
-        frame: Frame::new(&app, "/parity"),
-        project,
-        form: &Form::filled([("rules", text), ("revision", revision.to_string())]),
-    })
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RulesForm {
+    rules: String,
+    revision: String,
+}
+
+pub async fn show(
+    State(app): State<App>,
+    Query(filter): Query<ProjectFilter>,
+) -> PageResult<Response> {
+    let project = KnownProject::find(&app, filter.project.as_deref()).await?;
+    let stored = categories::rules(&app, project.name()).await?;
+    let form = RulesForm { rules: tidy(&stored.rules), revision: stored.revision.to_string() };
+    render(&app, &project, &form, &Problems::default())
 }
 
 pub async fn save(
-    State(app): AppState,
-    actor: Actor,
-    params: Link,
-    mut form: Form,
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Query(filter): Query<ProjectFilter>,
+    link: Link,
+    Form(form): Form<RulesForm>,
 ) -> PageResult<Response> {
-    let project = params.needed_project(&mut app.store.db().await?).await?;
-    if apply(&app, &actor, project, &mut form).await? {
-        return Ok(Redirect::to(&params.on("/parity").to_string()).into_response());
+    let project = KnownProject::find(&app, filter.project.as_deref()).await?;
+    let change =
+        CategoryRules { rules: form.rules.clone(), revision: form.revision.parse().unwrap_or(0) };
+    let replaced = categories::replace(&app, &actor, &project, &change).await;
+    match Submission::of(replaced)? {
+        Submission::Stored(()) => Ok(forms::go_to(link.on("/parity"))),
+        Submission::Refused(problems) => render(&app, &project, &form, &problems),
     }
-    Ok(form.respond(frame::render(&CategoriesPage {
-        frame: Frame::new(&app, "/parity"),
-        project,
-        form: &form,
-    })?))
 }
 
-/// False if the form is refused.
-pub async fn apply(app: &App, actor: &Actor, project: &str, form: &mut Form) -> PageResult<bool> {
-    let text = form
-        .read("rules", |text| Categories::parse(text).and(form::any_text(text)))
-        .unwrap_or_default();
-    if form.is_valid() {
-        let mut transaction = app.store.begin().await?;
-        if !category_rules::save(
-            &mut transaction,
-            &actor.0,
-            project,
-            &text,
-            form.text("revision").parse().unwrap_or(0),
-        )
-        .await?
-        {
-            form.refuse("rules", "Someone changed the rules while you had them open. Copy your text, and load the page again.");
-        }
-        transaction.commit().await?;
-    }
-    Ok(form.is_valid())
+fn render(
+    app: &App,
+    project: &KnownProject,
+    form: &RulesForm,
+    problems: &Problems,
+) -> PageResult<Response> {
+    let frame = Frame::new(app, "/parity");
+    forms::render(&CategoriesPage { frame, project: project.name(), form, problems }, problems)
 }

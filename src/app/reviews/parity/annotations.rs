@@ -1,0 +1,145 @@
+//! The reason, assignee and comments that people write beside tests.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use super::annotation_table::{
+    AnnotationEdit, Edits, read as read_table, write as write_table,
+};
+use super::project::KnownProject;
+use crate::{
+    app::{
+        App, Result,
+        input::{Problems, any_text},
+    },
+    model::{Annotation, Annotations, TestId, TestName},
+    store::{
+        Db, events,
+        results::{lanes, tests},
+        reviews::annotations,
+    },
+};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Amendment {
+    pub test: TestName,
+    pub before: Annotation,
+    pub after: Annotation,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Store,
+    /// Only tells what would change.
+    Preview,
+}
+
+pub async fn of_project(app: &App, project: &str) -> Result<Annotations> {
+    let mut db = app.store.db().await?;
+    Ok(annotations::of_project(&mut db, project).await?)
+}
+
+/// Makes all of the edits or none, and returns what they change.
+pub async fn edit(
+    app: &App,
+    actor: &str,
+    project: &KnownProject,
+    edits: Edits,
+    mode: Mode,
+) -> Result<Vec<Amendment>> {
+    let mut db = app.store.begin().await?;
+    let amendments = apply(&mut db, actor, project, edits).await?;
+    if mode == Mode::Store {
+        db.commit().await?;
+    }
+    Ok(amendments)
+}
+
+/// One annotation for the tests that a person has ticked, as it was typed.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TickedTests {
+    #[serde(rename = "id")]
+    ids: Vec<String>,
+    /// An empty field changes nothing.
+    pub reason: String,
+    pub assignee: String,
+    #[serde(rename = "note")]
+    pub comments: String,
+    #[serde(rename = "do")]
+    button: Button,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Button {
+    Clear,
+    #[default]
+    #[serde(other)]
+    Save,
+}
+
+impl TickedTests {
+    pub fn has(&self, test: &TestId) -> bool {
+        self.ids.contains(&test.to_string())
+    }
+
+    fn read(&self, problems: &mut Problems) -> AnnotationEdit {
+        let mut field = |name, typed: &str| match self.button {
+            Button::Clear => Some(String::new()),
+            Button::Save => problems.read(name, typed, any_text),
+        };
+        AnnotationEdit {
+            reason: field("reason", &self.reason),
+            assignee: field("assignee", &self.assignee),
+            comments: field("note", &self.comments),
+        }
+    }
+}
+
+pub async fn edit_ticked(
+    app: &App,
+    actor: &str,
+    project: &KnownProject,
+    ticked: &TickedTests,
+) -> Result<()> {
+    let mut problems = Problems::default();
+    let edit = ticked.read(&mut problems);
+    let ids: Vec<TestId> = ticked.ids.iter().filter_map(|id| id.parse().ok()).collect();
+    let mut db = app.store.begin().await?;
+    let names = tests::names(&mut db, &ids).await?;
+    if names.is_empty() || edit == AnnotationEdit::default() {
+        problems.add("id", "Tick the tests and fill in a field first.");
+    }
+    problems.check()?;
+    let edits = names.into_values().map(|test| (test, edit.clone())).collect();
+    apply(&mut db, actor, project, edits).await?;
+    Ok(db.commit().await?)
+}
+
+async fn apply(
+    db: &mut Db,
+    actor: &str,
+    project: &KnownProject,
+    edits: Edits,
+) -> Result<Vec<Amendment>> {
+    let project = project.name();
+    lanes::lock_project(db, project).await?;
+    let stored = annotations::of_project(db, project).await?;
+    let mut amendments = Vec::new();
+    for (test, edit) in edits {
+        let before = stored.get(&test).cloned().unwrap_or_default();
+        let after = edit.applied_to(before.clone());
+        if before != after {
+            amendments.push(Amendment { test, before, after });
+        }
+    }
+    if amendments.is_empty() {
+        return Ok(amendments);
+    }
+    let amended = amendments.iter().map(|one| (one.test.clone(), one.after.clone())).collect();
+    annotations::replace(db, project, &amended).await?;
+    let detail = serde_json::to_string(&amendments).map_err(anyhow::Error::from)?;
+    events::record_one(db, actor, &format!("annotations {project}"), "changed", &detail).await?;
+    Ok(amendments)
+}

@@ -1,0 +1,50 @@
+//! A project's rules for sorting skip reasons.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::project::KnownProject;
+use crate::{
+    app::{App, Error, Result, input::Problems},
+    store::{events, reviews::category_rules},
+    triage::categories::Categories,
+};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CategoryRules {
+    pub rules: String,
+    /// In a change, the one that is being replaced.
+    pub revision: i32,
+}
+
+pub async fn rules(app: &App, project: &str) -> Result<CategoryRules> {
+    let mut db = app.store.db().await?;
+    let stored = category_rules::text(&mut db, project).await?;
+    Ok(CategoryRules { rules: stored.text, revision: stored.revision })
+}
+
+pub async fn replace(
+    app: &App,
+    actor: &str,
+    project: &KnownProject,
+    change: &CategoryRules,
+) -> Result<()> {
+    let mut problems = Problems::default();
+    let parsed = problems.read("rules", &change.rules, Categories::parse);
+    problems.check()?;
+    let text = parsed.map(|rules| rules.text).unwrap_or_default();
+
+    let mut db = app.store.begin().await?;
+    let is_saved = category_rules::save(&mut db, project.name(), &text, change.revision).await?;
+    if !is_saved {
+        return Err(Error::refused(
+            "rules",
+            "Someone changed the rules while you had them open. \
+             Copy your text, and load the page again.",
+        ));
+    }
+    let subject = format!("categories {}", project.name());
+    events::record_one(&mut db, actor, &subject, "changed the rules to", &text).await?;
+    Ok(db.commit().await?)
+}

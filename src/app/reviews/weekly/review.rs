@@ -1,0 +1,113 @@
+//! One week's review: as it was closed, or else put together from its sections.
+
+use chrono::Utc;
+
+use super::{
+    blind_spots, causes, coverage,
+    document::{Note, Review},
+    failures, figures, follow_up, summary,
+    survey::Survey,
+    tracking,
+};
+use crate::{
+    app::{App, Error, Result, filters},
+    config::Config,
+    model::Week,
+    store::{
+        Db,
+        caches::{Question, memory},
+        events,
+        reviews::{closed_reviews, decisions},
+    },
+};
+
+/// The action of the event that holds a note.
+pub(super) const NOTED: &str = "noted";
+
+/// A week as an address has it. One that is no week names nothing, so it is not found.
+pub fn week_named(text: &str) -> Result<Week> {
+    text.parse().map_err(Error::NotFound)
+}
+
+/// Of one project, or of all.
+pub async fn of_week(app: &App, project: Option<&str>, week: Week) -> Result<Review> {
+    let mut db = app.store.db().await?;
+    filters::check_project(&mut db, project).await?;
+    load(&mut db, &app.config, project, week).await
+}
+
+/// A meeting steps through one review section by section. The settings are no part of the
+/// question, since they stay the same while a process runs.
+#[derive(Hash)]
+struct OpenReview<'a> {
+    project: Option<&'a str>,
+    week: Week,
+}
+
+impl Question for OpenReview<'_> {
+    type Answer = Review;
+}
+
+/// A closed review as it was closed, or an open one as things stand. `db` must be able to write.
+pub async fn load(
+    db: &mut Db,
+    config: &Config,
+    project: Option<&str>,
+    week: Week,
+) -> Result<Review> {
+    let mut review = match closed_reviews::closed(db, project, week).await? {
+        Some(closed) => closed,
+        None => {
+            let slot = memory::until_write(db, &OpenReview { project, week }).await?;
+            slot.get_or_try_init(|| build(db, config, project, week)).await?.clone()
+        }
+    };
+    review.notes = notes(db, review.subject()).await?;
+    Ok(review)
+}
+
+/// Works out this week's costly figures, which are then kept, so that no reader waits for them.
+pub async fn prepare(db: &mut Db, config: &Config) -> Result<()> {
+    let this_week = Week::of(Utc::now(), config.review.time_zone);
+    build(db, config, None, this_week).await.map(drop)
+}
+
+/// Oldest first.
+async fn notes(db: &mut Db, subject: String) -> Result<Vec<Note>> {
+    let events = events::of(db, &[subject]).await?;
+    let noted = events.into_iter().rev().filter(|event| event.action == NOTED);
+    let notes = noted.map(|event| Note {
+        at: event.at,
+        by: event.actor.unwrap_or_default(),
+        text: event.detail,
+    });
+    Ok(notes.collect())
+}
+
+async fn build(db: &mut Db, config: &Config, project: Option<&str>, week: Week) -> Result<Review> {
+    let survey = Survey::take(db, config, project, week).await?;
+    let new_causes = causes::of_new_failures(db, &survey).await?;
+    let targets = figures::per_target(db, &survey, &new_causes).await?;
+    let decided = decisions::of_week(db, project, week).await?;
+    let mut sections = vec![
+        blind_spots::section(db, &survey).await?,
+        follow_up::section(db, &survey, &decided).await?,
+        failures::section(db, &survey, &new_causes).await?,
+        coverage::section(db, &survey).await?,
+        tracking::section(db, &survey).await?,
+    ];
+    follow_up::attach_decisions(&mut sections, &decided, week);
+    Ok(Review {
+        project: project.map(str::to_owned),
+        week: week.to_string(),
+        first_day: week.monday,
+        last_day: week.sunday(),
+        time_zone: config.review.time_zone.to_string(),
+        as_of: Utc::now(),
+        closed_by: None,
+        summary: summary::sentences(&survey, &targets, new_causes.len(), &sections),
+        targets,
+        sections,
+        notes: Vec::new(),
+    })
+}

@@ -1,0 +1,220 @@
+//! What became of one branch's tests on one target in a week, with its variants folded together.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::diff::Change;
+use crate::model::{CauseId, FileId, LaneId, Outcome, TestId};
+
+const EXAMPLES_KEPT: usize = 5;
+/// Stands for the id of the reason where a skip gives none.
+const NO_REASON: i32 = 0;
+
+/// A test's result in one run.
+#[derive(Clone, Copy)]
+pub struct RunResult {
+    pub outcome: Outcome,
+    pub reason_id: Option<i32>,
+}
+
+/// A test in one variant.
+#[derive(Clone, Copy)]
+pub struct LaneTest {
+    pub lane: LaneId,
+    pub file: FileId,
+    pub test: TestId,
+}
+
+pub struct ChangedTest {
+    /// The variant that shows the change.
+    pub place: LaneTest,
+    pub change: Change,
+    /// Why it is skipped at the end of the week.
+    pub reason_id: i32,
+}
+
+/// Skipped before the week, and run at its end.
+struct RegainedTest {
+    place: LaneTest,
+    former_reason_id: i32,
+}
+
+#[derive(Default)]
+pub struct TestChanges {
+    changed: Vec<ChangedTest>,
+    regained: BTreeMap<(FileId, TestId), RegainedTest>,
+}
+
+impl TestChanges {
+    /// Compares a test's results at the two ends of the week. `earlier` gives its last result in
+    /// the runs that back an incomplete one.
+    pub fn compare(
+        &mut self,
+        place: LaneTest,
+        before: Option<RunResult>,
+        after: Option<RunResult>,
+        earlier: impl FnOnce() -> Option<RunResult>,
+    ) {
+        // A shard that was lost a week ago does not make its old failures new.
+        let before = if before.is_none() && after.is_some() { earlier() } else { before };
+        if let (Some(before), Some(after)) = (before, after)
+            && !before.outcome.ran()
+            && after.outcome.ran()
+        {
+            let former_reason_id = before.reason_id.unwrap_or(NO_REASON);
+            self.regained
+                .insert((place.file, place.test), RegainedTest { place, former_reason_id });
+        }
+        let outcome = |result: Option<RunResult>| result.map(|result| result.outcome);
+        if let Some(change) = Change::between(outcome(before), outcome(after)) {
+            let reason_id = after.and_then(|result| result.reason_id).unwrap_or(NO_REASON);
+            self.changed.push(ChangedTest { place, change, reason_id });
+        }
+    }
+
+    /// Leaves one change for each test. One that has long failed in one variant is not new because
+    /// another has joined it; otherwise the first of `Change::ALL` counts.
+    pub fn fold_variants(&mut self) {
+        let test = |one: &ChangedTest| (one.place.file, one.place.test);
+        self.changed.sort_by_key(|one| (test(one), one.change != Change::StillFailing, one.change));
+        self.changed.dedup_by_key(|one| test(one));
+    }
+
+    /// By file and test, once the variants are folded.
+    pub fn of_lane(&self, lane: LaneId, change: Change) -> impl Iterator<Item = &ChangedTest> {
+        self.changed.iter().filter(move |one| one.change == change && one.place.lane == lane)
+    }
+
+    /// `cause_of` gives the cause with which a test fails at the end of the week.
+    pub fn sum(&self, cause_of: impl Fn(LaneTest) -> Option<CauseId>) -> WeekChanges {
+        let mut sum = WeekChanges::default();
+        for &ChangedTest { place, change, reason_id } in &self.changed {
+            *sum.counts.entry(change).or_default() += 1;
+            match change {
+                Change::NewFailures => {
+                    if let Some(cause) = cause_of(place) {
+                        sum.causes.entry(cause).or_default().add(place);
+                    }
+                }
+                Change::NewlySkipped => sum.lost.entry(reason_id).or_default().add(place),
+                Change::NotRun => sum.absent.entry(place.file.0).or_default().add(place),
+                Change::StillFailing | Change::Fixed => {}
+            }
+        }
+        for regained in self.regained.values() {
+            sum.regained.entry(regained.former_reason_id).or_default().add(regained.place);
+        }
+        sum
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct WeekChanges {
+    counts: BTreeMap<Change, i64>,
+    /// The new failures, by their own cause.
+    pub causes: BTreeMap<CauseId, Tally>,
+    /// The newly skipped tests, by the id of the reason.
+    pub lost: BTreeMap<i32, Tally>,
+    /// The tests that run again, by the id of the former reason.
+    pub regained: BTreeMap<i32, Tally>,
+    /// The tests that were not run, by the id of the file.
+    pub absent: BTreeMap<i32, Tally>,
+}
+
+impl WeekChanges {
+    pub fn count(&self, change: Change) -> i64 {
+        self.counts.get(&change).copied().unwrap_or(0)
+    }
+}
+
+/// Tests with something in common.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub tests: i64,
+    pub examples: Vec<Example>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Example {
+    pub lane: LaneId,
+    pub test: TestId,
+}
+
+impl Tally {
+    fn add(&mut self, LaneTest { lane, test, .. }: LaneTest) {
+        self.tests += 1;
+        if self.examples.len() < EXAMPLES_KEPT {
+            self.examples.push(Example { lane, test });
+        }
+    }
+
+    pub fn first_test(&self) -> Option<TestId> {
+        self.examples.first().map(|example| example.test)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PASSED: Option<RunResult> = Some(RunResult { outcome: Outcome::Passed, reason_id: None });
+    const FAILED: Option<RunResult> = Some(RunResult { outcome: Outcome::Failed, reason_id: None });
+
+    fn skipped(reason_id: Option<i32>) -> Option<RunResult> {
+        Some(RunResult { outcome: Outcome::Skipped, reason_id })
+    }
+
+    fn place(lane: i32, test: i32) -> LaneTest {
+        LaneTest { lane: LaneId(lane), file: FileId(3), test: TestId(test) }
+    }
+
+    fn summed(mut changes: TestChanges) -> WeekChanges {
+        changes.fold_variants();
+        changes.sum(|_| Some(CauseId(9)))
+    }
+
+    /// New failures, still failing, fixed, newly skipped and not run.
+    fn counts(sum: &WeekChanges) -> [i64; 5] {
+        Change::ALL.map(|change| sum.count(change))
+    }
+
+    #[test]
+    fn an_earlier_run_speaks_only_for_a_test_that_has_a_result_again() {
+        let mut changes = TestChanges::default();
+        changes.compare(place(1, 1), None, FAILED, || FAILED);
+        changes.compare(place(1, 2), None, None, || PASSED);
+        changes.compare(place(1, 3), PASSED, FAILED, || FAILED);
+        assert_eq!(counts(&summed(changes)), [1, 1, 0, 0, 0]);
+    }
+
+    #[test]
+    fn a_test_counts_once_and_is_not_new_if_another_variant_has_long_failed_it() {
+        let mut changes = TestChanges::default();
+        changes.compare(place(1, 1), PASSED, FAILED, || None);
+        changes.compare(place(1, 2), FAILED, PASSED, || None);
+        changes.compare(place(2, 1), FAILED, FAILED, || None);
+        changes.compare(place(2, 2), PASSED, FAILED, || None);
+        let sum = summed(changes);
+        assert_eq!(counts(&sum), [1, 1, 0, 0, 0]);
+        assert_eq!(sum.causes[&CauseId(9)].examples[0].lane, LaneId(2));
+    }
+
+    #[test]
+    fn coverage_is_tallied_by_reason_and_by_file() {
+        let mut changes = TestChanges::default();
+        changes.compare(place(1, 1), FAILED, skipped(Some(7)), || None);
+        changes.compare(place(1, 2), PASSED, skipped(None), || None);
+        changes.compare(place(1, 3), skipped(Some(8)), PASSED, || None);
+        for test in 10..20 {
+            changes.compare(place(1, test), PASSED, None, || None);
+        }
+        let sum = summed(changes);
+        assert_eq!(counts(&sum), [0, 0, 0, 2, 10]);
+        assert_eq!(sum.lost[&7].first_test(), Some(TestId(1)));
+        assert_eq!(sum.lost[&NO_REASON].first_test(), Some(TestId(2)));
+        assert_eq!(sum.regained[&8].first_test(), Some(TestId(3)));
+        assert_eq!(sum.absent[&3].tests, 10);
+        assert_eq!(sum.absent[&3].examples.len(), EXAMPLES_KEPT);
+    }
+}
