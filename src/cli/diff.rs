@@ -1,25 +1,17 @@
-use std::collections::BTreeMap;
+//! `gfxtriage diff`: what changed in the latest runs on a target.
 
-use anyhow::{Result, bail};
-use serde::Serialize;
+use std::sync::Arc;
+
+use anyhow::Result;
 
 use super::{
     arguments,
-    database::{check_project, with_store},
+    database::{check_project, with_app},
     output::Output,
 };
 use crate::{
+    app::results::latest_changes::{self, Changes, ComparedRuns, LaneChoice},
     config::Config,
-    model::{RunId, Target, TestName},
-    store::{
-        Window,
-        results::{
-            diffs::Diff,
-            lanes::{self, LiveLane},
-            runs, tests,
-        },
-    },
-    triage::diff::Change,
 };
 
 /// The table shows this many tests of a kind; JSON has all.
@@ -41,77 +33,25 @@ pub struct Args {
     variant: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Changes {
-    runs: Vec<Compared>,
-    #[serde(flatten)]
-    tests: BTreeMap<Change, Vec<TestName>>,
-}
-
-#[derive(Serialize)]
-struct Compared {
-    branch: String,
-    variant: String,
-    before: Option<RunId>,
-    after: RunId,
-}
-
-pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
+pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()> {
     let target = arguments::target(config, &args.target)?;
-    let changes = with_store(config, async |store| {
-        check_project(store, &args.project).await?;
-        let mut db = store.snapshot().await?;
-        let (mut compared, mut diffs) = (Vec::new(), Vec::new());
-        for lane in choose(lanes::live(&mut db, Some(&args.project)).await?, &target, &args)? {
-            let (before, _) = runs::neighbours(&mut db, lane.latest_run).await?;
-            if let Some(before) = before {
-                diffs.push(Diff::load(&mut db, before, lane.latest_run).await?);
-            }
-            compared.push(Compared {
-                branch: lane.branch,
-                variant: lane.variant,
-                before,
-                after: lane.latest_run,
-            });
-        }
-        let mut by_change = BTreeMap::new();
-        for change in Change::ALL {
-            let keys: Vec<_> = diffs.iter().flat_map(|diff| diff.tests(change)).copied().collect();
-            let named = tests::named(&mut db, &keys, Window::ALL).await?;
-            by_change.insert(change, named.into_iter().map(|(_, name)| name).collect());
-        }
-        Ok(Changes { runs: compared, tests: by_change })
-    });
-    output.print(&changes.await?, describe)
-}
-
-fn choose(all: Vec<LiveLane>, target: &Target, args: &Args) -> Result<Vec<LiveLane>> {
-    // Default branches come first.
-    let branch = args
-        .branch
-        .clone()
-        .or_else(|| all.iter().find(|lane| lane.target == *target).map(|lane| lane.branch.clone()));
-    let (chosen, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|lane| {
-        lane.target == *target
-            && Some(&lane.branch) == branch.as_ref()
-            && args.variant.as_ref().is_none_or(|v| *v == lane.variant)
-    });
-    if chosen.is_empty() {
-        let known = others.iter().take(12).map(|lane| {
-            format!("{} {} {}", lane.target, lane.branch, lane.variant).trim().to_owned()
-        });
-        bail!(
-            "{} has no such runs on {target}; it has runs of: {}",
-            args.project,
-            known.collect::<Vec<_>>().join(", ")
-        );
-    }
-    Ok(chosen)
+    let choice = LaneChoice {
+        project: &args.project,
+        target: &target,
+        branch: args.branch.as_deref(),
+        variant: args.variant.as_deref(),
+    };
+    let changes = with_app(config, async |app| {
+        check_project(&app.store, &args.project).await?;
+        Ok(latest_changes::of(app, &choice).await?)
+    })
+    .await?;
+    output.print(&changes, describe)
 }
 
 fn describe(changes: &Changes) -> String {
     let mut lines = Vec::new();
-    for Compared { branch, variant, before, after } in &changes.runs {
+    for ComparedRuns { branch, variant, before, after } in &changes.runs {
         let lane = format!("{branch} {variant}");
         lines.push(match before {
             Some(before) => format!("{}: run {after} against run {before}", lane.trim()),

@@ -1,19 +1,24 @@
-use anyhow::{Context, Result};
+//! `gfxtriage runs`: list runs, or take one back.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
 
 use super::{
-    arguments,
-    database::with_store,
+    database::with_app,
     output::{self, Output},
 };
 use crate::{
-    config::Config,
-    ingest::judging,
-    model::RunId,
-    store::{
-        Window, events,
-        results::runs::{self, RunFilter, RunSummary},
+    app::{
+        self, Window,
+        filters::LaneFilter,
+        results::runs::{self, RunSummary},
     },
+    config::{Config, local_user},
+    model::RunId,
 };
+
+const ROWS_IN_A_TABLE: i64 = 50;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -39,55 +44,39 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, config: &Config, output: Output) -> Result<()> {
+pub async fn run(command: Command, config: &Arc<Config>, output: Output) -> Result<()> {
     match command {
         Command::List { project, target, branch, limit } => {
-            let targets = arguments::targets(config, target.as_deref())?;
-            let filter = RunFilter {
-                id: None,
-                after: None,
-                project: project.as_deref(),
-                branch: branch.as_deref(),
-                targets: targets.as_deref(),
-            };
-            let limit = limit.or((!output.json).then_some(50));
-            let window =
-                limit.map_or(Window::ALL, |limit| Window { offset: 0, limit: limit.into() });
-            let found = with_store(config, async |store| {
-                Ok(runs::list(&mut store.db().await?, &filter, window).await?)
-            });
-            output.print(&found.await?, |runs| table(runs))
+            list(&LaneFilter { project, branch, target }, limit, config, output).await
         }
-        Command::Delete { id } => {
-            let deleted = with_store(config, async |store| {
-                let mut transaction = store.begin().await?;
-                let run = runs::get(&mut transaction, RunId(id)).await?;
-                let run = run.with_context(|| {
-                    format!("there is no run {id}; `gfxtriage runs list` shows the ids")
-                })?;
-                runs::delete(&mut transaction, &run).await?;
-                events::record_one(
-                    &mut transaction,
-                    &crate::config::local_user(),
-                    &format!("run {id}"),
-                    "deleted",
-                    &format!("{} {} on {}", run.project, run.line_of_history(), run.target),
-                )
-                .await?;
-                transaction.commit().await?;
-                judging::catch_up(store, config).await?;
-                Ok(run)
-            });
-            output.print(&deleted.await?, |run| {
-                format!(
-                    "Deleted run {id}: {} {} on {}",
-                    run.project,
-                    run.line_of_history(),
-                    run.target
-                )
-            })
-        }
+        Command::Delete { id } => delete(RunId(id), config, output).await,
     }
+}
+
+async fn list(
+    filter: &LaneFilter,
+    limit: Option<u32>,
+    config: &Arc<Config>,
+    output: Output,
+) -> Result<()> {
+    let window = match limit {
+        Some(limit) => Window { offset: 0, limit: limit.into() },
+        None if output.json => Window::ALL,
+        None => Window { offset: 0, limit: ROWS_IN_A_TABLE },
+    };
+    let found = with_app(config, async |app| Ok(runs::list(app, filter, window).await?)).await?;
+    output.print(&found, |runs| table(runs))
+}
+
+async fn delete(id: RunId, config: &Arc<Config>, output: Output) -> Result<()> {
+    let deleted = with_app(config, async |app| match runs::delete(app, &local_user(), id).await {
+        Err(app::Error::NotFound(_)) => {
+            bail!("there is no run {id}; `gfxtriage runs list` shows the ids")
+        }
+        other => Ok(other?),
+    })
+    .await?;
+    output.print(&deleted, |run| format!("Deleted run {id}: {}", run.place()))
 }
 
 fn table(runs: &[RunSummary]) -> String {

@@ -213,6 +213,14 @@ impl Targets {
         (group.unwrap_or(2), place, target.clone())
     }
 
+    /// Each target once, in the order of [`Self::sort_key`].
+    pub fn in_order<'t>(&self, targets: impl IntoIterator<Item = &'t Target>) -> Vec<Target> {
+        let mut targets: Vec<Target> = targets.into_iter().cloned().collect();
+        targets.sort_by_cached_key(|target| self.sort_key(target));
+        targets.dedup();
+        targets
+    }
+
     fn chip(&self, target: &Target) -> Option<&Chip> {
         self.chips.iter().find(|chip| chip.name == target.as_str())
     }

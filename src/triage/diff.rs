@@ -53,3 +53,106 @@ impl Change {
         }
     }
 }
+
+/// How a test differs between any two runs, A and B, neither of which need be the earlier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Difference {
+    FailsInB,
+    FailsInA,
+    FailsInBoth,
+    RanInA,
+    RanInB,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    A,
+    B,
+}
+
+impl Difference {
+    pub const ALL: [Self; 5] =
+        [Self::FailsInB, Self::FailsInA, Self::FailsInBoth, Self::RanInA, Self::RanInB];
+
+    /// `None` on either side means that the run has no result for the test.
+    pub fn between(in_a: Option<Outcome>, in_b: Option<Outcome>) -> Option<Self> {
+        let passes = |outcome: Option<Outcome>| outcome.is_some_and(Outcome::ended_in_pass);
+        match (in_a, in_b) {
+            (Some(Outcome::Failed), Some(Outcome::Failed)) => Some(Self::FailsInBoth),
+            (Some(Outcome::Failed), _) => Some(Self::FailsInA),
+            (_, Some(Outcome::Failed)) => Some(Self::FailsInB),
+            _ if passes(in_a) && !passes(in_b) => Some(Self::RanInA),
+            _ if passes(in_b) && !passes(in_a) => Some(Self::RanInB),
+            _ => None,
+        }
+    }
+
+    /// The run in which the test failed or was skipped, and so has a message or a reason.
+    pub fn side_to_explain(self) -> Side {
+        match self {
+            Self::FailsInA | Self::RanInB => Side::A,
+            Self::FailsInB | Self::FailsInBoth | Self::RanInA => Side::B,
+        }
+    }
+
+    pub fn from_key(key: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|difference| difference.key() == key)
+    }
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::FailsInB => "fails-in-b",
+            Self::FailsInA => "fails-in-a",
+            Self::FailsInBoth => "fails-in-both",
+            Self::RanInA => "ran-in-a",
+            Self::RanInB => "ran-in-b",
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::FailsInB => "fail only in B",
+            Self::FailsInA => "fail only in A",
+            Self::FailsInBoth => "fail in both",
+            Self::RanInA => "pass in A, not run in B",
+            Self::RanInB => "pass in B, not run in A",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Outcome::{Failed, Flaky, Passed, Skipped, Xfailed};
+
+    #[test]
+    fn only_a_pass_fixes_a_failure() {
+        for (before, after, expected) in [
+            (Some(Failed), Some(Flaky), Some(Change::Fixed)),
+            (Some(Failed), Some(Skipped), Some(Change::NewlySkipped)),
+            (Some(Failed), None, Some(Change::NotRun)),
+            (Some(Failed), Some(Failed), Some(Change::StillFailing)),
+            (None, Some(Failed), Some(Change::NewFailures)),
+            (Some(Skipped), Some(Xfailed), None),
+            (None, Some(Passed), None),
+        ] {
+            assert_eq!(Change::between(before, after), expected, "{before:?} to {after:?}");
+        }
+    }
+
+    #[test]
+    fn a_difference_is_explained_by_the_side_that_did_not_pass() {
+        for (in_a, in_b, expected) in [
+            (Some(Passed), Some(Failed), Some((Difference::FailsInB, Side::B))),
+            (Some(Failed), None, Some((Difference::FailsInA, Side::A))),
+            (Some(Failed), Some(Failed), Some((Difference::FailsInBoth, Side::B))),
+            (Some(Flaky), Some(Skipped), Some((Difference::RanInA, Side::B))),
+            (None, Some(Passed), Some((Difference::RanInB, Side::A))),
+            (Some(Passed), Some(Flaky), None),
+            (Some(Skipped), None, None),
+        ] {
+            let found = Difference::between(in_a, in_b).map(|one| (one, one.side_to_explain()));
+            assert_eq!(found, expected, "{in_a:?} against {in_b:?}");
+        }
+    }
+}

@@ -1,3 +1,11 @@
-//! The overview, targets, runs and tests.
+//! Lanes, runs and tests.
 
+pub mod compare;
+pub mod latest_changes;
+pub mod overview;
+pub mod run;
+pub mod runs;
+pub mod search;
+pub mod target;
+pub mod test;
 pub mod test_rows;

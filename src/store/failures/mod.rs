@@ -8,6 +8,7 @@ pub mod inbox;
 pub mod known_issues;
 pub mod open_failures;
 pub mod regrouping;
+pub mod search;
 pub mod sightings;
 pub mod streaks;
 pub mod ticket_states;

@@ -10,6 +10,7 @@ use crate::{
 };
 
 /// The tests of each kind of change, by file.
+#[derive(Default)]
 pub struct Diff(BTreeMap<Change, Vec<TestKey>>);
 
 impl Diff {
@@ -27,7 +28,8 @@ impl Diff {
     }
 
     pub async fn load(db: &mut Db, before: RunId, after: RunId) -> Result<Self> {
-        Ok(Self::of(&Outcomes::load(db, &[before, after], None).await?, before, after))
+        let outcomes = Outcomes::load(db, &[before, after], None).await?;
+        Ok(Self::of(&outcomes, before, after))
     }
 
     pub fn tests(&self, change: Change) -> &[TestKey] {

@@ -16,7 +16,10 @@ pub async fn lock_project(db: &mut Db, name: &str) -> Result<ProjectId> {
         .await?;
     let id = sqlx::query_scalar!(
         r#"WITH known AS (SELECT id FROM project WHERE name = $1),
-           made AS (INSERT INTO project (name) SELECT $1 WHERE NOT EXISTS (SELECT FROM known) RETURNING id)
+           made AS (
+               INSERT INTO project (name) SELECT $1 WHERE NOT EXISTS (SELECT FROM known)
+               RETURNING id
+           )
            SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
         name
     );
@@ -43,10 +46,12 @@ pub(in crate::store) async fn find_or_create(
     let id = sqlx::query_scalar!(
         r#"WITH known AS (
                SELECT id FROM lane
-               WHERE (project_id, coalesce(repository_id, 0), branch, coalesce(pull_number, -1), target, variant, purpose)
+               WHERE (project_id, coalesce(repository_id, 0), branch, coalesce(pull_number, -1),
+                      target, variant, purpose)
                  = ($1, coalesce($2, 0), $3, coalesce($4, -1), $5, $6, $7)
            ), made AS (
-               INSERT INTO lane (project_id, repository_id, branch, pull_number, target, variant, purpose)
+               INSERT INTO lane
+                   (project_id, repository_id, branch, pull_number, target, variant, purpose)
                SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
            )
            SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
@@ -108,15 +113,18 @@ pub async fn live(db: &mut Db, project: Option<&str>) -> Result<Vec<LiveLane>> {
         LiveLane,
         r#"SELECT l.id AS "id!", p.name AS project, l.repository_id AS "repository_id: _",
                   r.name AS "repository?", l.branch AS "branch!", l.target AS "target!",
-                  l.variant AS "variant!", run.id AS latest_run, run.ran_at AS latest_ran_at, run.complete, run.shards, run.reported_shards,
-                  run.infrastructure_failures, run.muted, coalesce(l.dark_after < now(), false) AS "dark!"
+                  l.variant AS "variant!", run.id AS latest_run, run.ran_at AS latest_ran_at,
+                  run.complete, run.shards, run.reported_shards, run.infrastructure_failures,
+                  run.muted, coalesce(l.dark_after < now(), false) AS "dark!"
            FROM live_lane l
            JOIN project p ON p.id = l.project_id
            JOIN run ON run.id = l.latest_run_id
            LEFT JOIN repository r ON r.id = l.repository_id
            WHERE $1::text IS NULL OR p.name = $1
-           ORDER BY p.name, NOT bool_or(l.branch IN ('main', 'master')) OVER (PARTITION BY p.id, r.id), r.name,
-                    l.branch <> coalesce(r.default_branch, 'main'), l.branch DESC, l.target, l.variant"#,
+           ORDER BY p.name,
+                    NOT bool_or(l.branch IN ('main', 'master')) OVER (PARTITION BY p.id, r.id),
+                    r.name, l.branch <> coalesce(r.default_branch, 'main'), l.branch DESC,
+                    l.target, l.variant"#,
         project
     )
     .fetch_all(db)

@@ -7,6 +7,7 @@ use crate::{
     store::{Db, Result},
 };
 
+/// Reads the names of the tests that were stored since the last call.
 async fn catch_up(db: &mut Db) -> Result<()> {
     let caches = db.caches();
     let projects = sqlx::query!("SELECT id, last_test_id FROM project").fetch_all(&mut *db).await?;
@@ -19,10 +20,13 @@ async fn catch_up(db: &mut Db) -> Result<()> {
         let mut all = caches.test_names.write().await;
         let names = all.entry(id).or_default();
         let mut rows = sqlx::query!(
-            r#"SELECT test.id, path || '::' || name AS "text!" FROM test JOIN test_file file ON file.id = file_id
-            WHERE project_id = $1 AND test.id > $2 ORDER BY test.id"#,
-            project.id, names.last_id
-        ).fetch(&mut *db);
+            r#"SELECT test.id, path || '::' || name AS "text!"
+               FROM test JOIN test_file file ON file.id = file_id
+               WHERE project_id = $1 AND test.id > $2 ORDER BY test.id"#,
+            project.id,
+            names.last_id
+        )
+        .fetch(&mut *db);
         while let Some(row) = rows.try_next().await? {
             names.push(row.id, &row.text);
         }

@@ -46,15 +46,16 @@ pub struct Outcomes {
 impl Outcomes {
     pub async fn load(db: &mut Db, runs: &[RunId], tests: Option<&[TestKey]>) -> Result<Self> {
         let runs = run_index::load(db, runs.iter().copied()).await?;
-        let parts: Vec<&Part> = match tests.map(|tests| distinct(tests.iter().map(|key| key.file)))
-        {
-            Some(files) => runs
-                .values()
-                .flat_map(|run| files.iter().flat_map(|&file| run.of_file(file)))
-                .collect(),
-            None => runs.values().flat_map(|run| &run.0).collect(),
+        let wanted = match tests {
+            Some(tests) => {
+                let files = distinct(tests.iter().map(|key| key.file));
+                sets_of(
+                    runs.values().flat_map(|run| files.iter().flat_map(|&file| run.of_file(file))),
+                )
+            }
+            None => sets_of(runs.values().flat_map(|run| &run.parts)),
         };
-        Self::with_sets(db, parts.iter().map(|part| (part.file, part.set)).collect(), runs).await
+        Self::with_sets(db, wanted, runs).await
     }
 
     /// Each test only in the run beside it.
@@ -62,7 +63,7 @@ impl Outcomes {
         let runs = run_index::load(db, wanted.iter().map(|(run, _)| *run)).await?;
         let parts =
             wanted.iter().filter_map(|(run, key)| Some(runs.get(run)?.of_file(key.file))).flatten();
-        Self::with_sets(db, parts.map(|part| (part.file, part.set)).collect(), runs).await
+        Self::with_sets(db, sets_of(parts), runs).await
     }
 
     async fn with_sets(
@@ -73,13 +74,11 @@ impl Outcomes {
         let file_tests = sqlx::query_scalar!(
             "SELECT id FROM test WHERE file_id = ANY ($1) AND name_hash = 0",
             &distinct(wanted.iter().map(|(file, _)| file.0))
-        );
-        let file_tests = file_tests.fetch_all(&mut *db).await?.into_iter().map(TestId).collect();
-        Ok(Self {
-            runs,
-            sets: sets::load(db, wanted.into_iter().map(|(_, set)| set)).await?,
-            file_tests,
-        })
+        )
+        .fetch_all(&mut *db)
+        .await?;
+        let sets = sets::load(db, wanted.into_iter().map(|(_, set)| set)).await?;
+        Ok(Self { runs, sets, file_tests: file_tests.into_iter().map(TestId).collect() })
     }
 
     fn parts(&self, run: RunId, file: FileId) -> &[Part] {
@@ -95,6 +94,7 @@ impl Outcomes {
         self.among(self.parts(run, key.file), key.test)
     }
 
+    /// What the reports of one file come to, with retries taken into account.
     fn among(&self, parts: &[Part], test: TestId) -> Option<Settled> {
         if let [only] = parts {
             return self.in_part(only, test);
@@ -114,21 +114,18 @@ impl Outcomes {
     }
 
     fn in_part(&self, part: &Part, test: TestId) -> Option<Settled> {
-        if let Ok(index) = part.failures.binary_search_by_key(&test, |failure| failure.0) {
-            return Some(Settled {
-                outcome: part.failures[index].1,
-                report_id: part.report_id,
-                reason_id: None,
-            });
+        let settled =
+            |outcome, reason_id| Settled { outcome, report_id: part.report_id, reason_id };
+        if let Some(failure) = part.failure_of(test) {
+            return Some(settled(failure.outcome, None));
         }
         let set = self.sets.get(&part.set)?;
+        if let Some((outcome, reason_id)) = set.outcome(test) {
+            return Some(settled(outcome, reason_id));
+        }
         // No report says that a file was imported; that its tests ran does.
-        let imported = || {
-            (self.file_tests.contains(&test) && !set.ran.is_empty())
-                .then_some((Outcome::Passed, None))
-        };
-        let (outcome, reason_id) = set.outcome(test).or_else(imported)?;
-        Some(Settled { outcome, report_id: part.report_id, reason_id })
+        let was_imported = self.file_tests.contains(&test) && !set.ran.is_empty();
+        was_imported.then(|| settled(Outcome::Passed, None))
     }
 
     fn named<'a>(&self, parts: impl IntoIterator<Item = &'a Part>) -> Vec<TestId> {
@@ -150,46 +147,44 @@ impl Outcomes {
     pub fn with_outcome(&self, run: RunId, outcome: Outcome) -> Vec<TestKey> {
         let mut keys = Vec::new();
         for parts in self.files(run) {
-            let key = |test| TestKey { file: parts[0].file, test };
-            match (parts, self.sets.get(&parts[0].set), outcome) {
-                ([only], _, Outcome::Failed | Outcome::Flaky) => keys.extend(
-                    only.failures.iter().filter(|one| one.1 == outcome).map(|one| key(one.0)),
-                ),
-                ([only], Some(set), Outcome::Passed) => keys.extend(
-                    set.ran
-                        .iter()
-                        .filter(|&&id| {
-                            only.failures.binary_search_by_key(&id, |one| one.0.0).is_err()
-                        })
-                        .map(|&id| key(TestId(id))),
-                ),
-                ([_], Some(set), _) => keys.extend(
-                    if outcome == Outcome::Skipped { &set.skipped } else { &set.xfailed }
-                        .iter()
-                        .map(|&id| key(TestId(id))),
-                ),
-                _ => keys.extend(
-                    self.named(parts)
-                        .into_iter()
-                        .filter(|&test| {
-                            self.among(parts, test).is_some_and(|found| found.outcome == outcome)
-                        })
-                        .map(key),
-                ),
-            }
+            let tests = match parts {
+                [only] => self.with_outcome_in(only, outcome),
+                _ => {
+                    let mut tests = self.named(parts);
+                    tests.retain(|&test| {
+                        self.among(parts, test).is_some_and(|found| found.outcome == outcome)
+                    });
+                    tests
+                }
+            };
+            keys.extend(tests.into_iter().map(|test| TestKey { file: parts[0].file, test }));
         }
         keys
+    }
+
+    /// A file that is in one report only needs no settling, so its lists are read as they are.
+    fn with_outcome_in(&self, part: &Part, outcome: Outcome) -> Vec<TestId> {
+        match (outcome, self.sets.get(&part.set)) {
+            (Outcome::Failed | Outcome::Flaky, _) => {
+                let failures = part.failures.iter().filter(|failure| failure.outcome == outcome);
+                failures.map(|failure| failure.test).collect()
+            }
+            (_, None) => Vec::new(),
+            (Outcome::Passed, Some(set)) => {
+                let mut ran = test_ids(&set.ran);
+                ran.retain(|&test| part.failure_of(test).is_none());
+                ran
+            }
+            (Outcome::Skipped, Some(set)) => test_ids(&set.skipped),
+            (Outcome::Xfailed, Some(set)) => test_ids(&set.xfailed),
+        }
     }
 
     /// The tests that failed in any report of the run, whatever came of it.
     pub fn tests_with_failures(&self, run: RunId) -> impl Iterator<Item = TestKey> {
         self.files(run).flat_map(|parts| {
-            distinct(
-                parts
-                    .iter()
-                    .flat_map(|part| &part.failures)
-                    .map(|failure| TestKey { file: parts[0].file, test: failure.0 }),
-            )
+            let failures = parts.iter().flat_map(|part| &part.failures);
+            distinct(failures.map(|failure| TestKey { file: parts[0].file, test: failure.test }))
         })
     }
 
@@ -202,7 +197,8 @@ impl Outcomes {
     ) -> impl Iterator<Item = (TestKey, [Option<Settled>; 2])> {
         let files = distinct(self.files(a).chain(self.files(b)).map(|parts| parts[0].file));
         files.into_iter().flat_map(move |file| {
-            let (before, after) = (self.parts(a, file), self.parts(b, file));
+            let before = self.parts(a, file);
+            let after = self.parts(b, file);
             let results: Vec<_> = match (before, after) {
                 ([only], []) => {
                     self.all_in(only).map(|(test, one)| (test, [Some(one), None])).collect()
@@ -218,6 +214,7 @@ impl Outcomes {
         })
     }
 
+    /// The tests of one file whose outcomes can differ between two runs.
     fn candidates(&self, before: &[Part], after: &[Part]) -> Vec<TestId> {
         let failed = before.iter().chain(after).flat_map(|part| &part.failures);
         match (before, after) {
@@ -225,7 +222,7 @@ impl Outcomes {
                 if let Some((one, other)) =
                     self.sets.get(&one.set).zip(self.sets.get(&other.set)) =>
             {
-                distinct(failed.map(|failure| failure.0).chain(one.differences(other)))
+                distinct(failed.map(|failure| failure.test).chain(one.differences(other)))
             }
             _ => self.named(before.iter().chain(after)),
         }
@@ -236,8 +233,8 @@ impl Outcomes {
         let mut failures = part.failures.iter().peekable();
         let results = self.sets.get(&part.set).into_iter().flat_map(|set| set.results());
         results.map(move |(test, outcome, reason_id)| {
-            let outcome =
-                failures.next_if(|failure| failure.0 == test).map_or(outcome, |own| own.1);
+            let failure = failures.next_if(|failure| failure.test == test);
+            let outcome = failure.map_or(outcome, |failure| failure.outcome);
             (test, Settled { outcome, report_id: part.report_id, reason_id })
         })
     }
@@ -245,7 +242,7 @@ impl Outcomes {
     /// Those of the tests that ran in any of the runs.
     pub fn ever_run(&self, tests: &[TestKey]) -> Vec<TestKey> {
         let mut sets: HashMap<FileId, HashSet<SetId>> = HashMap::default();
-        for part in self.runs.values().flat_map(|run| &run.0) {
+        for part in self.runs.values().flat_map(|run| &run.parts) {
             sets.entry(part.file).or_default().insert(part.set);
         }
         let ran_in = |set: &SetId, test: TestId| {
@@ -268,6 +265,14 @@ impl Outcomes {
     pub fn is_shared(&self, run: RunId, file: FileId) -> bool {
         self.parts(run, file).len() > 1
     }
+}
+
+fn sets_of<'a>(parts: impl Iterator<Item = &'a Part>) -> HashSet<(FileId, SetId)> {
+    parts.map(|part| (part.file, part.set)).collect()
+}
+
+fn test_ids(ids: &[i32]) -> Vec<TestId> {
+    ids.iter().copied().map(TestId).collect()
 }
 
 fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -12,7 +12,8 @@ pub async fn failed_counts(db: &mut Db, days: i32) -> Result<HashMap<LaneId, Vec
     let rows = sqlx::query!(
         "SELECT run.lane_id, run.ran_at, run.failed
          FROM live_lane lane JOIN run ON run.lane_id = lane.id
-         WHERE run.complete AND run.ran_at > lane.latest_ran_at - make_interval(days => $1) ORDER BY run.ran_at",
+         WHERE run.complete AND run.ran_at > lane.latest_ran_at - make_interval(days => $1)
+         ORDER BY run.ran_at",
         days
     );
     let mut by_lane: HashMap<LaneId, Vec<_>> = HashMap::default();

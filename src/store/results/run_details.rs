@@ -22,7 +22,8 @@ pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
     let row = sqlx::query!(
         r#"SELECT home.name || ' ' || w.workflow_name AS workflow, w.url AS workflow_url, c.subject,
                   r.web_url || '/commit/' || run.commit_sha AS commit_url,
-                  CASE WHEN lane.pull_number IS NULL THEN c.repository ELSE r.name END AS pull_repository,
+                  CASE WHEN lane.pull_number IS NULL THEN c.repository ELSE r.name END
+                      AS pull_repository,
                   nullif(coalesce(lane.pull_number, c.number), 0) AS pull_number,
                   coalesce(pull.title, c.title) AS pull_title,
                   coalesce(r.web_url || '/pull/' || lane.pull_number, c.url) AS pull_url
@@ -30,8 +31,10 @@ pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
            LEFT JOIN repository r ON r.id = lane.repository_id
            LEFT JOIN pipeline w ON w.id = run.pipeline_id
            LEFT JOIN repository home ON home.id = w.repository_id
-           LEFT JOIN commit_pull c ON (c.repository_id, c.sha) = (lane.repository_id, run.commit_sha)
-           LEFT JOIN pull ON (pull.repository_id, pull.number) = (lane.repository_id, lane.pull_number)
+           LEFT JOIN commit_pull c
+               ON (c.repository_id, c.sha) = (lane.repository_id, run.commit_sha)
+           LEFT JOIN pull
+               ON (pull.repository_id, pull.number) = (lane.repository_id, lane.pull_number)
            WHERE run.id = $1"#,
         run.0
     );
@@ -70,6 +73,11 @@ pub struct RunJob {
 }
 
 impl RunJob {
+    /// The infrastructure failed it, and it has not been run again.
+    pub fn is_standing_infrastructure_failure(&self) -> bool {
+        self.infrastructure && !self.is_superseded
+    }
+
     pub fn minutes(&self) -> Option<i64> {
         Some((self.completed_at? - self.started_at?).num_minutes())
     }
@@ -78,9 +86,12 @@ impl RunJob {
 pub async fn jobs(db: &mut Db, runs: &[RunId]) -> Result<Vec<RunJob>> {
     sqlx::query_as!(
         RunJob,
-        r#"SELECT run_job.run_id AS "run!", job.name, job.attempt, job.conclusion, job.infrastructure, job.failed_step, job.runner,
-                  job.attempt < max(job.attempt) OVER (PARTITION BY run_job.run_id, job.name) AS "is_superseded!",
-                  job.url, job.started_at, job.completed_at, sum(report.tests) AS tests, sum(report.failed) AS failed
+        r#"SELECT run_job.run_id AS "run!", job.name, job.attempt, job.conclusion,
+                  job.infrastructure, job.failed_step, job.runner,
+                  job.attempt < max(job.attempt) OVER (PARTITION BY run_job.run_id, job.name)
+                      AS "is_superseded!",
+                  job.url, job.started_at, job.completed_at,
+                  sum(report.tests) AS tests, sum(report.failed) AS failed
            FROM run_job JOIN job ON job.id = run_job.job_id
            LEFT JOIN report ON report.run_id = run_job.run_id AND report.job_id = job.id
            WHERE run_job.run_id = ANY ($1) GROUP BY run_job.run_id, job.id
@@ -106,7 +117,8 @@ pub async fn other_checks(db: &mut Db, run: RunId) -> Result<Vec<Check>> {
         Check,
         "SELECT DISTINCT ON (job.name) job.name, job.conclusion, job.failed_step AS summary, job.url
          FROM run JOIN lane ON lane.id = run.lane_id
-         JOIN pipeline w ON w.is_checks AND (w.repository_id, w.head_sha) = (lane.repository_id, run.commit_sha)
+         JOIN pipeline w ON w.is_checks
+             AND (w.repository_id, w.head_sha) = (lane.repository_id, run.commit_sha)
          JOIN job ON job.pipeline_id = w.id AND job.state = 'other'
          WHERE run.id = $1 ORDER BY job.name, job.started_at DESC LIMIT 100",
         run.0
@@ -133,8 +145,10 @@ pub struct RunReport {
 pub async fn reports(db: &mut Db, run: RunId, window: Window) -> Result<Vec<RunReport>> {
     sqlx::query_as!(
         RunReport,
-        r#"SELECT name, format, truncated, tests, failed, coalesce(unnamed[2], 0) AS "not_shown!", count(*) OVER () AS "of_reports!" FROM report
-           WHERE run_id = $1 ORDER BY truncated DESC, failed DESC, name OFFSET $2 LIMIT $3"#,
+        r#"SELECT name, format, truncated, tests, failed, coalesce(unnamed[2], 0) AS "not_shown!",
+                  count(*) OVER () AS "of_reports!"
+           FROM report WHERE run_id = $1
+           ORDER BY truncated DESC, failed DESC, name OFFSET $2 LIMIT $3"#,
         run.0,
         window.offset,
         window.limit,
@@ -143,6 +157,7 @@ pub async fn reports(db: &mut Db, run: RunId, window: Window) -> Result<Vec<RunR
     .await
 }
 
+/// The error of each of these tests that failed in the run.
 pub async fn messages(db: &mut Db, run: RunId, tests: &[i32]) -> Result<HashMap<TestId, String>> {
     let rows = sqlx::query!(
         "SELECT f.test_id, message.text FROM failure f JOIN message ON message.id = f.message_id

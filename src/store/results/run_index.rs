@@ -10,31 +10,49 @@ use crate::{
     triage::retries::Attempt,
 };
 
+const RUNS_PER_QUERY: usize = 200;
+
 /// One file's results in one report.
 pub struct Part {
     pub file: FileId,
     pub report_id: i64,
     pub attempt: Attempt,
     pub set: SetId,
-    /// Sorted; each is failed or flaky.
-    pub failures: Box<[(TestId, Outcome)]>,
+    /// In the order of their tests' ids.
+    pub failures: Box<[Failure]>,
 }
 
-/// By file, and then by the keys of the reports.
-pub struct RunIndex(pub Vec<Part>);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Failure {
+    pub test: TestId,
+    /// Failed or flaky.
+    pub outcome: Outcome,
+}
+
+impl Part {
+    pub fn failure_of(&self, test: TestId) -> Option<&Failure> {
+        let index = self.failures.binary_search_by_key(&test, |failure| failure.test).ok()?;
+        Some(&self.failures[index])
+    }
+}
+
+pub struct RunIndex {
+    /// By file, and then by the keys of the reports.
+    pub parts: Vec<Part>,
+}
 
 impl RunIndex {
     pub fn of_file(&self, file: FileId) -> &[Part] {
-        let rest = &self.0[self.0.partition_point(|part| part.file < file)..];
+        let rest = &self.parts[self.parts.partition_point(|part| part.file < file)..];
         &rest[..rest.iter().take_while(|part| part.file == file).count()]
     }
 
     pub fn files(&self) -> impl Iterator<Item = &[Part]> {
-        self.0.chunk_by(|a, b| a.file == b.file)
+        self.parts.chunk_by(|a, b| a.file == b.file)
     }
 
     fn bytes(&self) -> usize {
-        self.0.iter().map(|part| size_of::<Part>() + size_of_val(&*part.failures)).sum()
+        self.parts.iter().map(|part| size_of::<Part>() + size_of_val(&*part.failures)).sum()
     }
 }
 
@@ -52,79 +70,131 @@ pub async fn load(
     db: &mut Db,
     runs: impl IntoIterator<Item = RunId>,
 ) -> Result<HashMap<RunId, Arc<RunIndex>>> {
-    let ids: Vec<i64> = HashSet::from_iter(runs.into_iter().map(|run| run.0)).into_iter().collect();
+    let ids: HashSet<i64> = runs.into_iter().map(|run| run.0).collect();
+    let revisions = sqlx::query_as!(
+        RunRevision,
+        "SELECT id AS run, revision FROM run WHERE id = ANY ($1)",
+        &Vec::from_iter(ids)
+    )
+    .fetch_all(&mut *db)
+    .await?;
+
     let caches = db.caches();
     let mut found = HashMap::default();
     let mut missing = Vec::new();
-    for run in sqlx::query!("SELECT id, revision FROM run WHERE id = ANY ($1)", &ids)
-        .fetch_all(&mut *db)
-        .await?
-    {
-        match caches.rows.get(&RunRevision { run: run.id, revision: run.revision }) {
-            Some(index) => drop(found.insert(run.id.into(), index)),
-            None => missing.push(run.id),
+    for question in revisions {
+        if let Some(index) = caches.rows.get(&question) {
+            found.insert(RunId(question.run), index);
+        } else {
+            missing.push(question.run);
         }
     }
-    for batch in missing.chunks(200) {
-        let rows = sqlx::query!(
-            r#"SELECT id, revision, is_committed(run.xmin) AS "is_committed!", r.*, p.*, f.* FROM run,
-            LATERAL (SELECT array_agg(id ORDER BY key) AS reports, array_agg(retry_group ORDER BY key) AS groups,
-                array_agg(position ORDER BY key) AS positions FROM report WHERE run_id = run.id) r,
-            LATERAL (SELECT array_agg(file_id) AS files, array_agg(report_id) AS part_reports, array_agg(set_id) AS sets
-                FROM report_file WHERE run_id = run.id) p,
-            LATERAL (SELECT array_agg(file_id) AS failed_files, array_agg(report_id) AS failed_reports,
-                array_agg(CASE outcome WHEN 'flaky' THEN -test_id ELSE test_id END) AS failed_tests FROM failure WHERE run_id = run.id) f
-            WHERE id = ANY ($1)"#,
-            batch
-        );
-        for row in rows.fetch_all(&mut *db).await? {
-            let mut failures: HashMap<(i32, i64), Vec<(TestId, Outcome)>> = HashMap::default();
-            for (file, report, test) in
-                zipped(row.failed_files, row.failed_reports, row.failed_tests)
-            {
-                failures.entry((file, report)).or_default().push((
-                    TestId(test.abs()),
-                    if test < 0 { Outcome::Flaky } else { Outcome::Failed },
-                ));
-            }
-            let reports: HashMap<i64, _> = zipped(row.reports, row.groups, row.positions)
-                .enumerate()
-                .map(|(place, (id, group, position))| (id, (place, Attempt { group, position })))
-                .collect();
-            let parts = zipped(row.files, row.part_reports, row.sets).filter_map(
-                |(file, report_id, set)| {
-                    let mut own = failures.remove(&(file, report_id)).unwrap_or_default();
-                    own.sort_unstable();
-                    Some(Part {
-                        file: file.into(),
-                        report_id,
-                        attempt: reports.get(&report_id)?.1,
-                        set: set.into(),
-                        failures: own.into(),
-                    })
-                },
-            );
-            let mut index = RunIndex(parts.collect());
-            index.0.sort_unstable_by_key(|part| (part.file, reports[&part.report_id].0));
-            let index = Arc::new(index);
-            if row.is_committed {
-                let question = RunRevision { run: row.id, revision: row.revision };
+    for batch in missing.chunks(RUNS_PER_QUERY) {
+        let rows = read(db, batch).await?;
+        for row in rows {
+            let question = RunRevision { run: row.id, revision: row.revision };
+            let is_committed = row.is_committed;
+            let index = Arc::new(row.into_index());
+            if is_committed {
                 caches.rows.insert(&question, Arc::clone(&index), index.bytes());
             }
-            found.insert(row.id.into(), index);
+            found.insert(RunId(question.run), index);
         }
     }
     Ok(found)
 }
 
-fn zipped<A, B, C>(
+/// A run's rows of three tables, each as three arrays that go side by side.
+struct StoredRun {
+    id: i64,
+    revision: i32,
+    is_committed: bool,
+
+    reports: Option<Vec<i64>>,
+    groups: Option<Vec<i64>>,
+    positions: Option<Vec<i64>>,
+
+    files: Option<Vec<i32>>,
+    part_reports: Option<Vec<i64>>,
+    sets: Option<Vec<i64>>,
+
+    failed_files: Option<Vec<i32>>,
+    failed_reports: Option<Vec<i64>>,
+    /// The id of a flaky test is negated.
+    failed_tests: Option<Vec<i32>>,
+}
+
+async fn read(db: &mut Db, runs: &[i64]) -> Result<Vec<StoredRun>> {
+    sqlx::query_as!(
+        StoredRun,
+        r#"SELECT id, revision, is_committed(run.xmin) AS "is_committed!", r.*, p.*, f.*
+           FROM run, LATERAL (
+               SELECT array_agg(id ORDER BY key) AS reports,
+                      array_agg(retry_group ORDER BY key) AS groups,
+                      array_agg(position ORDER BY key) AS positions
+               FROM report WHERE run_id = run.id
+           ) r, LATERAL (
+               SELECT array_agg(file_id) AS files, array_agg(report_id) AS part_reports,
+                      array_agg(set_id) AS sets
+               FROM report_file WHERE run_id = run.id
+           ) p, LATERAL (
+               SELECT array_agg(file_id) AS failed_files, array_agg(report_id) AS failed_reports,
+                      array_agg(CASE outcome WHEN 'flaky' THEN -test_id ELSE test_id END)
+                          AS failed_tests
+               FROM failure WHERE run_id = run.id
+           ) f
+           WHERE id = ANY ($1)"#,
+        runs
+    )
+    .fetch_all(db)
+    .await
+}
+
+struct Report {
+    /// In the order of the reports' keys.
+    rank: usize,
+    attempt: Attempt,
+}
+
+impl StoredRun {
+    fn into_index(self) -> RunIndex {
+        let mut failures: HashMap<(i32, i64), Vec<Failure>> = HashMap::default();
+        for (file, report, test) in zip(self.failed_files, self.failed_reports, self.failed_tests) {
+            let outcome = if test < 0 { Outcome::Flaky } else { Outcome::Failed };
+            let failure = Failure { test: TestId(test.abs()), outcome };
+            failures.entry((file, report)).or_default().push(failure);
+        }
+
+        let mut reports: HashMap<i64, Report> = HashMap::default();
+        for (id, group, position) in zip(self.reports, self.groups, self.positions) {
+            let attempt = Attempt { group, position };
+            reports.insert(id, Report { rank: reports.len(), attempt });
+        }
+
+        let mut parts = Vec::with_capacity(self.files.as_ref().map_or(0, Vec::len));
+        for (file, report_id, set) in zip(self.files, self.part_reports, self.sets) {
+            let Some(report) = reports.get(&report_id) else { continue };
+            let mut own_failures = failures.remove(&(file, report_id)).unwrap_or_default();
+            own_failures.sort_unstable();
+            parts.push(Part {
+                file: file.into(),
+                report_id,
+                attempt: report.attempt,
+                set: set.into(),
+                failures: own_failures.into(),
+            });
+        }
+        parts.sort_unstable_by_key(|part| (part.file, reports[&part.report_id].rank));
+        RunIndex { parts }
+    }
+}
+
+/// An aggregate of no rows is null.
+fn zip<A, B, C>(
     a: Option<Vec<A>>,
     b: Option<Vec<B>>,
     c: Option<Vec<C>>,
 ) -> impl Iterator<Item = (A, B, C)> {
-    a.into_iter()
-        .flatten()
-        .zip(b.into_iter().flatten())
-        .zip(c.into_iter().flatten())
-        .map(|((a, b), c)| (a, b, c))
+    let pairs = a.unwrap_or_default().into_iter().zip(b.unwrap_or_default());
+    pairs.zip(c.unwrap_or_default()).map(|((a, b), c)| (a, b, c))
 }

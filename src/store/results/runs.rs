@@ -16,9 +16,11 @@ pub(in crate::store) async fn find_or_create(
 ) -> Result<RunId> {
     let id = sqlx::query_scalar!(
         r#"WITH known AS (
-               UPDATE run SET rocm_version = greatest(rocm_version, $7) WHERE lane_id = $1 AND key = $2 RETURNING id
+               UPDATE run SET rocm_version = greatest(rocm_version, $7)
+               WHERE lane_id = $1 AND key = $2 RETURNING id
            ), made AS (
-               INSERT INTO run (lane_id, key, pipeline_id, commit_sha, committed_at, ran_at, rocm_version)
+               INSERT INTO run
+                   (lane_id, key, pipeline_id, commit_sha, committed_at, ran_at, rocm_version)
                SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
            )
            SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
@@ -40,32 +42,57 @@ pub(in crate::store) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes
         .execute(&mut *db)
         .await?;
     let outcomes = Outcomes::load(db, &[run], None).await?;
-    let contested: Vec<_> = (outcomes.tests_with_failures(run))
+    save_verdicts(db, run, &outcomes).await?;
+    save_counts(db, run, &outcomes).await?;
+    completeness::update(db, run).await?;
+    Ok(outcomes)
+}
+
+/// Where several reports have a test that failed, only the one that explains it gets a verdict.
+async fn save_verdicts(db: &mut Db, run: RunId, outcomes: &Outcomes) -> Result<()> {
+    let contested: Vec<_> = outcomes
+        .tests_with_failures(run)
         .filter(|key| outcomes.is_shared(run, key.file))
         .filter_map(|key| Some((key, outcomes.get(run, key)?)))
         .collect();
-    if !contested.is_empty() {
-        sqlx::query!(
-            "UPDATE failure SET verdict = CASE WHEN failure.report_id = settled.report_id THEN settled.outcome END
-             FROM unnest($2::integer[], $3::integer[], $4::bigint[], $5::text[]) settled (file_id, test_id, report_id, outcome)
-             WHERE (failure.run_id, failure.file_id, failure.test_id) = ($1, settled.file_id, settled.test_id)",
-            run.0,
-            &contested.iter().map(|(key, _)| key.file.0).collect::<Vec<_>>(),
-            &contested.iter().map(|(key, _)| key.test.0).collect::<Vec<_>>(),
-            &contested.iter().map(|(_, settled)| settled.report_id).collect::<Vec<_>>(),
-            &contested.iter().map(|(_, settled)| settled.outcome.as_str()).collect::<Vec<_>>() as &[&str],
-        )
-        .execute(&mut *db)
-        .await?;
+    if contested.is_empty() {
+        return Ok(());
     }
-    let named = Counts::from_slice(
-        &[Outcome::Passed, Outcome::Failed, Outcome::Flaky, Outcome::Skipped, Outcome::Xfailed]
-            .map(|outcome| outcomes.with_outcome(run, outcome).len() as i32),
-    );
+    let verdicts: Vec<&str> =
+        contested.iter().map(|(_, settled)| settled.outcome.as_str()).collect();
+    sqlx::query!(
+        "UPDATE failure
+         SET verdict = CASE WHEN failure.report_id = settled.report_id THEN settled.outcome END
+         FROM unnest($2::integer[], $3::integer[], $4::bigint[], $5::text[])
+             settled (file_id, test_id, report_id, outcome)
+         WHERE (failure.run_id, failure.file_id, failure.test_id)
+             = ($1, settled.file_id, settled.test_id)",
+        run.0,
+        &contested.iter().map(|(key, _)| key.file.0).collect::<Vec<_>>(),
+        &contested.iter().map(|(key, _)| key.test.0).collect::<Vec<_>>(),
+        &contested.iter().map(|(_, settled)| settled.report_id).collect::<Vec<_>>(),
+        &verdicts as &[&str],
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+async fn save_counts(db: &mut Db, run: RunId, outcomes: &Outcomes) -> Result<()> {
+    let count = |outcome| outcomes.with_outcome(run, outcome).len() as i32;
+    let named = Counts {
+        passed: count(Outcome::Passed),
+        failed: count(Outcome::Failed),
+        flaky: count(Outcome::Flaky),
+        skipped: count(Outcome::Skipped),
+        xfailed: count(Outcome::Xfailed),
+    };
     let unnamed = completeness::unnamed_counts(db, run).await?;
     let counts = named + unnamed;
     sqlx::query!(
-        "UPDATE run SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6, unnamed = $7 WHERE id = $1",
+        "UPDATE run
+         SET passed = $2, failed = $3, flaky = $4, skipped = $5, xfailed = $6, unnamed = $7
+         WHERE id = $1",
         run.0,
         counts.passed,
         counts.failed,
@@ -74,10 +101,9 @@ pub(in crate::store) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes
         counts.xfailed,
         unnamed.total(),
     )
-    .execute(&mut *db)
-    .await?;
-    completeness::update(db, run).await?;
-    Ok(outcomes)
+    .execute(db)
+    .await
+    .map(drop)
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -108,6 +134,11 @@ pub struct RunSummary {
 }
 
 impl RunSummary {
+    /// Such as `jax main on gfx942`.
+    pub fn place(&self) -> String {
+        format!("{} {} on {}", self.project, self.line_of_history(), self.target)
+    }
+
     /// The branch, or the pull request and the branch that it is for.
     pub fn line_of_history(&self) -> String {
         match self.pull_number {
@@ -131,9 +162,10 @@ pub struct RunFilter<'a> {
 /// Newest first.
 pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result<Vec<RunSummary>> {
     let rows = sqlx::query!(
-        r#"SELECT run.id, run.lane_id, p.name AS project, r.name AS "repository?", l.branch, l.pull_number,
-                  l.target, l.variant, run.commit_sha, run.ran_at, run.rocm_version, run.complete,
-                  run.passed, run.failed, run.flaky, run.skipped, run.xfailed, run.unnamed, l.purpose AS "purpose: Purpose",
+        r#"SELECT run.id, run.lane_id, p.name AS project, r.name AS "repository?", l.branch,
+                  l.pull_number, l.target, l.variant, l.purpose AS "purpose: Purpose",
+                  run.commit_sha, run.ran_at, run.rocm_version, run.complete,
+                  run.passed, run.failed, run.flaky, run.skipped, run.xfailed, run.unnamed,
                   run.shards, run.reported_shards, run.infrastructure_failures, run.muted
            FROM run
            JOIN lane l ON l.id = run.lane_id
@@ -142,16 +174,16 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
            WHERE ($1::bigint IS NULL OR run.id = $1) AND ($2::text IS NULL OR p.name = $2)
              AND ($3::text IS NULL OR (l.branch = $3 AND l.pull_number IS NULL))
              AND ($4::text[] IS NULL OR l.target = ANY ($4))
-               AND ($7::timestamptz IS NULL OR (run.ran_at, run.id) < ($7, $8))
-        ORDER BY run.ran_at DESC, run.id DESC OFFSET $5 LIMIT $6"#,
+             AND ($7::timestamptz IS NULL OR (run.ran_at, run.id) < ($7, $8))
+           ORDER BY run.ran_at DESC, run.id DESC OFFSET $5 LIMIT $6"#,
         filter.id.map(|id| id.0),
         filter.project,
         filter.branch,
         crate::store::target_names(filter.targets) as Option<Vec<&str>>,
         window.offset,
         window.limit,
-        filter.after.map(|after| after.0),
-        filter.after.map(|after| after.1.0),
+        filter.after.map(|(at, _)| at),
+        filter.after.map(|(_, id)| id.0),
     );
     let runs = rows.fetch_all(db).await?.into_iter().map(|row| RunSummary {
         id: row.id.into(),
@@ -184,11 +216,17 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
 }
 
 pub async fn get(db: &mut Db, id: RunId) -> Result<Option<RunSummary>> {
-    Ok(list(db, &RunFilter { id: Some(id), ..RunFilter::default() }, Window::ALL).await?.pop())
+    let filter = RunFilter { id: Some(id), ..RunFilter::default() };
+    Ok(list(db, &filter, Window::ALL).await?.pop())
 }
 
-/// The runs before and after this one in its lane.
-pub async fn neighbours(db: &mut Db, id: RunId) -> Result<(Option<RunId>, Option<RunId>)> {
+/// The runs before and after one in its lane.
+pub struct Neighbours {
+    pub earlier: Option<RunId>,
+    pub later: Option<RunId>,
+}
+
+pub async fn neighbours(db: &mut Db, id: RunId) -> Result<Neighbours> {
     let row = sqlx::query!(
         "SELECT (SELECT id FROM run WHERE lane_id = this.lane_id
                  AND (ordered_at, ran_at, key) < (this.ordered_at, this.ran_at, this.key)
@@ -200,14 +238,15 @@ pub async fn neighbours(db: &mut Db, id: RunId) -> Result<(Option<RunId>, Option
         id.0
     );
     let row = row.fetch_one(db).await?;
-    Ok((row.before.map(RunId), row.after.map(RunId)))
+    Ok(Neighbours { earlier: row.before.map(RunId), later: row.after.map(RunId) })
 }
 
 /// Leaves things as if the run had never been stored. Must be called in a transaction.
 pub async fn delete(db: &mut Db, run: &RunSummary) -> Result<()> {
     lanes::lock_project(db, &run.project).await?;
     let files = sqlx::query_scalar!(
-        "WITH failures AS (DELETE FROM failure WHERE run_id = $1), itself AS (DELETE FROM run WHERE id = $1)
+        "WITH failures AS (DELETE FROM failure WHERE run_id = $1),
+              itself AS (DELETE FROM run WHERE id = $1)
          DELETE FROM report_file WHERE run_id = $1 RETURNING file_id",
         run.id.0
     );

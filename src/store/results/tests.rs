@@ -23,7 +23,8 @@ pub struct Test {
 pub async fn get(db: &mut Db, id: TestId) -> Result<Option<Test>> {
     let row = sqlx::query!(
         "SELECT test.file_id, test.name, file.path, file.project_id, project.name AS project
-         FROM test JOIN test_file file ON file.id = test.file_id JOIN project ON project.id = file.project_id
+         FROM test JOIN test_file file ON file.id = test.file_id
+         JOIN project ON project.id = file.project_id
          WHERE test.id = $1",
         id.0
     );
@@ -49,7 +50,9 @@ pub async fn named(
         r#"SELECT id FROM test_file WHERE id = ANY ($1) ORDER BY path COLLATE "C""#,
         &by_file.keys().copied().collect::<Vec<_>>()
     );
-    let (mut offset, mut ids) = (window.offset, Vec::new());
+    // Files that lie wholly before the slice only shorten the offset.
+    let mut offset = window.offset;
+    let mut ids = Vec::new();
     for file in files.fetch_all(&mut *db).await? {
         let tests = &by_file[&file];
         if ids.is_empty() && offset >= tests.len() as i64 {
@@ -136,12 +139,14 @@ pub struct SeenError {
 pub async fn errors(db: &mut Db, test: TestId, runs: &[i64]) -> Result<Vec<SeenError>> {
     sqlx::query_as!(
         SeenError,
-        r#"SELECT message.text AS message, message.trace, seen.times AS "times!", seen.targets AS "targets!",
-                  run.id AS run, run.ran_at, job.url AS job_url
+        r#"SELECT message.text AS message, message.trace, seen.times AS "times!",
+                  seen.targets AS "targets!", run.id AS run, run.ran_at, job.url AS job_url
            FROM (
                SELECT count(*) AS times, array_agg(DISTINCT lane.target) AS targets,
-                      (array_agg(f.report_id ORDER BY run.ran_at DESC, f.report_id))[1] AS report_id,
-                      (array_agg(f.message_id ORDER BY run.ran_at DESC, f.report_id))[1] AS message_id
+                      (array_agg(f.report_id ORDER BY run.ran_at DESC, f.report_id))[1]
+                          AS report_id,
+                      (array_agg(f.message_id ORDER BY run.ran_at DESC, f.report_id))[1]
+                          AS message_id
                FROM failure f JOIN run ON run.id = f.run_id JOIN lane ON lane.id = run.lane_id
                WHERE f.test_id = $1 AND f.run_id = ANY ($2) AND f.verdict IS NOT NULL
                GROUP BY f.cause_id
@@ -158,7 +163,7 @@ pub async fn errors(db: &mut Db, test: TestId, runs: &[i64]) -> Result<Vec<SeenE
     .await
 }
 
-/// The newest failure with this cause of the test, or with `None` of any one that has had it.
+/// The test's newest failure with this cause. Without a test, any that has had the cause is taken.
 pub async fn latest_error(
     db: &mut Db,
     cause: CauseId,
@@ -166,13 +171,23 @@ pub async fn latest_error(
 ) -> Result<Option<(TestName, SeenError)>> {
     let row = sqlx::query!(
         "WITH members AS (SELECT id FROM cause WHERE id = $1 OR merged_into = $1)
-        SELECT file.path, test.name, message.text, message.trace, run.id, run.ran_at, lane.target, job.url
-        FROM failure f JOIN run ON run.id = f.run_id JOIN lane ON lane.id = run.lane_id JOIN message ON message.id = f.message_id
-        JOIN test ON test.id = f.test_id JOIN test_file file ON file.id = f.file_id
-        JOIN report ON report.id = f.report_id LEFT JOIN job ON job.id = report.job_id
-        WHERE f.test_id = coalesce($2, (SELECT test_id FROM sighting WHERE cause_id IN (SELECT id FROM members) ORDER BY cause_id, lane_id, test_id LIMIT 1))
-            AND f.cause_id IN (SELECT id FROM members) ORDER BY run.ran_at DESC, run.id, f.report_id LIMIT 1",
-        cause.0, test.map(|test| test.0)
+         SELECT file.path, test.name, message.text, message.trace, run.id, run.ran_at, lane.target,
+                job.url
+         FROM failure f
+         JOIN run ON run.id = f.run_id
+         JOIN lane ON lane.id = run.lane_id
+         JOIN message ON message.id = f.message_id
+         JOIN test ON test.id = f.test_id
+         JOIN test_file file ON file.id = f.file_id
+         JOIN report ON report.id = f.report_id
+         LEFT JOIN job ON job.id = report.job_id
+         WHERE f.test_id = coalesce($2, (
+                 SELECT test_id FROM sighting WHERE cause_id IN (SELECT id FROM members)
+                 ORDER BY cause_id, lane_id, test_id LIMIT 1))
+           AND f.cause_id IN (SELECT id FROM members)
+         ORDER BY run.ran_at DESC, run.id, f.report_id LIMIT 1",
+        cause.0,
+        test.map(|test| test.0)
     );
     Ok(row.fetch_optional(db).await?.map(|row| {
         let error = SeenError {
@@ -190,13 +205,11 @@ pub async fn latest_error(
 
 pub async fn names(db: &mut Db, ids: &[TestId]) -> Result<HashMap<TestId, TestName>> {
     let rows = sqlx::query!(
-        "SELECT test.id, name, path FROM test JOIN test_file file ON file.id = file_id WHERE test.id IN (SELECT unnest($1::integer[]))",
+        "SELECT test.id, name, path FROM test JOIN test_file file ON file.id = file_id
+         WHERE test.id IN (SELECT unnest($1::integer[]))",
         ids as &[TestId]
-    );
-    Ok(rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| (row.id.into(), TestName::new(row.path, row.name)))
-        .collect())
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(rows.into_iter().map(|row| (row.id.into(), TestName::new(row.path, row.name))).collect())
 }

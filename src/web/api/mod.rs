@@ -37,8 +37,6 @@ fn declare() -> ApiRouter<App> {
 
 pub fn routes() -> Router<App> {
     let mut api = routes::Routes::new();
-    results::declare(&mut api);
-
     failures::declare(&mut api);
 
     skips::declare(&mut api);

@@ -98,10 +98,7 @@ impl<'a> Frame<'a> {
 
     /// Each target once, in the order that all pages keep.
     pub fn in_order<'t>(&self, targets: impl IntoIterator<Item = &'t Target>) -> Vec<Target> {
-        let mut targets: Vec<Target> = targets.into_iter().cloned().collect();
-        targets.sort_by_cached_key(|target| self.config.targets.sort_key(target));
-        targets.dedup();
-        targets
+        self.config.targets.in_order(targets)
     }
 
     /// Ordered targets under their headings.

@@ -141,7 +141,9 @@ async fn variants_fold_together_and_targets_stay_apart() {
 #[tokio::test]
 async fn a_module_that_imports_again_is_fixed() {
     let sandbox = Sandbox::new().await;
-    let broken = r#"<testsuite><testcase classname="" name="tests.t"><error message="collection failure">E   ImportError: no x</error></testcase></testsuite>"#;
+    let broken = r#"<testsuite><testcase classname="" name="tests.t">
+        <error message="collection failure">E   ImportError: no x</error>
+    </testcase></testsuite>"#;
     sandbox.write("broken.xml", broken);
     sandbox.ok(&format!("import broken.xml {LANE} --at 2026-03-01")).await;
     assert_eq!(

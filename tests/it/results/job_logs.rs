@@ -25,7 +25,8 @@ async fn a_crash_in_the_log_joins_the_job_s_report_and_a_green_job_s_log_is_not_
     let mut crashed = run_with(1, "a b!");
     crashed.jobs[0].fail().print(
         "==== test session starts ====\ncollected 3 items\n\ntests/t.py::T::a PASSED [ 33%]\n\
-         tests/t.py::T::c Memory access fault by GPU node-2 (Agent handle: 0x55) on address 0x7f. Reason: Unknown.\n\
+         tests/t.py::T::c Memory access fault by GPU node-2 (Agent handle: 0x55) \
+         on address 0x7f. Reason: Unknown.\n\
          Fatal Python error: Aborted\n##[error]Process completed with exit code 134.",
     );
     let github = sandbox.github(vec![repo_with(vec![run_with(2, "a b! c"), crashed])]).await;
@@ -74,7 +75,8 @@ async fn a_log_only_lane_is_narrowed_to_its_chip_and_keeps_its_lost_shard() {
         sandbox.ok(SYNC).await;
 
         let found = sandbox.json("runs list").await;
-        let fields = "target counts.passed counts.failed reported_shards shards infrastructure_failures muted";
+        let fields = "target counts.passed counts.failed reported_shards shards \
+                      infrastructure_failures muted";
         assert_eq!(lines(&found, fields), ["gfx1103 2 2 2 4 1 true"]);
         assert_eq!(log_requests(&github), 3);
         let site = Site::start(&sandbox, "serve").await;

@@ -1,6 +1,6 @@
 //! The pages, as parsed HTML.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gfxtriage::internal::{
     git_history,
@@ -63,7 +63,8 @@ async fn a_failure_shows_its_history_and_how_other_targets_fare() {
     assert_eq!(site.page(&page.links(".tiles a")[3]).await.texts(".test b"), ["b"]);
 
     let test = site.page(&page.links("a.test")[0]).await;
-    assert_eq!((test.texts(".strip .passed").len(), test.texts(".strip .failed").len()), (2, 1));
+    assert_eq!(test.texts(".strip .passed").len(), 2);
+    assert_eq!(test.texts(".strip .failed").len(), 1);
     assert_eq!(test.texts(".error pre"), ["RuntimeError: a broke", "trace of a"]);
     assert_eq!(test.texts(".command code"), ["pytest tests/t.py::T::a"]);
 
@@ -73,6 +74,20 @@ async fn a_failure_shows_its_history_and_how_other_targets_fare() {
         ["1 new failures", "0 still failing", "0 fixed", "0 newly skipped", "1 not run"]
     );
     assert_eq!(run.texts(".test b"), ["b"]);
+}
+
+#[tokio::test]
+async fn page_and_api_both_show_the_error_of_a_test_that_is_skipped_all_through_its_history() {
+    let sandbox = Sandbox::new().await;
+    sandbox.import("gfx942", 46, junit("a!")).await;
+    for days in (1..=45).rev() {
+        sandbox.import("gfx942", days, junit("a-")).await;
+    }
+    let site = Site::start(&sandbox, "serve").await;
+    let page = site.page("/tests/1").await;
+    assert_eq!(page.texts(".strip .skipped").len(), 45);
+    assert_eq!(page.texts(".error pre")[0], "RuntimeError: a broke");
+    assert_eq!(site.api("/tests/1").await["errors"][0]["message"], "RuntimeError: a broke");
 }
 
 #[tokio::test]
@@ -90,7 +105,8 @@ async fn long_lists_are_paged() {
     let preview = site.page("/targets/gfx942").await;
     assert_eq!(preview.texts(".test").len(), 6);
     for start in [preview.links(".group a").remove(0), "/runs/1".to_owned()] {
-        let (mut tests, mut next) = (std::collections::BTreeSet::new(), Some(start));
+        let mut tests = BTreeSet::new();
+        let mut next = Some(start);
         while let Some(path) = next {
             let page = site.page(&path).await;
             assert!(page.texts(".test").len() <= 100);
@@ -142,8 +158,16 @@ async fn text_from_outside_stays_text_on_every_page() {
     let mut run = Run { message: MARKUP.into(), ..Run::new(MARKUP, "main", &shas[0], days_ago(1)) };
     run.add_job(MARKUP, "gfx942").runner = MARKUP.into();
     let tests = serde_json::json!({"exitcode": 1, "created": 0, "tests": [
-        {"nodeid": format!("t.py::{MARKUP}"), "outcome": "failed", "call": {"outcome": "failed", "crash": {"message": MARKUP}, "longrepr": MARKUP}},
-        {"nodeid": "t.py::off", "outcome": "skipped", "call": {"outcome": "skipped", "longrepr": MARKUP}},
+        {
+            "nodeid": format!("t.py::{MARKUP}"),
+            "outcome": "failed",
+            "call": {"outcome": "failed", "crash": {"message": MARKUP}, "longrepr": MARKUP},
+        },
+        {
+            "nodeid": "t.py::off",
+            "outcome": "skipped",
+            "call": {"outcome": "skipped", "longrepr": MARKUP},
+        },
     ]});
     run.add_artifact(&format!("report {MARKUP}"), tests.to_string());
     run.add_artifact(&format!("report {MARKUP} 2"), "junk");
@@ -162,7 +186,7 @@ async fn text_from_outside_stays_text_on_every_page() {
     let _github = sandbox.github(vec![repo]).await;
     sandbox.ok("sync --repo acme/lib").await;
 
-    let mut showing_it = std::collections::BTreeSet::new();
+    let mut showing_it = BTreeSet::new();
     crawl(&Site::start(&sandbox, "serve").await, |path, page| {
         assert_eq!(page.texts("#injected"), [""; 0], "{path}");
         if page.says(MARKUP) {

@@ -2,21 +2,21 @@
 
 use askama::Template;
 use axum::extract::State;
+use serde::Deserialize;
 
 use crate::{
-    app::results::test_rows::{self, TestRow},
-    model::{Outcome, RunId},
-    store::{
-        Db, Window,
+    app::{
+        App, LiveLane,
         results::{
-            lanes::{self, LiveLane},
-            outcomes::{Outcomes, TestKey},
-            runs::{self, RunSummary},
+            compare::{self, Difference, Differences},
+            runs::RunSummary,
+            test_rows::TestRow,
         },
     },
+    model::RunId,
     web::{
-        AppState,
-        error::{self, PageResult},
+        error::PageResult,
+        extract::{PageNumber, Query},
         link::{Link, Pager},
         pages::{
             format::{ShowCount, ShowText, ShowTime},
@@ -26,14 +26,13 @@ use crate::{
 };
 
 const ROWS_PER_PAGE: i64 = 100;
-/// Each list's key, mark and label.
-const LISTS: [(&str, &str, &str); 5] = [
-    ("fails-in-b", "failing", "fail only in B"),
-    ("fails-in-a", "failing", "fail only in A"),
-    ("fails-in-both", "failing", "fail in both"),
-    ("ran-in-a", "not-run", "pass in A, not run in B"),
-    ("ran-in-b", "not-run", "pass in B, not run in A"),
-];
+
+#[derive(Deserialize)]
+pub struct Picked {
+    a: Option<RunId>,
+    b: Option<RunId>,
+    show: Option<String>,
+}
 
 #[derive(Template)]
 #[template(path = "results/compare.html")]
@@ -42,124 +41,48 @@ struct ComparePage<'a> {
     lanes: Vec<LiveLane>,
     /// Each side's field and run.
     sides: [(&'static str, Option<RunSummary>); 2],
+    /// Empty until there are two runs to compare.
     tiles: Vec<Tile>,
-    tests: Vec<TestRow>,
+    tests: &'a [TestRow],
     pager: Pager,
 }
 
-fn list_of(a: Option<Outcome>, b: Option<Outcome>) -> Option<usize> {
-    let (fails, passes) = (
-        |outcome| outcome == Some(Outcome::Failed),
-        |outcome: Option<Outcome>| outcome.is_some_and(Outcome::ended_in_pass),
-    );
-    [
-        fails(b) && !fails(a),
-        fails(a) && !fails(b),
-        fails(a),
-        passes(a) && !passes(b),
-        passes(b) && !passes(a),
-    ]
-    .iter()
-    .position(|holds| *holds)
-}
-
-pub struct Compared {
-    runs: [RunId; 2],
-    outcomes: Outcomes,
-    lists: [Vec<TestKey>; 5],
-    shown: usize,
-}
-
-impl Compared {
-    /// Unless one is asked for, the first list that has a test is shown.
-    pub async fn load(
-        db: &mut Db,
-        runs @ [a, b]: [RunId; 2],
-        asked: Option<&str>,
-    ) -> PageResult<Self> {
-        let outcomes = Outcomes::load(db, &runs, None).await?;
-        let mut lists: [Vec<TestKey>; 5] = Default::default();
-        for (key, both) in outcomes.that_may_differ(a, b) {
-            let [in_a, in_b] = both.map(|found| found.map(|found| found.outcome));
-            if let Some(index) = list_of(in_a, in_b) {
-                lists[index].push(key);
-            }
-        }
-        let asked = LISTS.iter().position(|list| Some(list.0) == asked);
-        Ok(Self {
-            shown: asked.or(lists.iter().position(|list| !list.is_empty())).unwrap_or(0),
-            runs,
-            outcomes,
-            lists,
-        })
-    }
-
-    pub fn keys(&self) -> &[TestKey] {
-        &self.lists[self.shown]
-    }
-
-    /// `before` is the outcome in A, and `outcome` that in B.
-    pub async fn rows(
-        &self,
-        db: &mut Db,
-        keys: &[TestKey],
-        window: Window,
-    ) -> PageResult<Vec<TestRow>> {
-        // The message is that of the side which has something to explain.
-        let own = usize::from(!matches!(self.shown, 1 | 4));
-        let mut rows = test_rows::load(
-            db,
-            &self.outcomes,
-            Some(self.runs[1 - own]),
-            self.runs[own],
-            keys,
-            window,
-        )
-        .await?;
-        rows.iter_mut()
-            .filter(|_| own == 0)
-            .for_each(|test| std::mem::swap(&mut test.before, &mut test.outcome));
-        Ok(rows)
-    }
-}
-
-pub async fn show(State(app): AppState, params: Link) -> PageResult {
-    let window = params.window(ROWS_PER_PAGE)?;
-    let mut db = app.store.snapshot().await?;
-    let mut sides = [("a", None), ("b", None)];
-    for (name, run) in &mut sides {
-        if let Some(id) = params.parsed::<i64>(name)? {
-            *run = Some(
-                runs::get(&mut db, RunId(id))
-                    .await?
-                    .ok_or_else(|| error::missing("run", &id.to_string()))?,
-            );
-        }
-    }
-    let lanes = lanes::live(&mut db, None).await?;
-    let (mut tiles, mut tests, mut total) = (Vec::new(), Vec::new(), 0);
-    if let [(_, Some(a)), (_, Some(b))] = &sides
-        && a.project == b.project
-    {
-        let compared = Compared::load(&mut db, [a.id, b.id], params.get("show")).await?;
-        tiles.extend(LISTS.iter().zip(&compared.lists).enumerate().map(
-            |(index, (&(key, mark, label), list))| Tile {
-                mark,
-                label,
-                count: list.len() as i64,
-                url: params.with("show", key).to_string(),
-                is_current: index == compared.shown,
-            },
-        ));
-        tests = compared.rows(&mut db, compared.keys(), window).await?;
-        total = compared.keys().len() as i64;
-    }
+pub async fn show(
+    State(app): State<App>,
+    Query(picked): Query<Picked>,
+    Query(page): Query<PageNumber>,
+    link: Link,
+) -> PageResult {
+    let window = page.window(ROWS_PER_PAGE);
+    let asked = picked.show.as_deref().and_then(Difference::from_key);
+    let comparison = compare::comparison(&app, picked.a, picked.b, asked, window).await?;
+    let differences = comparison.differences.as_ref();
+    let tests = differences.map_or(&[][..], |found| &found.tests);
+    let total = differences.map_or(0, |found| found.total);
     frame::render(&ComparePage {
         frame: Frame::new(&app, "/runs"),
-        pager: params.pager(window, tests.len(), Some(total)),
-        lanes,
-        sides,
-        tiles,
+        lanes: comparison.lanes,
+        sides: [("a", comparison.a), ("b", comparison.b)],
+        tiles: differences.map(|found| tiles(found, &link)).unwrap_or_default(),
         tests,
+        pager: link.pager(window, tests.len(), Some(total as i64)),
     })
+}
+
+fn tiles(differences: &Differences, link: &Link) -> Vec<Tile> {
+    let tiles = differences.counts.map(|(difference, count)| Tile {
+        mark: mark_of(difference),
+        label: difference.label(),
+        count: count as i64,
+        url: link.with("show", difference.key()).to_string(),
+        is_current: difference == differences.shown,
+    });
+    tiles.into()
+}
+
+fn mark_of(difference: Difference) -> &'static str {
+    match difference {
+        Difference::FailsInB | Difference::FailsInA | Difference::FailsInBoth => "failing",
+        Difference::RanInA | Difference::RanInB => "not-run",
+    }
 }

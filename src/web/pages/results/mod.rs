@@ -1,6 +1,7 @@
 //! The overview, targets, runs and tests.
 
 pub mod compare;
+mod links;
 pub mod overview;
 pub mod run;
 pub mod runs;

@@ -1,24 +1,21 @@
 //! `/runs/{id}`: one run, what changed in it, and its jobs and gaps.
 
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::State;
+use serde::Deserialize;
 
 use crate::{
-    app::results::test_rows::{self, TestRow},
-    model::{Outcome, Purpose, RunId},
-    store::{
-        Window,
+    app::{
+        App,
         results::{
-            diffs::Diff,
-            outcomes::{Outcomes, TestKey},
-            run_details::{self, Check, Origin, RunJob, RunReport},
-            runs::{self, RunSummary},
+            run::{self, Change, ListedTests, OUTCOMES, RunDetails, RunWithTests, TestList},
+            runs::RunSummary,
         },
     },
-    triage::diff::Change,
+    model::{Purpose, RunId},
     web::{
-        AppState,
-        error::{self, PageError, PageResult},
+        error::PageResult,
+        extract::{Id, PageNumber, Query},
         link::{Link, Pager},
         pages::{
             format::{ShowCount, ShowText, ShowTime},
@@ -28,127 +25,82 @@ use crate::{
 };
 
 const ROWS_PER_PAGE: i64 = 100;
-const REPORTS_PREVIEW: Window = Window { offset: 0, limit: 8 };
-const OUTCOMES: [Outcome; 5] =
-    [Outcome::Failed, Outcome::Flaky, Outcome::Passed, Outcome::Skipped, Outcome::Xfailed];
+
+#[derive(Deserialize)]
+pub struct Shown {
+    /// A list of tests, or `reports`.
+    show: Option<String>,
+}
 
 #[derive(Template)]
 #[template(path = "results/run.html")]
 struct RunPage<'a> {
     frame: Frame<'a>,
-    params: &'a Link,
+    link: &'a Link,
+    details: &'a RunDetails,
     run: &'a RunSummary,
-    origin: Origin,
-    before: Option<RunSummary>,
-    after: Option<RunId>,
-    outcome_tiles: Vec<Tile>,
-    change_tiles: Vec<Tile>,
+    earlier: Option<RunSummary>,
+    outcome_tiles: [Tile; 5],
+    change_tiles: [Tile; 5],
     /// `None` where the page lists the reports instead.
-    tests: Option<Vec<TestRow>>,
-    jobs: Vec<RunJob>,
-    checks: Vec<Check>,
-    reports: Vec<RunReport>,
+    tests: Option<ListedTests>,
     pager: Pager,
 }
 
-impl RunPage<'_> {
-    fn infrastructure_failures(&self) -> Vec<&RunJob> {
-        self.jobs.iter().filter(|job| job.infrastructure && !job.is_superseded).collect()
-    }
+pub async fn show(
+    State(app): State<App>,
+    Id(id): Id<RunId>,
+    Query(shown): Query<Shown>,
+    Query(page): Query<PageNumber>,
+    link: Link,
+) -> PageResult {
+    let window = page.window(ROWS_PER_PAGE);
+    let shown = match shown.show.as_deref() {
+        Some("reports") => None,
+        key => Some(TestList::from_key(key)?),
+    };
+    let RunWithTests { details, earlier, changes, tests } =
+        run::with_tests(&app, id, shown, window).await?;
 
-    fn failures_not_shown(&self) -> i32 {
-        self.reports.iter().map(|report| report.not_shown).fold(0, i32::saturating_add)
-    }
-}
-
-pub async fn show(State(app): AppState, Path(id): Path<String>, params: Link) -> PageResult {
-    let run_id = RunId(error::parse_id(&id, "run")?);
-    let mut db = app.store.snapshot().await?;
-    let run = runs::get(&mut db, run_id).await?.ok_or_else(|| error::missing("run", &id))?;
-    let (before, after) = runs::neighbours(&mut db, run_id).await?;
-    let outcomes =
-        Outcomes::load(&mut db, &Vec::from_iter(before.into_iter().chain([run_id])), None).await?;
-    let diff = before.map(|before| Diff::of(&outcomes, before, run_id));
-
-    let shown = params.get("show").unwrap_or("failed");
-    let tile = |key: &'static str, mark, label, count| Tile {
-        mark,
-        label,
+    let tile = |list: TestList, count: i64| Tile {
+        mark: mark_of(list),
+        label: label_of(list),
         count,
-        url: params.with("show", key).to_string(),
-        is_current: key == shown,
+        url: link.with("show", list.key()).to_string(),
+        is_current: shown == Some(list),
     };
-    let keys = (shown != "reports")
-        .then(|| listed(&outcomes, diff.as_ref(), run_id, shown))
-        .transpose()?;
-    let window = params.window(ROWS_PER_PAGE)?;
-    let reports = run_details::reports(
-        &mut db,
-        run_id,
-        if keys.is_some() { REPORTS_PREVIEW } else { window },
-    )
-    .await?;
-    let (tests, pager) = match keys {
-        Some(keys) => {
-            let rows = test_rows::load(&mut db, &outcomes, before, run_id, &keys, window).await?;
-            let pager = params.pager(window, rows.len(), Some(keys.len() as i64));
-            (Some(rows), pager)
-        }
-        None => (
-            None,
-            params.pager(window, reports.len(), reports.first().map(|report| report.of_reports)),
-        ),
+    let counts = details.run.counts;
+    let pager = match &tests {
+        Some(tests) => link.pager(window, tests.rows.len(), Some(tests.total as i64)),
+        None => link.pager(window, details.reports.len(), details.report_count()),
     };
-    let change_tiles = diff.iter().flat_map(|diff| {
-        Change::ALL.map(|change| {
-            tile(change.key(), mark_of(change), change.label(), diff.tests(change).len() as i64)
-        })
-    });
     frame::render(&RunPage {
         frame: Frame::new(&app, "/runs"),
-        params: &params,
-        run: &run,
-        origin: run_details::origin(&mut db, run_id).await?,
-        before: match before {
-            Some(before) => runs::get(&mut db, before).await?,
-            None => None,
-        },
-        after,
-        outcome_tiles: OUTCOMES
-            .map(|o| tile(o.as_str(), o.as_str(), o.as_str(), run.counts.of(o).into()))
-            .into(),
-        change_tiles: change_tiles.collect(),
+        link: &link,
+        details: &details,
+        run: &details.run,
+        earlier,
+        outcome_tiles: OUTCOMES.map(|one| tile(TestList::With(one), counts.of(one).into())),
+        change_tiles: changes.map(|(one, count)| tile(TestList::Changed(one), count as i64)),
         tests,
-        jobs: run_details::jobs(&mut db, &[run_id]).await?,
-        checks: run_details::other_checks(&mut db, run_id).await?,
-        reports,
         pager,
     })
 }
 
-/// The tests with an outcome, or with a change since the run before.
-pub fn listed(
-    outcomes: &Outcomes,
-    diff: Option<&Diff>,
-    run: RunId,
-    list: &str,
-) -> PageResult<Vec<TestKey>> {
-    if let Some(outcome) = OUTCOMES.into_iter().find(|outcome| outcome.as_str() == list) {
-        return Ok(outcomes.with_outcome(run, outcome));
+fn label_of(list: TestList) -> &'static str {
+    match list {
+        TestList::With(outcome) => outcome.as_str(),
+        TestList::Changed(change) => change.label(),
     }
-    let change = Change::ALL
-        .into_iter()
-        .find(|change| change.key() == list)
-        .ok_or_else(|| PageError::BadRequest(format!("A run has no list called “{list}”.")))?;
-    Ok(diff.map(|diff| diff.tests(change).to_vec()).unwrap_or_default())
 }
 
-fn mark_of(change: Change) -> &'static str {
-    match change {
-        Change::NewFailures => "new",
-        Change::StillFailing => "failing",
-        Change::Fixed => "passed",
-        Change::NewlySkipped => "skipped",
-        Change::NotRun => "not-run",
+fn mark_of(list: TestList) -> &'static str {
+    match list {
+        TestList::With(outcome) => outcome.as_str(),
+        TestList::Changed(Change::NewFailures) => "new",
+        TestList::Changed(Change::StillFailing) => "failing",
+        TestList::Changed(Change::Fixed) => "passed",
+        TestList::Changed(Change::NewlySkipped) => "skipped",
+        TestList::Changed(Change::NotRun) => "not-run",
     }
 }

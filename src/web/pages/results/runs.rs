@@ -4,13 +4,15 @@ use askama::Template;
 use axum::extract::State;
 
 use crate::{
-    store::results::{
-        lanes,
-        runs::{self, RunFilter, RunSummary},
+    app::{
+        App,
+        filters::LaneFilter,
+        results::runs::{self, RunSummary},
     },
+    model::Purpose,
     web::{
-        AppState,
         error::PageResult,
+        extract::{PageNumber, Query},
         link::{Choice, Link, Pager},
         pages::{
             format::{ShowCount, ShowText, ShowTime},
@@ -25,32 +27,27 @@ const RUNS_PER_PAGE: i64 = 60;
 #[template(path = "results/runs.html")]
 struct RunsPage<'a> {
     frame: Frame<'a>,
-    params: &'a Link,
+    link: &'a Link,
     choices: Vec<Choice>,
     runs: Vec<RunSummary>,
     pager: Pager,
 }
 
-pub async fn list(State(app): AppState, params: Link) -> PageResult {
+pub async fn list(
+    State(app): State<App>,
+    Query(filter): Query<LaneFilter>,
+    Query(page): Query<PageNumber>,
+    link: Link,
+) -> PageResult {
+    let window = page.window(RUNS_PER_PAGE);
+    let runs = runs::list(&app, &filter, window).await?;
+    let lanes = runs::lanes(&app).await?;
     let frame = Frame::new(&app, "/runs");
-    let targets = params.targets(&app.config)?;
-    let filter = RunFilter {
-        id: None,
-        after: None,
-        project: params.get("project"),
-        branch: params.get("branch"),
-        targets: targets.as_deref(),
-    };
-    let window = params.window(RUNS_PER_PAGE)?;
-    let mut db = app.store.db().await?;
-    let runs = runs::list(&mut db, &filter, window).await?;
-    let lanes = lanes::live(&mut db, None).await?;
-    let choices = params.lane_choices(&frame, &lanes);
     frame::render(&RunsPage {
+        choices: link.lane_choices(&frame, &lanes),
+        pager: link.pager(window, runs.len(), None),
         frame,
-        params: &params,
-        choices,
-        pager: params.pager(window, runs.len(), None),
+        link: &link,
         runs,
     })
 }

@@ -1,0 +1,80 @@
+//! Finds runs, and takes one back.
+
+pub use crate::store::results::runs::RunSummary;
+use crate::{
+    app::{
+        App, Error, LiveLane, Result, Window,
+        filters::LaneFilter,
+        paging::{Seek, Sought},
+    },
+    ingest::judging,
+    model::{RunId, Time},
+    store::{
+        Db, events,
+        results::{
+            lanes,
+            runs::{self, RunFilter},
+        },
+    },
+};
+
+/// A run's place in the list of all.
+pub type RunKey = (Time, RunId);
+
+/// Newest first.
+pub async fn list(app: &App, filter: &LaneFilter, window: Window) -> Result<Vec<RunSummary>> {
+    list_after(app, filter, None, window).await
+}
+
+/// Newest first.
+pub async fn seek(
+    app: &App,
+    filter: &LaneFilter,
+    seek: &Seek<RunKey>,
+) -> Result<Sought<RunSummary, RunKey>> {
+    // A made-up key may hold a time that is too early for Postgres.
+    let after = seek.after.map(|(at, id)| (at.max(Time::default()), id));
+    let window = Window { offset: 0, limit: seek.rows_to_fetch() };
+    let runs = list_after(app, filter, after, window).await?;
+    Ok(seek.page(runs, |run| (run.ran_at, run.id)))
+}
+
+async fn list_after(
+    app: &App,
+    filter: &LaneFilter,
+    after: Option<RunKey>,
+    window: Window,
+) -> Result<Vec<RunSummary>> {
+    let targets = filter.targets(&app.config)?;
+    let filter = RunFilter {
+        id: None,
+        project: filter.project.as_deref(),
+        branch: filter.branch.as_deref(),
+        targets: targets.as_deref(),
+        after,
+    };
+    let mut db = app.store.db().await?;
+    Ok(runs::list(&mut db, &filter, window).await?)
+}
+
+/// The lanes that runs can be chosen by.
+pub async fn lanes(app: &App) -> Result<Vec<LiveLane>> {
+    let mut db = app.store.db().await?;
+    Ok(lanes::live(&mut db, None).await?)
+}
+
+pub(super) async fn find(db: &mut Db, id: RunId) -> Result<RunSummary> {
+    runs::get(db, id).await?.ok_or_else(|| Error::missing("run", id))
+}
+
+/// Leaves things as if the run had never been stored, and returns what it was.
+pub async fn delete(app: &App, actor: &str, id: RunId) -> Result<RunSummary> {
+    let mut transaction = app.store.begin().await?;
+    let run = find(&mut transaction, id).await?;
+    runs::delete(&mut transaction, &run).await?;
+    let subject = format!("run {id}");
+    events::record_one(&mut transaction, actor, &subject, "deleted", &run.place()).await?;
+    transaction.commit().await?;
+    judging::catch_up(&app.store, &app.config).await?;
+    Ok(run)
+}
