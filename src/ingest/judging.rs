@@ -24,7 +24,7 @@ use crate::{
         reviews::category_rules,
         skips::{
             coverage,
-            evidence::{self, Bearings},
+            evidence::{self, InScope, SkipLanes},
             findings,
             lists::{self, Scan, ScannedList, SkipSource},
             reasons,
@@ -96,11 +96,15 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
         .iter()
         .map(|skip| skip_scope::lanes_of(skip, &places, &config.targets, has_list))
         .collect();
-    let (mut bearings, mut to_weigh) = (Bearings::default(), BTreeMap::<LaneId, Vec<&Case>>::new());
+    let (mut skip_lanes, mut to_weigh) =
+        (SkipLanes::default(), BTreeMap::<LaneId, Vec<&Case>>::new());
     for (skip, lanes) in skips.iter().zip(&scopes) {
         for &(place, fit) in lanes {
             let old = before.get(&(skip.id, place.id));
-            bearings.insert((skip.id, place.id), (fit, old.and_then(|old| old.1.clone())));
+            skip_lanes.insert(
+                (skip.id, place.id),
+                InScope { fit, evidence: old.and_then(|old| old.evidence.clone()) },
+            );
             if skip.selector != Selector::Reason
                 && (old.is_none()
                     || changed_lanes.contains(&place.id)
@@ -111,9 +115,9 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
         }
     }
     for (lane, skips) in to_weigh {
-        weigh(db, lane, &skips, &tests, &mut bearings).await?;
+        weigh(db, lane, &skips, &tests, &mut skip_lanes).await?;
     }
-    evidence::save(db, &before, &bearings).await?;
+    evidence::save(db, &before, &skip_lanes).await?;
 
     let mut failing: HashMap<SkipId, Vec<_>> = HashMap::default();
     for (skip, lane, count, run) in findings::failing(db, project).await? {
@@ -129,9 +133,9 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
             let mut tests: Vec<TestId> =
                 tests.get(&skip.id).into_iter().flatten().map(|key| key.test).collect();
             tests.sort_unstable();
-            let lanes = lanes
-                .iter()
-                .map(|&(place, fit)| (place, fit, bearings[&(skip.id, place.id)].1.as_ref()));
+            let lanes = lanes.iter().map(|&(place, fit)| {
+                (place, fit, skip_lanes[&(skip.id, place.id)].evidence.as_ref())
+            });
             Subject {
                 skip,
                 tests,
@@ -146,8 +150,8 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     let mut changed = findings::refresh_tickets(db, &ids).await?;
     let moved = before
         .keys()
-        .filter(|key| !bearings.contains_key(key))
-        .chain(bearings.keys().filter(|key| !before.contains_key(key)));
+        .filter(|key| !skip_lanes.contains_key(key))
+        .chain(skip_lanes.keys().filter(|key| !before.contains_key(key)));
     changed.extend(
         moved
             .map(|(skip, _)| *skip)
@@ -163,7 +167,7 @@ async fn weigh(
     lane: LaneId,
     skips: &[&Case],
     tests: &HashMap<SkipId, Vec<TestKey>>,
-    bearings: &mut Bearings,
+    skip_lanes: &mut SkipLanes,
 ) -> Result<()> {
     let keys_of = |skip: &Case| tests.get(&skip.id).map_or(&[][..], Vec::as_slice);
     let keys: BTreeSet<TestKey> = skips.iter().flat_map(|skip| keys_of(skip)).copied().collect();
@@ -175,7 +179,9 @@ async fn weigh(
     evidence::name_samples(db, found.iter_mut().flatten().flat_map(Evidence::samples).collect())
         .await?;
     for (skip, new) in skips.iter().zip(found) {
-        let Some((_, stored)) = bearings.get_mut(&(skip.id, lane)) else { continue };
+        let Some(InScope { evidence: stored, .. }) = skip_lanes.get_mut(&(skip.id, lane)) else {
+            continue;
+        };
         *stored = match (stored.take().filter(|_| has_older_runs), new) {
             (Some(old), Some(new)) => Some(Evidence { needed: new.needed.or(old.needed), ..new }),
             (Some(old), None) => Some(Evidence { ran_anyway: None, ..old }),

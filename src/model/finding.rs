@@ -66,6 +66,11 @@ impl Finding {
         }
     }
 
+    /// With a space between each two, as a cell of a table has them.
+    pub fn names(findings: &[Self]) -> String {
+        findings.iter().map(|finding| finding.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Ineffective => "A test in its scope ran anyway",

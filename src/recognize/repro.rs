@@ -27,9 +27,33 @@ pub fn command<'a>(test: &TestName, texts: impl IntoIterator<Item = &'a str>) ->
     }
 }
 
+/// The function that a generated test was made from. The suffixes of its name are ambiguous, so
+/// its tracebacks tell that best.
+pub fn function_of<'a>(
+    test: &TestName,
+    traces: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let frame = regex!(r"(?:in|def) (test\w+)");
+    traces
+        .into_iter()
+        .flat_map(|trace| frame.captures_iter(trace))
+        .filter_map(|parts| Some(parts.get(1)?.as_str()))
+        .filter(|name| test.leaf().starts_with(name))
+        .max_by_key(|name| name.len())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_generated_test_is_of_the_longest_function_that_starts_its_name() {
+        let test = TestName::from_node_id("a.py::C::test_add_out_cuda_float32");
+        let traces =
+            ["line 3, in test_add\nline 9, in test_wrapper_of_all", "def test_add_out(self):"];
+        assert_eq!(function_of(&test, traces), Some("test_add_out"));
+        assert_eq!(function_of(&test, ["in test_other"]), None);
+    }
 
     #[test]
     fn a_printed_command_is_preferred_and_a_name_stays_one_word() {

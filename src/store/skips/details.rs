@@ -15,6 +15,11 @@ use crate::{
     },
 };
 
+/// How many runs are read for the last outcomes: a budget, shared out among the lanes.
+const RUNS_IN_ALL: usize = 1200;
+const MIN_RUNS_PER_LANE: usize = 5;
+const MAX_RUNS_PER_LANE: usize = 60;
+
 pub struct Listing {
     pub selector: Json<Selector>,
     pub excerpt: Json<Excerpt>,
@@ -22,70 +27,106 @@ pub struct Listing {
 }
 
 pub async fn source(db: &mut Db, skip: SkipId) -> Result<Listing> {
-    sqlx::query_as!(Listing, r#"SELECT selector AS "selector: _", excerpt AS "excerpt: _", removal FROM skip WHERE id = $1"#, skip.0).fetch_one(db).await
+    sqlx::query_as!(
+        Listing,
+        r#"SELECT selector AS "selector: _", excerpt AS "excerpt: _", removal
+           FROM skip WHERE id = $1"#,
+        skip.0
+    )
+    .fetch_one(db)
+    .await
 }
 
 /// The same entry on other branches, and in pull requests.
 pub async fn twins(db: &mut Db, skip: SkipId) -> Result<Vec<SkipId>> {
     sqlx::query_scalar!(
-        r#"SELECT other.id AS "id!: SkipId" FROM known_skip own JOIN current_skip other USING (project_id, mechanism, pattern, path)
-        WHERE own.id = $1 AND other.source_id <> own.source_id ORDER BY other.branch, other.id LIMIT 30"#,
+        r#"SELECT other.id AS "id!: SkipId"
+           FROM known_skip own JOIN current_skip other USING (project_id, mechanism, pattern, path)
+           WHERE own.id = $1 AND other.source_id <> own.source_id
+           ORDER BY other.branch, other.id LIMIT 30"#,
         skip.0
-    ).fetch_all(db).await
+    )
+    .fetch_all(db)
+    .await
 }
 
 /// The open pull requests that take it out.
 pub async fn removing_pulls(db: &mut Db, skip: SkipId) -> Result<Vec<PullLink>> {
     sqlx::query_as!(
         PullLink,
-        r#"SELECT r.name AS repo, number, title AS "title?", coalesce(r.web_url || '/pull/' || number, '') AS "url!"
-        FROM skip_pull_removal JOIN pull USING (repository_id, number) JOIN repository r ON r.id = repository_id WHERE skip_id = $1 AND open"#,
+        r#"SELECT r.name AS repo, number, title AS "title?",
+                  coalesce(r.web_url || '/pull/' || number, '') AS "url!"
+           FROM skip_pull_removal
+           JOIN pull USING (repository_id, number)
+           JOIN repository r ON r.id = repository_id
+           WHERE skip_id = $1 AND open"#,
         skip.0
-    ).fetch_all(db).await
+    )
+    .fetch_all(db)
+    .await
 }
 
 /// Those of its tests that failed when they last ran in its scope.
 pub async fn failing_tests(db: &mut Db, skip: SkipId) -> Result<Vec<TestKey>> {
     let rows = sqlx::query!(
-        "SELECT DISTINCT o.file_id, test_id FROM skip_test JOIN open_failure o USING (test_id) JOIN skip_lane USING (skip_id, lane_id) WHERE skip_id = $1",
+        "SELECT DISTINCT o.file_id, test_id
+         FROM skip_test JOIN open_failure o USING (test_id) JOIN skip_lane USING (skip_id, lane_id)
+         WHERE skip_id = $1",
         skip.0
-    );
-    Ok(rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| TestKey::new(row.file_id, row.test_id))
-        .collect())
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(rows.iter().map(|row| TestKey::new(row.file_id, row.test_id)).collect())
 }
 
 pub struct Lead {
     /// A ticket's key, or a message that may name some.
     pub text: String,
-    pub found_in: String,
+    pub origin: LeadOrigin,
 }
 
-/// Where the failures of its tests point to a ticket.
+/// The most telling first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "kebab-case")]
+pub enum LeadOrigin {
+    KnownIssue,
+    OtherSkip,
+    Error,
+    SkipReason,
+}
+
+/// Where the failures of its tests point to a ticket, by origin.
 pub async fn ticket_leads(db: &mut Db, skip: SkipId) -> Result<Vec<Lead>> {
-    sqlx::query_as!(
+    let mut leads = sqlx::query_as!(
         Lead,
         r#"WITH failures AS (
-            SELECT o.* FROM skip_test JOIN open_failure o USING (test_id) WHERE skip_id = $1 ORDER BY last_failed_run_id DESC LIMIT 200
-        )
-        SELECT key AS "text!", 'another skip of its failing tests' AS "found_in!"
-        FROM failures JOIN skip_test USING (test_id) JOIN skip_ticket USING (skip_id)
-        UNION
-        SELECT ticket, 'a known issue of its tests' FROM skip_test JOIN issue_sighting USING (test_id) JOIN known_issue ON id = issue_id WHERE skip_id = $1
-        UNION
-        SELECT left(message.text, 2000), 'the error of one of its tests'
-        FROM failures o JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id) JOIN message ON message.id = f.message_id
-        UNION
-        SELECT text, 'the reason that one of its tests is skipped with' FROM failures JOIN reason ON reason.id = reason_id
-        ORDER BY 2, 1"#,
+               SELECT o.* FROM skip_test JOIN open_failure o USING (test_id)
+               WHERE skip_id = $1 ORDER BY last_failed_run_id DESC LIMIT 200
+           )
+           SELECT key AS "text!", 'other-skip' AS "origin!: _"
+           FROM failures JOIN skip_test USING (test_id) JOIN skip_ticket USING (skip_id)
+           UNION
+           SELECT ticket, 'known-issue'
+           FROM skip_test JOIN issue_sighting USING (test_id) JOIN known_issue ON id = issue_id
+           WHERE skip_id = $1
+           UNION
+           SELECT left(message.text, 2000), 'error' FROM failures o
+           JOIN failure f ON (f.run_id, f.file_id, f.test_id)
+               = (o.last_failed_run_id, o.file_id, o.test_id)
+           JOIN message ON message.id = f.message_id
+           UNION
+           SELECT text, 'skip-reason' FROM failures JOIN reason ON reason.id = reason_id
+           ORDER BY 1"#,
         skip.0
-    ).fetch_all(db).await
+    )
+    .fetch_all(db)
+    .await?;
+    leads.sort_by_key(|lead| lead.origin);
+    Ok(leads)
 }
 
 /// A list that a new skip could go in.
+#[derive(Default)]
 pub struct Home {
     pub mechanism: String,
     pub path: String,
@@ -102,16 +143,26 @@ pub async fn homes(
 ) -> Result<Vec<Home>> {
     sqlx::query_as!(
         Home,
-        r#"SELECT mechanism AS "mechanism!", path AS "path!", example AS "example!", prefix AS "prefix!" FROM (
-            SELECT DISTINCT ON (mechanism) mechanism, path, min(pattern) AS example, coalesce(min(prefix), '') AS prefix,
-                avg((findings && '{ineffective,unread}')::integer) < 0.5 AS works, count(*) AS skips,
-                bool_or(s.id IN (SELECT skip_id FROM skip_test WHERE file_id = $3)) AS is_near
-            FROM current_skip s JOIN project ON project.id = project_id
-            WHERE name = $1 AND ($2::text IS NULL OR branch = $2 OR covers_all_branches)
-            GROUP BY mechanism, list_id, path ORDER BY mechanism, works DESC, is_near DESC, skips DESC, list_id
-        ) best ORDER BY works DESC, is_near DESC, skips DESC, mechanism"#,
-        project, branch, file.0
-    ).fetch_all(db).await
+        r#"SELECT mechanism AS "mechanism!", path AS "path!", example AS "example!",
+                  prefix AS "prefix!"
+           FROM (
+               SELECT DISTINCT ON (mechanism) mechanism, path, min(pattern) AS example,
+                   coalesce(min(prefix), '') AS prefix,
+                   avg((findings && '{ineffective,unread}')::integer) < 0.5 AS works,
+                   count(*) AS skips,
+                   bool_or(s.id IN (SELECT skip_id FROM skip_test WHERE file_id = $3)) AS is_near
+               FROM current_skip s JOIN project ON project.id = project_id
+               WHERE name = $1 AND ($2::text IS NULL OR branch = $2 OR covers_all_branches)
+               GROUP BY mechanism, list_id, path
+               ORDER BY mechanism, works DESC, is_near DESC, skips DESC, list_id
+           ) best
+           ORDER BY works DESC, is_near DESC, skips DESC, mechanism"#,
+        project,
+        branch,
+        file.0
+    )
+    .fetch_all(db)
+    .await
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -122,30 +173,42 @@ pub struct LastRun {
     pub has_passed: bool,
 }
 
-/// For each test and target, the last outcome among the lanes' latest 60 runs. One of a test that
-/// ran comes before one of a test that was skipped.
+/// For each test and target, the last outcome among the lanes' latest runs. A run in which the
+/// test was skipped counts only if it ran in none.
 pub async fn last_outcomes(
     db: &mut Db,
     lanes: &[LaneId],
     tests: &[TestKey],
     since: Option<Time>,
 ) -> Result<HashMap<(TestId, Target), LastRun>> {
+    let per_lane = (RUNS_IN_ALL / lanes.len().max(1)).clamp(MIN_RUNS_PER_LANE, MAX_RUNS_PER_LANE);
     let runs = sqlx::query!(
-        r#"SELECT run.id AS "id: RunId", run.ran_at, lane.target FROM lane
-        CROSS JOIN LATERAL (SELECT * FROM run WHERE lane_id = lane.id AND ordered_at >= coalesce($3::timestamptz, '-infinity') ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2) run
-        WHERE lane.id = ANY ($1) ORDER BY run.ordered_at, run.ran_at, run.id"#,
-        lanes as &[LaneId], (1200 / lanes.len().max(1) as i64).clamp(5, 60), since,
-    ).fetch_all(&mut *db).await?;
-    let outcomes =
-        Outcomes::load(db, &runs.iter().map(|run| run.id).collect::<Vec<_>>(), Some(tests)).await?;
+        r#"SELECT run.id AS "id: RunId", run.ran_at, lane.target
+           FROM lane CROSS JOIN LATERAL (
+               SELECT * FROM run
+               WHERE lane_id = lane.id AND ordered_at >= coalesce($3::timestamptz, '-infinity')
+               ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2
+           ) run
+           WHERE lane.id = ANY ($1) ORDER BY run.ordered_at, run.ran_at, run.id"#,
+        lanes as &[LaneId],
+        per_lane as i64,
+        since,
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    let run_ids: Vec<RunId> = runs.iter().map(|run| run.id).collect();
+    let outcomes = Outcomes::load(db, &run_ids, Some(tests)).await?;
+
     let mut last: HashMap<(TestId, Target), LastRun> = HashMap::default();
-    for (run, key) in runs.iter().flat_map(|run| tests.iter().map(move |key| (run, *key))) {
-        let Some(outcome) = outcomes.outcome(run.id, key) else { continue };
-        let now =
-            LastRun { outcome, run: run.id, at: run.ran_at, has_passed: outcome.ended_in_pass() };
-        let known = last.entry((key.test, run.target.as_str().into())).or_insert(now);
-        if outcome.ran() || !known.outcome.ran() {
-            *known = LastRun { has_passed: known.has_passed || now.has_passed, ..now };
+    for run in &runs {
+        for &key in tests {
+            let Some(outcome) = outcomes.outcome(run.id, key) else { continue };
+            let has_passed = outcome.ended_in_pass();
+            let this = LastRun { outcome, run: run.id, at: run.ran_at, has_passed };
+            let known = last.entry((key.test, run.target.as_str().into())).or_insert(this);
+            if outcome.ran() || !known.outcome.ran() {
+                *known = LastRun { has_passed: known.has_passed || has_passed, ..this };
+            }
         }
     }
     Ok(last)

@@ -15,17 +15,22 @@ use crate::{
 
 pub async fn cases(db: &mut Db, project: ProjectId) -> Result<Vec<Case>> {
     let rows = sqlx::query!(
-        r#"SELECT id AS "id!", list_id AS "list_id!", repository_id, branch AS "branch!", covers_all_branches AS "covers_all_branches!",
-            variants, pull_number, path AS "path!", line AS "line!", mechanism AS "mechanism!", pattern AS "pattern!",
-            selector AS "selector!: Json<Selector>", scope AS "scope!: Json<Scope>", reading AS "reading!: Json<Reading>",
-            prefix, configured_prefix, added_at, defect, missing, covered_by,
-            reading->>'state' = 'unread' AND EXISTS (
-                SELECT FROM skip_source other WHERE other.project_id = $1 AND other.repository_id <> s.repository_id
-                    AND (other.branch = s.branch OR s.covers_all_branches OR other.covers_all_branches)
-                    AND substring(s.path FROM '[^/]*$') = ANY (other.named_files)
-                    AND NOT EXISTS (SELECT FROM skip_list WHERE source_id = other.id AND path = s.path)
-            ) AS "is_read_elsewhere!"
-        FROM current_skip s WHERE project_id = $1 ORDER BY id"#,
+        r#"SELECT id AS "id!", list_id AS "list_id!", repository_id, branch AS "branch!",
+                  covers_all_branches AS "covers_all_branches!", variants, pull_number,
+                  path AS "path!", line AS "line!", mechanism AS "mechanism!",
+                  pattern AS "pattern!", selector AS "selector!: Json<Selector>",
+                  scope AS "scope!: Json<Scope>", reading AS "reading!: Json<Reading>",
+                  prefix, configured_prefix, added_at, defect, missing, covered_by,
+                  reading->>'state' = 'unread' AND EXISTS (
+                      SELECT FROM skip_source other
+                      WHERE other.project_id = $1 AND other.repository_id <> s.repository_id
+                        AND (other.branch = s.branch
+                             OR s.covers_all_branches OR other.covers_all_branches)
+                        AND substring(s.path FROM '[^/]*$') = ANY (other.named_files)
+                        AND NOT EXISTS (
+                            SELECT FROM skip_list WHERE source_id = other.id AND path = s.path)
+                  ) AS "is_read_elsewhere!"
+           FROM current_skip s WHERE project_id = $1 ORDER BY id"#,
         project.0
     );
     let cases = rows.fetch_all(db).await?.into_iter().map(|row| Case {
@@ -58,18 +63,20 @@ pub async fn cases(db: &mut Db, project: ProjectId) -> Result<Vec<Case>> {
 pub async fn failing(db: &mut Db, project: ProjectId) -> Result<Vec<(SkipId, LaneId, i64, RunId)>> {
     let rows = sqlx::query!(
         r#"SELECT skip_id, lane_id, count(*) AS "tests!", max(last_failed_run_id) AS "run!"
-        FROM open_failure JOIN lane ON lane.id = lane_id JOIN skip_test USING (test_id)
-        WHERE project_id = $1 AND pull_number IS NULL AND purpose = 'health' AND state IN ('new', 'failing') GROUP BY skip_id, lane_id"#,
+           FROM open_failure JOIN lane ON lane.id = lane_id JOIN skip_test USING (test_id)
+           WHERE project_id = $1 AND pull_number IS NULL AND purpose = 'health'
+             AND state IN ('new', 'failing')
+           GROUP BY skip_id, lane_id"#,
         project.0
-    );
-    Ok(rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| (row.skip_id.into(), row.lane_id.into(), row.tests, row.run.into()))
-        .collect())
+    )
+    .fetch_all(db)
+    .await?;
+    let failing =
+        rows.iter().map(|row| (row.skip_id.into(), row.lane_id.into(), row.tests, row.run.into()));
+    Ok(failing.collect())
 }
 
+/// `found` has the judgements of each subject.
 pub async fn save(
     db: &mut Db,
     project: ProjectId,
@@ -78,21 +85,30 @@ pub async fn save(
 ) -> Result<()> {
     sqlx::query!(
         "WITH failing AS (
-            SELECT skip_id AS id, count(DISTINCT test_id) AS tests
-            FROM open_failure JOIN lane ON lane.id = lane_id JOIN skip_test USING (test_id) JOIN skip_lane USING (skip_id, lane_id)
-            WHERE project_id = $1 AND purpose = 'health' GROUP BY skip_id
-        )
-        UPDATE skip SET tests = new.tests, failing = coalesce(failing.tests, 0), judgements = new.judgements,
-            findings = ARRAY(SELECT one->>'finding' FROM jsonb_array_elements(new.judgements) one)
-        FROM unnest($2::bigint[], $3::bigint[], $4::jsonb[]) new (id, tests, judgements) LEFT JOIN failing USING (id)
-        WHERE skip.id = new.id AND (skip.tests, skip.failing, skip.judgements) <> (new.tests, coalesce(failing.tests, 0), new.judgements)",
+             SELECT skip_id AS id, count(DISTINCT test_id) AS tests
+             FROM open_failure JOIN lane ON lane.id = lane_id
+             JOIN skip_test USING (test_id) JOIN skip_lane USING (skip_id, lane_id)
+             WHERE project_id = $1 AND purpose = 'health' GROUP BY skip_id
+         )
+         UPDATE skip
+         SET tests = new.tests, failing = coalesce(failing.tests, 0), judgements = new.judgements,
+             findings = ARRAY(SELECT one->>'finding' FROM jsonb_array_elements(new.judgements) one)
+         FROM unnest($2::bigint[], $3::bigint[], $4::jsonb[]) new (id, tests, judgements)
+         LEFT JOIN failing USING (id)
+         WHERE skip.id = new.id
+           AND (skip.tests, skip.failing, skip.judgements)
+               <> (new.tests, coalesce(failing.tests, 0), new.judgements)",
         project.0,
         &subjects.iter().map(|subject| subject.skip.id.0).collect::<Vec<_>>(),
         &subjects.iter().map(|subject| subject.tests.len() as i64).collect::<Vec<_>>(),
         &found.iter().map(Json).collect::<Vec<_>>() as &[Json<&Vec<Judgement>>],
-    ).execute(db).await.map(drop)
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }
 
+/// How many tests are hidden on each branch and target.
 pub async fn save_hidden(
     db: &mut Db,
     project: ProjectId,
@@ -104,9 +120,9 @@ pub async fn save_hidden(
     sqlx::query!(
         "INSERT INTO hidden_tests SELECT $1, * FROM unnest($2::text[], $3::text[], $4::bigint[])",
         project.0,
-        &hidden.iter().map(|row| row.0).collect::<Vec<_>>() as &[&str],
-        &hidden.iter().map(|row| row.1.as_str()).collect::<Vec<_>>() as &[&str],
-        &hidden.iter().map(|row| row.2 as i64).collect::<Vec<_>>(),
+        &hidden.iter().map(|(branch, _, _)| *branch).collect::<Vec<_>>() as &[&str],
+        &hidden.iter().map(|(_, target, _)| target.as_str()).collect::<Vec<_>>() as &[&str],
+        &hidden.iter().map(|(_, _, tests)| *tests as i64).collect::<Vec<_>>(),
     )
     .execute(db)
     .await
@@ -119,25 +135,41 @@ pub async fn save_hidden(
 pub async fn refresh_tickets(db: &mut Db, skips: &[SkipId]) -> Result<Vec<SkipId>> {
     sqlx::query_scalar!(
         r#"WITH mention AS (
-            SELECT skip_id, key, origin FROM skip_mention WHERE skip_id IN (SELECT unnest($1::bigint[]))
-            UNION ALL
-            SELECT p.skip_id, m.key, CASE WHEN m.member_id = m.pull_id THEN m.origin ELSE 'port' END FROM skip_pull p JOIN pull ON (pull.repository_id, pull.number) = (p.pull_repository_id, p.number)
-            JOIN change_mention m ON m.pull_id = pull.id
-            WHERE p.skip_id = ANY ($1)
-        ), tickets AS MATERIALIZED (
-            SELECT key FROM (SELECT DISTINCT key FROM mention OFFSET 0) keys WHERE NOT is_pull(key)
-        ), wanted AS (
-            SELECT skip_id, key, origin FROM (
-                SELECT *, rank() OVER (PARTITION BY skip_id ORDER BY origin <> 'source-comment') AS choice FROM mention JOIN tickets USING (key)
-            ) found
-            WHERE choice = 1 AND NOT EXISTS (SELECT FROM skip_link WHERE (skip_id, key) = (found.skip_id, found.key))
-            UNION SELECT skip_id, key, 'person' FROM skip_link WHERE is_linked AND skip_id IN (SELECT unnest($1))
-        ), gone AS (
-            DELETE FROM skip_ticket own WHERE skip_id IN (SELECT unnest($1))
-                AND NOT EXISTS (SELECT FROM wanted WHERE (skip_id, key, origin) = (own.skip_id, own.key, own.origin))
-            RETURNING skip_id
-        ), added AS (INSERT INTO skip_ticket SELECT * FROM wanted ON CONFLICT DO NOTHING RETURNING skip_id)
-        SELECT skip_id AS "id!: SkipId" FROM gone UNION SELECT skip_id FROM added"#,
+               SELECT skip_id, key, origin FROM skip_mention
+               WHERE skip_id IN (SELECT unnest($1::bigint[]))
+               UNION ALL
+               SELECT p.skip_id, m.key,
+                      CASE WHEN m.member_id = m.pull_id THEN m.origin ELSE 'port' END
+               FROM skip_pull p
+               JOIN pull ON (pull.repository_id, pull.number) = (p.pull_repository_id, p.number)
+               JOIN change_mention m ON m.pull_id = pull.id
+               WHERE p.skip_id = ANY ($1)
+           ), tickets AS MATERIALIZED (
+               SELECT key FROM (SELECT DISTINCT key FROM mention OFFSET 0) keys
+               WHERE NOT is_pull(key)
+           ), wanted AS (
+               SELECT skip_id, key, origin FROM (
+                   SELECT *, rank() OVER (PARTITION BY skip_id ORDER BY origin <> 'source-comment')
+                       AS choice
+                   FROM mention JOIN tickets USING (key)
+               ) found
+               WHERE choice = 1 AND NOT EXISTS (
+                   SELECT FROM skip_link WHERE (skip_id, key) = (found.skip_id, found.key))
+               UNION
+               SELECT skip_id, key, 'person' FROM skip_link
+               WHERE is_linked AND skip_id IN (SELECT unnest($1))
+           ), gone AS (
+               DELETE FROM skip_ticket own
+               WHERE skip_id IN (SELECT unnest($1)) AND NOT EXISTS (
+                   SELECT FROM wanted
+                   WHERE (skip_id, key, origin) = (own.skip_id, own.key, own.origin))
+               RETURNING skip_id
+           ), added AS (
+               INSERT INTO skip_ticket SELECT * FROM wanted ON CONFLICT DO NOTHING RETURNING skip_id
+           )
+           SELECT skip_id AS "id!: SkipId" FROM gone UNION SELECT skip_id FROM added"#,
         skips as &[SkipId]
-    ).fetch_all(db).await
+    )
+    .fetch_all(db)
+    .await
 }

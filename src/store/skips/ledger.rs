@@ -16,7 +16,9 @@ use crate::{
     store::{
         Db, Result, Window,
         caches::{Question, memory},
+        target_names,
     },
+    triage::skip_explanation::Facts,
 };
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -123,26 +125,46 @@ pub async fn find(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
 async fn read_outlines(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outline>> {
     let mut found = sqlx::query_as!(
         Outline,
-        r#"SELECT s.id AS "id!", s.state AS "state!: _", s.branch AS "branch!", s.mechanism AS "mechanism!", s.owner, s.revisit_on, s.added_at, s.removed_at,
-            s.failing AS "failing!", all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: _",
-            list.project_rank AS "project_rank!", list.rank AS "list_rank!", s.line AS "line!"
-        FROM known_skip s JOIN project ON project.id = s.project_id JOIN (
-            SELECT l.id, rank() OVER (ORDER BY name) AS project_rank,
-                rank() OVER (ORDER BY name, repository_id, folder, branch, pull_number NULLS FIRST, path) AS rank
-            FROM skip_list l JOIN skip_source source ON source.id = source_id JOIN project ON project.id = project_id
-        ) list ON list.id = s.list_id LEFT JOIN skip_tracking t ON t.skip_id = s.id
-        WHERE s.state <> 'withdrawn' AND ($1::text IS NULL OR project.name = $1)
-            AND ($2::text IS NULL OR s.branch = $2 OR s.covers_all_branches)
-            AND ($3::text[] IS NULL OR ($3[1] <> 'cuda' AND (s.scope->'targets' = '[]' OR s.scope->'targets' ?| $3)
-                AND NOT s.scope->'except_targets' ?| CASE WHEN $3[1] LIKE '%X' THEN $3[1:1] ELSE $3 END))
-            AND ($4::integer IS NULL OR s.id IN (SELECT skip_id FROM skip_test WHERE test_id = $4))
-            AND ($5::text IS NULL OR strpos(lower(s.pattern || ' ' || s.path || ' ' || s.reason), lower($5)) > 0
-                OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($5)))
-            AND ($6::text IS NULL OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($6)))
-            AND ($7::text IS NULL OR s.mechanism = $7)"#,
-        filter.project, filter.branch, crate::store::target_names(filter.targets) as Option<Vec<&str>>, filter.covering.map(|id| id.0),
-        filter.text, filter.ticket, filter.mechanism,
-    ).fetch_all(db).await?;
+        r#"SELECT s.id AS "id!", s.state AS "state!: _", s.branch AS "branch!",
+                  s.mechanism AS "mechanism!", s.owner, s.revisit_on, s.added_at, s.removed_at,
+                  s.failing AS "failing!",
+                  all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: _",
+                  list.project_rank AS "project_rank!", list.rank AS "list_rank!", s.line AS "line!"
+           FROM known_skip s
+           JOIN project ON project.id = s.project_id
+           JOIN (
+               SELECT l.id, rank() OVER (ORDER BY name) AS project_rank, rank() OVER (
+                   ORDER BY name, repository_id, folder, branch, pull_number NULLS FIRST, path
+               ) AS rank
+               FROM skip_list l
+               JOIN skip_source source ON source.id = source_id
+               JOIN project ON project.id = project_id
+           ) list ON list.id = s.list_id
+           LEFT JOIN skip_tracking t ON t.skip_id = s.id
+           WHERE s.state <> 'withdrawn' AND ($1::text IS NULL OR project.name = $1)
+             AND ($2::text IS NULL OR s.branch = $2 OR s.covers_all_branches)
+             AND ($3::text[] IS NULL OR (
+                 $3[1] <> 'cuda'
+                 AND (s.scope->'targets' = '[]' OR s.scope->'targets' ?| $3)
+                 AND NOT s.scope->'except_targets'
+                     ?| CASE WHEN $3[1] LIKE '%X' THEN $3[1:1] ELSE $3 END))
+             AND ($4::integer IS NULL OR s.id IN (SELECT skip_id FROM skip_test WHERE test_id = $4))
+             AND ($5::text IS NULL
+                 OR strpos(lower(s.pattern || ' ' || s.path || ' ' || s.reason), lower($5)) > 0
+                 OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($5)))
+             AND ($6::text IS NULL
+                 OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($6)))
+             AND ($7::text IS NULL OR s.mechanism = $7)"#,
+        filter.project,
+        filter.branch,
+        target_names(filter.targets) as Option<Vec<&str>>,
+        filter.covering.map(|id| id.0),
+        filter.text,
+        filter.ticket,
+        filter.mechanism,
+    )
+    .fetch_all(db)
+    .await?;
     // Postgres takes longer to sort by so many columns than to find the rows.
     found.sort_by_key(|skip| {
         (skip.project_rank, skip.line == 0, skip.list_rank, skip.line, skip.id)
@@ -152,12 +174,9 @@ async fn read_outlines(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outlin
 
 /// The active and pending ones in the window.
 pub async fn list(db: &mut Db, filter: SkipFilter<'_>, window: Window) -> Result<Vec<Skip>> {
-    let ids: Vec<SkipId> = read_outlines(db, filter)
-        .await?
-        .into_iter()
-        .filter(Outline::is_current)
-        .map(|skip| skip.id)
-        .collect();
+    let outlines = read_outlines(db, filter).await?;
+    let current = outlines.iter().filter(|skip| skip.is_current());
+    let ids: Vec<SkipId> = current.map(|skip| skip.id).collect();
     get(db, window.of(&ids)).await
 }
 
@@ -166,90 +185,119 @@ pub async fn get(db: &mut Db, ids: &[SkipId]) -> Result<Vec<Skip>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let rows = sqlx::query!(
-        r#"SELECT s.id AS "id!", s.state AS "state!: SkipState", project.name AS project, coalesce(r.name, ltrim(s.folder, '/')) AS "source!",
-            s.path AS "path!", s.line AS "line!", CASE WHEN NOT s.covers_all_branches THEN s.branch END AS branch,
-            coalesce(s.url, CASE WHEN s.removed_at IS NULL THEN r.web_url || '/blob/' || s.commit_sha || '/' || s.path || '#L' || s.line END) AS url,
-            s.mechanism AS "mechanism!", s.pattern AS "pattern!", s.prefix, s.reason AS "reason!", s.scope AS "scope!: Json<Scope>",
-            s.reading AS "reading!: Json<Reading>", s.added_at, s.added_commit, s.removed_at, s.owner, s.revisit_on,
-            s.tests AS "tests!", s.failing AS "failing!", s.judgements AS "judgements!: Json<Vec<Judgement>>", all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: Vec<Finding>",
-            pull.repository AS pull_repository, pull.number AS pull_number, pull.url AS pull_url, pull.title AS pull_title
-        FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, place)
-        JOIN known_skip s USING (id) JOIN project ON project.id = s.project_id LEFT JOIN skip_tracking t ON t.skip_id = s.id
-        LEFT JOIN repository r ON r.id = s.repository_id
-        LEFT JOIN skip_pull pull ON pull.skip_id = s.id AND pull.skip_id = ANY ($1)
-        ORDER BY wanted.place"#,
+    let rows = sqlx::query_as!(
+        SkipRow,
+        r#"SELECT s.id AS "id!", s.state AS "state!: _", project.name AS project,
+                  coalesce(r.name, ltrim(s.folder, '/')) AS "source!",
+                  s.path AS "path!", s.line AS "line!",
+                  CASE WHEN NOT s.covers_all_branches THEN s.branch END AS branch,
+                  coalesce(s.url, CASE WHEN s.removed_at IS NULL THEN
+                      r.web_url || '/blob/' || s.commit_sha || '/' || s.path || '#L' || s.line
+                  END) AS url,
+                  s.mechanism AS "mechanism!", s.pattern AS "pattern!", s.prefix,
+                  s.reason AS "reason!", s.scope AS "scope!: _", s.reading AS "reading!: _",
+                  s.added_at, s.added_commit, s.removed_at, s.owner, s.revisit_on,
+                  s.tests AS "tests!", s.failing AS "failing!", s.judgements AS "judgements!: _",
+                  all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: _",
+                  pull.repository AS pull_repository, pull.number AS pull_number,
+                  pull.url AS pull_url, pull.title AS pull_title
+           FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, place)
+           JOIN known_skip s USING (id)
+           JOIN project ON project.id = s.project_id
+           LEFT JOIN skip_tracking t ON t.skip_id = s.id
+           LEFT JOIN repository r ON r.id = s.repository_id
+           LEFT JOIN skip_pull pull ON pull.skip_id = s.id AND pull.skip_id = ANY ($1)
+           ORDER BY wanted.place"#,
         ids as &[SkipId]
-    );
-    let rows = rows.fetch_all(&mut *db).await?;
+    )
+    .fetch_all(&mut *db)
+    .await?;
     let mut mentions = tickets(db, ids).await?;
-    let skips = rows.into_iter().map(|mut row| {
-        let ticket_origins = mentions.remove(&SkipId(row.id)).unwrap_or_default();
-        let tickets: Vec<String> =
-            ticket_origins.iter().map(|mention| mention.key.clone()).collect();
-        row.findings.retain(|_| row.removed_at.is_none());
-        row.findings.sort();
-        let evidence = row.findings.iter().map(|&finding| match finding {
-            Finding::Overdue => Judgement::new(
-                finding,
-                format!("It was to be revisited on {}.", row.revisit_on.unwrap_or_default()),
-            ),
-            Finding::TicketClosed => Judgement::new(
-                finding,
-                format!("The tracker has closed {}.", tickets.join(" and ")),
-            ),
-            Finding::Untracked => Judgement::new(
-                finding,
-                "No ticket is in its comment, its commit or its PR, and none is linked.",
-            ),
-            _ => row
-                .judgements
-                .iter()
-                .find(|own| own.finding == finding)
-                .cloned()
-                .unwrap_or(Judgement::new(finding, "")),
-        });
-        Skip {
-            evidence: evidence.collect(),
-            id: row.id.into(),
-            state: row.state,
-            project: row.project,
-            source: row.source,
-            branch: row.branch,
-            path: row.path,
-            line: row.line,
-            url: row.url,
-            mechanism: row.mechanism,
-            pattern: row.pattern,
-            prefix: row.prefix.unwrap_or_default(),
-            reason: row.reason,
-            scope: row.scope.0,
-            reading: row.reading.0,
-            added_at: row.added_at,
-            added_commit: row.added_commit,
-            removed_at: row.removed_at,
-            pull: PullLink::from_columns(
-                row.pull_repository,
-                row.pull_number,
-                row.pull_title,
-                row.pull_url,
-            ),
-            owner: row.owner,
-            revisit_on: row.revisit_on,
-            tickets,
-            ticket_origins,
-            findings: row.findings,
-            tests: row.tests,
-            failing: row.failing,
-        }
+    let skips = rows.into_iter().map(|row| {
+        let own_mentions = mentions.remove(&row.id).unwrap_or_default();
+        row.into_skip(own_mentions)
     });
     Ok(skips.collect())
+}
+
+struct SkipRow {
+    id: SkipId,
+    state: SkipState,
+    project: String,
+    source: String,
+    branch: Option<String>,
+    path: String,
+    line: i32,
+    url: Option<String>,
+    mechanism: String,
+    pattern: String,
+    prefix: Option<String>,
+    reason: String,
+    scope: Json<Scope>,
+    reading: Json<Reading>,
+    added_at: Option<Time>,
+    added_commit: Option<String>,
+    removed_at: Option<Time>,
+    owner: Option<String>,
+    revisit_on: Option<NaiveDate>,
+    tests: i32,
+    failing: i32,
+    judgements: Json<Vec<Judgement>>,
+    findings: Vec<Finding>,
+    pull_repository: Option<String>,
+    pull_number: Option<i32>,
+    pull_url: Option<String>,
+    pull_title: Option<String>,
+}
+
+impl SkipRow {
+    fn into_skip(self, ticket_origins: Vec<Mention>) -> Skip {
+        let tickets: Vec<String> = ticket_origins.iter().map(|one| one.key.clone()).collect();
+        let mut findings = if self.removed_at.is_none() { self.findings } else { Vec::new() };
+        findings.sort();
+        let facts =
+            Facts { judgements: &self.judgements, revisit_on: self.revisit_on, tickets: &tickets };
+        Skip {
+            evidence: findings.iter().map(|&finding| facts.explain(finding)).collect(),
+            id: self.id,
+            state: self.state,
+            project: self.project,
+            source: self.source,
+            branch: self.branch,
+            path: self.path,
+            line: self.line,
+            url: self.url,
+            mechanism: self.mechanism,
+            pattern: self.pattern,
+            prefix: self.prefix.unwrap_or_default(),
+            reason: self.reason,
+            scope: self.scope.0,
+            reading: self.reading.0,
+            added_at: self.added_at,
+            added_commit: self.added_commit,
+            removed_at: self.removed_at,
+            pull: PullLink::from_columns(
+                self.pull_repository,
+                self.pull_number,
+                self.pull_title,
+                self.pull_url,
+            ),
+            owner: self.owner,
+            revisit_on: self.revisit_on,
+            tickets,
+            ticket_origins,
+            findings,
+            tests: self.tests,
+            failing: self.failing,
+        }
+    }
 }
 
 /// Each key once, with the most direct place where it was found.
 async fn tickets(db: &mut Db, skips: &[SkipId]) -> Result<HashMap<SkipId, Vec<Mention>>> {
     let rows = sqlx::query!(
-        r#"SELECT skip_id, key, origin AS "origin: MentionOrigin" FROM skip_ticket WHERE skip_id = ANY ($1)"#,
+        r#"SELECT skip_id, key, origin AS "origin: MentionOrigin"
+           FROM skip_ticket WHERE skip_id = ANY ($1)"#,
         skips as &[SkipId]
     );
     let mut by_skip: HashMap<SkipId, Vec<Mention>> = HashMap::default();
@@ -286,7 +334,8 @@ pub async fn covering(
 ) -> Result<HashMap<(LaneId, TestId), Vec<SkipBrief>>> {
     let rows = sqlx::query!(
         r#"SELECT wanted.lane_id AS "lane_id!", wanted.test_id AS "test_id!", skip_id
-        FROM unnest($1::integer[], $2::integer[]) wanted (lane_id, test_id) JOIN skip_test USING (test_id) JOIN skip_lane USING (skip_id, lane_id)"#,
+           FROM unnest($1::integer[], $2::integer[]) wanted (lane_id, test_id)
+           JOIN skip_test USING (test_id) JOIN skip_lane USING (skip_id, lane_id)"#,
         &tests.iter().map(|(lane, _)| lane.0).collect::<Vec<_>>(),
         &tests.iter().map(|(_, test)| test.0).collect::<Vec<_>>(),
     );
@@ -297,12 +346,15 @@ pub async fn covering(
             .or_default()
             .push((row.lane_id.into(), row.test_id.into()));
     }
-    let mut skips = get(db, &covered.keys().copied().collect::<Vec<_>>()).await?;
+    let ids: Vec<SkipId> = covered.keys().copied().collect();
+    let mut skips = get(db, &ids).await?;
     skips.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
     let mut by_test: HashMap<_, Vec<SkipBrief>> = HashMap::default();
     for Skip { id, state, path, line, pattern, pull, tickets, findings, .. } in skips {
         let brief = SkipBrief { id, state, path, line, pattern, pull, tickets, findings };
-        covered[&id].iter().for_each(|&test| by_test.entry(test).or_default().push(brief.clone()));
+        for &test in &covered[&id] {
+            by_test.entry(test).or_default().push(brief.clone());
+        }
     }
     Ok(by_test)
 }
@@ -315,9 +367,11 @@ pub async fn hidden(
 ) -> Result<HashMap<Target, i64>> {
     let rows = sqlx::query!(
         r#"SELECT target, sum(tests) AS "tests!" FROM (
-            SELECT target, max(tests) AS tests FROM hidden_tests JOIN project ON project.id = project_id
-            WHERE ($1::text IS NULL OR name = $1) AND ($2::text IS NULL OR branch = $2) GROUP BY project_id, target
-        ) most GROUP BY target"#,
+               SELECT target, max(tests) AS tests
+               FROM hidden_tests JOIN project ON project.id = project_id
+               WHERE ($1::text IS NULL OR name = $1) AND ($2::text IS NULL OR branch = $2)
+               GROUP BY project_id, target
+           ) most GROUP BY target"#,
         project,
         branch
     );

@@ -3,6 +3,7 @@
 pub mod coverage;
 pub mod details;
 pub mod edits;
+mod entries;
 pub mod evidence;
 pub mod findings;
 pub mod ledger;

@@ -39,8 +39,6 @@ pub fn routes() -> Router<App> {
     let mut api = routes::Routes::new();
     failures::declare(&mut api);
 
-    skips::declare(&mut api);
-
     let (router, document) = document::describe(declare);
     router.merge(api.finish(json_of(&document)))
 }

@@ -1,118 +1,85 @@
 //! The skip ledger.
 
+use aide::axum::{ApiRouter, routing::get_with};
+use axum::{Json, extract::State};
 use chrono::NaiveDate;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{
-    call::{Call, Done, as_form},
-    old_paging::{Listed, Seek},
-    routes::Routes,
+    answers::{Answer, Done, Listed},
+    document::summary,
 };
 use crate::{
-    model::{SkipId, TestId, TestName},
-    store::{
-        Window,
-        events::{self, Event},
-        results::tests,
+    app::{
+        App,
+        paging::Seek,
         skips::{
-            coverage, details, evidence,
-            ledger::{self, Skip},
+            details::{self, CoveredTest, SkipDetails},
+            edit::{self, Action, SkipChanges},
+            ledger::{self, LedgerFilter, Skip},
+            proposal::{self, SkipOffer, SkipWish},
         },
     },
-    triage::skip_evidence::Standing,
+    model::{SkipId, TestId},
     web::{
-        error::PageResult,
-        pages::skips::{ledger as skips, new_skip, skip},
+        auth::visitor::Actor,
+        extract::{Body, Id, Query},
     },
 };
 
-pub fn declare(api: &mut Routes) {
-    api.get("/skips", "Skips with their findings", "project branch target q ticket mechanism owner finding state=active|pending|removed only=failing after limit", list);
-    api.get(
-        "/skips/{id}",
-        "A skip with its evidence per target, its history and the patch that removes it",
-        "",
-        get,
-    );
-    api.get("/skips/{id}/tests", "The tests that a skip covers", "after limit", covered);
-    api.post(
-        "/skips",
-        "Link a ticket to skips, or give them an owner, a revisit date or a note",
-        "",
-        edit,
-    );
-    api.get(
-        "/tests/{id}/skip",
-        "Entries that would skip a test, the narrowest first",
-        "branch target ticket",
-        propose,
-    );
+pub fn routes() -> ApiRouter<App> {
+    ApiRouter::new()
+        .api_route(
+            "/skips",
+            get_with(list_skips, summary("Skips with their findings")).post_with(
+                edit_skips,
+                summary("Link a ticket to skips, or give them an owner, a revisit date or a note"),
+            ),
+        )
+        .api_route(
+            "/skips/{id}",
+            get_with(
+                get_skip,
+                summary(
+                    "A skip with its evidence per target, its history and the patch that removes it",
+                ),
+            ),
+        )
+        .api_route(
+            "/skips/{id}/tests",
+            get_with(list_covered_tests, summary("The tests that a skip covers")),
+        )
+        .api_route(
+            "/tests/{id}/skip",
+            get_with(propose, summary("Entries that would skip a test, the narrowest first")),
+        )
 }
 
-async fn list(call: Call) -> PageResult<Listed<Skip>> {
-    let mut db = call.db().await?;
-    let ids = Seek::among(
-        &call,
-        skips::chosen(&skips::in_scope(&call.app, &mut db, &call.params).await?, &call.params)?,
-        |id| *id,
-    )?;
-    let skips = ledger::get(&mut db, &ids.items).await?;
-    Ok(ids.with(skips))
+async fn list_skips(
+    State(app): State<App>,
+    Query(filter): Query<LedgerFilter>,
+    seek: Seek<SkipId>,
+) -> Answer<Listed<Skip>> {
+    let skips = ledger::seek(&app, &filter, &seek).await?;
+    Ok(Json(skips.into()))
 }
 
-#[derive(Serialize, JsonSchema)]
-struct SkipDetails {
-    #[serde(flatten)]
-    skip: Skip,
-    standings: Vec<Standing>,
-    patch: Option<String>,
-    /// The same entry on other branches.
-    twins: Vec<SkipId>,
-    events: Vec<Event>,
+async fn get_skip(State(app): State<App>, Id(id): Id<SkipId>) -> Answer<SkipDetails> {
+    let details = details::details(&app, id).await?;
+    Ok(Json(details))
 }
 
-async fn get(call: Call) -> PageResult<SkipDetails> {
-    let (id, mut db) = (SkipId(call.id("skip")?), call.db().await?);
-    let skip = ledger::get(&mut db, &[id]).await?.pop().ok_or_else(|| call.missing("skip"))?;
-    let lanes = evidence::of_skip(&mut db, id).await?;
-    Ok(SkipDetails {
-        standings: Standing::per_target(
-            &skip.scope,
-            &lanes
-                .iter()
-                .map(|(_, target, evidence)| (target, evidence.as_ref()))
-                .collect::<Vec<_>>(),
-            &call.app.config.targets,
-        ),
-        patch: details::source(&mut db, id)
-            .await?
-            .removal
-            .map(|hunk| crate::skips::patch(&skip.path, &hunk)),
-        twins: details::twins(&mut db, id).await?,
-        events: events::of(&mut db, &[format!("skip {id}")]).await?,
-        skip,
-    })
+async fn list_covered_tests(
+    State(app): State<App>,
+    Id(id): Id<SkipId>,
+    seek: Seek<TestId>,
+) -> Answer<Listed<CoveredTest>> {
+    let tests = details::covered_tests(&app, id, &seek).await?;
+    Ok(Json(tests.into()))
 }
 
-#[derive(Serialize, JsonSchema)]
-struct CoveredTest {
-    id: TestId,
-    test: TestName,
-}
-
-async fn covered(call: Call) -> PageResult<Listed<CoveredTest>> {
-    let (id, mut db) = (SkipId(call.id("skip")?), call.db().await?);
-    let keys = Seek::among(
-        &call,
-        coverage::tests_of(&mut db, &[id]).await?.remove(&id).unwrap_or_default(),
-        |key| key.test,
-    )?;
-    let named = tests::named(&mut db, &keys.items, Window::ALL).await?;
-    Ok(keys.with(named.into_iter().map(|(key, test)| CoveredTest { id: key.test, test }).collect()))
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SkipEdits {
     ids: Vec<SkipId>,
@@ -123,7 +90,7 @@ struct SkipEdits {
     action: Option<SkipAction>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum SkipAction {
     Unlink,
@@ -131,36 +98,38 @@ enum SkipAction {
     ClearRevisit,
 }
 
-async fn edit(call: Call, body: SkipEdits) -> PageResult<Done> {
-    let mut form = as_form(&body, &[("action", "do")])?;
-    skip::apply(&call.app, &call.actor, &body.ids, &mut form).await?;
-    Done::unless_refused(&form)
-}
-
-#[derive(Serialize, JsonSchema)]
-struct SkipOffer {
-    mechanism: String,
-    path: String,
-    text: String,
-    is_for_all_targets: bool,
-    /// How many other tests it would hide.
-    also_hides: usize,
-}
-
-async fn propose(call: Call) -> PageResult<Listed<SkipOffer>> {
-    let offers =
-        new_skip::load(&call.app, call.text("id"), &call.params).await?.offers.into_iter().map(
-            |offer| SkipOffer {
-                mechanism: offer.proposal.mechanism.to_string(),
-                path: offer.path,
-                text: offer.proposal.text,
-                is_for_all_targets: offer.proposal.is_for_all_targets,
-                also_hides: offer.all_others,
+impl From<SkipEdits> for SkipChanges {
+    fn from(body: SkipEdits) -> Self {
+        Self {
+            action: match body.action {
+                None => Action::Save,
+                Some(SkipAction::Unlink) => Action::Unlink,
+                Some(SkipAction::ClearOwner) => Action::ClearOwner,
+                Some(SkipAction::ClearRevisit) => Action::ClearRevisit,
             },
-        );
-    Ok(Listed { items: offers.collect(), next: None })
+            ticket: body.ticket.unwrap_or_default(),
+            owner: body.owner.unwrap_or_default(),
+            revisit: body.revisit.into(),
+            note: body.note.unwrap_or_default(),
+        }
+    }
 }
 
-pub fn routes() -> aide::axum::ApiRouter<crate::app::App> {
-    aide::axum::ApiRouter::new()
+async fn edit_skips(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Body(body): Body<SkipEdits>,
+) -> Answer<Done> {
+    let ids = body.ids.clone();
+    edit::apply(&app, &actor, &ids, &body.into()).await?;
+    Ok(Json(Done::SAVED))
+}
+
+async fn propose(
+    State(app): State<App>,
+    Id(id): Id<TestId>,
+    Query(wish): Query<SkipWish>,
+) -> Answer<Listed<SkipOffer>> {
+    let proposals = proposal::for_test(&app, id, &wish).await?;
+    Ok(Json(Listed::whole(proposals.offers)))
 }

@@ -183,7 +183,11 @@ async fn a_list_is_read_if_another_repository_s_runner_names_it() {
     let repos = [("acme/lists", &lists), ("acme/runner", &runner)]
         .map(|(name, folder)| Repo::new(name, &git_history::clone_url(folder)));
     let _github = sandbox.github(repos.into()).await;
-    sandbox.write("gfxtriage.toml", "[[source]]\nrepo = 'acme/lists'\nproject = 'p'\n[[source]]\nrepo = 'acme/runner'\nproject = 'p'\n");
+    sandbox.write(
+        "gfxtriage.toml",
+        "[[source]]\nrepo = 'acme/lists'\nproject = 'p'\n\
+         [[source]]\nrepo = 'acme/runner'\nproject = 'p'\n",
+    );
     sandbox.ok("sync").await;
     assert_eq!(findings(&sandbox, "p").await, ["a [unread]"]);
     git_history::commit_all(&runner, &[workflow(1, "pytest -c ../lists/s.ini")]).unwrap();

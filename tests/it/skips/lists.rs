@@ -36,7 +36,8 @@ async fn a_list_finds_its_prefix_and_its_tests_whichever_comes_first() {
         sandbox.write("report.xml", junit("fit! fit_large other"));
         sandbox.write(
             "skips.ini",
-            "[pytest]\naddopts =\n# ROCM-25581\n  --deselect jax/tests/t.py::T::fit\n\n  --deselect jax/tests/tests/t.py::T::other\n  --ignore=tests\n",
+            "[pytest]\naddopts =\n# ROCM-25581\n  --deselect jax/tests/t.py::T::fit\n\
+             \n  --deselect jax/tests/tests/t.py::T::other\n  --ignore=tests\n",
         );
         for step in order {
             sandbox.ok(steps[step]).await;

@@ -46,14 +46,11 @@ async fn people_s_edits_apply_to_many_and_outlast_a_new_import() {
             .starts_with("ROCM-25581 suggested by another skip")
     );
     let refused = site.submit("/skips", &[("id", "1"), ("ticket", "soon"), ("owner", "qa")]).await;
-    assert_eq!(
-        (
-            refused.status,
-            refused.texts(".for-ticket .problem").len(),
-            refused.texts("[value=qa], [name=id][checked]").len()
-        ),
-        (422, 1, 2)
-    );
+    assert_eq!(refused.status, 422);
+    assert_eq!(refused.texts(".for-ticket .problem").len(), 1);
+    assert_eq!(refused.texts("[value=qa], [name=id][checked]").len(), 2);
+    let none_ticked = site.submit("/skips", &[("owner", "qa")]).await;
+    assert_eq!(none_ticked.texts(".problem"), ["Tick the skips to change first."]);
 
     site.submit(
         "/skips",
@@ -142,15 +139,18 @@ async fn each_patch_applies_and_removes_just_its_skip() {
     let files = [
         (
             "a.sh",
-            "pytest -k \"not a and not b\" \\\n  --deselect=t.py::x \\\n  --deselect 't.py::y'\nrun --gtest_filter=-A.a:B.b\n",
+            "pytest -k \"not a and not b\" \\\n  --deselect=t.py::x \\\n  --deselect 't.py::y'\n\
+             run --gtest_filter=-A.a:B.b\n",
         ),
         (
             "generic.py",
-            "skip_tests = {'common': {'nn': [\n  # Why\n  'test_a',\n  # Why\n  'test_b', 'test_c',\n]}}\n",
+            "skip_tests = {'common': {'nn': [\n  # Why\n  'test_a',\
+             \n  # Why\n  'test_b', 'test_c',\n]}}\n",
         ),
         (
             "test_x.py",
-            "class T:\n  @skipIfRocm\n  def test_a(self):\n    if TEST_WITH_ROCM:\n      self.skipTest('x')\n    run()\n",
+            "class T:\n  @skipIfRocm\n  def test_a(self):\n    if TEST_WITH_ROCM:\
+             \n      self.skipTest('x')\n    run()\n",
         ),
         ("config_amd_linux", "{\"DisabledTests\": [\n\"Unit_a\",\n\"Unit_b\"\n]}\n"),
     ];

@@ -15,7 +15,8 @@ const FILES: [&str; 4] = [
 const MODULE: &str = "import pytest\n\
     @pytest.mark.parametrize('p', [1, 10, 'a-b', 'x::y'])\ndef test_p(p): pass\n\
     def test_convert(): pass\n\
-    class TestFit:\n  def testFit(self): pass\n  def testFitLarge(self): pass\n  class TestInner:\n    def test_conv(self): pass\n";
+    class TestFit:\n  def testFit(self): pass\n  def testFitLarge(self): pass\
+    \n  class TestInner:\n    def test_conv(self): pass\n";
 const WORDS: [&str; 12] = [
     "fit",
     "FIT",
@@ -108,8 +109,10 @@ async fn the_matchers_hide_what_pytest_hides() {
     let mut db = sandbox.connect().await;
     for (number, case) in cases.iter().enumerate() {
         let covered = sqlx::query(
-            "SELECT file.path || '::' || test.name FROM current_skip s JOIN skip_test ON skip_id = s.id
-            JOIN test ON test.id = test_id JOIN test_file file ON file.id = test.file_id WHERE s.path = $1",
+            "SELECT file.path || '::' || test.name
+            FROM current_skip s JOIN skip_test ON skip_id = s.id
+            JOIN test ON test.id = test_id JOIN test_file file ON file.id = test.file_id
+            WHERE s.path = $1",
         );
         let covered: BTreeSet<String> = covered
             .bind(format!("{number}.ini"))

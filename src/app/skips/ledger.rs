@@ -1,0 +1,228 @@
+//! Lists and counts skips.
+
+use std::collections::BTreeSet;
+
+use chrono::{TimeDelta, Utc};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use crate::store::skips::ledger::Skip;
+use crate::{
+    app::{
+        App, Result, Window, filters,
+        paging::{Seek, Sought},
+    },
+    config::Config,
+    model::{Finding, SkipId, SkipState, Target, Time},
+    store::{
+        Db,
+        results::lanes,
+        skips::ledger::{self, Outline, SkipFilter},
+    },
+    triage::skip_age,
+};
+
+const CHART_WEEKS: i64 = 26;
+/// The owner of a skip that has none.
+const NOBODY: &str = "nobody";
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct LedgerFilter {
+    pub project: Option<String>,
+    pub branch: Option<String>,
+    pub target: Option<String>,
+    /// Part of the pattern, path or comment, or a ticket's key.
+    pub q: Option<String>,
+    pub ticket: Option<String>,
+    pub mechanism: Option<String>,
+    /// A name, or `nobody`.
+    pub owner: Option<String>,
+    pub finding: Option<Finding>,
+    /// By default, the active and the pending ones.
+    pub state: Option<SkipState>,
+    pub only: Option<Only>,
+    /// As the ledger's page names it, such as `over 1 year`.
+    pub age: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Only {
+    Failing,
+    #[serde(other)]
+    #[schemars(skip)]
+    NoLimit,
+}
+
+impl LedgerFilter {
+    /// The skips that are counted and charted. Their finding, state and age only narrow the list.
+    async fn in_scope(&self, db: &mut Db, config: &Config) -> Result<Vec<Outline>> {
+        let targets = filters::targets(config, self.target.as_deref())?;
+        let filter = SkipFilter {
+            project: self.project.as_deref(),
+            branch: self.branch.as_deref(),
+            targets: targets.as_deref(),
+            text: self.q.as_deref(),
+            ticket: self.ticket.as_deref(),
+            mechanism: self.mechanism.as_deref(),
+            covering: None,
+        };
+        let mut skips = ledger::find(db, filter).await?;
+        if let Some(owner) = &self.owner {
+            skips.retain(|skip| skip.owner.as_deref().unwrap_or(NOBODY) == owner);
+        }
+        Ok(skips)
+    }
+
+    fn listed(&self, in_scope: &[Outline], now: Time) -> Vec<SkipId> {
+        let fits = |skip: &&Outline| {
+            self.state.map_or(skip.is_current(), |state| skip.state == state)
+                && self.finding.is_none_or(|finding| skip.findings.contains(&finding))
+                && self.age.as_ref().is_none_or(|age| age == skip_age::of(skip.added_at, now))
+                && (self.only != Some(Only::Failing) || skip.failing > 0)
+        };
+        in_scope.iter().filter(fits).map(|skip| skip.id).collect()
+    }
+
+    async fn ids(&self, db: &mut Db, config: &Config) -> Result<Vec<SkipId>> {
+        let in_scope = self.in_scope(db, config).await?;
+        Ok(self.listed(&in_scope, Utc::now()))
+    }
+}
+
+/// In the order of their places.
+pub async fn all(app: &App, filter: &LedgerFilter) -> Result<Vec<Skip>> {
+    let mut db = app.store.snapshot().await?;
+    let ids = filter.ids(&mut db, &app.config).await?;
+    Ok(ledger::get(&mut db, &ids).await?)
+}
+
+/// In the order of their ids.
+pub async fn seek(
+    app: &App,
+    filter: &LedgerFilter,
+    seek: &Seek<SkipId>,
+) -> Result<Sought<Skip, SkipId>> {
+    let mut db = app.store.snapshot().await?;
+    let ids = filter.ids(&mut db, &app.config).await?;
+    let page = seek.among(ids, |id| *id);
+    let skips = ledger::get(&mut db, &page.items).await?;
+    Ok(page.with(skips))
+}
+
+/// A window of the list, with the figures of all skips in its scope.
+pub struct Ledger {
+    pub skips: Vec<Skip>,
+    /// The length of the whole list.
+    pub total: usize,
+    pub has_any_in_scope: bool,
+    pub counts: LedgerCounts,
+    /// How many tests are hidden on each target.
+    pub hidden: Vec<(Target, i64)>,
+    /// How many skips there were in each of the last weeks, oldest first.
+    pub by_week: Vec<(Time, i64)>,
+    pub options: FilterOptions,
+}
+
+/// All but `by_state` are of the active and the pending skips.
+pub struct LedgerCounts {
+    pub current: i64,
+    pub covering_failures: i64,
+    pub by_finding: Vec<(Finding, i64)>,
+    pub by_age: Vec<(&'static str, i64)>,
+    pub by_state: [(SkipState, i64); 2],
+}
+
+/// The values that the filters can take.
+pub struct FilterOptions {
+    pub projects: Vec<String>,
+    pub branches: Vec<String>,
+    pub targets: Vec<Target>,
+    pub mechanisms: Vec<String>,
+    pub owners: Vec<String>,
+}
+
+pub async fn with_figures(app: &App, filter: &LedgerFilter, window: Window) -> Result<Ledger> {
+    let now = Utc::now();
+    let project = filter.project.as_deref();
+    let mut db = app.store.snapshot().await?;
+    let in_scope = filter.in_scope(&mut db, &app.config).await?;
+    let ids = filter.listed(&in_scope, now);
+    let skips = ledger::get(&mut db, window.of(&ids)).await?;
+    let hidden = ledger::hidden(&mut db, project, filter.branch.as_deref()).await?;
+    let options = options(&mut db, &app.config, project, &in_scope).await?;
+    db.commit().await?;
+
+    let mut hidden = Vec::from_iter(hidden);
+    hidden.sort_by_cached_key(|(target, _)| app.config.targets.sort_key(target));
+    Ok(Ledger {
+        skips,
+        total: ids.len(),
+        has_any_in_scope: !in_scope.is_empty(),
+        counts: counts(&in_scope, now),
+        hidden,
+        by_week: by_week(&in_scope, now),
+        options,
+    })
+}
+
+async fn options(
+    db: &mut Db,
+    config: &Config,
+    project: Option<&str>,
+    skips: &[Outline],
+) -> Result<FilterOptions> {
+    let projects = lanes::project_names(db).await?;
+    let lanes = lanes::live(db, project).await?;
+    let current = || skips.iter().filter(|skip| skip.is_current());
+
+    let lane_branches = lanes.iter().map(|lane| &lane.branch);
+    let cuda = Target::cuda();
+    let targets = lanes.iter().map(|lane| &lane.target).filter(|target| **target != cuda);
+    let mut owners = sorted(current().filter_map(|skip| skip.owner.as_ref()));
+    owners.push(NOBODY.to_owned());
+    Ok(FilterOptions {
+        projects,
+        branches: sorted(current().map(|skip| &skip.branch).chain(lane_branches)),
+        targets: config.targets.in_order(targets),
+        mechanisms: sorted(current().map(|skip| &skip.mechanism)),
+        owners,
+    })
+}
+
+/// Each name once.
+fn sorted<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut distinct = BTreeSet::new();
+    distinct.extend(names);
+    distinct.into_iter().cloned().collect()
+}
+
+fn count(skips: &[Outline], fits: impl Fn(&Outline) -> bool) -> i64 {
+    skips.iter().filter(|skip| fits(skip)).count() as i64
+}
+
+fn counts(skips: &[Outline], now: Time) -> LedgerCounts {
+    let with_finding =
+        |finding| count(skips, |skip| skip.is_current() && skip.findings.contains(&finding));
+    let of_age =
+        |age| count(skips, |skip| skip.is_current() && skip_age::of(skip.added_at, now) == age);
+    let in_state = |state| count(skips, |skip| skip.state == state);
+    LedgerCounts {
+        current: count(skips, Outline::is_current),
+        covering_failures: count(skips, |skip| skip.is_current() && skip.failing > 0),
+        by_finding: Finding::ALL.map(|finding| (finding, with_finding(finding))).into(),
+        by_age: skip_age::names().map(|age| (age, of_age(age))).collect(),
+        by_state: [SkipState::Pending, SkipState::Removed].map(|state| (state, in_state(state))),
+    }
+}
+
+/// A skip whose origin is not known counts from the start.
+fn by_week(skips: &[Outline], now: Time) -> Vec<(Time, i64)> {
+    let stood_at = |skip: &Outline, at: Time| {
+        skip.state != SkipState::Pending
+            && skip.added_at.is_none_or(|added| added <= at)
+            && skip.removed_at.is_none_or(|removed| removed > at)
+    };
+    let times = (0..=CHART_WEEKS).rev().map(|weeks_ago| now - TimeDelta::weeks(weeks_ago));
+    times.map(|at| (at, count(skips, |skip| stood_at(skip, at)))).collect()
+}
