@@ -26,181 +26,254 @@ pub struct Wish<'a> {
     pub note: &'a str,
 }
 
+/// An entry as one mechanism writes it.
+struct Draft {
+    text: String,
+    selector: Selector,
+    pattern: String,
+    can_name_targets: bool,
+}
+
 /// `example` is a pattern of the list that it is to stand in, and `prefix` what its paths start with.
 /// `None` where the mechanism cannot skip such a test.
 pub fn entry(mechanism: &str, example: &str, prefix: &str, wish: &Wish<'_>) -> Option<Proposal> {
-    let Wish { test, targets, .. } = *wish;
-    let (is_python, leaf) = (test.file.ends_with(".py"), test.leaf());
-    let note = wish.note.split_whitespace().collect::<Vec<_>>().join(" ");
-    let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let chips: Vec<&str> =
-        targets.iter().map(|target| target.as_str().trim_end_matches('X')).collect();
-    let per_section = |body: String| {
-        let sections = if chips.is_empty() { vec!["common"] } else { chips.clone() };
-        sections
-            .iter()
-            .map(|key| format!("\"{key}\": {{\n{body}\n}},"))
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    let keyword = regex!(r"^[\w:+.\[\]/-]+").find(leaf).map_or("", |word| word.as_str());
-    let by_keyword = || Selector::Keywords { expression: keyword.to_owned() };
-    let gtest = format!("{}.{}", test.file, test.name);
-    let (text, selector, pattern) = match mechanism {
-        "pytest-deselect" if is_python && !test.name.is_empty() => {
-            let id = format!(
-                "{}{test}",
-                if prefix.is_empty() && example.starts_with("test/") { "test/" } else { prefix }
-            );
-            (
-                format!("# {note}\n--deselect {}", shlex::try_quote(&id).ok()?),
-                Selector::IdPrefix,
-                test.to_string(),
-            )
-        }
-        "pytest-deselect" | "pytest-ignore" if is_python && test.name.is_empty() => (
-            format!("# {note}\n--ignore {}", shlex::try_quote(&format!("{prefix}{test}")).ok()?),
-            Selector::Path,
-            test.file.clone(),
-        ),
-        _ if test.name.is_empty() => return None,
-        "pytest-k" if is_python => {
-            (format!("# {note}\n-k \"not {keyword}\""), by_keyword(), keyword.to_owned())
-        }
-        "therock-pytorch" if is_python => {
-            let label =
-                file::name_of(&test.file).trim_start_matches("test_").trim_end_matches(".py");
-            (
-                per_section(format!(
-                    "    {}: [\n        # {note}\n        \"{keyword}\",\n    ],",
-                    quoted(label)
-                )),
-                by_keyword(),
-                keyword.to_owned(),
-            )
-        }
-        "therock-jax" if is_python => (
-            per_section(format!(
-                "    \"keywords\": [\n        # {note}\n        {{\"deny\": \"{keyword}\"}},\n    ],"
-            )),
-            by_keyword(),
-            keyword.to_owned(),
-        ),
-        "decorator" | "skip-call" if is_python => {
-            let function = wish.function.map_or_else(|| causes::test_function(test), str::to_owned);
-            let tuple = format!(
-                "({},)",
-                chips.iter().map(|chip| quoted(chip)).collect::<Vec<_>>().join(", ")
-            );
-            let decorator = match () {
-                () if test.file.ends_with("_test.py") => {
-                    "@jtu.skip_on_devices(\"rocm\")".to_owned()
-                }
-                () if chips.is_empty() => format!("@skipIfRocm(msg={})", quoted(&note)),
-                () => format!("@skipIfRocmArch({tuple})"),
-            };
-            let class = regex!(r"(CUDA|CPU)$").replace(test.class(), "").into_owned();
-            let functions = Functions {
-                classes: vec![class],
-                names: vec![function.clone()],
-                ..Functions::default()
-            };
-            (
-                format!("# {note}\n{decorator}\ndef {function}("),
-                Selector::Functions(functions),
-                function,
-            )
-        }
-        "disabled-issue" if is_python => {
-            let pattern = format!("{leaf} (__main__.{})", test.class());
-            (
-                format!("DISABLED {pattern}\n\nPlatforms: rocm\n\n{note}"),
-                Selector::DisabledTest,
-                pattern,
-            )
-        }
+    let note_on_one_line = wish.note.split_whitespace().collect::<Vec<_>>().join(" ");
+    let wish = Wish { note: &note_on_one_line, ..*wish };
+    let is_python = wish.test.file.ends_with(".py");
+    let is_ctest = wish.test.file == "ctest";
+    let is_whole_file = wish.test.name.is_empty();
+    let draft = match mechanism {
+        "pytest-deselect" | "pytest-ignore" if is_python && is_whole_file => wish.ignore(prefix)?,
+        _ if is_whole_file => return None,
+        "pytest-deselect" if is_python => wish.deselect(example, prefix)?,
+        "pytest-k" if is_python => wish.keyword_option(),
+        "therock-pytorch" if is_python => wish.therock_pytorch(),
+        "therock-jax" if is_python => wish.therock_jax(),
+        "decorator" | "skip-call" if is_python => wish.decorator(),
+        "disabled-issue" if is_python => wish.disabled_issue(),
         _ if is_python => return None,
-        "ctest-exclude-regex" if test.file == "ctest" => {
-            let pattern = format!("^{}$", regex::escape(&test.name).replace("\\-", "-"));
-            (per_family(targets, &note, &quoted(&pattern)), Selector::CtestRegex, pattern)
-        }
-        "hip-tests-disabled" => {
-            let items = format!("{},\n{},", quoted(&format!("=== {note} ===")), quoted(&test.name));
-            let condition = targets
-                .iter()
-                .map(|target| format!("defined {target}"))
-                .collect::<Vec<_>>()
-                .join(" || ");
-            (
-                if targets.is_empty() {
-                    items
-                } else {
-                    format!("#if {condition}\n{items}\n#endif")
-                },
-                Selector::WholeName,
-                test.name.clone(),
-            )
-        }
-        "hip-tests-config" => {
-            let names = if targets.is_empty() {
-                vec!["amd_linux"]
-            } else {
-                targets.iter().map(Target::as_str).collect()
-            };
-            (
-                format!("{}:\n  # {note}\n  disabled: [{}]", test.name, names.join(", ")),
-                Selector::WholeName,
-                test.name.clone(),
-            )
-        }
-        _ if test.file == "ctest" => return None,
-        "gtest-filter" => (per_family(targets, &note, &quoted(&gtest)), Selector::GtestGlob, gtest),
-        "test-categories" => {
-            let item = format!("    # {note}\n    - {}", quoted(&gtest));
-            let block = |target| {
-                format!(
-                    "exclude_gpu_{target}:\n  test_patterns:\n{item}\n  labels:\n    - \"ex_gpu_{target}\""
-                )
-            };
-            let blocks: Vec<String> = targets.iter().map(block).collect();
-            (
-                if blocks.is_empty() { format!("  exclude:\n{item}") } else { blocks.join("\n") },
-                Selector::GtestGlob,
-                gtest,
-            )
-        }
+        "hip-tests-disabled" => wish.hip_tests_disabled(),
+        "hip-tests-config" => wish.hip_tests_config(),
+        "ctest-exclude-regex" if is_ctest => wish.ctest_regex(),
+        "gtest-filter" if !is_ctest => wish.gtest_filter(),
+        "test-categories" if !is_ctest => wish.test_categories(),
         _ => return None,
     };
-    let names_no_target =
-        matches!(mechanism, "pytest-deselect" | "pytest-ignore" | "pytest-k" | "disabled-issue")
-            || text.contains("skip_on_devices");
     Some(Proposal {
         mechanism: mechanism.to_owned(),
-        text,
-        selector,
-        pattern,
-        is_for_all_targets: names_no_target && !targets.is_empty(),
+        text: draft.text,
+        selector: draft.selector,
+        pattern: draft.pattern,
+        is_for_all_targets: !draft.can_name_targets && !wish.targets.is_empty(),
     })
 }
 
-/// For `TEST_TO_IGNORE`, whose keys must equal the names that TheRock's jobs go by.
-fn per_family(targets: &[Target], note: &str, item: &str) -> String {
-    let section = |target: &Target| {
-        let family = match target.as_str() {
-            "gfx942" | "gfx94X" => "gfx94X-dcgpu".to_owned(),
-            "gfx950" | "gfx125X" => format!("{target}-dcgpu"),
-            chip if chip.starts_with("gfx110") || chip.starts_with("gfx120") => {
-                format!("{}X-all", &chip[..6])
-            }
-            other => other.to_owned(),
-        };
-        format!(
-            "\"{family}\": {{\n    \"linux\": [\n        # {note}\n        {item},\n    ],\n}},"
-        )
-    };
-    if targets.is_empty() {
-        format!("# {note}\n{item},")
-    } else {
-        targets.iter().map(section).collect::<Vec<_>>().join("\n")
+/// The mechanisms for Python's tests.
+impl Wish<'_> {
+    fn ignore(&self, prefix: &str) -> Option<Draft> {
+        let path = format!("{prefix}{}", self.test);
+        let argument = shlex::try_quote(&path).ok()?;
+        Some(Draft {
+            text: format!("# {}\n--ignore {argument}", self.note),
+            selector: Selector::Path,
+            pattern: self.test.file.clone(),
+            can_name_targets: false,
+        })
     }
+
+    fn deselect(&self, example: &str, prefix: &str) -> Option<Draft> {
+        // A test's id has lost its leading `test/`, which the list may need.
+        let needs_folder = prefix.is_empty() && example.starts_with("test/");
+        let prefix = if needs_folder { "test/" } else { prefix };
+        let id = format!("{prefix}{}", self.test);
+        let argument = shlex::try_quote(&id).ok()?;
+        Some(Draft {
+            text: format!("# {}\n--deselect {argument}", self.note),
+            selector: Selector::IdPrefix,
+            pattern: self.test.to_string(),
+            can_name_targets: false,
+        })
+    }
+
+    fn keyword_option(&self) -> Draft {
+        let text = format!("# {}\n-k \"not {}\"", self.note, self.keyword());
+        Draft { can_name_targets: false, ..self.by_keyword(text) }
+    }
+
+    fn therock_pytorch(&self) -> Draft {
+        let name = file::name_of(&self.test.file);
+        let module = name.trim_start_matches("test_").trim_end_matches(".py");
+        let item = format!("\"{}\"", self.keyword());
+        self.by_keyword(self.per_chip(module, &item))
+    }
+
+    fn therock_jax(&self) -> Draft {
+        let item = format!("{{\"deny\": \"{}\"}}", self.keyword());
+        self.by_keyword(self.per_chip("keywords", &item))
+    }
+
+    fn decorator(&self) -> Draft {
+        let is_jax = self.test.file.ends_with("_test.py");
+        let decorator = if is_jax {
+            "@jtu.skip_on_devices(\"rocm\")".to_owned()
+        } else if self.targets.is_empty() {
+            format!("@skipIfRocm(msg={})", quoted(self.note))
+        } else {
+            let chips: Vec<String> = self.chips().map(quoted).collect();
+            format!("@skipIfRocmArch(({},))", chips.join(", "))
+        };
+        let function =
+            self.function.map_or_else(|| causes::test_function(self.test), str::to_owned);
+        let class = regex!(r"(CUDA|CPU)$").replace(self.test.class(), "").into_owned();
+        Draft {
+            text: format!("# {}\n{decorator}\ndef {function}(", self.note),
+            selector: Selector::Functions(Functions {
+                classes: vec![class],
+                names: vec![function.clone()],
+                ..Functions::default()
+            }),
+            pattern: function,
+            can_name_targets: !is_jax,
+        }
+    }
+
+    fn disabled_issue(&self) -> Draft {
+        let pattern = format!("{} (__main__.{})", self.test.leaf(), self.test.class());
+        Draft {
+            text: format!("DISABLED {pattern}\n\nPlatforms: rocm\n\n{}", self.note),
+            selector: Selector::DisabledTest,
+            pattern,
+            can_name_targets: false,
+        }
+    }
+
+    /// As much of the test's name as `-k` takes for one word.
+    fn keyword(&self) -> &str {
+        regex!(r"^[\w:+.\[\]/-]+").find(self.test.leaf()).map_or("", |word| word.as_str())
+    }
+
+    fn by_keyword(&self, text: String) -> Draft {
+        Draft {
+            text,
+            selector: Selector::Keywords { expression: self.keyword().to_owned() },
+            pattern: self.keyword().to_owned(),
+            can_name_targets: true,
+        }
+    }
+
+    /// A family stands as the start that its chips' names share.
+    fn chips(&self) -> impl Iterator<Item = &str> {
+        self.targets.iter().map(|target| target.as_str().trim_end_matches('X'))
+    }
+
+    /// For TheRock's `skip_tests`, which has a section for each chip and one that is common to all.
+    fn per_chip(&self, key: &str, item: &str) -> String {
+        let section = |chip| dict_section(chip, key, self.note, item);
+        if self.targets.is_empty() {
+            return section("common");
+        }
+        self.chips().map(section).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The mechanisms for compiled tests.
+impl Wish<'_> {
+    fn hip_tests_disabled(&self) -> Draft {
+        let heading = quoted(&format!("=== {} ===", self.note));
+        let items = format!("{heading},\n{},", quoted(&self.test.name));
+        if self.targets.is_empty() {
+            return self.by_whole_name(items);
+        }
+        let conditions: Vec<String> =
+            self.targets.iter().map(|target| format!("defined {target}")).collect();
+        self.by_whole_name(format!("#if {}\n{items}\n#endif", conditions.join(" || ")))
+    }
+
+    fn hip_tests_config(&self) -> Draft {
+        let platforms = match self.targets {
+            [] => "amd_linux".to_owned(),
+            targets => targets.iter().map(Target::as_str).collect::<Vec<_>>().join(", "),
+        };
+        let name = &self.test.name;
+        self.by_whole_name(format!("{name}:\n  # {}\n  disabled: [{platforms}]", self.note))
+    }
+
+    fn ctest_regex(&self) -> Draft {
+        let pattern = format!("^{}$", regex::escape(&self.test.name).replace("\\-", "-"));
+        Draft {
+            text: self.per_family(&quoted(&pattern)),
+            selector: Selector::CtestRegex,
+            pattern,
+            can_name_targets: true,
+        }
+    }
+
+    fn gtest_filter(&self) -> Draft {
+        self.by_gtest_name(self.per_family(&quoted(&self.gtest_name())))
+    }
+
+    fn test_categories(&self) -> Draft {
+        let item = format!("    # {}\n    - {}", self.note, quoted(&self.gtest_name()));
+        if self.targets.is_empty() {
+            return self.by_gtest_name(format!("  exclude:\n{item}"));
+        }
+        let block = |target| {
+            let labels = format!("  labels:\n    - \"ex_gpu_{target}\"");
+            format!("exclude_gpu_{target}:\n  test_patterns:\n{item}\n{labels}")
+        };
+        let blocks: Vec<String> = self.targets.iter().map(block).collect();
+        self.by_gtest_name(blocks.join("\n"))
+    }
+
+    fn by_whole_name(&self, text: String) -> Draft {
+        let pattern = self.test.name.clone();
+        Draft { text, selector: Selector::WholeName, pattern, can_name_targets: true }
+    }
+
+    fn gtest_name(&self) -> String {
+        format!("{}.{}", self.test.file, self.test.name)
+    }
+
+    fn by_gtest_name(&self, text: String) -> Draft {
+        let pattern = self.gtest_name();
+        Draft { text, selector: Selector::GtestGlob, pattern, can_name_targets: true }
+    }
+
+    /// For `TEST_TO_IGNORE`, which has a section for each family.
+    fn per_family(&self, item: &str) -> String {
+        if self.targets.is_empty() {
+            return format!("# {}\n{item},", self.note);
+        }
+        let section = |target| dict_section(&job_family(target), "linux", self.note, item);
+        self.targets.iter().map(section).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The name that TheRock's jobs for the target go by.
+fn job_family(target: &Target) -> String {
+    match target.as_str() {
+        "gfx942" | "gfx94X" => "gfx94X-dcgpu".to_owned(),
+        "gfx950" | "gfx125X" => format!("{target}-dcgpu"),
+        chip if chip.starts_with("gfx110") => "gfx110X-all".to_owned(),
+        chip if chip.starts_with("gfx120") => "gfx120X-all".to_owned(),
+        other => other.to_owned(),
+    }
+}
+
+/// An entry of a Python dict, in which `key` has a list of one item.
+fn dict_section(name: &str, key: &str, note: &str, item: &str) -> String {
+    let lines = [
+        format!("\"{name}\": {{"),
+        format!("    {}: [", quoted(key)),
+        format!("        # {note}"),
+        format!("        {item},"),
+        "    ],".to_owned(),
+        "},".to_owned(),
+    ];
+    lines.join("\n")
+}
+
+/// As a string of JSON, which Python and YAML read too.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }
