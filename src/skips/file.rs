@@ -1,17 +1,15 @@
 //! What a reader is given, and what it gives back.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use super::{
-    Matcher,
-    removal::{self, Removal},
-};
+use super::matching::Matcher;
 use crate::{
     model::{Excerpt, Selector, SkipEntry},
     recognize::{Targets, cut},
 };
 
 const EXCERPT_CONTEXT: usize = 4;
+const MAX_EXCERPT_LINE_BYTES: usize = 400;
 const MAX_PATTERN_BYTES: usize = 2000;
 
 /// A repository at one commit, or as much of it as there is.
@@ -25,20 +23,20 @@ pub struct Tree {
 
 impl Tree {
     pub fn insert(&mut self, path: String, text: Result<String, String>) {
-        let clean = |text: String| match text.contains(['\r', '\0', '\u{a0}']) {
-            true => text
-                .replace("\r\n", "\n")
-                .replace('\r', "\n")
-                .replace('\0', "")
-                .replace('\u{a0}', " "),
-            false => text,
-        };
-        self.texts.insert(path, text.map(clean));
+        self.texts.insert(path, text.map(with_plain_spacing));
     }
 
     pub fn text(&self, path: &str) -> Option<&str> {
         self.texts.get(path)?.as_deref().ok()
     }
+}
+
+/// With line feeds for line ends, plain spaces for no-break ones, and no NUL.
+fn with_plain_spacing(text: String) -> String {
+    if !text.contains(['\r', '\0', '\u{a0}']) {
+        return text;
+    }
+    text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "").replace('\u{a0}', " ")
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -62,6 +60,15 @@ pub struct Found {
     /// Entries of one group are always in force together, so that one can make another redundant.
     pub group: String,
     pub removal: Removal,
+}
+
+/// What has to go from the file to take an entry out.
+pub enum Removal {
+    /// The pattern, with its option, quotes or separator.
+    Word,
+    Rows(Range<usize>),
+    /// Taking it out safely needs a person.
+    ByHand,
 }
 
 impl Found {
@@ -115,17 +122,13 @@ impl<'a> File<'a> {
         ParseError { line: line_number(row), problem: problem.into() }
     }
 
-    pub fn finish(&self, found: Found) -> SkipEntry {
-        let (row, lines) = (found.row(), self.lines());
+    /// The row, with those around it.
+    pub fn excerpt(&self, row: usize) -> Excerpt {
         let first = row.saturating_sub(EXCERPT_CONTEXT);
-        let shown = lines.iter().take(row + EXCERPT_CONTEXT + 1).skip(first);
-        SkipEntry {
-            excerpt: Excerpt {
-                first_line: line_number(first),
-                lines: shown.map(|line| cut(line, 400).to_owned()).collect(),
-            },
-            removal: removal::hunk(self, &found),
-            ..found.entry
+        let shown = self.lines().iter().take(row + EXCERPT_CONTEXT + 1).skip(first);
+        Excerpt {
+            first_line: line_number(first),
+            lines: shown.map(|line| cut(line, MAX_EXCERPT_LINE_BYTES).to_owned()).collect(),
         }
     }
 }

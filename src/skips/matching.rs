@@ -6,6 +6,7 @@ use std::{
 };
 
 use regex::Regex;
+use wildmatch::WildMatch;
 
 use super::keywords::Expression;
 use crate::{
@@ -28,9 +29,9 @@ enum Rule {
     File(Regex),
     Keywords(Expression),
     Method(Regex),
-    Gtest(wildmatch::WildMatch),
+    Gtest(WildMatch),
     Ctest(Regex),
-    WholeName(wildmatch::WildMatch),
+    WholeName(WildMatch),
     Disabled {
         class: String,
         name: String,
@@ -54,90 +55,94 @@ impl Matcher {
     ) -> Result<Self, String> {
         let inside =
             |path: &str| TestName::canonical_file(path.strip_prefix(prefix).unwrap_or(path));
-        let compile = |text: &str| {
-            Regex::new(text).map_err(|_| format!("`{pattern}` is no regular expression"))
-        };
-        let plain = |text: &str| {
-            if text.contains(['\\', '[', '(', '|', '?', '{']) {
-                String::new()
-            } else {
-                longest_word(&text.replace(".*", ".").replace('*', "\0"))
-            }
-        };
-        let (rule, needle) = match selector {
-            Selector::Unknown | Selector::Reason => (Rule::Nothing, pattern.to_owned()),
+        let compile = |text: &str| compile(text, pattern);
+        Ok(match selector {
+            Selector::Unknown | Selector::Reason => Self::with(Rule::Nothing, pattern),
             // pytest takes the text as it is, so `./` matches nothing.
-            Selector::IdPrefix if pattern.starts_with("./") => (Rule::Nothing, pattern.to_owned()),
+            Selector::IdPrefix if pattern.starts_with("./") => Self::with(Rule::Nothing, pattern),
             Selector::IdPrefix => {
                 let (file, rest) = pattern.split_at(pattern.find("::").unwrap_or(pattern.len()));
                 let start = inside(file) + rest;
-                (Rule::IdPrefix(start.clone()), start)
+                Self::with(Rule::IdPrefix(start.clone()), start)
             }
             Selector::Path => {
                 let path = inside(pattern).trim_end_matches('/').to_owned();
-                (Rule::File(compile(&format!("^{}(/|$)", regex::escape(&path)))?), path)
+                let files = compile(&format!("^{}(/|$)", regex::escape(&path)))?;
+                Self::with(Rule::File(files), path)
             }
             Selector::PathGlob => {
-                let glob = inside(pattern);
-                (
-                    Rule::File(compile(&format!(
-                        "^{}(/|$)",
-                        glob_as_regex(glob.trim_end_matches('/'))
-                    ))?),
-                    String::new(),
-                )
+                let glob = glob_as_regex(inside(pattern).trim_end_matches('/'));
+                let files = compile(&format!("^{glob}(/|$)"))?;
+                Self::with(Rule::File(files), "")
             }
             Selector::Module => {
                 let file = format!("{}.py", inside(pattern).trim_end_matches(".py"));
-                (Rule::File(compile(&format!("^{}$", regex::escape(&file)))?), file)
+                let files = compile(&format!("^{}$", regex::escape(&file)))?;
+                Self::with(Rule::File(files), file)
             }
-            Selector::BazelTarget => bazel_rule(pattern, compile)?,
-            Selector::Keywords { expression } => {
-                let expression = Expression::parse(expression)?;
-                let needle = expression.required_word().map(|(word, _)| word.to_owned());
-                (Rule::Keywords(expression), needle.unwrap_or_default())
+            Selector::BazelTarget => Self::of_bazel_target(pattern)?,
+            Selector::Keywords { expression } => Self::of_keywords(expression)?,
+            Selector::MethodRegex => {
+                Self::with(Rule::Method(compile(pattern)?), sure_word(pattern))
             }
-            Selector::MethodRegex => (Rule::Method(compile(pattern)?), plain(pattern)),
-            Selector::CtestRegex => (Rule::Ctest(compile(pattern)?), "ctest::".to_owned()),
+            Selector::CtestRegex => Self::with(Rule::Ctest(compile(pattern)?), "ctest::"),
             Selector::GtestGlob => {
-                (Rule::Gtest(wildmatch::WildMatch::new(pattern)), longest_word(pattern))
+                Self::with(Rule::Gtest(WildMatch::new(pattern)), longest_word(pattern))
             }
             Selector::WholeName => {
-                (Rule::WholeName(wildmatch::WildMatch::new(pattern)), longest_word(pattern))
+                Self::with(Rule::WholeName(WildMatch::new(pattern)), longest_word(pattern))
             }
-            Selector::DisabledTest => {
-                let parts = regex!(r"^(\S+) \((?:[\w.]*\.)?(\w+)\)").captures(pattern);
-                let parts = parts.ok_or_else(|| {
-                    format!("`{pattern}` is not written as `test_name (__main__.Class)`")
-                })?;
-                (
-                    Rule::Disabled { class: parts[2].to_owned(), name: parts[1].to_owned() },
-                    parts[1].to_owned(),
-                )
-            }
+            Selector::DisabledTest => Self::of_disabled_test(pattern)?,
             Selector::Functions(functions) => {
-                (Rule::Functions(inside(path), functions.clone()), inside(path))
+                Self::with(Rule::Functions(inside(path), functions.clone()), inside(path))
             }
             Selector::Operator { operator, class, function, dtypes } => {
-                let operator = operator.replace('.', "_");
-                let function = function.as_deref().map_or(r"\w+".to_owned(), regex::escape);
-                let dtype = if dtypes.is_empty() {
-                    "(_|$)".to_owned()
-                } else {
-                    format!("_({})$", dtypes.join("|"))
-                };
-                let name =
-                    compile(&format!("^{function}_{}_cuda{dtype}", regex::escape(&operator)))?;
-                (Rule::Operator { class: class.clone(), name }, format!("_{operator}_cuda"))
+                let infix = format!("_{}_cuda", operator.replace('.', "_"));
+                let name = compile(&operator_tests(function.as_deref(), &infix, dtypes))?;
+                Self::with(Rule::Operator { class: class.clone(), name }, infix)
             }
-        };
+        })
+    }
+
+    fn with(rule: Rule, needle: impl Into<String>) -> Self {
         let file = match &rule {
             Rule::IdPrefix(start) => start.split_once("::").map(|(file, _)| file.to_owned()),
             Rule::Functions(file, _) => Some(file.clone()),
             Rule::Nothing => Some(String::new()),
             _ => None,
         };
-        Ok(Self { rule, needle, file })
+        Self { rule, needle: needle.into(), file }
+    }
+
+    /// A target is taken to be named for its file, with the backend added, as JAX's are.
+    fn of_bazel_target(label: &str) -> Result<Self, String> {
+        let inside = label.split_once("//").map_or(label, |(_, rest)| rest);
+        let (package, name) = inside.split_once(':').unwrap_or((inside, "all"));
+        let (start, rest) = match (package.strip_suffix("..."), name) {
+            (Some(folder), _) => (folder.to_owned(), ""),
+            (None, "all" | "*") => (format!("{package}/"), "[^/]+$"),
+            (None, name) => {
+                let module = regex!(r"_(gpu|rocm)\w*$").replace(name, "");
+                (format!("{package}/{module}.py"), "$")
+            }
+        };
+        let start = TestName::canonical_file(&start);
+        let files = compile(&format!("^{}{rest}", regex::escape(&start)), label)?;
+        Ok(Self::with(Rule::File(files), start))
+    }
+
+    fn of_keywords(expression: &str) -> Result<Self, String> {
+        let expression = Expression::parse(expression)?;
+        let needle = expression.required_word().map(|(word, _)| word.to_owned());
+        Ok(Self::with(Rule::Keywords(expression), needle.unwrap_or_default()))
+    }
+
+    fn of_disabled_test(pattern: &str) -> Result<Self, String> {
+        let Some(parts) = regex!(r"^(\S+) \((?:[\w.]*\.)?(\w+)\)").captures(pattern) else {
+            return Err(format!("`{pattern}` is not written as `test_name (__main__.Class)`"));
+        };
+        let (_, [name, class]) = parts.extract();
+        Ok(Self::with(Rule::Disabled { class: class.to_owned(), name: name.to_owned() }, name))
     }
 
     /// The test that a person names, and those that are generated from it.
@@ -165,7 +170,8 @@ impl Matcher {
             _ if test.name.is_empty() => false,
             Rule::IdPrefix(start) => test.to_string().starts_with(start),
             Rule::Keywords(expression) => {
-                let (parent, leaf) = (test.parent().to_lowercase(), test.leaf().to_lowercase());
+                let parent = test.parent().to_lowercase();
+                let leaf = test.leaf().to_lowercase();
                 let names: Vec<&str> =
                     parent.split("::").flat_map(|part| part.split('/')).chain([&*leaf]).collect();
                 is_python && expression.is_true_for(&names)
@@ -207,7 +213,8 @@ fn is_class(source: &str, reported: &str) -> bool {
 }
 
 fn is_generated_from(functions: &Functions, test: &TestName) -> bool {
-    let (class, leaf) = (test.class(), test.leaf());
+    let class = test.class();
+    let leaf = test.leaf();
     let generates = |function: &String| {
         leaf.strip_prefix(function)
             .is_some_and(|rest| functions.runs_on || regex!(r"^($|[_\[]|\d+$)").is_match(rest))
@@ -219,22 +226,25 @@ fn is_generated_from(functions: &Functions, test: &TestName) -> bool {
         && !(functions.gpu_only && is_for_cpu)
 }
 
-/// A target is taken to be named for its file, with the backend added, as JAX's are.
-fn bazel_rule(
-    label: &str,
-    compile: impl Fn(&str) -> Result<Regex, String>,
-) -> Result<(Rule, String), String> {
-    let inside = label.split_once("//").map_or(label, |(_, rest)| rest);
-    let (package, name) = inside.split_once(':').unwrap_or((inside, "all"));
-    let (start, rest) = match (package.strip_suffix("..."), name) {
-        (Some(folder), _) => (folder.to_owned(), ""),
-        (None, "all" | "*") => (format!("{package}/"), "[^/]+$"),
-        (None, name) => {
-            (format!("{package}/{}.py", regex!(r"_(gpu|rocm)\w*$").replace(name, "")), "$")
-        }
-    };
-    let start = TestName::canonical_file(&start);
-    Ok((Rule::File(compile(&format!("^{}{rest}", regex::escape(&start)))?), start))
+/// `written` is what the skip's author wrote, of which the expression was made.
+fn compile(expression: &str, written: &str) -> Result<Regex, String> {
+    Regex::new(expression).map_err(|_| format!("`{written}` is no regular expression"))
+}
+
+/// An expression for PyTorch's names: the function, then the operator and device, then the dtype.
+fn operator_tests(function: Option<&str>, infix: &str, dtypes: &[String]) -> String {
+    let function = function.map_or(r"\w+".to_owned(), regex::escape);
+    let dtype =
+        if dtypes.is_empty() { "(_|$)".to_owned() } else { format!("_({})$", dtypes.join("|")) };
+    format!("^{function}{}{dtype}", regex::escape(infix))
+}
+
+/// A word that each match of a simple regular expression holds. Empty for any other expression.
+fn sure_word(expression: &str) -> String {
+    if expression.contains(['\\', '[', '(', '|', '?', '{']) {
+        return String::new();
+    }
+    longest_word(&expression.replace(".*", ".").replace('*', "\0"))
 }
 
 /// As Python's `fnmatch` reads it: a `*` takes slashes too.

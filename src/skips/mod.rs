@@ -124,11 +124,19 @@ pub fn scan(tree: &Tree, targets: &Targets, is_wanted: impl Fn(&str) -> bool) ->
     );
     lists.extend(read.into_iter().map(|(file, found, reading)| List {
         path: file.path.to_owned(),
-        entries: Ok(found.into_iter().map(|found| file.finish(found)).collect()),
+        entries: Ok(found.into_iter().map(|found| finish(&file, found)).collect()),
         reading,
     }));
     lists.sort_by(|a, b| a.path.cmp(&b.path));
     Lists { lists, named_files: reach.named_files() }
+}
+
+fn finish(file: &File<'_>, found: Found) -> SkipEntry {
+    SkipEntry {
+        excerpt: file.excerpt(found.row()),
+        removal: removal::hunk(file, &found),
+        ..found.entry
+    }
 }
 
 /// Whether a file's name says that it is for other hardware, such as `run_pytest_cuda.sh`. A test

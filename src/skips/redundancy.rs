@@ -32,7 +32,8 @@ pub fn mark(mut all: Vec<(&str, &mut Found)>, targets: &Targets) {
 }
 
 fn includes(wide: &SkipEntry, narrow: &SkipEntry, targets: &Targets) -> bool {
-    let (outer, inner) = (wide.pattern.as_str(), narrow.pattern.as_str());
+    let outer = wide.pattern.as_str();
+    let inner = narrow.pattern.as_str();
     let is_word = |text: &str| !text.contains(' ');
     let by_pattern = match (&wide.selector, &narrow.selector) {
         (Selector::IdPrefix, Selector::IdPrefix) => inner.starts_with(outer),

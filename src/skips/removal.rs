@@ -4,79 +4,87 @@ use std::ops::Range;
 
 use regex::Regex;
 
-use super::file::{File, Found};
+use super::file::{File, Found, Removal};
 use crate::recognize::regex;
 
 const CONTEXT: usize = 3;
 const MAX_HUNK_BYTES: usize = 20_000;
 
-pub enum Removal {
-    /// The pattern, with its option, quotes or separator.
-    Word,
-    Rows(Range<usize>),
-    /// Taking it out safely needs a person.
-    ByHand,
+/// Rows that go, and the line that takes their place, if any does.
+struct Edit {
+    rows: Range<usize>,
+    replacement: Option<String>,
 }
 
 pub fn hunk(file: &File<'_>, found: &Found) -> Option<String> {
-    let (lines, row) = (file.lines(), found.row());
-    let (mut rows, mut new) = match &found.removal {
+    let mut edit = match &found.removal {
         Removal::ByHand => return None,
-        Removal::Rows(rows) => (rows.clone(), Vec::new()),
+        Removal::Rows(rows) => Edit { rows: rows.clone(), replacement: None },
         Removal::Word => {
-            let rest = without(lines.get(row)?, &found.entry.pattern)?;
+            let row = found.row();
+            let rest = without(file.lines().get(row)?, &found.entry.pattern)?;
             let is_empty = regex!(r"^\s*(-\s*)?(\\|#.*)?$").is_match(&rest);
-            (row..row + 1, Vec::from_iter((!is_empty).then_some(rest)))
+            Edit { rows: row..row + 1, replacement: (!is_empty).then_some(rest) }
         }
     };
-    let (last, above) = (
-        lines.get(rows.end - 1)?.trim_end(),
-        rows.start.checked_sub(1).map(|row| lines[row].trim_end()),
-    );
-    let below = lines.get(rows.end).map_or("", |line| line.trim());
-    if let Some(above) = above.filter(|_| new.is_empty()) {
-        // The line above may now be the last of its command, or of its list in JSON.
-        let ends_list = file.text.trim_start().starts_with(['{', '#'])
+    let last = file.lines().get(edit.rows.end - 1)?;
+    if edit.replacement.is_none() && edit.rows.start > 0 {
+        edit.mend_above(file, last);
+    }
+    edit.as_hunk(file).filter(|hunk| hunk.len() <= MAX_HUNK_BYTES)
+}
+
+impl Edit {
+    /// Takes in what is left dangling above rows that go whole, the last of which is `last`.
+    fn mend_above(&mut self, file: &File<'_>, last: &str) {
+        let lines = file.lines();
+        let above = lines[self.rows.start - 1].trim_end();
+        let below = lines.get(self.rows.end).map_or("", |line| line.trim());
+        let is_json = file.text.trim_start().starts_with(['{', '#'])
             && file.text.contains("\":")
-            && !file.has_ending(&["py"])
-            && below.starts_with([']', '}']);
-        let dangling = if ends_list {
+            && !file.has_ending(&["py"]);
+        // The line above may become the last of its list in JSON, or of its command.
+        let mended = if is_json && below.starts_with([']', '}']) {
             above.strip_suffix(',')
         } else {
-            above.strip_suffix('\\').filter(|_| !last.ends_with('\\'))
+            above.strip_suffix('\\').filter(|_| !last.trim_end().ends_with('\\'))
         };
-        if let Some(mended) = dangling {
-            rows.start -= 1;
-            new.push(mended.trim_end().to_owned());
+        if let Some(mended) = mended {
+            self.rows.start -= 1;
+            self.replacement = Some(mended.trim_end().to_owned());
         } else if below.is_empty() || below.starts_with(['#', ']', '}', ')']) {
             // Its comment was for it alone.
-            while rows.start > 0 && regex!(r"^\s*#( |$)").is_match(lines[rows.start - 1]) {
-                rows.start -= 1;
+            while self.rows.start > 0 && regex!(r"^\s*#( |$)").is_match(lines[self.rows.start - 1])
+            {
+                self.rows.start -= 1;
             }
         }
     }
-    let shown = rows.start.saturating_sub(CONTEXT)..lines.len().min(rows.end + CONTEXT);
-    let is_cut_short = !file.text.ends_with('\n') && shown.end == lines.len();
-    if is_cut_short && rows.end == lines.len() {
-        return None;
+
+    fn as_hunk(&self, file: &File<'_>) -> Option<String> {
+        let Self { rows, replacement } = self;
+        let lines = file.lines();
+        let shown = rows.start.saturating_sub(CONTEXT)..lines.len().min(rows.end + CONTEXT);
+        let is_cut_short = !file.text.ends_with('\n') && shown.end == lines.len();
+        if is_cut_short && rows.end == lines.len() {
+            return None;
+        }
+        let marked = |sign: char, rows: Range<usize>| {
+            lines[rows].iter().map(|line| format!("{sign}{line}\n")).collect::<String>()
+        };
+        let first_line = shown.start + 1;
+        let old_length = shown.len();
+        let new_length = old_length - rows.len() + replacement.iter().count();
+        let parts = [
+            format!("@@ -{first_line},{old_length} +{first_line},{new_length} @@\n"),
+            marked(' ', shown.start..rows.start),
+            marked('-', rows.clone()),
+            replacement.iter().map(|line| format!("+{line}\n")).collect(),
+            marked(' ', rows.end..shown.end),
+            if is_cut_short { "\\ No newline at end of file\n".to_owned() } else { String::new() },
+        ];
+        Some(parts.concat())
     }
-    let marked = |sign: char, rows: Range<usize>| {
-        lines[rows].iter().map(|line| format!("{sign}{line}\n")).collect::<String>()
-    };
-    let hunk = [
-        format!(
-            "@@ -{0},{1} +{0},{2} @@\n",
-            shown.start + 1,
-            shown.len(),
-            shown.len() - rows.len() + new.len()
-        ),
-        marked(' ', shown.start..rows.start),
-        marked('-', rows.clone()),
-        new.iter().map(|line| format!("+{line}\n")).collect(),
-        marked(' ', rows.end..shown.end),
-        if is_cut_short { "\\ No newline at end of file\n".to_owned() } else { String::new() },
-    ];
-    Some(hunk.concat()).filter(|hunk| hunk.len() <= MAX_HUNK_BYTES)
 }
 
 /// The line without the pattern. What goes with it is told by what stands on either side.
@@ -107,14 +115,12 @@ fn without(line: &str, pattern: &str) -> Option<String> {
             .collect()
     });
     line.match_indices(pattern).find_map(|(at, _)| {
-        let (left, right) = (&line[..at], &line[at + pattern.len()..]);
+        let left = &line[..at];
+        let right = &line[at + pattern.len()..];
         let (before, after) =
             SIDES.iter().find(|(before, after)| before.is_match(left) && after.is_match(right))?;
-        Some(
-            format!("{}{}", before.replace(left, "$kept"), after.replace(right, "$kept"))
-                .trim_end()
-                .to_owned(),
-        )
+        let rest = before.replace(left, "$kept") + after.replace(right, "$kept");
+        Some(rest.trim_end().to_owned())
     })
 }
 

@@ -30,7 +30,8 @@ pub fn mark_missing(tree: &Tree, found: &mut [Found]) {
             continue;
         }
         for (entry, files) in entries.iter_mut().zip(files) {
-            let (path, name) = (path_of(entry), TestName::as_written(&entry.pattern).name);
+            let path = path_of(entry);
+            let name = TestName::as_written(&entry.pattern).name;
             entry.missing = match files[..] {
                 [] if path.ends_with(".py") => Some(format!("The repository has no file {path}.")),
                 [file] if !name.is_empty() => tree
@@ -46,7 +47,8 @@ pub fn mark_missing(tree: &Tree, found: &mut [Found]) {
 /// The runner may work in any folder, or in the one above the checkout.
 fn files_at<'a>(tree: &'a Tree, path: &str) -> Vec<&'a str> {
     let from_above = path.split_once('/').map(|(_, rest)| rest).filter(|rest| rest.contains('/'));
-    let (inside, folder) = (format!("/{path}"), format!("{}/", path.trim_end_matches('/')));
+    let inside = format!("/{path}");
+    let folder = format!("{}/", path.trim_end_matches('/'));
     let fits = |file: &&str| {
         *file == path
             || Some(*file) == from_above

@@ -37,7 +37,8 @@ pub fn parse_strictly(
 
 /// The node and all below it, in the order of the text.
 pub fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let (mut cursor, mut is_done) = (node.walk(), false);
+    let mut cursor = node.walk();
+    let mut is_done = false;
     std::iter::from_fn(move || {
         let current = (!is_done).then(|| cursor.node())?;
         if !cursor.goto_first_child() {

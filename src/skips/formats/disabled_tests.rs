@@ -9,8 +9,7 @@ use crate::{
     recognize::regex,
     skips::{
         Matcher, ParseError, Reader,
-        file::{File, Found},
-        removal::Removal,
+        file::{File, Found, Removal},
     },
 };
 
@@ -88,11 +87,11 @@ fn scope_of(platforms: &str) -> Option<Scope> {
     );
     let platforms = platforms.to_lowercase();
     let named: Vec<&str> = known.find_iter(&platforms).map(|name| name.as_str()).collect();
-    match () {
-        () if named.is_empty() || named.contains(&"rocm") => Some(Scope::default()),
-        () if named.contains(&"linux") => {
-            Some(Scope { os: Some("linux".into()), ..Scope::default() })
-        }
-        () => None,
+    if named.is_empty() || named.contains(&"rocm") {
+        Some(Scope::default())
+    } else if named.contains(&"linux") {
+        Some(Scope { os: Some("linux".into()), ..Scope::default() })
+    } else {
+        None
     }
 }

@@ -20,7 +20,8 @@ fn accepts(file: &File<'_>) -> bool {
 fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
     let start = file.text.find("\"DisabledTests\"").unwrap_or(0) + "\"DisabledTests\"".len();
     let mut found = Vec::new();
-    let (mut conditions, mut reason): (Vec<(&str, bool)>, &str) = (Vec::new(), "");
+    let mut conditions: Vec<(&str, bool)> = Vec::new();
+    let mut reason = "";
     // A note that says how many tests it is about covers no more.
     let mut covers = usize::MAX;
     let tokens = regex!(r#"(?m)^[ \t]*#[ \t]*(\w+)(.*)|"((?:[^"\\\n]|\\.)*)"|//.*|["\]]"#);
@@ -43,7 +44,8 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
             reason = "";
         } else if let Some(item) = token.get(3).map(|item| item.as_str()) {
             if is_prose(item) {
-                (reason, covers) = (item.trim_matches(['=', ' ']), tests_counted_in(item));
+                reason = item.trim_matches(['=', ' ']);
+                covers = tests_counted_in(item);
                 continue;
             }
             let mut one = file.found(row, "hip-tests-disabled", Selector::WholeName, item);

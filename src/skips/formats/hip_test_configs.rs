@@ -6,9 +6,8 @@ use crate::{
     recognize::regex,
     skips::{
         ParseError, Reader, comments,
-        file::{File, Found},
+        file::{File, Found, Removal},
         guards,
-        removal::Removal,
     },
 };
 
@@ -25,8 +24,10 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
     leaves.retain(|leaf| leaf.key() == "disabled" && leaf.keys.len() > 1);
     let mut found = Vec::new();
     for list in leaves.chunk_by(|a, b| a.key_rows == b.key_rows) {
-        let (first, depth) = (&list[0], list[0].keys.len());
-        let (test_row, key_row) = (first.key_rows[depth - 2], first.key_rows[depth - 1]);
+        let first = &list[0];
+        let depth = list[0].keys.len();
+        let test_row = first.key_rows[depth - 2];
+        let key_row = first.key_rows[depth - 1];
         let ours = list.iter().map(|leaf| leaf.value).filter(|name| !name.starts_with("nvidia"));
         // The items are alternatives, so each platform is a skip, and the targets together are one.
         let mut scopes: Vec<(Scope, Option<String>)> = Vec::new();
@@ -44,7 +45,9 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
                 }
             }
         }
-        scopes.extend((!targets.is_empty()).then(|| (Scope { targets, ..Scope::default() }, None)));
+        if !targets.is_empty() {
+            scopes.push((Scope { targets, ..Scope::default() }, None));
+        }
         let is_alone =
             scopes.len() == 1 && list.iter().all(|leaf| !leaf.value.starts_with("nvidia"));
         for (scope, defect) in scopes {

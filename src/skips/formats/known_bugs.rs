@@ -6,9 +6,8 @@ use crate::{
     recognize::regex,
     skips::{
         ParseError, Reader, comments,
-        file::{File, Found},
+        file::{File, Found, Removal},
         guards,
-        removal::Removal,
     },
 };
 

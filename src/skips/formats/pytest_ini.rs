@@ -19,10 +19,12 @@ fn accepts(file: &File<'_>) -> bool {
 fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
     let mut text = String::new();
     // A fragment has neither section nor key, so it starts inside the options.
-    let (mut in_pytest, mut in_options) = (true, true);
+    let mut in_pytest = true;
+    let mut in_options = true;
     for (row, line) in file.lines().iter().enumerate() {
         if let Some(section) = regex!(r"^\s*\[(.*)\]").captures(line) {
-            (in_pytest, in_options) = (section[1].ends_with("pytest"), false);
+            in_pytest = section[1].ends_with("pytest");
+            in_options = false;
         } else if let Some(key) = regex!(r"^([A-Za-z_][\w.-]*)\s*[=:]([^:]|$)").captures(line) {
             in_options = in_pytest && &key[1] == "addopts";
         }

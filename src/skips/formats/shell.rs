@@ -34,8 +34,8 @@ pub fn script(file: &File<'_>, offset: usize, source: &str) -> Result<Vec<Found>
     let mut found = Vec::new();
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
-        let (start, text) =
-            (offset + node.start_byte(), code.get(node.byte_range()).unwrap_or_default());
+        let start = offset + node.start_byte();
+        let text = code.get(node.byte_range()).unwrap_or_default();
         if !regex!(r"(?i)-[a-z@/]|_filter|_targets").is_match(text) {
             continue;
         }

@@ -61,7 +61,7 @@ pub fn leaves<'a>(file: &File<'a>) -> Result<Vec<Leaf<'a>>, ParseError> {
             }
             "plain_scalar" | "double_quote_scalar" | "single_quote_scalar" | "block_scalar" => {
                 let text = file.of(node);
-                let quote = usize::from(node.kind().contains("quote"));
+                let quote = if node.kind().contains("quote") { 1 } else { 0 };
                 let start = if node.kind() == "block_scalar" {
                     text.find('\n').unwrap_or(text.len())
                 } else {

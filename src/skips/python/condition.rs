@@ -52,11 +52,14 @@ impl Condition {
 
     /// The devices that JAX's helpers are given. A ROCm device has the tags `gpu` and `rocm`.
     pub fn of_tags(text: &str) -> Self {
-        match () {
-            () if regex!(r#"["']gpu["']"#).is_match(text) => Self::Always,
-            () if regex!(r#"["']rocm["']"#).is_match(text) => Self::Rocm,
-            () if text.contains(['"', '\'']) => Self::OtherDevice,
-            () => Self::Open(text.to_owned()),
+        if regex!(r#"["']gpu["']"#).is_match(text) {
+            Self::Always
+        } else if regex!(r#"["']rocm["']"#).is_match(text) {
+            Self::Rocm
+        } else if text.contains(['"', '\'']) {
+            Self::OtherDevice
+        } else {
+            Self::Open(text.to_owned())
         }
     }
 
@@ -186,11 +189,12 @@ impl Condition {
                 (chip, truth)
             })
             .collect();
-        let (least, most) =
-            (truths.iter().map(|one| one.1).min()?, truths.iter().map(|one| one.1).max()?);
-        let is_ours = match rest.names_rocm() {
-            true => most > rest.on(None) || least != most,
-            false => most != Truth::No && scope.os.is_none() && blames_rocm(message),
+        let least = truths.iter().map(|(_, truth)| *truth).min()?;
+        let most = truths.iter().map(|(_, truth)| *truth).max()?;
+        let is_ours = if rest.names_rocm() {
+            most > rest.on(None) || least != most
+        } else {
+            most != Truth::No && scope.os.is_none() && blames_rocm(message)
         };
         let (hit, spared): (Vec<_>, Vec<_>) =
             truths.into_iter().partition(|(_, truth)| *truth == most);

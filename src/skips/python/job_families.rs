@@ -7,10 +7,8 @@ use crate::{
     model::{Scope, Selector, Target},
     recognize::regex,
     skips::{
-        file::{File, Found},
-        guards,
-        removal::Removal,
-        syntax,
+        file::{File, Found, Removal},
+        guards, syntax,
     },
 };
 

@@ -6,8 +6,7 @@ use crate::{
     recognize::regex,
     skips::{
         comments,
-        file::{File, Found},
-        removal::Removal,
+        file::{File, Found, Removal},
         syntax::{self, MAX_DEPTH},
     },
 };
@@ -110,11 +109,16 @@ pub fn missing_comma(file: &File<'_>, node: Node<'_>) -> Option<String> {
         node.parent().is_some_and(|parent| matches!(parent.kind(), "list" | "set" | "tuple"));
     let parts = syntax::children(node);
     let [first, second, ..] = parts[..] else { return None };
-    let (left, right) = (string(file, first)?, string(file, second)?);
+    let left = string(file, first)?;
+    let right = string(file, second)?;
     let runs_on =
         left.ends_with([' ', ':', '|', '=', '/', '-']) || right.starts_with([' ', ':', '|']);
     (node.kind() == "concatenated_string" && is_item && !runs_on).then(|| {
-        format!("A comma is missing, so `{left}` is joined to `{right}` on line {}, and neither is skipped.", syntax::row(second) + 1)
+        let line = syntax::row(second) + 1;
+        format!(
+            "A comma is missing, so `{left}` is joined to `{right}` on line {line}, \
+             and neither is skipped."
+        )
     })
 }
 

@@ -8,8 +8,7 @@ use crate::{
     recognize::{cut, regex},
     skips::{
         comments,
-        file::{File, Found},
-        removal::Removal,
+        file::{File, Found, Removal},
         syntax,
     },
 };
@@ -64,7 +63,8 @@ fn entry(file: &File<'_>, call: Node<'_>) -> Option<Found> {
             scope.condition = Some(cut(list, 200).to_owned());
         }
     }
-    let (class, function) = (text(call, 1, "cls_name"), text(call, 2, "test_name"));
+    let class = text(call, 1, "cls_name");
+    let function = text(call, 2, "test_name");
     let pattern: Vec<&str> =
         [&operator, &class, &function].into_iter().flatten().map(String::as_str).collect();
     let pattern = if pattern.is_empty() { "DecorateInfo".to_owned() } else { pattern.join(" ") };

@@ -8,8 +8,7 @@ use crate::{
     recognize::regex,
     skips::{
         comments,
-        file::{File, Found},
-        removal::Removal,
+        file::{File, Found, Removal},
         syntax,
     },
 };

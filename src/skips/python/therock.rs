@@ -8,8 +8,7 @@ use crate::{
     model::{Scope, Selector, Target},
     recognize::{Targets, regex},
     skips::{
-        file::{File, Found},
-        removal::Removal,
+        file::{File, Found, Removal},
         syntax,
     },
 };
@@ -85,18 +84,17 @@ fn section_scope(key: &str, by_family: bool, targets: &Targets) -> Option<Scope>
     if let Some(os) = ["linux", "windows"].into_iter().find(|os| os.contains(key)) {
         return Some(Scope { os: Some(os.to_owned()), ..Scope::default() });
     }
-    let fits = |chip: &Target| match by_family {
-        false => chip.as_str().contains(key),
-        true => {
-            // A Radeon chip can be built as a family of its own, while Instinct's are always built whole.
-            let names = targets.with_relatives(chip);
-            let own_name = usize::from(names.len() > 1 && chip.as_str().starts_with("gfx94"));
-            names[own_name..].iter().any(|name| {
-                ["-dcgpu", "-dgpu", "-igpu", "-all"]
-                    .iter()
-                    .any(|kind| format!("{name}{kind}").contains(key))
-            })
+    let fits = |chip: &Target| {
+        if !by_family {
+            return chip.as_str().contains(key);
         }
+        // A Radeon chip can be built as a family of its own, while Instinct's are always built whole.
+        let mut names = targets.with_relatives(chip);
+        if names.len() > 1 && chip.as_str().starts_with("gfx94") {
+            names.remove(0);
+        }
+        let kinds = ["-dcgpu", "-dgpu", "-igpu", "-all"];
+        names.iter().any(|name| kinds.iter().any(|kind| format!("{name}{kind}").contains(key)))
     };
     let chips: Vec<Target> = targets.chips().filter(fits).collect();
     (!chips.is_empty()).then(|| Scope { targets: targets.folded(&chips), ..Scope::default() })
