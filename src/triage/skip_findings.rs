@@ -1,6 +1,6 @@
 //! Skips and their evidence to findings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -12,6 +12,9 @@ use crate::{
     model::{Finding, Judgement, Purpose, Reading, RunId, Selector, TestId},
     recognize::Targets,
 };
+
+/// How many of the runs that show a finding are kept with it.
+const MAX_RUNS: usize = 8;
 
 /// What a skip's source alone shows.
 pub fn of_source(
@@ -36,10 +39,12 @@ pub fn of_source(
         .collect()
 }
 
+/// A skip, with its tests and what runs say of them.
 pub struct Subject<'a> {
     pub skip: &'a Case,
     /// Sorted.
     pub tests: Vec<TestId>,
+    /// Those in its scope. One in which none of its tests has run has no evidence.
     pub lanes: Vec<(&'a Place, Fit, Option<&'a Evidence>)>,
     /// The lanes on which tests of it are failing, with how many and the latest run.
     pub failing: Vec<(&'a Place, i64, RunId)>,
@@ -47,80 +52,94 @@ pub struct Subject<'a> {
 
 /// Judges a project's skips together, since some findings rest on other skips.
 pub fn judge(subjects: &[Subject<'_>], targets: &Targets) -> Vec<Vec<Judgement>> {
-    let ineffective: Vec<Option<Judgement>> = subjects.iter().map(Subject::ineffective).collect();
-    let mut lists: HashMap<(i32, &str), Vec<usize>> = HashMap::default();
-    let mut alike: HashMap<(&str, &str), Vec<&Case>> = HashMap::default();
-    let mut in_tests: HashMap<TestId, Vec<&Subject<'_>>> = HashMap::default();
-    for (index, subject @ Subject { skip, .. }) in subjects.iter().enumerate() {
-        lists
-            .entry((skip.list_id, &skip.mechanism))
-            .or_default()
-            .extend((!subject.tests.is_empty()).then_some(index));
-        alike.entry((&skip.mechanism, &skip.pattern)).or_default().push(skip);
-        if skip.selector.is_in_tests() && skip.pull_number.is_none() && ineffective[index].is_none()
-        {
-            subject.tests.iter().for_each(|&test| in_tests.entry(test).or_default().push(subject));
+    let others = Others::index(subjects);
+    subjects.iter().map(|subject| subject.findings(&others, targets)).collect()
+}
+
+/// A project's skips, in the ways in which a finding looks for related ones.
+#[derive(Default)]
+struct Others<'a> {
+    /// Those that cover some test, by list and mechanism.
+    by_list: HashMap<(i32, &'a str), Vec<&'a Subject<'a>>>,
+    /// All of them, by mechanism and pattern.
+    by_pattern: HashMap<(&'a str, &'a str), Vec<&'a Case>>,
+    /// Those that stand in a test's source and are in force, by each test that they cover.
+    by_test: HashMap<TestId, Vec<&'a Subject<'a>>>,
+}
+
+impl<'a> Others<'a> {
+    fn index(subjects: &'a [Subject<'a>]) -> Self {
+        let mut others = Self::default();
+        for subject in subjects {
+            let skip = subject.skip;
+            others.by_pattern.entry((&skip.mechanism, &skip.pattern)).or_default().push(skip);
+            if !subject.tests.is_empty() {
+                others.by_list.entry((skip.list_id, &skip.mechanism)).or_default().push(subject);
+            }
+            let is_in_force = skip.pull_number.is_none() && subject.ran_anyway().next().is_none();
+            if skip.selector.is_in_tests() && is_in_force {
+                for &test in &subject.tests {
+                    others.by_test.entry(test).or_default().push(subject);
+                }
+            }
         }
+        others
     }
-    let judge_one = |(subject, own): (&Subject<'_>, &Option<Judgement>)| {
-        let skip = subject.skip;
-        let mut found = skip.read_findings.clone();
-        found.retain(|one| one.finding != Finding::Dead || subject.tests.is_empty());
-        if skip.pull_number.is_some() || skip.selector == Selector::Reason {
+
+    fn in_list_of(&self, skip: &'a Case) -> &[&'a Subject<'a>] {
+        self.by_list.get(&(skip.list_id, skip.mechanism.as_str())).map_or(&[], Vec::as_slice)
+    }
+
+    fn in_source_of(&self, test: TestId) -> &[&'a Subject<'a>] {
+        self.by_test.get(&test).map_or(&[], Vec::as_slice)
+    }
+
+    /// The same entry in the same file on a branch, merged or pending.
+    fn copies_on(&self, skip: &'a Case, branch: &str) -> impl Iterator<Item = &'a Case> {
+        let alike = self.by_pattern.get(&(skip.mechanism.as_str(), skip.pattern.as_str()));
+        alike.into_iter().flatten().copied().filter(move |other| {
+            other.path == skip.path && (other.covers_all_branches || other.branch == branch)
+        })
+    }
+}
+
+/// A lane on which tests of a skip are failing.
+struct FailingLane<'a> {
+    target: &'a str,
+    tests: i64,
+    run: RunId,
+}
+
+impl<'a> Subject<'a> {
+    fn findings(&self, others: &Others<'a>, targets: &Targets) -> Vec<Judgement> {
+        let mut found = self.skip.read_findings.clone();
+        // A run that has its tests outweighs a source that seems to lack them.
+        if !self.tests.is_empty() {
+            found.retain(|one| one.finding != Finding::Dead);
+        }
+        if self.skip.pull_number.is_some() || self.skip.selector == Selector::Reason {
             return found;
         }
-        found.extend(own.clone());
-        if subject.tests.is_empty() {
-            let fellows = &lists[&(skip.list_id, skip.mechanism.as_str())];
-            found.extend(subject.dead(fellows.iter().map(|&index| &subjects[index])));
-        }
-        let lanes: Vec<_> =
-            subject.lanes.iter().map(|(place, _, evidence)| (&place.target, *evidence)).collect();
-        let standings = Standing::per_target(&skip.scope, &lanes, targets);
-        found.extend(
-            removable(&standings)
-                .or_else(|| overbroad(&standings).filter(|_| skip.scope.condition.is_none())),
-        );
-        found.extend(subject.redundant(
-            subject.tests.first().and_then(|test| in_tests.get(test)).map_or(&[], Vec::as_slice),
-        ));
-        found.extend(
-            subject.unported(&alike[&(skip.mechanism.as_str(), skip.pattern.as_str())], targets),
-        );
+        found.extend(self.ineffective());
+        found.extend(self.dead(others));
+        found.extend(self.removable_or_overbroad(targets));
+        found.extend(self.redundant(others));
+        found.extend(self.unported(others, targets));
         found.sort_by_key(|one| one.finding);
         found.dedup_by_key(|one| one.finding);
         found
-    };
-    subjects.iter().zip(&ineffective).map(judge_one).collect()
-}
-
-fn with_runs(
-    finding: Finding,
-    evidence: String,
-    runs: impl IntoIterator<Item = RunId>,
-) -> Judgement {
-    let runs: BTreeSet<RunId> = runs.into_iter().collect();
-    Judgement { finding, evidence, runs: runs.into_iter().take(8).collect() }
-}
-
-fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    Vec::from_iter(BTreeSet::from_iter(names)).join(", ")
-}
-
-fn describe(sample: &Sample) -> String {
-    match sample.tests {
-        1 => format!("`{}`", sample.name),
-        tests => format!("`{}` and {} more", sample.name, tests - 1),
     }
-}
 
-impl Subject<'_> {
+    fn surely_holds_on(&self, place: &Place) -> bool {
+        self.lanes.iter().any(|(own, fit, _)| own.id == place.id && *fit == Fit::Yes)
+    }
+
+    /// Where its tests ran, though it surely holds there and the lane is meant to heed it.
     fn ran_anyway(&self) -> impl Iterator<Item = (&Place, &Sample)> {
-        let certain = self
-            .lanes
+        self.lanes
             .iter()
-            .filter(|(place, fit, _)| *fit == Fit::Yes && place.purpose == Purpose::Health);
-        certain.filter_map(|(place, _, evidence)| Some((*place, (*evidence)?.ran_anyway.as_ref()?)))
+            .filter(|(place, fit, _)| *fit == Fit::Yes && place.purpose == Purpose::Health)
+            .filter_map(|&(place, _, evidence)| Some((place, evidence?.ran_anyway.as_ref()?)))
     }
 
     fn ineffective(&self) -> Option<Judgement> {
@@ -132,113 +151,109 @@ impl Subject<'_> {
             listed(self.ran_anyway().map(|(place, _)| place.branch.as_str())),
             latest.at.date_naive(),
         );
-        Some(with_runs(
-            Finding::Ineffective,
-            evidence,
-            self.ran_anyway().map(|(_, sample)| sample.run),
-        ))
+        let runs = self.ran_anyway().map(|(_, sample)| sample.run);
+        Some(with_runs(Finding::Ineffective, evidence, runs))
     }
 
     /// A test that a skip has always hidden is in no run. So only a run that paid no heed to the
     /// list can show that there is no such test.
-    fn dead<'a>(
-        &self,
-        fellows: impl ExactSizeIterator<Item = &'a Subject<'a>>,
-    ) -> Option<Judgement> {
-        if self.skip.selector.is_in_tests() || self.skip.selector == Selector::Unknown {
+    fn dead(&self, others: &Others<'a>) -> Option<Judgement> {
+        let selector = &self.skip.selector;
+        if !self.tests.is_empty() || selector.is_in_tests() || *selector == Selector::Unknown {
             return None;
         }
-        let with_tests = fellows.len();
-        let is_own = |place: &Place| {
-            self.lanes.iter().any(|(own, fit, _)| own.id == place.id && *fit == Fit::Yes)
+        let would_have_run_own = |(place, sample): &(&Place, &Sample)| {
+            self.surely_holds_on(place) && Some(sample.at) >= self.skip.added_at
         };
-        let since_added = |sample: &Sample| Some(sample.at) >= self.skip.added_at;
-        let runs: Vec<RunId> = fellows
-            .filter_map(|fellow| {
-                Some(
-                    fellow
-                        .ran_anyway()
-                        .find(|(place, sample)| is_own(place) && since_added(sample))?
-                        .1
-                        .run,
-                )
-            })
+        let entries = others.in_list_of(self.skip);
+        let runs: Vec<RunId> = entries
+            .iter()
+            .filter_map(|entry| entry.ran_anyway().find(would_have_run_own))
+            .map(|(_, sample)| sample.run)
             .collect();
+        let most_ran = runs.len() * 2 > entries.len();
         let evidence = format!(
             "No run has such a test, though the tests of {} other entries of its list ran.",
             runs.len()
         );
-        (runs.len() * 2 > with_tests).then(|| with_runs(Finding::Dead, evidence, runs))
+        most_ran.then(|| with_runs(Finding::Dead, evidence, runs))
+    }
+
+    fn removable_or_overbroad(&self, targets: &Targets) -> Option<Judgement> {
+        let scope = &self.skip.scope;
+        let lanes: Vec<_> =
+            self.lanes.iter().map(|(place, _, evidence)| (&place.target, *evidence)).collect();
+        let standings = Standing::per_target(scope, &lanes, targets);
+        // A skip with a condition may not hide the tests that passed.
+        removable(&standings)
+            .or_else(|| overbroad(&standings).filter(|_| scope.condition.is_none()))
     }
 
     /// Another list may be another runner's, but a skip in the test holds for all of them.
-    fn redundant(&self, in_tests: &[&Subject<'_>]) -> Option<Judgement> {
-        let wider = in_tests.iter().find(|other| {
-            let holds_on = |place: &Place| {
-                other.lanes.iter().any(|(own, fit, _)| own.id == place.id && *fit == Fit::Yes)
-            };
+    fn redundant(&self, others: &Others<'a>) -> Option<Judgement> {
+        if self.skip.selector.is_in_tests() || self.lanes.is_empty() {
+            return None;
+        }
+        let first_test = *self.tests.first()?;
+        let wider = others.in_source_of(first_test).iter().find(|other| {
             other.skip.selector != Selector::Reason
                 && self.tests.iter().all(|test| other.tests.binary_search(test).is_ok())
-                && self.lanes.iter().all(|(place, _, _)| holds_on(place))
+                && self.lanes.iter().all(|(place, _, _)| other.surely_holds_on(place))
         })?;
-        let evidence = format!(
-            "`{}` at {}:{} skips all of its tests, on every lane.",
-            wider.skip.pattern, wider.skip.path, wider.skip.line
-        );
-        (!self.skip.selector.is_in_tests() && !self.lanes.is_empty())
-            .then(|| Judgement::new(Finding::Redundant, evidence))
+        let Case { pattern, path, line, .. } = wider.skip;
+        let evidence =
+            format!("`{pattern}` at {path}:{line} skips all of its tests, on every lane.");
+        Some(Judgement::new(Finding::Redundant, evidence))
     }
 
-    fn unported(&self, alike: &[&Case], targets: &Targets) -> Option<Judgement> {
-        let skip = self.skip;
-        let twin_on = |place: &Place, is_pending: bool| {
-            alike.iter().find(|other| {
-                (other.covers_all_branches || other.branch == place.branch)
-                    && other.pull_number.is_some() == is_pending
-                    && other.path == skip.path
-            })
-        };
-        let is_sibling = |place: &Place| {
-            let is_same_repository = place.repository == skip.repository
-                || self.lanes.iter().any(|(own, _, _)| own.repository == place.repository);
-            !place.is_default_branch
-                && is_same_repository
-                && skip_scope::fit(&skip.scope, place, targets) != Fit::No
-        };
-        let lacking: Vec<_> = self
-            .failing
-            .iter()
-            .filter(|(place, _, _)| is_sibling(place) && twin_on(place, false).is_none())
-            .collect();
-        let branches: BTreeSet<&str> =
-            lacking.iter().map(|(place, _, _)| place.branch.as_str()).collect();
-        let sentences: Vec<String> = branches
-            .iter()
-            .filter_map(|branch| {
-                let own = || lacking.iter().filter(|(place, _, _)| place.branch == *branch);
-                let pending = twin_on(own().next()?.0, true).and_then(|twin| twin.pull_number);
-                let remedy = pending.map_or("lacks it".to_owned(), |number| {
-                    format!("has it pending in PR #{number}")
-                });
-                let (tests, on) =
-                    (own().map(|one| one.1).max()?, listed(own().map(|one| one.0.target.as_str())));
-                Some(format!("{branch} fails {tests} of its tests on {on}, and {remedy}."))
-            })
-            .collect();
-        (!sentences.is_empty()).then(|| {
-            with_runs(Finding::Unported, sentences.join(" "), lacking.iter().map(|one| one.2))
-        })
+    /// A release branch fails the same tests, and has no merged copy of the skip.
+    fn unported(&self, others: &Others<'a>, targets: &Targets) -> Option<Judgement> {
+        let copies_on = |branch| others.copies_on(self.skip, branch);
+        let mut lacking: BTreeMap<&str, Vec<FailingLane<'_>>> = BTreeMap::new();
+        for &(place, tests, run) in &self.failing {
+            let has_it = copies_on(&place.branch).any(|copy| copy.pull_number.is_none());
+            if !has_it && self.could_be_ported_to(place, targets) {
+                let lane = FailingLane { target: place.target.as_str(), tests, run };
+                lacking.entry(&place.branch).or_default().push(lane);
+            }
+        }
+        if lacking.is_empty() {
+            return None;
+        }
+        let mut sentences = Vec::new();
+        for (branch, lanes) in &lacking {
+            let tests = lanes.iter().map(|lane| lane.tests).max()?;
+            let on = listed(lanes.iter().map(|lane| lane.target));
+            let state = match copies_on(branch).find_map(|copy| copy.pull_number) {
+                Some(number) => format!("has it pending in PR #{number}"),
+                None => "lacks it".to_owned(),
+            };
+            sentences.push(format!("{branch} fails {tests} of its tests on {on}, and {state}."));
+        }
+        let runs = lacking.values().flatten().map(|lane| lane.run);
+        Some(with_runs(Finding::Unported, sentences.join(" "), runs))
+    }
+
+    fn could_be_ported_to(&self, place: &Place, targets: &Targets) -> bool {
+        let is_same_repository = place.repository == self.skip.repository
+            || self.lanes.iter().any(|(own, _, _)| own.repository == place.repository);
+        !place.is_default_branch
+            && is_same_repository
+            && skip_scope::fit(&self.skip.scope, place, targets) != Fit::No
     }
 }
 
+/// Its tests have passed often enough on every target in its scope.
 fn removable(standings: &[Standing]) -> Option<Judgement> {
-    let each = standings
+    if standings.is_empty() || !standings.iter().all(Standing::is_proven) {
+        return None;
+    }
+    let streaks: Vec<String> = standings
         .iter()
-        .map(|one| format!("{} on {} ({} needed)", one.passes, one.target, one.needed));
-    let evidence = format!("Passes in a row: {}.", each.collect::<Vec<_>>().join(", "));
-    let runs = standings.iter().filter_map(|one| Some(one.passing.as_ref()?.run));
-    (!standings.is_empty() && standings.iter().all(Standing::is_proven))
-        .then(|| with_runs(Finding::Removable, evidence, runs))
+        .map(|one| format!("{} on {} ({} needed)", one.passes, one.target, one.needed))
+        .collect();
+    let evidence = format!("Passes in a row: {}.", streaks.join(", "));
+    Some(with_runs(Finding::Removable, evidence, passing_runs(standings)))
 }
 
 /// It is needed for some test on some target, and hides others that pass.
@@ -246,24 +261,52 @@ fn overbroad(standings: &[Standing]) -> Option<Judgement> {
     let needed: Vec<&Standing> = standings.iter().filter(|one| one.troubled.is_some()).collect();
     let needless: Vec<&Standing> =
         standings.iter().filter(|one| one.troubled.is_none() && one.passing.is_some()).collect();
-    let names = |all: &[&Standing]| listed(all.iter().map(|one| one.target.as_str()));
-    let mixed = needed.iter().find_map(|one| {
-        Some((
-            one,
-            one.passing.as_ref().filter(|passing| {
-                Some(passing.test) != one.troubled.as_ref().map(|bad| bad.test)
-            })?,
-        ))
-    });
-    let sentences = [
-        mixed.map(|(one, passing)| {
-            format!("It also hides {}, which passed on {}.", describe(passing), one.target)
-        }),
-        (!needed.is_empty() && !needless.is_empty()).then(|| {
-            format!("Its tests failed on {}, but passed on {}.", names(&needed), names(&needless))
-        }),
-    ];
-    let evidence = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    let runs = needless.iter().chain(&needed).filter_map(|one| Some(one.passing.as_ref()?.run));
-    (!evidence.is_empty()).then(|| with_runs(Finding::Overbroad, evidence, runs))
+    let mut sentences = Vec::new();
+    sentences.extend(needed.iter().copied().find_map(hides_another_test));
+    if !needed.is_empty() && !needless.is_empty() {
+        let failed_on = listed(needed.iter().map(|one| one.target.as_str()));
+        let passed_on = listed(needless.iter().map(|one| one.target.as_str()));
+        sentences.push(format!("Its tests failed on {failed_on}, but passed on {passed_on}."));
+    }
+    if sentences.is_empty() {
+        return None;
+    }
+    Some(with_runs(Finding::Overbroad, sentences.join(" "), passing_runs(standings)))
 }
+
+/// The sentence for a target on which one of its tests fails and another passes.
+fn hides_another_test(standing: &Standing) -> Option<String> {
+    let passing = standing.passing.as_ref()?;
+    let troubled = standing.troubled.as_ref()?;
+    (passing.test != troubled.test).then(|| {
+        format!("It also hides {}, which passed on {}.", describe(passing), standing.target)
+    })
+}
+
+fn passing_runs(standings: &[Standing]) -> impl Iterator<Item = RunId> {
+    standings.iter().filter_map(|one| one.passing.as_ref()).map(|sample| sample.run)
+}
+
+fn with_runs(
+    finding: Finding,
+    evidence: String,
+    runs: impl IntoIterator<Item = RunId>,
+) -> Judgement {
+    let runs: BTreeSet<RunId> = runs.into_iter().collect();
+    Judgement { finding, evidence, runs: runs.into_iter().take(MAX_RUNS).collect() }
+}
+
+/// In order, and each once.
+fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    Vec::from_iter(BTreeSet::from_iter(names)).join(", ")
+}
+
+fn describe(sample: &Sample) -> String {
+    match sample.tests {
+        1 => format!("`{}`", sample.name),
+        tests => format!("`{}` and {} more", sample.name, tests - 1),
+    }
+}
+
+#[cfg(test)]
+mod tests;

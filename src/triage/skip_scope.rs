@@ -5,6 +5,9 @@ use crate::{
     recognize::{Targets, glob, regex},
 };
 
+/// How much of a library's suite a job runs. A lane is of one tier at most.
+const TIERS: [&str; 4] = ["quick", "standard", "comprehensive", "full"];
+
 /// A skip, with all that judging it needs.
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -42,6 +45,17 @@ pub struct Place {
     pub rocm_version: Option<String>,
 }
 
+impl Place {
+    fn has_word(&self, word: &str) -> bool {
+        self.variant.split(' ').any(|own| own.eq_ignore_ascii_case(word))
+    }
+
+    fn os(&self) -> &'static str {
+        ["windows", "wsl"].into_iter().find(|os| self.has_word(os)).unwrap_or("linux")
+    }
+}
+
+/// Whether a lane is in a scope. Of several answers, the least counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     No,
@@ -56,6 +70,16 @@ impl From<bool> for Fit {
     }
 }
 
+impl Fit {
+    fn opposite(self) -> Self {
+        match self {
+            Self::No => Self::Yes,
+            Self::Maybe => Self::Maybe,
+            Self::Yes => Self::No,
+        }
+    }
+}
+
 /// The lanes in the skip's scope. `has_list` tells whether a repository's branch has a list at a
 /// path, in which case another repository's copy of it is not the one that its jobs read.
 pub fn lanes_of<'a>(
@@ -64,93 +88,108 @@ pub fn lanes_of<'a>(
     targets: &Targets,
     has_list: impl Fn(&Place, &str) -> bool,
 ) -> Vec<(&'a Place, Fit)> {
-    let is_of_source = |place: &&Place| {
-        let is_own = skip.repository.is_none()
-            || place.repository.is_none()
-            || skip.repository == place.repository;
-        let is_shared = || !skip.selector.is_in_tests() && !has_list(place, &skip.path);
-        skip.variants.as_ref().is_none_or(|pattern| glob::matches(pattern, &place.variant))
-            && (skip.covers_all_branches
-                || (place.branch == skip.branch && (is_own || is_shared())))
-    };
     let mut lanes: Vec<_> = places
         .iter()
-        .filter(is_of_source)
+        .filter(|place| source_reaches(skip, place, &has_list))
         .map(|place| (place, fit(&skip.scope, place, targets)))
         .collect();
-    if let Some(component) = skip.scope.component.as_deref().map(letters) {
-        let names_it =
-            |place: &Place| place.variant.split(' ').any(|word| letters(word) == component);
-        // Where no lane is named for its library, the jobs are not told apart in that way.
-        let any_does = lanes.iter().any(|(place, _)| names_it(place));
-        for (place, fit) in lanes.iter_mut().filter(|(place, _)| !names_it(place)) {
-            *fit = (*fit).min(if any_does {
-                Fit::No
-            } else if place.variant.is_empty() {
-                Fit::Yes
-            } else {
-                Fit::Maybe
-            });
-        }
+    if let Some(component) = &skip.scope.component {
+        narrow_to_component(&mut lanes, component);
     }
     lanes.retain(|(_, fit)| *fit != Fit::No);
     lanes
+}
+
+/// Whether the lane's jobs run with the source that the skip stands in.
+fn source_reaches(skip: &Case, place: &Place, has_list: impl Fn(&Place, &str) -> bool) -> bool {
+    if skip.variants.as_ref().is_some_and(|pattern| !glob::matches(pattern, &place.variant)) {
+        return false;
+    }
+    if skip.covers_all_branches {
+        return true;
+    }
+    let is_own_repository = match (skip.repository, place.repository) {
+        (Some(of_skip), Some(of_lane)) => of_skip == of_lane,
+        _ => true,
+    };
+    let borrows_the_list = || !skip.selector.is_in_tests() && !has_list(place, &skip.path);
+    place.branch == skip.branch && (is_own_repository || borrows_the_list())
+}
+
+fn narrow_to_component(lanes: &mut [(&Place, Fit)], component: &str) {
+    let component = letters(component);
+    let names_it = |place: &Place| place.variant.split(' ').any(|word| letters(word) == component);
+    // Where no lane is named for its library, the jobs are not told apart in that way.
+    let any_names_it = lanes.iter().any(|(place, _)| names_it(place));
+    for (place, fit) in lanes.iter_mut().filter(|(place, _)| !names_it(place)) {
+        if any_names_it {
+            *fit = Fit::No;
+        } else if !place.variant.is_empty() {
+            *fit = (*fit).min(Fit::Maybe);
+        }
+    }
 }
 
 fn letters(name: &str) -> String {
     name.to_lowercase().replace(['-', '_'], "")
 }
 
+/// By all that a scope asks but its component, which depends on the other lanes.
 pub fn fit(scope: &Scope, place: &Place, targets: &Targets) -> Fit {
-    let has_word = |word: &str| place.variant.split(' ').any(|own| own.eq_ignore_ascii_case(word));
-    let os = ["windows", "wsl"].into_iter().find(|os| has_word(os)).unwrap_or("linux");
-    let by_rocm = |limit: &Option<String>, is_upper: bool| match (limit, &place.rocm_version) {
-        (None, _) => Fit::Yes,
-        (Some(_), None) => Fit::Maybe,
-        (Some(limit), Some(own)) => Fit::from((numbers(own) < numbers(limit)) == is_upper),
-    };
-    let by_version = |version: &String| match regex!(r"\d+(\.\d+)+").find(&place.branch) {
-        Some(own) => Fit::from(own.as_str() == version),
-        None => Fit::No,
-    };
-    let by_configuration = |words: &String| match () {
-        () if words.split(' ').any(has_word) => Fit::Yes,
-        () if words.contains("san")
-            || ["quick", "standard", "comprehensive", "full"].into_iter().any(has_word) =>
-        {
-            Fit::No
-        }
-        () => Fit::Maybe,
-    };
-    let fits = [
-        fit_of_target(scope, &place.target, targets),
-        scope.os.as_ref().is_none_or(|own| own == os).into(),
-        by_rocm(&scope.rocm_from, false),
-        by_rocm(&scope.rocm_below, true),
-        scope.version.as_ref().map_or(Fit::Yes, by_version),
-        scope.configuration.as_ref().map_or(Fit::Yes, by_configuration),
-        if scope.condition.is_some() { Fit::Maybe } else { Fit::Yes },
+    let limits = [
+        scope.os.as_deref().map(|os| Fit::from(os == place.os())),
+        scope.rocm_from.as_deref().map(|limit| rocm_is_below(limit, place).opposite()),
+        scope.rocm_below.as_deref().map(|limit| rocm_is_below(limit, place)),
+        scope.version.as_deref().map(|version| fit_of_version(version, place)),
+        scope.configuration.as_deref().map(|words| fit_of_configuration(words, place)),
+        scope.condition.as_ref().map(|_| Fit::Maybe),
     ];
-    fits.into_iter().min().unwrap_or(Fit::Yes)
+    limits.into_iter().flatten().fold(fit_of_target(scope, &place.target, targets), Fit::min)
+}
+
+fn rocm_is_below(limit: &str, place: &Place) -> Fit {
+    match &place.rocm_version {
+        Some(own) => Fit::from(numbers(own) < numbers(limit)),
+        None => Fit::Maybe,
+    }
+}
+
+/// A framework's version shows in the name of its release branch.
+fn fit_of_version(version: &str, place: &Place) -> Fit {
+    let own = regex!(r"\d+(\.\d+)+").find(&place.branch);
+    Fit::from(own.is_some_and(|own| own.as_str() == version))
+}
+
+fn fit_of_configuration(words: &str, place: &Place) -> Fit {
+    if words.split(' ').any(|word| place.has_word(word)) {
+        return Fit::Yes;
+    }
+    // A lane with a sanitizer always says so.
+    let needs_sanitizer = words.contains("san");
+    let is_of_other_tier = TIERS.iter().any(|tier| place.has_word(tier));
+    if needs_sanitizer || is_of_other_tier { Fit::No } else { Fit::Maybe }
 }
 
 fn fit_of_target(scope: &Scope, target: &Target, targets: &Targets) -> Fit {
-    let among = |list: &[Target]| match () {
-        () if list.iter().any(|own| own == target || targets.includes(own, target)) => Fit::Yes,
-        () if list
-            .iter()
-            .any(|own| targets.includes(target, own) || *target == Target::unknown()) =>
-        {
-            Fit::Maybe
-        }
-        () => Fit::No,
-    };
-    match among(&scope.except_targets) {
-        _ if *target == Target::cuda() => Fit::No,
-        _ if !scope.targets.is_empty() => among(&scope.targets),
-        Fit::Yes => Fit::No,
-        Fit::Maybe => Fit::Maybe,
-        Fit::No => Fit::Yes,
+    if *target == Target::cuda() {
+        Fit::No
+    } else if scope.targets.is_empty() {
+        is_among(target, &scope.except_targets, targets).opposite()
+    } else {
+        is_among(target, &scope.targets, targets)
+    }
+}
+
+/// A lane that names only its family, or no target, may have run on a listed chip.
+fn is_among(target: &Target, list: &[Target], targets: &Targets) -> Fit {
+    let is = |listed: &Target| listed == target || targets.includes(listed, target);
+    let may_be = |listed: &Target| targets.includes(target, listed) || *target == Target::unknown();
+    if list.iter().any(is) {
+        Fit::Yes
+    } else if list.iter().any(may_be) {
+        Fit::Maybe
+    } else {
+        Fit::No
     }
 }
 
@@ -158,3 +197,6 @@ fn numbers(version: &str) -> [u32; 3] {
     let mut parts = version.split('.').map(|part| part.parse().unwrap_or(0));
     std::array::from_fn(|_| parts.next().unwrap_or(0))
 }
+
+#[cfg(test)]
+pub(super) mod tests;
