@@ -4,7 +4,8 @@
 use std::{
     fs::File,
     io::{self, BufReader, Read, Seek},
-    path::Path,
+    ops::Range,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -24,6 +25,10 @@ const MAX_UNPACKED_BYTES: u64 = 8 << 30;
 /// A tar.gz in a zip in a zip is four deep, and `import --server` packs it in a tar.gz.
 const MAX_NESTING: usize = 6;
 const GZIP: &[u8] = &[0x1F, 0x8B];
+/// Where a tar's first header says `ustar`.
+const TAR_MARK: Range<usize> = 257..262;
+/// Enough to tell each kind of archive.
+const HEAD_BYTES: u64 = 512;
 
 /// No fault of the file's, so another try may do better.
 #[derive(Debug, thiserror::Error)]
@@ -40,25 +45,8 @@ pub struct Found {
 
 /// The reports at a path. It is an error if there are none.
 pub fn read_path(path: &Path, on_bytes: &(dyn Fn(u64) + Sync)) -> Result<Vec<Found>> {
-    let (root, mut paths) = (path.canonicalize()?, Vec::new());
-    for entry in walkdir::WalkDir::new(&root).follow_links(true).sort_by_file_name() {
-        let entry = match entry {
-            Ok(entry) => entry,
-            Err(error) if error.loop_ancestor().is_some() => continue,
-            Err(error) if error.io_error().is_some_and(|e| e.kind() == io::ErrorKind::NotFound) => {
-                continue;
-            }
-            Err(error) => return Err(error.into()),
-        };
-        // A pipe that was named is read; one that lies about in a folder would block for ever.
-        if entry.file_type().is_file() || (entry.depth() == 0 && !entry.file_type().is_dir()) {
-            paths.push(entry.into_path());
-            ensure!(
-                paths.len() <= MAX_ENTRIES,
-                "it has more than the limit of {MAX_ENTRIES} files"
-            );
-        }
-    }
+    let root = path.canonicalize()?;
+    let paths = files_at(&root)?;
     let fresh = || Search::new(FIXTURE_FILES.iter().map(|&pattern| pattern.to_owned()).collect());
     let searches = paths.par_iter().try_fold(fresh, |mut search, path| {
         let name = path.strip_prefix(root.parent().unwrap_or(&root))?.to_string_lossy();
@@ -70,7 +58,33 @@ pub fn read_path(path: &Path, on_bytes: &(dyn Fn(u64) + Sync)) -> Result<Vec<Fou
         )?;
         Ok(search)
     });
-    searches.try_reduce(fresh, Search::joined)?.finish()?.map_err(anyhow::Error::msg)
+    let search = searches.try_reduce(fresh, Search::joined)?;
+    search.finish()?.map_err(anyhow::Error::msg)
+}
+
+fn files_at(root: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) if error.io_error().is_some_and(|e| e.kind() == io::ErrorKind::NotFound) => {
+                continue;
+            }
+            Err(error) => return Err(error.into()),
+        };
+        // A pipe that was named is read; one that lies about in a folder would block for ever.
+        if entry.file_type().is_file() || (entry.depth() == 0 && !entry.file_type().is_dir()) {
+            paths.push(entry.into_path());
+            check_entries(paths.len())?;
+        }
+    }
+    Ok(paths)
+}
+
+fn check_entries(count: usize) -> Result<()> {
+    ensure!(count <= MAX_ENTRIES, "it has more than the limit of {MAX_ENTRIES} files");
+    Ok(())
 }
 
 /// The reports in a download, or else why it has none.
@@ -120,8 +134,11 @@ struct Search {
     damaged: Vec<(String, String)>,
     /// Why the last file that was no report was none.
     refusal: Option<String>,
+    /// All that was opened, archives included.
     entries: usize,
+    /// Those entries that were no archives.
     files: usize,
+    /// How many more bytes may be unpacked.
     budget: u64,
 }
 
@@ -142,9 +159,10 @@ impl Search {
         self.found.extend(later.found);
         self.damaged.extend(later.damaged);
         self.refusal = later.refusal.or(self.refusal);
-        (self.entries, self.files) = (self.entries + later.entries, self.files + later.files);
+        self.entries += later.entries;
+        self.files += later.files;
         self.budget = self.budget.saturating_sub(MAX_UNPACKED_BYTES - later.budget);
-        ensure!(self.entries <= MAX_ENTRIES, "it has more than the limit of {MAX_ENTRIES} files");
+        check_entries(self.entries)?;
         self.check_budget().map(|()| self)
     }
 
@@ -185,7 +203,7 @@ impl Search {
 
     fn stream(&mut self, input: &mut dyn Read, entry: &Entry<'_>) -> Result<()> {
         self.entries += 1;
-        ensure!(self.entries <= MAX_ENTRIES, "it has more than the limit of {MAX_ENTRIES} files");
+        check_entries(self.entries)?;
         ensure!(
             entry.depth <= MAX_NESTING,
             "its archives are nested deeper than the limit of {MAX_NESTING}"
@@ -207,7 +225,7 @@ impl Search {
         } else if head.starts_with(GZIP) {
             let mut unpacked = flate2::read::MultiGzDecoder::new(input);
             self.stream(&mut unpacked, &Entry { depth: entry.depth + 1, ..*entry })
-        } else if head.get(257..262) == Some(b"ustar") {
+        } else if head.get(TAR_MARK) == Some(b"ustar") {
             self.tar(&mut input, entry)
         } else {
             self.report(&mut input, entry)
@@ -267,13 +285,11 @@ impl Search {
                 io::copy(&mut input, &mut io::sink())?;
                 report.truncated |= input.error.is_some();
                 report.comparisons.iter_mut().for_each(|sheet| sheet.name = entry.name.to_owned());
+                let started = report.started_at.map_or(0, |at| at.timestamp_micros());
                 self.found.push(Found {
                     name: entry.name.to_owned(),
                     digest: input.hasher.finalize().to_hex().to_string(),
-                    attempt: Attempt::new(
-                        entry.folder,
-                        report.started_at.map_or(0, |at| at.timestamp_micros()),
-                    ),
+                    attempt: Attempt::new(entry.folder, started),
                     report,
                 });
             }
@@ -304,7 +320,7 @@ impl Search {
 
 fn read_head(input: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    input.take(512).read_to_end(&mut head)?;
+    input.take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok(head)
 }
 

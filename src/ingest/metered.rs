@@ -1,3 +1,5 @@
+//! Readers that measure what passes through them.
+
 use std::io::{self, Read};
 
 /// Hashes and counts what passes through. A read error, or the end of the budget, looks like the

@@ -23,7 +23,8 @@ fn mutated(random: &mut Rng) -> Vec<u8> {
     let mut bytes = SAMPLES[random.usize(..SAMPLES.len())].as_bytes().to_vec();
     for _ in 0..random.usize(..4) {
         let other = SAMPLES[random.usize(..SAMPLES.len())].as_bytes();
-        let (at, from) = (random.usize(..=bytes.len()), random.usize(..other.len()));
+        let at = random.usize(..=bytes.len());
+        let from = random.usize(..other.len());
         let end = (at + random.usize(..12)).min(bytes.len());
         match random.u8(..4) {
             0 => drop(bytes.drain(at..end)),

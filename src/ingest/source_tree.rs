@@ -19,10 +19,8 @@ pub fn of_commit(repo: &Repo, sha: &str, is_needed: impl Fn(&str) -> bool) -> Re
     let files = repo.files(sha)?.into_iter().filter(|(path, _)| is_needed(path));
     let paths = chosen(files, &mut tree)?;
     repo.read_each(sha, &paths, |path, bytes| {
-        tree.insert(
-            path.to_owned(),
-            bytes.ok_or("git does not have its content".to_owned()).and_then(text_of),
-        )
+        let text = bytes.ok_or("git does not have its content".to_owned()).and_then(text_of);
+        tree.insert(path.to_owned(), text);
     })?;
     Ok(tree)
 }
@@ -31,17 +29,7 @@ pub fn of_commit(repo: &Repo, sha: &str, is_needed: impl Fn(&str) -> bool) -> Re
 pub fn of_folder(folder: &Path, prefix: &str, repo: Option<&Repo>) -> Result<Tree> {
     let names = match repo.map(Repo::working_files).transpose()? {
         Some(names) if !names.is_empty() => names,
-        _ => {
-            let entries = walkdir::WalkDir::new(folder)
-                .into_iter()
-                .filter_entry(|entry| entry.file_name() != ".git");
-            entries
-                .flatten()
-                .filter_map(|entry| {
-                    Some(entry.path().strip_prefix(folder).ok()?.to_str()?.to_owned())
-                })
-                .collect()
-        }
+        _ => names_in(folder),
     };
     let files = names.into_iter().filter_map(|name| {
         let file = folder.join(&name).symlink_metadata().ok().filter(|file| file.is_file())?;
@@ -56,14 +44,27 @@ pub fn of_folder(folder: &Path, prefix: &str, repo: Option<&Repo>) -> Result<Tre
     Ok(tree)
 }
 
+/// The paths of all that is in a folder, from that folder.
+fn names_in(folder: &Path) -> Vec<String> {
+    walkdir::WalkDir::new(folder)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .flatten()
+        .filter_map(|entry| Some(entry.path().strip_prefix(folder).ok()?.to_str()?.to_owned()))
+        .collect()
+}
+
 pub fn of_file(path: &Path, name: &str) -> Result<Tree> {
+    let text = read_text(path).map_err(anyhow::Error::msg)?;
     let mut tree = Tree::default();
-    tree.insert(name.to_owned(), Ok(read_text(path).map_err(anyhow::Error::msg)?));
+    tree.insert(name.to_owned(), Ok(text));
     Ok(tree)
 }
 
+/// The files that are worth reading. One that is too large goes into the tree as unreadable.
 fn chosen(files: impl Iterator<Item = (String, u64)>, tree: &mut Tree) -> Result<Vec<String>> {
-    let (mut paths, mut total) = (Vec::new(), 0);
+    let mut paths = Vec::new();
+    let mut total = 0;
     for (path, bytes) in files.filter(|(path, bytes)| skips::is_relevant(path, *bytes)) {
         if bytes > MAX_LIST_BYTES {
             tree.insert(path, Err(too_large()));
@@ -88,11 +89,8 @@ fn read_text(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path)
         .and_then(|file| file.take(MAX_LIST_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| error.to_string())? as u64 > MAX_LIST_BYTES {
-        Err(too_large())
-    } else {
-        text_of(&bytes)
-    }
+    let length = read.map_err(|error| error.to_string())?;
+    if length as u64 > MAX_LIST_BYTES { Err(too_large()) } else { text_of(&bytes) }
 }
 
 fn text_of(bytes: &[u8]) -> Result<String, String> {
