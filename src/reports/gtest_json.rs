@@ -14,7 +14,7 @@ use super::{
 };
 use crate::model::{Outcome, Report, TestResult};
 
-pub const FORMAT: Format = Format { recognizes, read };
+pub const FORMAT: Format = Format::new(recognizes, read);
 
 fn recognizes(head: &str) -> bool {
     head.starts_with('{') && head.contains("\"testsuites\"")

@@ -9,7 +9,7 @@ use crate::{
     recognize::{regex, repro},
 };
 
-pub(super) const FORMAT: Format = Format { recognizes, read: read_file };
+pub(super) const FORMAT: Format = Format::new(recognizes, read_file);
 
 fn recognizes(head: &str) -> bool {
     regex!(r"\A## `.+`\s+(```text|<details>)").is_match(head)
@@ -87,7 +87,8 @@ fn blocks(text: &str) -> Vec<Block> {
     let heading =
         |line: &str| Some(line.trim_end().strip_prefix("## `")?.strip_suffix('`')?.to_owned());
     let mut blocks: Vec<Block> = Vec::new();
-    let (mut label, mut is_open) = ("", false);
+    let mut label = "";
+    let mut is_open = false;
     for (index, line) in lines.iter().enumerate() {
         if is_open {
             let closes = line.trim_end() == "```"

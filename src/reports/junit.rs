@@ -21,7 +21,7 @@ use crate::{
     recognize::{causes, regex},
 };
 
-pub const FORMAT: Format = Format { recognizes, read };
+pub const FORMAT: Format = Format::new(recognizes, read);
 
 fn recognizes(head: &str) -> bool {
     head.starts_with('<')

@@ -6,6 +6,7 @@ mod identity;
 pub mod jenkins;
 mod junit;
 mod lenient_json;
+mod lines;
 mod log;
 pub mod parity_csv;
 mod pytest_json;
@@ -16,16 +17,28 @@ mod text;
 use std::io::{self, BufRead, BufReader, Read};
 
 pub use self::{decode::to_utf8, log::read_job_log};
-use crate::model::Report;
+use crate::{model::Report, recognize::cut};
 
 /// How much of a file a format is shown, to tell whether it is its own.
-const HEAD_BYTES: u64 = 16 * 1024;
+const HEAD_BYTES: usize = 16 * 1024;
 /// The longest line, string or text. Each is held in memory whole.
 const MAX_PIECE_BYTES: u64 = 64 << 20;
 
 struct Format {
     recognizes: fn(head: &str) -> bool,
     read: fn(&mut dyn BufRead) -> Result<Report, ReadError>,
+    /// Spreadsheets save it in encodings that the file does not name.
+    is_sheet: bool,
+}
+
+impl Format {
+    /// A format that programs write.
+    const fn new(
+        recognizes: fn(&str) -> bool,
+        read: fn(&mut dyn BufRead) -> Result<Report, ReadError>,
+    ) -> Self {
+        Self { recognizes, read, is_sheet: false }
+    }
 }
 
 /// Any other text may be a log, so that comes last.
@@ -60,53 +73,33 @@ impl ReadError {
     }
 }
 
-pub fn read(input: impl Read) -> Result<Report, ReadError> {
-    let mut input = to_utf8(input)?;
-    let mut head = Vec::new();
-    input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-    let text = String::from_utf8_lossy(&head);
-    let text = text.trim_start();
-    let Some(format) = FORMATS.iter().find(|format| (format.recognizes)(text)) else {
-        let found = match text.chars().next() {
+pub fn read(mut input: impl Read) -> Result<Report, ReadError> {
+    let mut start = Vec::new();
+    // UTF-16 takes two bytes for each one of the head.
+    input.by_ref().take(2 * HEAD_BYTES as u64).read_to_end(&mut start)?;
+    let encoding = decode::declared(&start);
+    let (head, ..) = encoding.decode(&start);
+    let format = format_of(cut(&head, HEAD_BYTES).trim_start())?;
+    let whole = start.as_slice().chain(input);
+    if format.is_sheet {
+        (format.read)(&mut buffered(to_utf8(whole)?))
+    } else {
+        (format.read)(&mut buffered(decode::from_encoding(encoding, whole)?))
+    }
+}
+
+fn format_of(head: &str) -> Result<&'static Format, ReadError> {
+    FORMATS.iter().find(|format| (format.recognizes)(head)).ok_or_else(|| {
+        let found = match head.chars().next() {
             None => "the file is empty",
             Some('<') => "it is XML or HTML without a <testsuite>",
             Some('{' | '[') => "it is JSON, but neither pytest's nor gtest's",
             Some(_) => "it is not text",
         };
-        return Err(ReadError::NotAReport(found.to_owned()));
-    };
-    (format.read)(&mut buffered(head.as_slice().chain(input)))
+        ReadError::NotAReport(found.to_owned())
+    })
 }
 
 fn buffered<R: Read>(input: R) -> BufReader<R> {
     BufReader::with_capacity(64 * 1024, input)
-}
-
-/// Hands over each line, without its end.
-fn for_each_line(input: &mut dyn BufRead, mut visit: impl FnMut(&[u8])) -> Result<(), ReadError> {
-    let mut begun = Vec::new();
-    loop {
-        let chunk = input.fill_buf()?;
-        let (length, mut start) = (chunk.len(), 0);
-        if length == 0 {
-            if !begun.is_empty() {
-                visit(&begun);
-            }
-            return Ok(());
-        }
-        for end in memchr::memchr2_iter(b'\n', b'\r', chunk) {
-            if !begun.is_empty() {
-                begun.extend(&chunk[start..end]);
-                visit(&std::mem::take(&mut begun));
-            } else if !(start == end && start > 0 && chunk[start - 1] == b'\r') {
-                visit(&chunk[start..end]);
-            }
-            start = end + 1;
-        }
-        begun.extend(&chunk[start..]);
-        if begun.len() as u64 > MAX_PIECE_BYTES {
-            return Err(ReadError::piece_too_long("a line"));
-        }
-        input.consume(length);
-    }
 }

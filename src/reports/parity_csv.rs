@@ -4,42 +4,43 @@ use std::io::BufRead;
 
 use super::{
     Format, ReadError, identity,
-    table::{self, Table},
+    table::{Header, Table},
     text,
 };
 use crate::{
     model::{Annotation, Comparison, Outcome, Report, TestName, TestResult},
-    recognize::regex,
+    recognize::{cut, regex},
 };
 
 pub const TEST_COLUMNS: [&str; 3] = ["test_file", "test_class", "test_name"];
 pub const NOTE_COLUMNS: [&str; 3] = ["skip_reason", "assignee", "comments"];
 
-pub(super) const FORMAT: Format = Format {
-    recognizes: |head| {
-        head.split(['\n', '\r'])
-            .take(60)
-            .filter_map(|line| table::header(line, &TEST_COLUMNS))
-            .any(|(_, columns)| columns.iter().any(|name| name.starts_with("status_")))
-    },
-    read: |input| read(input).map_err(ReadError::Damaged),
-};
+/// Twice what a table allows above its header, since a Windows line end counts as two here.
+const LINES_SEARCHED: usize = 60;
+const MAX_CONFIG_BYTES: usize = 100;
+
+pub(super) const FORMAT: Format =
+    Format { recognizes, read: |input| read(input).map_err(ReadError::Damaged), is_sheet: true };
+
+fn recognizes(head: &str) -> bool {
+    head.split(['\n', '\r'])
+        .take(LINES_SEARCHED)
+        .filter_map(|line| Header::of(line, &TEST_COLUMNS))
+        .any(|header| header.columns.iter().any(|name| name.starts_with("status_")))
+}
 
 /// The test of the current row. Its file is written with dots or with slashes.
 pub fn test_of<R: BufRead>(table: &Table<R>) -> Result<TestName, String> {
     let [file, class, name] = TEST_COLUMNS.map(|column| table.cell(table.column(column)));
-    if file.is_empty() || (name.is_empty() && !class.is_empty()) {
-        return Err(table.problem(&format!(
-            "{} is empty",
-            if file.is_empty() { "test_file" } else { "test_name" }
-        )));
+    if file.is_empty() {
+        return Err(table.problem("test_file is empty"));
+    }
+    if name.is_empty() && !class.is_empty() {
+        return Err(table.problem("test_name is empty"));
     }
     let module = file.trim_end_matches(".py");
-    let file = format!(
-        "{}.py",
-        if module.contains('/') { module.to_owned() } else { module.replace('.', "/") }
-    );
-    Ok(identity::place(&class, &file, "").test(&name))
+    let path = if module.contains('/') { module.to_owned() } else { module.replace('.', "/") };
+    Ok(identity::place(&class, &format!("{path}.py"), "").test(&name))
 }
 
 /// The cells that [`test_of`] reads.
@@ -63,37 +64,21 @@ fn read(input: &mut dyn BufRead) -> Result<Report, String> {
             labels.join(" with ")
         )));
     };
-    let sides = [rocm, "cuda"]
-        .map(|label| ["status", "message"].map(|kind| table.column(&format!("{kind}_{label}"))));
+    let rocm_columns = SideColumns::of(&table, rocm);
+    let cuda_columns = SideColumns::of(&table, "cuda");
     let config = table.column("test_config").or(table.column("work_flow_name"));
     let notes = NOTE_COLUMNS.map(|name| table.column(name));
-    let (mut sheet, mut reasons) = (Comparison::default(), text::Reasons::default());
+    let mut sheet = Comparison::default();
+    let mut reasons = text::Reasons::default();
     while table.advance()? {
         let test = test_of(&table)?;
-        let config = Some(table.cell(config).to_lowercase())
-            .filter(|name| !name.is_empty())
-            .unwrap_or("default".into());
-        if config.len() > 100 {
-            return Err(table.problem("test_config is longer than 100 bytes"));
-        }
-        for (side, [status, message]) in [&mut sheet.rocm, &mut sheet.cuda].into_iter().zip(sides) {
-            let (results, message) = (side.entry(config.clone()).or_default(), table.cell(message));
-            let result = match table.cell(status).to_uppercase().as_str() {
-                "PASSED" => TestResult::bare(Outcome::Passed),
-                "XFAILED" => TestResult::bare(Outcome::Xfailed),
-                "SKIPPED" => reasons.skipped(&field(&message, "message").unwrap_or(message)),
-                "FAILED" | "ERROR" => text::failure(
-                    Outcome::Failed,
-                    &field(&message, "message").unwrap_or(message.clone()),
-                    &field(&message, "text").unwrap_or_default(),
-                ),
-                "MISSED" => continue,
-                other => return Err(table.problem(&format!(
-                    "the status `{}` is none of PASSED, SKIPPED, FAILED, ERROR, XFAILED and MISSED",
-                    crate::recognize::cut(other, 40)
-                ))),
-            };
-            results.record(&test.file, test.name.as_str(), result);
+        let config = config_of(&table, config)?;
+        for (side, columns) in [(&mut sheet.rocm, &rocm_columns), (&mut sheet.cuda, &cuda_columns)]
+        {
+            let results = side.entry(config.clone()).or_default();
+            if let Some(result) = columns.result(&table, &mut reasons)? {
+                results.record(&test.file, test.name.as_str(), result);
+            }
         }
         let [reason, assignee, comments] = notes.map(|column| table.cell(column));
         let note = Annotation { reason, assignee, comments };
@@ -105,6 +90,56 @@ fn read(input: &mut dyn BufRead) -> Result<Report, String> {
         return Err(table.problem("no row follows the header"));
     }
     Ok(Report { format: "parity-csv".into(), comparisons: vec![sheet], ..Report::default() })
+}
+
+fn config_of<R: BufRead>(table: &Table<R>, column: Option<usize>) -> Result<String, String> {
+    let config = table.cell(column).to_lowercase();
+    if config.len() > MAX_CONFIG_BYTES {
+        return Err(table.problem(&format!("test_config is longer than {MAX_CONFIG_BYTES} bytes")));
+    }
+    Ok(if config.is_empty() { "default".to_owned() } else { config })
+}
+
+/// Where a row has its result on ROCm, or on CUDA.
+struct SideColumns {
+    status: Option<usize>,
+    message: Option<usize>,
+}
+
+impl SideColumns {
+    fn of<R: BufRead>(table: &Table<R>, label: &str) -> Self {
+        Self {
+            status: table.column(&format!("status_{label}")),
+            message: table.column(&format!("message_{label}")),
+        }
+    }
+
+    /// That of the current row. `None` if the test is missing on this side.
+    fn result<R: BufRead>(
+        &self,
+        table: &Table<R>,
+        reasons: &mut text::Reasons,
+    ) -> Result<Option<TestResult>, String> {
+        let cell = table.cell(self.message);
+        let message = || field(&cell, "message").unwrap_or_else(|| cell.clone());
+        let result = match table.cell(self.status).to_uppercase().as_str() {
+            "PASSED" => TestResult::bare(Outcome::Passed),
+            "XFAILED" => TestResult::bare(Outcome::Xfailed),
+            "SKIPPED" => reasons.skipped(&message()),
+            "FAILED" | "ERROR" => {
+                let trace = field(&cell, "text").unwrap_or_default();
+                text::failure(Outcome::Failed, &message(), &trace)
+            }
+            "MISSED" => return Ok(None),
+            other => {
+                return Err(table.problem(&format!(
+                    "the status `{}` is none of PASSED, SKIPPED, FAILED, ERROR, XFAILED and MISSED",
+                    cut(other, 40)
+                )));
+            }
+        };
+        Ok(Some(result))
+    }
 }
 
 /// A value of a printed Python dict.

@@ -18,7 +18,7 @@ use crate::{
     recognize::regex,
 };
 
-pub const FORMAT: Format = Format { recognizes, read };
+pub const FORMAT: Format = Format::new(recognizes, read);
 
 fn recognizes(head: &str) -> bool {
     let has = |key: &str| head.contains(&format!("\"{key}\""));

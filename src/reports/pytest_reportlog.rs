@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Format, ReadError, for_each_line, identity, lenient_json,
+    Format, ReadError, identity, lenient_json,
+    lines::for_each_line,
     text::{self, Reasons},
 };
 use crate::{
@@ -15,7 +16,7 @@ use crate::{
     recognize::regex,
 };
 
-pub const FORMAT: Format = Format { recognizes, read };
+pub const FORMAT: Format = Format::new(recognizes, read);
 
 fn recognizes(head: &str) -> bool {
     head.starts_with('{') && head.contains("\"$report_type\"")
@@ -25,8 +26,7 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     let mut session = Session::default();
     for_each_line(input, |line| {
         // Python writes undecodable output as lone surrogates, which are no text.
-        let line = String::from_utf8_lossy(line);
-        let line = regex!(r"\\ud[89a-f][0-9a-f]{2}").replace_all(&line, r"\ufffd");
+        let line = regex!(r"\\ud[89a-f][0-9a-f]{2}").replace_all(line, r"\ufffd");
         if let Ok(record) = Record::deserialize(&mut lenient_json::deserializer(line.as_bytes())) {
             session.add(&record);
         }

@@ -63,8 +63,9 @@ impl Transcript {
     pub fn push(&mut self, more: &str) {
         self.0.push_str(more);
         if self.0.len() > 8 * MAX_TRACE_BYTES {
-            let (start, end) = (MAX_TRACE_BYTES, self.0.len() - 3 * MAX_TRACE_BYTES);
-            self.0.drain(self.0.floor_char_boundary(start)..self.0.ceil_char_boundary(end));
+            let start = self.0.floor_char_boundary(MAX_TRACE_BYTES);
+            let end = self.0.ceil_char_boundary(self.0.len() - 3 * MAX_TRACE_BYTES);
+            self.0.drain(start..end);
         }
     }
 

@@ -12,16 +12,19 @@ mod wrappers;
 
 use std::io::{BufRead, Read};
 
-use super::{Format, ReadError, buffered, for_each_line, text::Reasons, to_utf8};
+use encoding_rs::UTF_8;
+
+use super::{Format, ReadError, buffered, decode, lines::for_each_line, text::Reasons};
 use crate::{
     model::{Report, TestName, TestResult},
     recognize::regex,
 };
 
-pub const FORMAT: Format = Format { recognizes, read };
+pub const FORMAT: Format = Format::new(recognizes, read);
 
 /// A log in which everything fails keeps its messages, but not all of its traces.
 const MAX_TOTAL_TRACE_BYTES: usize = 24 << 20;
+const MAX_GPUS: usize = 16;
 
 /// One test runner's output.
 trait Dialect {
@@ -118,20 +121,22 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
 
 /// A job's log, which tells of its GPUs even if no test ran. Its format is then empty.
 pub fn read_job_log(input: impl Read) -> Result<Report, ReadError> {
-    scan(&mut buffered(to_utf8(input)?))
+    let text = decode::from_encoding(UTF_8, input)?;
+    scan(&mut buffered(text))
 }
 
 fn scan(input: &mut dyn BufRead) -> Result<Report, ReadError> {
-    let (mut log, mut dialects, mut owner) = (Log::default(), dialects(), None::<usize>);
+    let mut log = Log::default();
+    let mut dialects = dialects();
+    // The dialect that has claimed the next line.
+    let mut owner: Option<usize> = None;
     let mut scratch = String::new();
     for_each_line(input, |raw| {
-        // The strict check is much faster on ASCII than the lossy one.
-        let raw = str::from_utf8(raw).map_or_else(|_| String::from_utf8_lossy(raw), Into::into);
         if log.report.started_at.is_none() {
-            log.report.started_at = wrappers::time(&raw);
+            log.report.started_at = wrappers::time(raw);
         }
-        let line = wrappers::unwrap(&raw, &mut scratch);
-        if let Some(gpu) = wrappers::gpu(line).filter(|_| log.report.gpus.len() < 16) {
+        let line = wrappers::unwrap(raw, &mut scratch);
+        if let Some(gpu) = wrappers::gpu(line).filter(|_| log.report.gpus.len() < MAX_GPUS) {
             log.report.gpus.insert(gpu.to_owned());
         }
         if let Some(ending) = wrappers::ending(line) {

@@ -157,7 +157,8 @@ The following tests FAILED:
 
 #[test]
 fn unittest_without_v_and_the_gpus_of_a_job() {
-    let (equals, dashes) = ("=".repeat(70), "-".repeat(70));
+    let equals = "=".repeat(70);
+    let dashes = "-".repeat(70);
     let log = format!(
         "  Name:   gfx1103\n..Fs\n{equals}\nFAIL: test_x (m.C.test_x) (i=1)\n{dashes}\nTraceback (most recent call last):\n  \
          File \"m.py\", line 1, in test_x\nAssertionError: no\n\n{dashes}\nRan 4 tests in 0.1s\n\nFAILED (failures=1, skipped=1)"

@@ -118,8 +118,8 @@ impl Unittest {
                 .unwrap_or(0)
         };
         if !self.is_verbose {
-            let (skipped, xfailed) =
-                (count("skipped=").clamp(0, ran), count("expected failures=").clamp(0, ran));
+            let skipped = count("skipped=").clamp(0, ran);
+            let xfailed = count("expected failures=").clamp(0, ran);
             let passed =
                 (ran - skipped - xfailed).saturating_sub(self.explained.len() as i32).max(0);
             log.report.unnamed =

@@ -54,14 +54,11 @@ fn stamp_length(line: &[u8]) -> usize {
                 .zip(shape)
                 .all(|(byte, like)| byte == like || (*like == b'0' && byte.is_ascii_digit()))
     };
-    let end = match line.strip_prefix(b"[").unwrap_or(line) {
-        dated if fits(dated, b"0000-00-00T00:00:00") => {
-            line.iter().position(|&byte| byte == b' ').unwrap_or(line.len() - 1)
-        }
-        _ if fits(line, b"00:00:00 ") => 8 + usize::from(line.get(9) == Some(&b' ')),
-        _ => return 0,
-    };
-    end + 1
+    if fits(line.strip_prefix(b"[").unwrap_or(line), b"0000-00-00T00:00:00") {
+        return line.iter().position(|&byte| byte == b' ').map_or(line.len(), |space| space + 1);
+    }
+    let clocks = ["00:00:00  ", "00:00:00 "];
+    clocks.into_iter().find(|clock| fits(line, clock.as_bytes())).map_or(0, str::len)
 }
 
 pub fn time(raw: &str) -> Option<Time> {
