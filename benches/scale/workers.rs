@@ -27,7 +27,10 @@ pub async fn measure(rig: &Rig) {
         );
         let failure = if number % 3 == 0 { "<failure message='OSError: no'/>" } else { "" };
         run.add_job("test", "linux-mi300");
-        run.add_artifact("test-reports", world::zip([("r.xml", format!("<testsuite><testcase classname='t.T' name='a{}'>{failure}</testcase></testsuite>", number % 7))]).unwrap());
+        let test = format!("a{}", number % 7);
+        let case = format!("<testcase classname='t.T' name='{test}'>{failure}</testcase>");
+        let report = format!("<testsuite>{case}</testsuite>");
+        run.add_artifact("test-reports", world::zip([("r.xml", report)]).unwrap());
         run
     };
     let github = StandIn::start(vec![Repo {
@@ -64,7 +67,8 @@ pub async fn measure(rig: &Rig) {
         rig.renew("workers").await;
         times.push(sync(processes).await);
         let rows = sqlx::query_scalar::<_, String>(
-            "SELECT concat_ws(' ', commit_sha, test, outcome) FROM result UNION ALL SELECT concat_ws(' ', state, first_failed_at) FROM open_failure ORDER BY 1",
+            "SELECT concat_ws(' ', commit_sha, test, outcome) FROM result
+             UNION ALL SELECT concat_ws(' ', state, first_failed_at) FROM open_failure ORDER BY 1",
         );
         data.push(
             rows.fetch_all(&mut rig.database("workers").connect().await.unwrap()).await.unwrap(),

@@ -1,3 +1,5 @@
+//! `rules`: applies the rules of placement to what is stored, and prints presets.
+
 use anyhow::{Result, ensure};
 
 use super::{
@@ -6,9 +8,12 @@ use super::{
     output::{self, Output},
 };
 use crate::{
-    config::{Config, Preset},
-    ingest::{judging, replace},
-    store::events,
+    config::{Config, Preset, local_user},
+    ingest::{
+        judging,
+        replace::{self, Applied},
+    },
+    store::{Store, events},
 };
 
 #[derive(clap::Subcommand)]
@@ -26,43 +31,42 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, mut config: Config, output: Output) -> Result<()> {
-    let (dry_run, sources) = match command {
-        Command::Preset { name } => return output.print(&name.text(), |text| (*text).to_owned()),
-        Command::Apply { dry_run, sources } => (dry_run, sources),
-    };
-    sources.add_to(&mut config)?;
-    ensure!(!config.sources.is_empty(), NO_SOURCE);
-    let applied = with_store(&config, async |store| {
-        let mut transaction = store.begin().await?;
-        let applied = replace::apply(&mut transaction, &config).await?;
-        events::record_one(
-            &mut transaction,
-            &crate::config::local_user(),
-            "rules",
-            "applied them",
-            &format!("{} move(s)", applied.moves.len()),
-        )
-        .await?;
-        if dry_run {
-            drop(transaction)
-        } else {
-            transaction.commit().await?
+    match command {
+        Command::Preset { name } => output.print(&name.text(), |text| (*text).to_owned()),
+        Command::Apply { dry_run, sources } => {
+            sources.add_to(&mut config)?;
+            ensure!(!config.sources.is_empty(), NO_SOURCE);
+            let applied =
+                with_store(&config, async |store| apply(store, &config, dry_run).await).await?;
+            output.print(&applied, |applied| describe(applied, dry_run))
         }
-        judging::catch_up(store, &config).await?;
-        Ok(applied)
-    });
-    output.print(&applied.await?, |applied| {
-        let rows = applied
-            .moves
-            .iter()
-            .map(|moved| [moved.jobs.to_string(), moved.from.clone(), moved.to.clone()]);
-        let mut text = output::table(["JOBS", "FROM", "TO"], rows, "No stored job moves.");
-        if applied.newly_wanted > 0 {
-            text += &format!(
-                "\nThe next sync reads {} job(s) that were left alone before.",
-                applied.newly_wanted
-            );
-        }
-        if dry_run { text + "\nNothing was changed; leave out --dry-run to do it." } else { text }
-    })
+    }
+}
+
+async fn apply(store: &Store, config: &Config, dry_run: bool) -> Result<Applied> {
+    let mut transaction = store.begin().await?;
+    let applied = replace::apply(&mut transaction, config).await?;
+    let detail = format!("{} move(s)", applied.moves.len());
+    events::record_one(&mut transaction, &local_user(), "rules", "applied them", &detail).await?;
+    if dry_run {
+        drop(transaction);
+    } else {
+        transaction.commit().await?;
+    }
+    judging::catch_up(store, config).await?;
+    Ok(applied)
+}
+
+fn describe(applied: &Applied, dry_run: bool) -> String {
+    let moves = applied.moves.iter();
+    let rows = moves.map(|moved| [moved.jobs.to_string(), moved.from.clone(), moved.to.clone()]);
+    let mut text = output::table(["JOBS", "FROM", "TO"], rows, "No stored job moves.");
+    if applied.newly_wanted > 0 {
+        let count = applied.newly_wanted;
+        text += &format!("\nThe next sync reads {count} job(s) that were left alone before.");
+    }
+    if dry_run {
+        text += "\nNothing was changed; leave out --dry-run to do it.";
+    }
+    text
 }

@@ -1,3 +1,5 @@
+//! `sync`: one pass over all sources.
+
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -16,7 +18,7 @@ use crate::{
         Window,
         operations::status::{self, Problem, SourceStatus},
     },
-    worker::Worker,
+    worker::{Upkeep, Worker},
 };
 
 #[derive(clap::Args)]
@@ -41,49 +43,47 @@ pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
     let config = Arc::new(config);
     let github = super::serve::github_for(&config)?;
     let synced = with_store(&config, async |store| {
-        let started = status::now(&mut store.db().await?).await?;
+        let mut db = store.db().await?;
+        let started = status::now(&mut db).await?;
+        drop(db);
         match github {
             Some(github) => {
-                Worker::new(store.clone(), Arc::clone(&config), github)
-                    .sync(args.since, progress::follow_sync())
-                    .await?
+                let worker = Worker::new(store.clone(), Arc::clone(&config), github);
+                worker.sync(args.since, progress::follow_sync()).await?;
             }
             None => {
-                crate::worker::Upkeep {
-                    store: store.clone(),
-                    config: Arc::clone(&config),
-                    github: None,
-                }
-                .once()
-                .await?
+                let upkeep =
+                    Upkeep { store: store.clone(), config: Arc::clone(&config), github: None };
+                upkeep.once().await?;
             }
         }
         let mut db = store.db().await?;
         let mut sources = status::sources(&mut db).await?;
         sources.retain(|source| source.polled_at >= Some(started));
-        Ok(Synced { sources, problems: status::problems(&mut db, started, Window::ALL).await? })
+        let problems = status::problems(&mut db, started, Window::ALL).await?;
+        Ok(Synced { sources, problems })
     });
     let synced = synced.await?;
     for Problem { subject, problem, .. } in &synced.problems {
         tracing::warn!("could not read {}", output::plain(&format!("{subject}: {problem}")));
     }
-    output.print(&synced, |synced| {
-        let rows = synced.sources.iter().map(|source| {
-            let newest = source
-                .newest_run
-                .map_or("no reports found".into(), |at| at.format("%F %R").to_string());
-            [
-                source.name.clone(),
-                source.runs.to_string(),
-                newest,
-                source.pulls.to_string(),
-                source.skips.to_string(),
-            ]
-        });
-        output::table(
-            ["REPOSITORY", "RUNS", "NEWEST RUN", "PULL REQUESTS", "SKIPS"],
-            rows,
-            "Nothing was synced.",
-        )
-    })
+    output.print(&synced, describe)
+}
+
+fn describe(synced: &Synced) -> String {
+    let rows = synced.sources.iter().map(|source| {
+        let newest = match source.newest_run {
+            Some(at) => at.format("%F %R").to_string(),
+            None => "no reports found".to_owned(),
+        };
+        [
+            source.name.clone(),
+            source.runs.to_string(),
+            newest,
+            source.pulls.to_string(),
+            source.skips.to_string(),
+        ]
+    });
+    let headings = ["REPOSITORY", "RUNS", "NEWEST RUN", "PULL REQUESTS", "SKIPS"];
+    output::table(headings, rows, "Nothing was synced.")
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use chrono::DateTime;
-use reqwest::Method;
+use reqwest::{Method, Response, StatusCode};
 use serde_json::{Value, json};
 
-use super::{http_client, root_cause};
+use super::transport::{http_client, root_cause};
 use crate::{
     config::{JiraSite, Secret},
     model::{
@@ -19,6 +19,7 @@ use crate::{
 const FIELDS: [&str; 7] =
     ["summary", "status", "resolution", "resolutiondate", "assignee", "priority", "fixVersions"];
 pub const KEYS_PER_REQUEST: usize = 100;
+const MAX_SUMMARY_CHARS: usize = 250;
 const MAX_TRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
@@ -36,13 +37,10 @@ impl<'a> Jira<'a> {
             .timeout(Duration::from_secs(60))
             .build()?;
         let mut jira = Self { site, client, is_cloud: false };
-        jira.call(Method::GET, "2/myself", None)
-            .await?
-            .with_context(|| format!("{} is no Jira; check its url", site.url))?;
-        jira.is_cloud = jira
-            .call(Method::GET, "2/serverInfo", None)
-            .await?
-            .is_some_and(|info| info["deploymentType"] == "Cloud");
+        let user = jira.call(Method::GET, "2/myself", None).await?;
+        ensure!(user.is_some(), "{} is no Jira; check its url", site.url);
+        let info = jira.call(Method::GET, "2/serverInfo", None).await?;
+        jira.is_cloud = info.is_some_and(|info| info["deploymentType"] == "Cloud");
         Ok(jira)
     }
 
@@ -56,112 +54,129 @@ impl<'a> Jira<'a> {
             keys.iter().all(|key| regex!(r"^[A-Z][A-Z0-9_]*-[0-9]+$").is_match(key)),
             "a key is not written as Jira's are"
         );
-        let (path, body) = match self.is_cloud {
-            true => ("3/issue/bulkfetch", json!({"issueIdsOrKeys": keys, "fields": FIELDS})),
-            false => (
-                "2/search",
-                json!({"jql": format!("key in (\"{}\")", keys.join("\",\"")), "fields": FIELDS, "maxResults": keys.len(), "validateQuery": false}),
-            ),
-        };
-        let answer = self.call(Method::POST, path, Some(body)).await?.unwrap_or_default();
+        let found = self.search(keys).await?;
         let mut states = Vec::new();
         for key in keys {
             // A moved issue comes under its new key, with nothing to say which was asked for.
-            let issue = match answer["issues"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .find(|issue| issue["key"] == *key)
-            {
+            let issue = match found.iter().find(|issue| issue["key"] == *key) {
                 Some(issue) => Some(issue.clone()),
-                None => {
-                    self.call(
-                        Method::GET,
-                        &format!(
-                            "{}/issue/{key}?fields={}",
-                            if self.is_cloud { 3 } else { 2 },
-                            FIELDS.join(",")
-                        ),
-                        None,
-                    )
-                    .await?
-                }
+                None => self.issue(key).await?,
             };
             states.push(issue.map(|issue| state_of(key, &issue)));
         }
         Ok(states)
     }
 
+    async fn search(&self, keys: &[String]) -> Result<Vec<Value>> {
+        let answer = if self.is_cloud {
+            let body = json!({"issueIdsOrKeys": keys, "fields": FIELDS});
+            self.call(Method::POST, "3/issue/bulkfetch", Some(body)).await?
+        } else {
+            let body = json!({
+                "jql": format!("key in (\"{}\")", keys.join("\",\"")),
+                "fields": FIELDS,
+                "maxResults": keys.len(),
+                "validateQuery": false,
+            });
+            self.call(Method::POST, "2/search", Some(body)).await?
+        };
+        Ok(answer.unwrap_or_default()["issues"].as_array().cloned().unwrap_or_default())
+    }
+
+    async fn issue(&self, key: &str) -> Result<Option<Value>> {
+        let version = if self.is_cloud { 3 } else { 2 };
+        let path = format!("{version}/issue/{key}?fields={}", FIELDS.join(","));
+        self.call(Method::GET, &path, None).await
+    }
+
     /// Returns the new key. Version 2 of the API takes plain text on both kinds of Jira.
     pub async fn create(&self, summary: &str, description: &str) -> Result<String> {
-        let fields = json!({
+        let one_line = summary.split_whitespace().collect::<Vec<_>>().join(" ");
+        let body = json!({"fields": {
             "project": {"key": self.site.project},
             "issuetype": {"name": self.site.issue_type.as_deref().unwrap_or("Bug")},
-            "summary": summary.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(250).collect::<String>(),
+            "summary": one_line.chars().take(MAX_SUMMARY_CHARS).collect::<String>(),
             "description": as_plain_text(description),
-        });
-        let answer = self
-            .call(Method::POST, "2/issue", Some(json!({"fields": fields})))
-            .await?
-            .unwrap_or_default();
+        }});
+        let answer = self.call(Method::POST, "2/issue", Some(body)).await?.unwrap_or_default();
         answer["key"].as_str().map(str::to_owned).context("Jira named no key for the new ticket")
     }
 
     /// `None` for 404.
     async fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<Option<Value>> {
-        let (name, token) = (&self.site.url, self.site.token.as_ref().map_or("", Secret::expose));
-        let url = format!(
-            "{}/rest/api/{path}",
-            self.site.api_url.as_ref().unwrap_or(name).trim_end_matches('/')
-        );
+        let name = &self.site.url;
         for attempt in 1..=MAX_TRIES {
-            let request =
-                self.client.request(method.clone(), &url).header("accept", "application/json");
-            let request = match &self.site.email {
-                Some(email) => request.basic_auth(email, Some(token)),
-                None => request.bearer_auth(token),
-            };
-            let answer = match &body {
-                Some(body) => request.json(body),
-                None => request,
-            }
-            .send()
-            .await;
-            let answer =
-                answer.map_err(|error| anyhow!("cannot reach {name}: {}", root_cause(&error)))?;
-            let header = |name| answer.headers().get(name).and_then(|value| value.to_str().ok());
-            let (status, wait) = (
-                answer.status().as_u16(),
-                header("retry-after").and_then(|seconds| seconds.parse::<u64>().ok()),
-            );
-            let is_refused = status == 401
-                || header("x-seraph-loginreason")
-                    .is_some_and(|reason| reason.contains("FAILED") || reason.contains("DENIED"));
+            let answer = self.send(method.clone(), path, body.as_ref()).await?;
             ensure!(
-                !is_refused,
+                !refuses_token(&answer),
                 "{name} refused the token, which may have expired. Cloud also needs `email`"
             );
-            if status == 429 || (status == 503 && wait.is_some()) {
-                let wait = Duration::from_secs(wait.unwrap_or(1 << (attempt - 1)).max(1));
-                if wait > LONGEST_WAIT || attempt == MAX_TRIES {
-                    break;
-                }
-                tokio::time::sleep(wait.mul_f32(1.0 + fastrand::f32() / 4.0)).await;
-                continue;
+            let Some(wait) = asked_wait(&answer, attempt) else { return self.read(answer).await };
+            if wait > LONGEST_WAIT || attempt == MAX_TRIES {
+                break;
             }
-            return match (status, answer.json::<Value>().await) {
-                (404, _) => Ok(None),
-                (200..300, Ok(body)) => Ok(Some(body)),
-                (200..400, _) => bail!(
-                    "{name} answered with a page, not with JSON; a sign-in may stand in front of it"
-                ),
-                (_, body) => {
-                    bail!("{name} answered {status} {}", complaints(&body.unwrap_or_default()))
-                }
-            };
+            tokio::time::sleep(wait.mul_f32(1.0 + fastrand::f32() / 4.0)).await;
         }
         bail!("{name} asks to slow down; it is asked again later")
     }
+
+    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Response> {
+        let site = self.site;
+        let root = site.api_url.as_ref().unwrap_or(&site.url).trim_end_matches('/');
+        let token = site.token.as_ref().map_or("", Secret::expose);
+        let mut request = self
+            .client
+            .request(method, format!("{root}/rest/api/{path}"))
+            .header("accept", "application/json");
+        request = match &site.email {
+            Some(email) => request.basic_auth(email, Some(token)),
+            None => request.bearer_auth(token),
+        };
+        if let Some(body) = body {
+            request = request.json(body);
+        }
+        let sent = request.send().await;
+        sent.map_err(|error| anyhow!("cannot reach {}: {}", site.url, root_cause(&error)))
+    }
+
+    async fn read(&self, answer: Response) -> Result<Option<Value>> {
+        let name = &self.site.url;
+        let status = answer.status().as_u16();
+        match (status, answer.json::<Value>().await) {
+            (404, _) => Ok(None),
+            (200..300, Ok(body)) => Ok(Some(body)),
+            (200..400, _) => {
+                bail!(
+                    "{name} answered with a page, not with JSON; a sign-in may stand in front of it"
+                )
+            }
+            (_, body) => {
+                bail!("{name} answered {status} {}", complaints(&body.unwrap_or_default()))
+            }
+        }
+    }
+}
+
+fn header<'a>(answer: &'a Response, name: &str) -> Option<&'a str> {
+    answer.headers().get(name)?.to_str().ok()
+}
+
+fn refuses_token(answer: &Response) -> bool {
+    let reason = header(answer, "x-seraph-loginreason").unwrap_or_default();
+    answer.status() == StatusCode::UNAUTHORIZED
+        || reason.contains("FAILED")
+        || reason.contains("DENIED")
+}
+
+/// How long to wait, if the answer means "slow down".
+fn asked_wait(answer: &Response, attempt: u32) -> Option<Duration> {
+    let named = header(answer, "retry-after").and_then(|seconds| seconds.parse::<u64>().ok());
+    let seconds = match answer.status() {
+        StatusCode::TOO_MANY_REQUESTS => named.unwrap_or(1 << (attempt - 1)),
+        StatusCode::SERVICE_UNAVAILABLE => named?,
+        _ => return None,
+    };
+    Some(Duration::from_secs(seconds.max(1)))
 }
 
 /// Wiki markup in a log must not become a mention or a link.

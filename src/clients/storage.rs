@@ -10,7 +10,7 @@ use std::{
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 
-use super::{http_client, root_cause};
+use super::transport::{http_client, root_cause};
 
 /// No message has the address, which may be a signed one.
 #[derive(Debug, thiserror::Error)]

@@ -17,7 +17,7 @@ use std::{
 
 pub use access::{Access, AccessMode};
 use anyhow::{Context, Result, ensure};
-pub use github::GitHubSettings;
+pub use github::{AppKey, GitHubSettings};
 pub use presets::Preset;
 pub use review::{ReviewSettings, Weekly};
 pub use rule::{LogUse, Matched, Rule};

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io::BufRead};
 
 use anyhow::{Context, Result};
 
-use super::{Repo, parse_commit};
+use super::repo::{COMMIT_FORMAT, Repo, parse_commit};
 use crate::model::{Commit, Time, text::regex};
 
 const FORMAT: &str = "--format=%x00%P%n%H %ct%n%B%n%x00";
@@ -21,14 +21,31 @@ pub struct Line {
     pub token: String,
 }
 
-/// A line that is still being followed, with its place among those asked for.
-type Trail = (usize, Line);
+/// A line that is still being followed.
+struct Trail {
+    /// Its place among those asked for.
+    index: usize,
+    line: Line,
+}
+
+/// Lines of one file that a commit brought in, as far as its first parent tells.
+struct Ending {
+    commit: Commit,
+    parents: Vec<String>,
+    is_new_file: bool,
+    trails: Vec<Trail>,
+}
+
+struct Hunk {
+    old_length: usize,
+    new_length: usize,
+    new_start: usize,
+}
 
 #[derive(Default)]
 struct FileChange {
     is_created: bool,
-    /// The length before and after, and the start after, of each hunk.
-    hunks: Vec<(usize, usize, usize)>,
+    hunks: Vec<Hunk>,
     /// With their numbers before the change.
     removed: Vec<(usize, String)>,
     added: Vec<String>,
@@ -45,7 +62,7 @@ impl Repo {
             "--name-only",
             "--no-renames",
             "--no-show-signature",
-            super::COMMIT_FORMAT,
+            COMMIT_FORMAT,
             &since,
             head,
             "--",
@@ -62,13 +79,14 @@ impl Repo {
 
     /// The branch's commits whose messages have the text.
     pub fn commits_with(&self, branch: &str, text: &str) -> Result<Vec<Commit>> {
-        let (grep, head) = (format!("--grep={text}"), format!("refs/heads/{branch}"));
+        let grep = format!("--grep={text}");
+        let head = format!("refs/heads/{branch}");
         let log = self.text(&[
             "log",
             "--max-count=200",
             "--fixed-strings",
             "--no-show-signature",
-            super::COMMIT_FORMAT,
+            COMMIT_FORMAT,
             &grep,
             &head,
             "--",
@@ -80,63 +98,60 @@ impl Repo {
     pub fn origins(&self, commit: &str, lines: Vec<Line>) -> Result<Vec<Option<Commit>>> {
         let mut origins = vec![None; lines.len()];
         let is_shallow = self.text(&["rev-parse", "--is-shallow-repository"])?.trim() == "true";
-        let mut starts = BTreeMap::from([(
-            commit.to_owned(),
-            lines.into_iter().enumerate().collect::<Vec<Trail>>(),
-        )]);
+        let trails = lines.into_iter().enumerate().map(|(index, line)| Trail { index, line });
+        let mut starts = BTreeMap::from([(commit.to_owned(), Vec::from_iter(trails))]);
         for _ in 0..MAX_HOPS {
             for (start, trails) in std::mem::take(&mut starts) {
-                self.walk(
-                    &start,
-                    self.located(&start, trails)?,
-                    |commit, parents, is_created, trails| {
-                        for (index, _) in &trails {
-                            origins[*index] = Some(commit.clone())
-                                .filter(|_| !(is_shallow && parents.is_empty()));
-                        }
-                        // A merge got them from its branch, and a new file may have them from its old name.
-                        let next = match parents {
-                            [_, branch, ..] => Some((*branch, trails)),
-                            [parent] if is_created => {
-                                self.renamed(&commit.sha, trails).map(|trails| (*parent, trails))
-                            }
-                            _ => None,
-                        };
-                        if let Some((start, trails)) = next {
-                            starts.entry(start.to_owned()).or_default().extend(trails);
-                        }
-                    },
-                )?;
+                let located = self.located(&start, trails)?;
+                for ending in self.walk(&start, located)? {
+                    let is_cut_off = is_shallow && ending.parents.is_empty();
+                    for trail in &ending.trails {
+                        origins[trail.index] = (!is_cut_off).then(|| ending.commit.clone());
+                    }
+                    if let Some((next_start, trails)) = self.continuation(ending) {
+                        starts.entry(next_start).or_default().extend(trails);
+                    }
+                }
             }
         }
         Ok(origins)
     }
 
+    /// The commit from which the trails go on. A merge got their lines from its branch, and a new
+    /// file may have them from its old name.
+    fn continuation(&self, ending: Ending) -> Option<(String, Vec<Trail>)> {
+        match ending.parents.as_slice() {
+            [_, branch, ..] => Some((branch.clone(), ending.trails)),
+            [parent] if ending.is_new_file => {
+                let trails = self.renamed(&ending.commit.sha, ending.trails)?;
+                Some((parent.clone(), trails))
+            }
+            _ => None,
+        }
+    }
+
     /// Each trail at the nearest line that has its token. One that is not there ends.
     fn located(&self, commit: &str, trails: Vec<Trail>) -> Result<BTreeMap<String, Vec<Trail>>> {
         let mut by_path: BTreeMap<String, Vec<Trail>> = BTreeMap::new();
-        trails
-            .into_iter()
-            .for_each(|trail| by_path.entry(trail.1.path.clone()).or_default().push(trail));
-        self.read_each(commit, &by_path.keys().cloned().collect::<Vec<_>>(), |path, bytes| {
+        for trail in trails {
+            by_path.entry(trail.line.path.clone()).or_default().push(trail);
+        }
+        let paths: Vec<String> = by_path.keys().cloned().collect();
+        self.read_each(commit, &paths, |path, bytes| {
             let text = String::from_utf8_lossy(bytes.unwrap_or_default());
             if let Some(trails) = by_path.get_mut(path) {
-                trails.retain_mut(|(_, line)| line.move_to_nearest((1..).zip(text.lines())));
+                trails.retain_mut(|trail| trail.line.move_to_nearest((1..).zip(text.lines())));
             }
         })?;
         by_path.retain(|_, trails| !trails.is_empty());
         Ok(by_path)
     }
 
-    /// Goes back along first parents, and hands over the trails of a file that end at a commit.
-    fn walk(
-        &self,
-        start: &str,
-        mut open: BTreeMap<String, Vec<Trail>>,
-        mut end: impl FnMut(&Commit, &[&str], bool, Vec<Trail>),
-    ) -> Result<()> {
+    /// Goes back along first parents, and finds the commits at which the trails end.
+    fn walk(&self, start: &str, mut open: BTreeMap<String, Vec<Trail>>) -> Result<Vec<Ending>> {
+        let mut endings = Vec::new();
         if open.is_empty() {
-            return Ok(());
+            return Ok(endings);
         }
         let mut log = self.command(&[
             "-c",
@@ -173,14 +188,14 @@ impl Repo {
                 for (path, change) in changes_in(&patch) {
                     let Some(trails) = open.get_mut(path) else { continue };
                     let ended: Vec<Trail> =
-                        trails.extract_if(.., |(_, line)| !change.undo(line)).collect();
+                        trails.extract_if(.., |trail| !change.undo(&mut trail.line)).collect();
                     if !ended.is_empty() {
-                        end(
-                            &commit,
-                            &parents.split_whitespace().collect::<Vec<_>>(),
-                            change.is_created,
-                            ended,
-                        );
+                        endings.push(Ending {
+                            commit: commit.clone(),
+                            parents: parents.split_whitespace().map(str::to_owned).collect(),
+                            is_new_file: change.is_created,
+                            trails: ended,
+                        });
                     }
                 }
                 if open.values().all(Vec::is_empty) {
@@ -188,9 +203,11 @@ impl Repo {
                 }
             }
             Ok(())
-        })
+        })?;
+        Ok(endings)
     }
 
+    /// The trails under the name that their file had before the commit, if that renamed it.
     fn renamed(&self, commit: &str, mut trails: Vec<Trail>) -> Option<Vec<Trail>> {
         let listing = self
             .text(&[
@@ -205,8 +222,12 @@ impl Repo {
             ])
             .ok()?;
         let fields: Vec<&str> = listing.split_terminator('\0').collect();
-        let old = fields.chunks_exact(3).find(|rename| rename[2] == trails[0].1.path)?[1];
-        trails.iter_mut().for_each(|(_, line)| line.path = old.to_owned());
+        let (renames, _) = fields.as_chunks::<3>();
+        let path = &trails.first()?.line.path;
+        let [_status, old_path, _] = renames.iter().find(|[_, _, new_path]| new_path == path)?;
+        for trail in &mut trails {
+            trail.line.path = (*old_path).to_owned();
+        }
         Some(trails)
     }
 }
@@ -215,7 +236,8 @@ impl Line {
     fn is_in(&self, text: &str) -> bool {
         let continues = |c: char| c.is_alphanumeric() || c == '_';
         let is_whole = |(at, _)| {
-            let (before, after) = (&text[..at], &text[at + self.token.len()..]);
+            let before = &text[..at];
+            let after = &text[at + self.token.len()..];
             !before.ends_with(continues)
                 && !after.starts_with(continues)
                 && !after.starts_with("::")
@@ -236,7 +258,7 @@ impl FileChange {
     /// Gives the line its number before the change. False if the change brought it in.
     fn undo(&self, line: &mut Line) -> bool {
         let mut before = line.number;
-        for &(old_length, new_length, new_start) in &self.hunks {
+        for &Hunk { old_length, new_length, new_start } in &self.hunks {
             if (new_start..new_start + new_length).contains(&line.number) {
                 // A decorator that goes here and comes there is another skip.
                 let is_near = |number: usize| {
@@ -284,7 +306,11 @@ fn changes_in(patch: &str) -> Vec<(&str, FileChange)> {
                     range.get(group).and_then(|text| text.as_str().parse().ok()).unwrap_or(1)
                 };
                 old_number = number(1);
-                change.hunks.push((number(2), number(4), number(3)));
+                change.hunks.push(Hunk {
+                    old_length: number(2),
+                    new_start: number(3),
+                    new_length: number(4),
+                });
             }
         }
         Some((path, change))

@@ -4,7 +4,7 @@ use std::fs::File;
 
 use http_body_util::BodyExt;
 
-use super::{Error, GitHub, header_text};
+use super::{answer::header_text, client::GitHub, error::Error};
 use crate::clients::storage;
 
 impl GitHub {
@@ -13,9 +13,8 @@ impl GitHub {
     pub async fn download(&self, url: &str, file: &mut File, max_bytes: u64) -> Result<(), Error> {
         let response = self.request(url, None).await?;
         if !response.status().is_redirection() {
-            return Ok(
-                storage::save(response.into_body().into_data_stream(), file, max_bytes).await?
-            );
+            let chunks = response.into_body().into_data_stream();
+            return Ok(storage::save(chunks, file, max_bytes).await?);
         }
         let location =
             header_text(response.headers(), "location").and_then(|to| self.base.join(to).ok());

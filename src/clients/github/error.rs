@@ -1,6 +1,10 @@
+//! What can go wrong with a request to GitHub.
+
 use http::StatusCode;
 
-use crate::{clients::root_cause, model::Time};
+use crate::{clients::transport::root_cause, model::Time};
+
+const MAX_MESSAGE_CHARS: usize = 300;
 
 /// Each kind asks for another reaction from the worker.
 #[derive(Debug, thiserror::Error)]
@@ -52,13 +56,12 @@ impl Error {
 
 pub(super) fn message_in(body: &[u8]) -> String {
     let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
-    body["message"]
-        .as_str()
-        .unwrap_or_default()
-        .chars()
-        .filter(|c| !c.is_control())
-        .take(300)
-        .collect()
+    printable(body["message"].as_str().unwrap_or_default())
+}
+
+/// As much of GitHub's message as is fit for a terminal and a page.
+pub(super) fn printable(message: &str) -> String {
+    message.chars().filter(|c| !c.is_control()).take(MAX_MESSAGE_CHARS).collect()
 }
 
 /// For things that may well have been deleted.

@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta};
 use http::{HeaderMap, StatusCode};
 
-use super::{Error, header_text};
+use super::{answer::header_text, error::Error};
 use crate::model::{Quota, Time};
 
 const MAX_SECONDARY_PAUSES: u32 = 5;

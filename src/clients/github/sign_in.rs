@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use aws_lc_rs::digest;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::Value;
 
 use crate::{
-    clients::{http_client, root_cause},
+    clients::transport::{http_client, root_cause},
     config::{Config, Secret},
     model::{Permission, text::cut},
 };
@@ -40,12 +40,45 @@ pub struct Person {
 
 /// Their token is used for this alone, and is not kept.
 pub async fn person(config: &Config, code: &str, verifier: &str) -> Result<Person> {
-    let access = &config.access;
     // A redirect can mean "not a member", so none is followed.
     let client = http_client()
         .redirect(reqwest::redirect::Policy::none())
         .timeout(Duration::from_secs(20))
         .build()?;
+    let token = exchange_code(&client, config, code, verifier).await?;
+    let root = config.github.api_url.as_str().trim_end_matches('/');
+    let get = |path: &str| ask(client.get(format!("{root}{path}")).bearer_auth(&token));
+
+    let user = get("/user").await?;
+    let (Some(id), Some(login)) = (user["id"].as_i64(), user["login"].as_str()) else {
+        bail!("GitHub did not say who you are");
+    };
+    let mut person = Person { id, login: login.to_owned(), permission: None };
+    let triagers = config.access.triagers.iter().map(|group| (group, Permission::Write));
+    let viewers = config.access.viewers.iter().map(|group| (group, Permission::Read));
+    for (group, permission) in triagers.chain(viewers) {
+        let path = match group.split_once('/') {
+            Some((org, team)) => format!("/orgs/{org}/teams/{team}/memberships/{login}"),
+            None => format!("/user/memberships/orgs/{group}"),
+        };
+        // An invitation that has not been accepted is found too.
+        let membership = get(&path).await?;
+        if membership["state"] == "active" {
+            person.permission = Some(permission);
+            break;
+        }
+    }
+    Ok(person)
+}
+
+/// Returns the person's token.
+async fn exchange_code(
+    client: &reqwest::Client,
+    config: &Config,
+    code: &str,
+    verifier: &str,
+) -> Result<String> {
+    let access = &config.access;
     let form = url::form_urlencoded::Serializer::new(String::new())
         .extend_pairs([
             ("client_id", access.client_id.as_deref().unwrap_or_default()),
@@ -55,43 +88,16 @@ pub async fn person(config: &Config, code: &str, verifier: &str) -> Result<Perso
             ("code_verifier", verifier),
         ])
         .finish();
-    let exchange = client.post(format!("{}/login/oauth/access_token", config.github_web_url()));
-    let granted =
-        ask(exchange.header("content-type", "application/x-www-form-urlencoded").body(form))
-            .await?;
+    let request = client
+        .post(format!("{}/login/oauth/access_token", config.github_web_url()))
+        .header("content-type", "application/x-www-form-urlencoded")
+        .body(form);
+    let granted = ask(request).await?;
     // A refusal comes with status 200 too.
     let token = granted["access_token"].as_str().with_context(|| {
         format!("GitHub answered `{}`", cut(granted["error"].as_str().unwrap_or("no token"), 100))
     })?;
-    let get = |path: String| {
-        ask(client
-            .get(format!("{}{path}", config.github.api_url.as_str().trim_end_matches('/')))
-            .bearer_auth(token))
-    };
-    let user = get("/user".into()).await?;
-    let (id, login) = user["id"]
-        .as_i64()
-        .zip(user["login"].as_str())
-        .context("GitHub did not say who you are")?;
-    let mut person = Person { id, login: login.to_owned(), permission: None };
-    let groups = access
-        .triagers
-        .iter()
-        .map(|name| (name, Permission::Write))
-        .chain(access.viewers.iter().map(|name| (name, Permission::Read)));
-    for (group, permission) in groups {
-        let path = group
-            .split_once('/')
-            .map_or(format!("/user/memberships/orgs/{group}"), |(org, team)| {
-                format!("/orgs/{org}/teams/{team}/memberships/{login}")
-            });
-        // An invitation that has not been accepted is found too.
-        if get(path).await?["state"] == "active" {
-            person.permission = Some(permission);
-            break;
-        }
-    }
-    Ok(person)
+    Ok(token.to_owned())
 }
 
 /// Null where GitHub says no.

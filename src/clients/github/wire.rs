@@ -22,8 +22,17 @@ macro_rules! rows {
     )*};
 }
 
-rows!(Run => "workflow_runs", Job => "jobs", Artifact => "artifacts", Pull => "pulls",
-      PullCommit => "commits", Comment => "comments", Workflow => "workflows", BranchCommit => "commits", Issue => "issues");
+rows! {
+    Artifact => "artifacts",
+    BranchCommit => "commits",
+    Comment => "comments",
+    Issue => "issues",
+    Job => "jobs",
+    Pull => "pulls",
+    PullCommit => "commits",
+    Run => "workflow_runs",
+    Workflow => "workflows"
+}
 
 /// Postgres cannot store a NUL in text.
 pub(super) fn without_nul(value: Value) -> Value {
@@ -100,7 +109,8 @@ struct RunPull {
 impl Run {
     pub fn into_model(self) -> (model::Pipeline, Option<model::Commit>) {
         let id_of = |repository: &Option<Named>| repository.as_ref().and_then(|named| named.id);
-        let (own, head) = (id_of(&self.repository), id_of(&self.head_repository));
+        let own = id_of(&self.repository);
+        let head = id_of(&self.head_repository);
         // The list also holds other repositories' pull requests that have this head.
         let own_pull = (self.pull_requests.iter().flatten()).find(|pull| {
             own.is_none() || pull.base.as_ref().is_some_and(|base| id_of(&base.repo) == own)

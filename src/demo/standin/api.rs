@@ -19,7 +19,7 @@ use super::{
     json::{Objects, workflow_id},
 };
 use crate::{
-    demo::world::{Issue, Repo},
+    demo::world::{Issue, Pull, Repo, Run},
     model::Time,
 };
 
@@ -72,30 +72,32 @@ async fn answer(
 }
 
 async fn comment(State(world): State<Shared>, uri: Uri, Json(body): Json<Value>) -> Response {
-    let (mut world, text) = (world.lock(), body["body"].as_str().unwrap_or_default().to_owned());
-    let mut write = || {
-        let ["", "repos", owner, name, "issues", first, second] =
-            uri.path().split('/').collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
-        let known = second.parse::<usize>().ok();
-        let number = known.map(|id| id / COMMENTS_PER_PULL).or(first.parse().ok())?;
-        let repo = world.repos.iter_mut().find(|repo| repo.name == format!("{owner}/{name}"))?;
-        let comments =
-            &mut repo.pulls.iter_mut().find(|pull| pull.number as usize == number)?.comments;
-        match known {
-            Some(id) => comments.get_mut(id % COMMENTS_PER_PULL)?.clone_from(&text),
-            None => comments.push(text.clone()),
+    let text = body["body"].as_str().unwrap_or_default();
+    match write_comment(&mut world.lock(), uri.path(), text) {
+        Some(id) => Json(json!({"id": id, "body": text})).into_response(),
+        None => error(StatusCode::NOT_FOUND, "Not Found"),
+    }
+}
+
+/// Makes or changes a comment, and returns its id.
+fn write_comment(world: &mut World, path: &str, text: &str) -> Option<usize> {
+    let parts: Vec<&str> = path.split('/').collect();
+    let ["", "repos", owner, name, "issues", rest @ ..] = parts.as_slice() else { return None };
+    let (number, known_id) = match rest {
+        ["comments", id] => {
+            let id: usize = id.parse().ok()?;
+            (id / COMMENTS_PER_PULL, Some(id))
         }
-        Some(
-            json!({"id": known.unwrap_or(number * COMMENTS_PER_PULL + comments.len() - 1), "body": text}),
-        )
+        [number, "comments"] => (number.parse().ok()?, None),
+        _ => return None,
     };
-    write().map_or_else(
-        || error(StatusCode::NOT_FOUND, "Not Found"),
-        |comment| Json(comment).into_response(),
-    )
+    let repo = world.repos.iter_mut().find(|repo| repo.name == format!("{owner}/{name}"))?;
+    let comments = &mut repo.pulls.iter_mut().find(|pull| pull.number as usize == number)?.comments;
+    match known_id {
+        Some(id) => *comments.get_mut(id % COMMENTS_PER_PULL)? = text.to_owned(),
+        None => comments.push(text.to_owned()),
+    }
+    Some(known_id.unwrap_or(number * COMMENTS_PER_PULL + comments.len() - 1))
 }
 
 fn redirect(status: StatusCode, to: String) -> Response {
@@ -114,35 +116,62 @@ struct Call<'a> {
 impl Call<'_> {
     fn answer(&self) -> Option<Response> {
         let objects = Objects { url: &self.world.api_url, repo: self.repo };
-        let run = |id: &str| self.repo.runs.iter().find(|run| Ok(run.id) == id.parse());
-        let pull =
-            |number: &str| self.repo.pulls.iter().find(|pull| Ok(pull.number) == number.parse());
-        Some(match *self.rest {
-            [] => self.respond(&objects.repository(), None),
-            ["actions", "runs"] => self.runs(&objects, None),
-            ["actions", "workflows"] => {
-                let workflows = self.workflows();
-                self.list(Some("workflows"), &workflows, workflows.len(), |name| {
-                    objects.workflow(name)
-                })
+        match self.rest {
+            [] => Some(self.respond(&objects.repository(), None)),
+            ["actions", path @ ..] => self.actions(&objects, path),
+            ["commits", path @ ..] => self.commits(&objects, path),
+            ["pulls", path @ ..] => self.pulls(&objects, path),
+            ["issues", path @ ..] => self.issues(&objects, path),
+            _ => None,
+        }
+    }
+
+    fn actions(&self, objects: &Objects<'_>, path: &[&str]) -> Option<Response> {
+        Some(match *path {
+            ["runs"] => self.runs(objects, None),
+            ["runs", id, "jobs"] => {
+                let run = self.run(id)?;
+                let jobs =
+                    run.jobs.iter().filter(|job| self.wants_all() || job.attempt == run.attempt);
+                let jobs: Vec<_> = jobs.collect();
+                self.list(Some("jobs"), &jobs, jobs.len(), |job| objects.job(run, job))
             }
-            ["actions", "workflows", id, "runs"] => self.runs(
-                &objects,
-                Some(
-                    self.workflows()
-                        .into_iter()
-                        .find(|name| Ok(workflow_id(name)) == id.parse())?,
-                ),
-            ),
-            ["actions", "jobs", id, "logs"] => {
+            ["runs", id, "artifacts"] => {
+                let all = &self.run(id)?.artifacts;
+                self.list(Some("artifacts"), all, all.len(), |artifact| objects.artifact(artifact))
+            }
+            ["workflows"] => {
+                let all = self.workflows();
+                self.list(Some("workflows"), &all, all.len(), |name| objects.workflow(name))
+            }
+            ["workflows", id, "runs"] => {
+                let workflow = self
+                    .workflows()
+                    .into_iter()
+                    .find(|name| Ok(workflow_id(name)) == id.parse())?;
+                self.runs(objects, Some(workflow))
+            }
+            ["jobs", id, "logs"] => {
                 let mut jobs = self.repo.runs.iter().flat_map(|run| &run.jobs);
                 jobs.find(|job| Ok(job.id) == id.parse())?.log.as_ref()?;
-                redirect(
-                    StatusCode::FOUND,
-                    format!("{}/logs/{id}?sig=signature", self.world.storage_url),
-                )
+                self.redirect_to_storage("logs", id)
             }
-            ["commits"] => {
+            ["artifacts", id, "zip"] => {
+                let mut artifacts = self.repo.runs.iter().flat_map(|run| &run.artifacts);
+                let artifact = artifacts.find(|artifact| Ok(artifact.id) == id.parse())?;
+                if artifact.expired {
+                    error(StatusCode::GONE, "Artifact has expired")
+                } else {
+                    self.redirect_to_storage("blobs", id)
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    fn commits(&self, objects: &Objects<'_>, path: &[&str]) -> Option<Response> {
+        Some(match *path {
+            [] => {
                 let since = self.query.get("since").and_then(|since| since.parse::<Time>().ok());
                 let until = self.query.get("until").and_then(|until| until.parse::<Time>().ok());
                 let branch = self.query.get("sha").unwrap_or(&self.repo.default_branch);
@@ -151,94 +180,84 @@ impl Call<'_> {
                         && Some(commit.at) >= since
                         && until.is_none_or(|until| commit.at <= until)
                 });
-                self.list(None, &commits.rev().collect::<Vec<_>>(), 0, |commit| {
-                    objects.branch_commit(commit)
-                })
+                let newest_first: Vec<_> = commits.rev().collect();
+                self.list(None, &newest_first, 0, |commit| objects.branch_commit(commit))
             }
-            ["commits", sha, "check-runs"] => {
-                let checks = objects.check_runs(
-                    sha,
-                    self.query.get("filter").is_some_and(|filter| filter == "all"),
-                );
+            [sha, "check-runs"] => {
+                let checks = objects.check_runs(sha, self.wants_all());
                 self.list(Some("check_runs"), &checks, checks.len(), Value::clone)
             }
-            ["commits", sha, "statuses"] => {
+            [sha, "statuses"] => {
                 let statuses: Vec<_> =
                     self.repo.statuses.iter().rev().filter(|status| status.sha == sha).collect();
                 self.list(None, &statuses, 0, |status| objects.status(status))
             }
-            ["actions", "runs", id, "jobs"] => {
-                let run = run(id)?;
-                let all = self.query.get("filter").is_some_and(|filter| filter == "all");
-                let jobs: Vec<_> =
-                    run.jobs.iter().filter(|job| all || job.attempt == run.attempt).collect();
-                self.list(Some("jobs"), &jobs, jobs.len(), |job| objects.job(run, job))
-            }
-            ["actions", "runs", id, "artifacts"] => {
-                let artifacts = &run(id)?.artifacts;
-                self.list(Some("artifacts"), artifacts, artifacts.len(), |artifact| {
-                    objects.artifact(artifact)
-                })
-            }
-            ["actions", "artifacts", id, "zip"] => {
-                let artifact = self
-                    .repo
-                    .runs
-                    .iter()
-                    .flat_map(|run| &run.artifacts)
-                    .find(|a| Ok(a.id) == id.parse())?;
-                match artifact.expired {
-                    true => error(StatusCode::GONE, "Artifact has expired"),
-                    false => redirect(
-                        StatusCode::FOUND,
-                        format!("{}/blobs/{id}?sig=signature", self.world.storage_url),
-                    ),
-                }
-            }
-            ["pulls"] => {
-                let mut pulls: Vec<_> = self.repo.pulls.iter().collect();
-                pulls.sort_by_key(|pull| Reverse(pull.updated_at));
-                self.list(None, &pulls, 0, |pull| objects.pull(pull))
-            }
-            ["pulls", number] => self.respond(&objects.pull(pull(number)?), None),
-            ["pulls", number, "commits"] => {
-                self.list(None, &pull(number)?.commit_messages, 0, |text| objects.commit(text))
-            }
-            ["issues"] => {
-                let is_wanted = |issue: &&Issue| {
-                    issue.closed_at.is_none()
-                        && self.query.get("labels").is_none_or(|label| *label == issue.label)
-                };
-                self.list(
-                    None,
-                    &self.repo.issues.iter().filter(is_wanted).collect::<Vec<_>>(),
-                    0,
-                    |issue| objects.issue(issue),
-                )
-            }
-            ["issues", number] => self.respond(
-                &objects.issue(
-                    self.repo.issues.iter().find(|issue| Ok(issue.number) == number.parse())?,
-                ),
-                None,
-            ),
-            ["issues", number, "comments"] => {
-                let pull = pull(number)?;
-                let comments: Vec<_> =
-                    (pull.number as usize * COMMENTS_PER_PULL..).zip(&pull.comments).collect();
-                self.list(None, &comments, 0, |(id, text)| objects.comment(*id, text))
-            }
-            ["commits", sha, "pulls"] => {
-                let pulls: Vec<_> = self
-                    .repo
-                    .pulls
-                    .iter()
-                    .filter(|pull| pull.merge_sha.as_deref() == Some(sha))
-                    .collect();
+            [sha, "pulls"] => {
+                let brought_it = |pull: &&Pull| pull.merge_sha.as_deref() == Some(sha);
+                let pulls: Vec<_> = self.repo.pulls.iter().filter(brought_it).collect();
                 self.list(None, &pulls, 0, |pull| objects.pull(pull))
             }
             _ => return None,
         })
+    }
+
+    fn pulls(&self, objects: &Objects<'_>, path: &[&str]) -> Option<Response> {
+        Some(match *path {
+            [] => {
+                let mut pulls: Vec<_> = self.repo.pulls.iter().collect();
+                pulls.sort_by_key(|pull| Reverse(pull.updated_at));
+                self.list(None, &pulls, 0, |pull| objects.pull(pull))
+            }
+            [number] => self.respond(&objects.pull(self.pull(number)?), None),
+            [number, "commits"] => {
+                let messages = &self.pull(number)?.commit_messages;
+                self.list(None, messages, 0, |text| objects.commit(text))
+            }
+            _ => return None,
+        })
+    }
+
+    fn issues(&self, objects: &Objects<'_>, path: &[&str]) -> Option<Response> {
+        Some(match *path {
+            [] => {
+                let is_wanted = |issue: &&Issue| {
+                    issue.closed_at.is_none()
+                        && self.query.get("labels").is_none_or(|label| *label == issue.label)
+                };
+                let issues: Vec<_> = self.repo.issues.iter().filter(is_wanted).collect();
+                self.list(None, &issues, 0, |issue| objects.issue(issue))
+            }
+            [number] => {
+                let issue =
+                    self.repo.issues.iter().find(|issue| Ok(issue.number) == number.parse())?;
+                self.respond(&objects.issue(issue), None)
+            }
+            [number, "comments"] => {
+                let pull = self.pull(number)?;
+                let first_id = pull.number as usize * COMMENTS_PER_PULL;
+                let comments: Vec<_> = (first_id..).zip(&pull.comments).collect();
+                self.list(None, &comments, 0, |(id, text)| objects.comment(*id, text))
+            }
+            _ => return None,
+        })
+    }
+
+    fn run(&self, id: &str) -> Option<&Run> {
+        self.repo.runs.iter().find(|run| Ok(run.id) == id.parse())
+    }
+
+    fn pull(&self, number: &str) -> Option<&Pull> {
+        self.repo.pulls.iter().find(|pull| Ok(pull.number) == number.parse())
+    }
+
+    /// Whether earlier attempts are asked for too.
+    fn wants_all(&self) -> bool {
+        self.query.get("filter").is_some_and(|filter| filter == "all")
+    }
+
+    fn redirect_to_storage(&self, folder: &str, id: &str) -> Response {
+        let storage = &self.world.storage_url;
+        redirect(StatusCode::FOUND, format!("{storage}/{folder}/{id}?sig=signature"))
     }
 
     fn workflows(&self) -> Vec<&str> {
@@ -276,8 +295,8 @@ impl Call<'_> {
         to_json: impl Fn(&T) -> Value,
     ) -> Response {
         let number = |name: &str| self.query.get(name).and_then(|text| text.parse::<usize>().ok());
-        let (size, page) =
-            (number("per_page").unwrap_or(30).clamp(1, 100), number("page").unwrap_or(1).max(1));
+        let size = number("per_page").unwrap_or(30).clamp(1, 100);
+        let page = number("page").unwrap_or(1).max(1);
         let items: Value =
             rows.chunks(size).nth(page - 1).unwrap_or_default().iter().map(to_json).collect();
         let next = (page.saturating_mul(size) < rows.len()).then(|| {
@@ -292,10 +311,11 @@ impl Call<'_> {
                 self.rest.join("/")
             )
         });
-        self.respond(
-            &key.map_or(items.clone(), |key| json!({"total_count": total, key: items})),
-            next,
-        )
+        let body = match key {
+            Some(key) => json!({"total_count": total, key: items}),
+            None => items,
+        };
+        self.respond(&body, next)
     }
 
     fn respond(&self, body: &Value, link: Option<String>) -> Response {

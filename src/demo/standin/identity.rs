@@ -23,26 +23,10 @@ pub fn routes() -> Router<Shared> {
         .route("/login/oauth/authorize", get(authorize))
         .route("/login/oauth/access_token", post(exchange))
         .route("/user", get(async || Json(json!({"id": 1, "login": "sample"}))))
-        .route(
-            "/user/memberships/orgs/{org}",
-            get(async |State(world), Path(org): Path<String>| membership(&world, &org)),
-        )
-        .route(
-            "/orgs/{org}/teams/{team}/memberships/sample",
-            get(async |State(world), Path((org, team)): Path<(String, String)>| {
-                membership(&world, &format!("{org}/{team}"))
-            }),
-        )
+        .route("/user/memberships/orgs/{org}", get(membership_of_org))
+        .route("/orgs/{org}/teams/{team}/memberships/sample", get(membership_of_team))
         .route("/repos/{owner}/{name}/installation", get(installation))
-        .route(
-            "/app/installations/1/access_tokens",
-            post(async || {
-                (
-                    StatusCode::CREATED,
-                    Json(json!({"token": TOKEN, "expires_at": Utc::now() + TimeDelta::hours(1)})),
-                )
-            }),
-        )
+        .route("/app/installations/1/access_tokens", post(mint_token))
 }
 
 /// The code is the challenge itself, so that the exchange can check the verifier.
@@ -55,24 +39,42 @@ async fn authorize(Query(query): Query<Fields>) -> Redirect {
 async fn exchange(Form(form): Form<Fields>) -> Json<Value> {
     let [code, verifier, secret] = ["code", "code_verifier", "client_secret"]
         .map(|name| form.get(name).map_or("", String::as_str));
-    Json(match () {
-        () if secret != TOKEN => json!({"error": "incorrect_client_credentials"}),
-        () if code
-            != BASE64_URL_SAFE_NO_PAD
-                .encode(digest::digest(&digest::SHA256, verifier.as_bytes())) =>
-        {
-            json!({"error": "bad_verification_code"})
-        }
-        () => {
-            json!({"access_token": "a-person-s-token", "token_type": "bearer", "scope": "read:org"})
-        }
+    let challenge = digest::digest(&digest::SHA256, verifier.as_bytes());
+    Json(if secret != TOKEN {
+        json!({"error": "incorrect_client_credentials"})
+    } else if code != BASE64_URL_SAFE_NO_PAD.encode(challenge) {
+        json!({"error": "bad_verification_code"})
+    } else {
+        json!({"access_token": "a-person-s-token", "token_type": "bearer", "scope": "read:org"})
     })
 }
 
+async fn membership_of_org(State(world): State<Shared>, Path(org): Path<String>) -> Response {
+    membership(&world, &org)
+}
+
+async fn membership_of_team(
+    State(world): State<Shared>,
+    Path((org, team)): Path<(String, String)>,
+) -> Response {
+    membership(&world, &format!("{org}/{team}"))
+}
+
 fn membership(world: &Shared, group: &str) -> Response {
-    world.lock().memberships.get(group).map_or(error(StatusCode::NOT_FOUND, "Not Found"), |state| {
-        Json(json!({"state": state})).into_response()
-    })
+    match world.lock().memberships.get(group) {
+        Some(state) => Json(json!({"state": state})).into_response(),
+        None => error(StatusCode::NOT_FOUND, "Not Found"),
+    }
+}
+
+async fn mint_token() -> (StatusCode, Json<Value>) {
+    let token = json!({
+        "token": TOKEN,
+        "expires_at": Utc::now() + TimeDelta::hours(1),
+        "permissions": {"actions": "read", "contents": "read"},
+        "repository_selection": "all",
+    });
+    (StatusCode::CREATED, Json(token))
 }
 
 async fn installation(

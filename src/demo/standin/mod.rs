@@ -53,6 +53,21 @@ pub struct World {
     storage_url: String,
 }
 
+impl World {
+    fn take_fault(&mut self, uri: &str) -> Option<Fault> {
+        let fault =
+            self.faults.iter_mut().find(|fault| fault.times > 0 && uri.contains(&fault.on))?;
+        fault.times -= 1;
+        Some(fault.clone())
+    }
+
+    /// Returns its place among the requests.
+    fn record_request(&mut self, uri: String, had_token: bool) -> usize {
+        self.requests.push(Seen { uri, had_token, status: 0, at: std::time::SystemTime::now() });
+        self.requests.len() - 1
+    }
+}
+
 /// An answer that takes the place of the right one, for the next requests whose path has `on` in it.
 #[derive(Clone, Default)]
 pub struct Fault {
@@ -94,8 +109,8 @@ pub struct StandIn {
 
 impl StandIn {
     pub async fn start(repos: Vec<Repo>) -> Result<Self> {
-        let (api, storage) =
-            (TcpListener::bind("127.0.0.1:0").await?, TcpListener::bind("127.0.0.1:0").await?);
+        let api = TcpListener::bind("127.0.0.1:0").await?;
+        let storage = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", api.local_addr()?);
         let storage_url = format!("http://{}", storage.local_addr()?);
         let world = Shared(Arc::new(Mutex::new(World {
@@ -104,17 +119,12 @@ impl StandIn {
             storage_url,
             ..World::default()
         })));
+        let api_routes = api::routes()
+            .merge(jira::routes())
+            .merge(identity::routes())
+            .route("/chat", axum::routing::post(receive));
         let mut servers = JoinSet::new();
-        for (listener, routes) in [
-            (
-                api,
-                api::routes()
-                    .merge(jira::routes())
-                    .merge(identity::routes())
-                    .route("/chat", axum::routing::post(receive)),
-            ),
-            (storage, storage::routes()),
-        ] {
+        for (listener, routes) in [(api, api_routes), (storage, storage::routes())] {
             let router: Router = routes
                 .layer(middleware::from_fn_with_state(world.clone(), observe))
                 .with_state(world.clone());
@@ -143,23 +153,8 @@ async fn observe(State(world): State<Shared>, mut request: Request, next: Next) 
     *request.uri_mut() = uri.parse().unwrap_or_default();
     let is_api = uri.starts_with("/repos") && !uri.ends_with("/installation");
     let token = request.headers().get(header::AUTHORIZATION).cloned();
-    let (index, fault) = {
-        let mut world = world.lock();
-        let fault =
-            world.faults.iter_mut().find(|fault| fault.times > 0 && uri.contains(&fault.on)).map(
-                |fault| {
-                    fault.times -= 1;
-                    fault.clone()
-                },
-            );
-        world.requests.push(Seen {
-            uri,
-            had_token: token.is_some(),
-            status: 0,
-            at: std::time::SystemTime::now(),
-        });
-        (world.requests.len() - 1, fault.unwrap_or_default())
-    };
+    let fault = world.lock().take_fault(&uri).unwrap_or_default();
+    let index = world.lock().record_request(uri, token.is_some());
     if !fault.delay.is_zero() {
         tokio::time::sleep(fault.delay).await;
     }
@@ -171,19 +166,11 @@ async fn observe(State(world): State<Shared>, mut request: Request, next: Next) 
         None => next.run(request).await,
     };
     if let Some(silence) = fault.breaks_after {
-        let start = futures_util::stream::iter([Ok(&b"PK"[..])]);
-        let end = futures_util::stream::once(async move {
-            tokio::time::sleep(silence).await;
-            Err(std::io::Error::other("cut"))
-        });
-        response = Body::from_stream(start.chain(end)).into_response();
+        response = broken_body(silence).into_response();
     }
-    let quota = [
-        ("x-ratelimit-limit", QUOTA.to_string()),
-        ("x-ratelimit-remaining", (QUOTA - index % QUOTA).to_string()),
-        ("x-ratelimit-reset", ((chrono::Utc::now().timestamp() / 3600 + 1) * 3600).to_string()),
-    ];
-    for (name, value) in quota.into_iter().filter(|_| is_api).chain(fault.headers) {
+    let mut headers = if is_api { quota_headers(index) } else { Vec::new() };
+    headers.extend(fault.headers);
+    for (name, value) in headers {
         if let Ok(value) = HeaderValue::from_str(&value) {
             response.headers_mut().insert(HeaderName::from_static(name), value);
         }
@@ -192,6 +179,24 @@ async fn observe(State(world): State<Shared>, mut request: Request, next: Next) 
         seen.status = response.status().as_u16();
     }
     response
+}
+
+fn broken_body(silence: Duration) -> Body {
+    let start = futures_util::stream::iter([Ok(&b"PK"[..])]);
+    let end = futures_util::stream::once(async move {
+        tokio::time::sleep(silence).await;
+        Err(std::io::Error::other("cut"))
+    });
+    Body::from_stream(start.chain(end))
+}
+
+fn quota_headers(requests_so_far: usize) -> Vec<(&'static str, String)> {
+    let next_full_hour = (chrono::Utc::now().timestamp() / 3600 + 1) * 3600;
+    vec![
+        ("x-ratelimit-limit", QUOTA.to_string()),
+        ("x-ratelimit-remaining", (QUOTA - requests_so_far % QUOTA).to_string()),
+        ("x-ratelimit-reset", next_full_hour.to_string()),
+    ]
 }
 
 async fn receive(State(world): State<Shared>, axum::Json(message): axum::Json<Value>) {

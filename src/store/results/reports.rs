@@ -1,5 +1,7 @@
 //! Stores reports in a run, and brings all that is derived from them up to date.
 
+use std::collections::{BTreeMap, hash_map::Entry};
+
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -21,6 +23,8 @@ use crate::{
     },
     triage::retries::Attempt,
 };
+
+const MESSAGES_AT_ONCE: usize = 2000;
 
 pub struct NewReport {
     /// A run takes each key once.
@@ -63,7 +67,7 @@ pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport])
 
 /// The same for the same results, however they were written.
 pub fn digest(results: &crate::model::Results) -> String {
-    let sets: std::collections::BTreeMap<_, _> =
+    let sets: BTreeMap<_, _> =
         results.files.iter().map(|(path, tests)| (path, sets::hash(tests))).collect();
     let failed: Vec<TestName> =
         results.with_outcome(Outcome::Failed).into_iter().map(|(test, _)| test).collect();
@@ -134,28 +138,12 @@ async fn insert_results(
     let wanted: Vec<_> = parts.iter().map(|part| (part.file, part.hash)).collect();
     let mut set_ids = sets::find(db, &wanted).await?;
     let (known, novel): (Vec<&Part<'_>>, Vec<_>) =
-        parts.iter().partition(|p| set_ids.contains_key(&(p.file, p.hash)));
-    let mut needing_ids: Vec<(FileId, &str)> = Vec::new();
-    let mut reasons = HashSet::default();
-    for part in &novel {
-        needing_ids.extend(part.tests.keys().map(|name| (part.file, &**name)));
-        let skipped = part.tests.values().filter(|result| result.outcome == Outcome::Skipped);
-        reasons.extend(skipped.filter_map(|result| result.message.as_deref()));
-    }
-    let mut whole_files: HashSet<FileId> = novel.iter().map(|part| part.file).collect();
-    for part in &known {
-        let before = needing_ids.len();
-        let failures = part.tests.iter().filter(|(_, result)| result.outcome.had_failure());
-        needing_ids.extend(failures.map(|(name, _)| (part.file, &**name)));
-        whole_files
-            .extend((needing_ids.len() - before > part.tests.len() / 4).then_some(part.file));
-    }
-    let test_ids = TestIds::intern(db, project, &whole_files, needing_ids.into_iter()).await?;
+        parts.iter().partition(|part| set_ids.contains_key(&(part.file, part.hash)));
+    let Needs { tests, whole_files, reasons } = Needs::of(&known, &novel);
+    let test_ids = TestIds::intern(db, project, &whole_files, tests.into_iter()).await?;
     let reason_ids = names::reason_ids(db, reasons).await?;
     for part in novel {
-        if let std::collections::hash_map::Entry::Vacant(slot) =
-            set_ids.entry((part.file, part.hash))
-        {
+        if let Entry::Vacant(slot) = set_ids.entry((part.file, part.hash)) {
             let set = ResultSet::of(part.file, part.tests, &test_ids, &reason_ids)?;
             slot.insert(sets::insert(db, part.file, part.hash, &set).await?);
         }
@@ -171,6 +159,38 @@ async fn insert_results(
     .execute(&mut *db)
     .await?;
     insert_failures(db, run, &parts, &test_ids).await
+}
+
+/// The names whose ids have to be looked up or made.
+#[derive(Default)]
+struct Needs<'a> {
+    tests: Vec<(FileId, &'a str)>,
+    /// Files of which so many tests are needed that all their ids are read at once.
+    whole_files: HashSet<FileId>,
+    reasons: HashSet<&'a str>,
+}
+
+impl<'a> Needs<'a> {
+    /// A part whose set is stored needs the ids of its failures alone.
+    fn of(known: &[&Part<'a>], novel: &[&Part<'a>]) -> Self {
+        let mut needs = Self::default();
+        for part in novel {
+            needs.whole_files.insert(part.file);
+            needs.tests.extend(part.tests.keys().map(|name| (part.file, &**name)));
+            let skipped = part.tests.values().filter(|result| result.outcome == Outcome::Skipped);
+            needs.reasons.extend(skipped.filter_map(|result| result.message.as_deref()));
+        }
+        for part in known {
+            let before = needs.tests.len();
+            let failures = part.tests.iter().filter(|(_, result)| result.outcome.had_failure());
+            needs.tests.extend(failures.map(|(name, _)| (part.file, &**name)));
+            let failure_count = needs.tests.len() - before;
+            if failure_count > part.tests.len() / 4 {
+                needs.whole_files.insert(part.file);
+            }
+        }
+        needs
+    }
 }
 
 struct FailureRow {
@@ -191,11 +211,12 @@ async fn insert_failures(
     let mut rows = Vec::new();
     let mut message_causes: HashMap<&str, Cause> = HashMap::default();
     // Ordered by id: projects share these tables, and one order keeps them from deadlocking.
-    let mut causes = std::collections::BTreeMap::new();
-    let mut messages = std::collections::BTreeMap::new();
+    let mut causes = BTreeMap::new();
+    let mut messages = BTreeMap::new();
     for part in parts {
         for (name, result) in part.tests.iter().filter(|(_, result)| result.outcome.had_failure()) {
-            let (message, trace) = (result.message(), result.trace.as_deref().unwrap_or_default());
+            let message = result.message();
+            let trace = result.trace.as_deref().unwrap_or_default();
             let of_message =
                 message_causes.entry(message).or_insert_with(|| causes::of_message(message));
             let cause = causes::of_failure(of_message, &TestName::new(part.path, &**name));
@@ -216,6 +237,12 @@ async fn insert_failures(
         return Ok(());
     }
     rows.sort_unstable_by_key(|row| (row.file_id, row.test_id));
+    insert_causes(db, &causes).await?;
+    insert_messages(db, messages).await?;
+    insert_failure_rows(db, run, &rows).await
+}
+
+async fn insert_causes(db: &mut Db, causes: &BTreeMap<i64, Cause>) -> Result<()> {
     sqlx::query!(
         "INSERT INTO cause (version, id, title, generic)
          SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::boolean[]) ON CONFLICT DO NOTHING",
@@ -224,9 +251,14 @@ async fn insert_failures(
         &causes.values().map(|cause| cause.title.as_str()).collect::<Vec<_>>() as &[&str],
         &causes.values().map(|cause| cause.generic).collect::<Vec<_>>(),
     )
-    .execute(&mut *db)
-    .await?;
-    for batch in Vec::from_iter(messages).chunks(2000) {
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// Each is a text and a trace, by its id.
+async fn insert_messages(db: &mut Db, messages: BTreeMap<i64, (&str, &str)>) -> Result<()> {
+    for batch in Vec::from_iter(messages).chunks(MESSAGES_AT_ONCE) {
         sqlx::query!(
             "INSERT INTO message (id, text, trace)
              SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]) ON CONFLICT DO NOTHING",
@@ -237,6 +269,10 @@ async fn insert_failures(
         .execute(&mut *db)
         .await?;
     }
+    Ok(())
+}
+
+async fn insert_failure_rows(db: &mut Db, run: RunId, rows: &[FailureRow]) -> Result<()> {
     // The verdict is a first guess, right unless another report of the run has the test too.
     sqlx::query!(
         "INSERT INTO failure (run_id, report_id, file_id, test_id, outcome, verdict, cause_id, message_id)

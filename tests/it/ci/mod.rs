@@ -6,3 +6,4 @@ pub mod recovery;
 pub mod rules;
 pub mod sync;
 pub mod sync_faults;
+pub mod upgrade;

@@ -10,6 +10,8 @@ use base64::{
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
 
+use gfxtriage::internal::standin::{Fault, StandIn, TOKEN};
+
 use crate::{
     ci::sync::{SYNC, runs},
     support::{
@@ -88,20 +90,84 @@ async fn the_commands_of_the_compose_file_work_together_and_a_webhook_prompts_th
     assert_eq!(error["level"], "ERROR");
 }
 
+fn give_an_app(sandbox: &mut Sandbox) -> rsa::KeyPair {
+    let key = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap();
+    let encoded = BASE64_STANDARD.encode(key.as_der().unwrap().as_ref());
+    let pem = format!("-----BEGIN PRIVATE KEY-----\n{encoded}\n-----END PRIVATE KEY-----\n");
+    sandbox.write("app.pem", pem);
+    sandbox.set("GITHUB_APP_ID", 7);
+    sandbox.set("GITHUB_APP_KEY_FILE", "app.pem");
+    key
+}
+
+/// With no personal token, and one run to sync.
+async fn with_an_installed_app() -> (Sandbox, StandIn) {
+    let mut sandbox = Sandbox::new().await;
+    let github = sandbox.github(vec![repo_with(vec![run_with(1, "a")])]).await;
+    github.world().installed.push("acme".into());
+    give_an_app(&mut sandbox);
+    sandbox.set("GITHUB_TOKEN", "");
+    (sandbox, github)
+}
+
+fn requests_ending(github: &StandIn, end: &str) -> usize {
+    github.world().requests.iter().filter(|seen| seen.uri.ends_with(end)).count()
+}
+
+fn once(on: &str, status: u16, body: &str) -> Fault {
+    Fault { on: on.into(), times: 1, status: Some(status), body: body.into(), ..Fault::default() }
+}
+
+#[tokio::test]
+async fn an_app_keeps_its_token_on_an_enterprise_server_and_sends_it_to_no_storage() {
+    let (mut sandbox, github) = with_an_installed_app().await;
+    sandbox.set("GITHUB_API_URL", format!("{}/api/v3", github.url));
+    sandbox.ok(SYNC).await;
+    assert_eq!(runs(&sandbox).await.len(), 1);
+    assert_eq!(requests_ending(&github, "/access_tokens"), 1);
+    let requests = github.world().requests.clone();
+    let download = requests.iter().find(|seen| seen.uri.starts_with("/blobs/")).unwrap();
+    assert!(!download.had_token);
+}
+
+#[tokio::test]
+async fn an_app_renews_a_token_that_expires_soon_or_is_revoked() {
+    let (sandbox, github) = with_an_installed_app().await;
+    let soon = chrono::Utc::now() + chrono::TimeDelta::minutes(5);
+    let short_lived = serde_json::json!({"token": TOKEN, "expires_at": soon, "permissions": {}});
+    github.world().faults = vec![
+        once("/access_tokens", 201, &short_lived.to_string()),
+        once("/artifacts?", 401, r#"{"message": "Bad credentials"}"#),
+    ];
+    sandbox.ok(SYNC).await;
+    assert_eq!(runs(&sandbox).await.len(), 1);
+    assert_eq!(requests_ending(&github, "/access_tokens"), 3);
+    assert_eq!(requests_ending(&github, "/installation"), 1);
+}
+
+#[tokio::test]
+async fn an_app_gets_past_a_failure_to_mint_and_names_a_refused_key() {
+    let (mut sandbox, github) = with_an_installed_app().await;
+    github.world().faults = vec![
+        once("/access_tokens", 404, "{}"),
+        once("/access_tokens", 502, "<html>"),
+        once("/access_tokens", 201, "{}"),
+    ];
+    sandbox.ok(SYNC).await;
+    assert_eq!(runs(&sandbox).await.len(), 1);
+    assert_eq!(requests_ending(&github, "/installation"), 4, "it may have been installed anew");
+
+    github.world().faults = vec![once("/access_tokens", 401, r#"{"message": "Bad signature"}"#)];
+    sandbox.fails(SYNC, &["refused the App's key (Bad signature)"]).await;
+    sandbox.set("GITHUB_APP_ID", "Iv1.0123");
+    sandbox.fails(SYNC, &["GITHUB_APP_ID is no number"]).await;
+}
+
 #[tokio::test]
 async fn an_app_signs_for_its_token_and_a_personal_one_serves_where_it_is_not_installed() {
     let mut sandbox = Sandbox::new().await;
     let github = sandbox.github(vec![repo_with(vec![run_with(1, "a")])]).await;
-    let key = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap();
-    sandbox.write(
-        "app.pem",
-        format!(
-            "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n",
-            BASE64_STANDARD.encode(key.as_der().unwrap().as_ref())
-        ),
-    );
-    sandbox.set("GITHUB_APP_ID", 7);
-    sandbox.set("GITHUB_APP_KEY_FILE", "app.pem");
+    let key = give_an_app(&mut sandbox);
     sandbox.ok(SYNC).await;
     sandbox.set("GITHUB_TOKEN", "");
     sandbox.fails(SYNC, &["acme/lib"]).await;

@@ -1,8 +1,5 @@
 //! Retention, backups, migrations and the view for people's own queries.
 
-use futures_util::TryStreamExt;
-use sqlx::AssertSqlSafe;
-
 use crate::{
     ci::sync::SYNC,
     results::pages::crawl,
@@ -10,7 +7,7 @@ use crate::{
     support::{
         Sandbox,
         fixtures::{days_ago, junit, repo_with, run_with},
-        lines,
+        lines, old_schemas,
         site::Site,
     },
 };
@@ -113,35 +110,23 @@ async fn the_demo_with_its_edits_survives_a_backup_and_each_migration() {
 
 /// Fills the schema before each migration with the demo's rows, as far as it has room for them.
 async fn each_migration_keeps_the_rows(sandbox: &Sandbox, demo: &Site) {
-    let (migrations, mut source) = (sqlx::migrate!(), sandbox.connect_to_demo(demo).await);
-    for version in 1..migrations.iter().count() as i64 {
+    let migrations = sqlx::migrate!();
+    let mut versions: Vec<i64> = migrations.iter().map(|migration| migration.version).collect();
+    versions.pop();
+    for version in versions {
         let old = Sandbox::new().await;
         let mut db = old.connect().await;
         migrations.run_to(version, &mut db).await.unwrap();
-        let tables: Vec<(String, String)> = sqlx::query_as(
-            "SELECT table_name::text, string_agg(quote_ident(column_name), ',') FROM information_schema.columns JOIN pg_tables ON tablename = table_name
-            WHERE table_schema = 'public' AND is_generated = 'NEVER' AND table_name NOT IN ('_sqlx_migrations', 'github_quota') GROUP BY 1",
-        ).fetch_all(&mut db).await.unwrap();
-        sqlx::raw_sql("SET session_replication_role = replica").execute(&mut db).await.unwrap();
-        let fingerprint = |(table, columns): &(String, String)| {
-            AssertSqlSafe(format!(
-                "SELECT md5(coalesce(string_agg(r::text, '' ORDER BY r::text), '')) FROM (SELECT {columns} FROM {table}) r"
-            ))
-        };
-        let mut before: Vec<String> = Vec::new();
-        for one @ (table, columns) in &tables {
-            let rows: Vec<_> = source
-                .copy_out_raw(&format!("COPY {table} ({columns}) TO STDOUT"))
-                .await
-                .unwrap()
-                .try_collect()
-                .await
-                .unwrap();
-            let mut copy =
-                db.copy_in_raw(&format!("COPY {table} ({columns}) FROM STDIN")).await.unwrap();
-            copy.send(rows.concat()).await.unwrap();
-            copy.finish().await.unwrap();
-            before.push(sqlx::query_scalar(fingerprint(one)).fetch_one(&mut db).await.unwrap());
+        let mut source = sandbox.connect_to_demo(demo).await;
+        let tables = old_schemas::copy_rows(&mut source, &mut db).await;
+        if version == 1 {
+            // That schema has no workflow runs and no jobs for these to name.
+            let unlink = "UPDATE run SET workflow_run_id = NULL; UPDATE report SET job_id = NULL";
+            sqlx::raw_sql(unlink).execute(&mut db).await.unwrap();
+        }
+        let mut before = Vec::new();
+        for table in &tables {
+            before.push(table.fingerprint(&mut db).await);
         }
         let open = "failures --project pytorch";
         assert_eq!(
@@ -149,13 +134,11 @@ async fn each_migration_keeps_the_rows(sandbox: &Sandbox, demo: &Site) {
             lines(&sandbox.json(open).await, "test target state"),
             "from {version}"
         );
-        for (one, before) in tables.iter().zip(before) {
-            assert_eq!(
-                sqlx::query_scalar::<_, String>(fingerprint(one)).fetch_one(&mut db).await.unwrap(),
-                before,
-                "{} from {version}",
-                one.0
-            );
+        // A new connection, since the old one has prepared its queries for the old tables.
+        let mut db = old.connect().await;
+        old_schemas::show_as(&mut db, version).await;
+        for (table, before) in tables.iter().zip(before) {
+            assert_eq!(table.fingerprint(&mut db).await, before, "{} from {version}", table.name);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod browser;
 pub mod fixtures;
+pub mod old_schemas;
 pub mod site;
 
 use std::{
