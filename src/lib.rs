@@ -34,8 +34,8 @@ pub mod internal {
             KnownIssue, Lane, NewRun, Outcome, ProviderName, Pull, Purpose, Report, TestResult,
         },
         store::{
-            ScratchDatabase, Store, ci::repositories, failures::known_issues, operations::tasks,
-            pulls::pull_requests, results::reports,
+            ScratchDatabase, Store, ci::repositories, failures::issue_edits, operations::tasks,
+            pulls::pull_requests, recording::reports,
         },
         triage::retries::Attempt,
     };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use chrono::{DateTime, TimeDelta, Utc};
-use gfxtriage::internal::{Config, KnownIssue, Store, catch_up, known_issues};
+use gfxtriage::internal::{Config, KnownIssue, Store, catch_up, issue_edits};
 use sqlx::ConnectOptions;
 
 use crate::{
@@ -91,7 +91,7 @@ async fn add_decisions(rig: &Rig, store: &Store) {
             is_active: true,
             ..KnownIssue::default()
         };
-        known_issues::save(&mut db, Some("benchmark"), None, &rule).await.unwrap();
+        issue_edits::save(&mut db, Some("benchmark"), None, &rule).await.unwrap();
     }
     db.commit().await.unwrap();
 }

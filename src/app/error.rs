@@ -11,6 +11,7 @@ pub enum Error {
     NotFound(String),
     /// The question itself cannot be answered, such as one with an unknown filter.
     BadRequest(String),
+    Forbidden(String),
     /// Fields of a command are wrong, and nothing was stored.
     Refused(Problems),
     /// Its cause is for the log, not for a visitor.
@@ -46,7 +47,9 @@ impl From<anyhow::Error> for Error {
 impl From<Error> for anyhow::Error {
     fn from(error: Error) -> Self {
         match error {
-            Error::NotFound(text) | Error::BadRequest(text) => Self::msg(text),
+            Error::NotFound(text) | Error::BadRequest(text) | Error::Forbidden(text) => {
+                Self::msg(text)
+            }
             Error::Refused(problems) => Self::msg(problems.to_string()),
             Error::Internal(error) => error,
         }

@@ -7,7 +7,7 @@ use super::{Error, Result};
 use crate::{
     config::Config,
     model::Target,
-    store::{Db, results::lanes},
+    store::{Db, failures::open_failures::FailureFilter, results::lanes},
 };
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -25,6 +25,16 @@ pub struct LaneFilter {
 impl LaneFilter {
     pub(super) fn targets(&self, config: &Config) -> Result<Option<Vec<Target>>> {
         targets(config, self.target.as_deref())
+    }
+
+    /// `targets` are those that [`Self::targets`] gives.
+    pub(super) fn of_failures<'a>(&'a self, targets: Option<&'a [Target]>) -> FailureFilter<'a> {
+        FailureFilter {
+            project: self.project.as_deref(),
+            branch: self.branch.as_deref(),
+            targets,
+            ..FailureFilter::default()
+        }
     }
 }
 

@@ -31,8 +31,3 @@ pub const NO_SOURCE: &str = "there is nothing to pull from. Give --preset NAME o
 pub fn target(config: &Config, text: &str) -> Result<Target> {
     config.targets.parse(text).map_err(|problem| anyhow!(problem))
 }
-
-/// The target with its chips or its family, as on its page.
-pub fn targets(config: &Config, text: Option<&str>) -> Result<Option<Vec<Target>>> {
-    text.map(|text| Ok(config.targets.with_relatives(&target(config, text)?))).transpose()
-}

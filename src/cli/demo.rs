@@ -13,7 +13,7 @@ use crate::{
         standin::{StandIn, TOKEN},
     },
     recognize::causes,
-    store::{ScratchDatabase, Store, failures::known_issues},
+    store::{ScratchDatabase, Store, failures::issue_edits},
     worker::Worker,
 };
 
@@ -74,7 +74,7 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
 async fn make_decisions(store: &Store) -> Result<()> {
     let mut transaction = store.begin().await?;
     for rule in sample::known_issues(|message| causes::of_message(message).id) {
-        known_issues::save(&mut transaction, Some("demo"), None, &rule).await?;
+        issue_edits::save(&mut transaction, Some("demo"), None, &rule).await?;
     }
     Ok(transaction.commit().await?)
 }

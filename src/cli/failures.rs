@@ -1,17 +1,14 @@
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::{
-    arguments,
-    database::{check_project, with_store},
+    database::{check_project, with_app},
     output::{self, Output},
 };
 use crate::{
+    app::{failures::open, filters::LaneFilter},
     config::Config,
-    model::FailureState,
-    store::{
-        Window,
-        failures::open_failures::{self, FailureFilter},
-    },
 };
 
 #[derive(clap::Args)]
@@ -30,30 +27,14 @@ pub struct Args {
     variant: Option<String>,
 }
 
-pub async fn run(args: Args, config: &Config, output: Output) -> Result<()> {
-    let targets = arguments::targets(config, args.target.as_deref())?;
-    let filter = FailureFilter {
-        project: Some(&args.project),
-        branch: args.branch.as_deref(),
-        targets: targets.as_deref(),
-        variant: args.variant.as_deref(),
-        ..FailureFilter::default()
-    };
-    let mut found = with_store(config, async |store| {
-        check_project(store, &args.project).await?;
-        Ok(open_failures::list(&mut *store.snapshot().await?, filter, Window::ALL, &config.tickets)
-            .await?)
+pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()> {
+    let Args { project, target, branch, variant } = args;
+    let found = with_app(config, async |app| {
+        check_project(&app.store, &project).await?;
+        let filter = LaneFilter { project: Some(project), branch, target };
+        Ok(open::failures(app, &filter, variant.as_deref()).await?)
     })
     .await?;
-    found.sort_by_cached_key(|failure| {
-        let urgency = (failure.state != FailureState::New, failure.state == FailureState::NotRun);
-        (
-            urgency,
-            failure.test.clone(),
-            config.targets.sort_key(&failure.target),
-            failure.branch.clone(),
-        )
-    });
     output.print(&found, |found| {
         let rows = found.iter().map(|failure| {
             let skips: Vec<String> =

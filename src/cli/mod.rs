@@ -25,7 +25,7 @@ mod skips_scan;
 mod sync;
 mod tokens;
 
-use std::{borrow::Borrow, io::IsTerminal, path::PathBuf, process::ExitCode, sync::Arc};
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -158,23 +158,21 @@ fn run(cli: Cli) -> Result<()> {
             Command::Serve(args) => serve::run(args, config()?).await,
             Command::Worker(args) => serve::work(args, config()?).await,
             Command::Sync(args) => sync::run(args, config()?, output).await,
-            Command::Import(args) => import::run(args, shared()?.borrow(), output).await,
-            Command::Failures(args) => failures::run(args, shared()?.borrow(), output).await,
-            Command::Diff(args) => diff::run(args, shared()?.borrow(), output).await,
+            Command::Import(args) => import::run(args, &shared()?, output).await,
+            Command::Failures(args) => failures::run(args, &shared()?, output).await,
+            Command::Diff(args) => diff::run(args, &shared()?, output).await,
             Command::Pr(args) => pr::run(args, config()?, output).await,
-            Command::Parity(args) => parity::run(args, shared()?.borrow(), output).await,
-            Command::Review(args) => review::run(args, shared()?.borrow(), output).await,
-            Command::Annotations(command) => {
-                annotations::run(command, shared()?.borrow(), output).await
-            }
-            Command::Runs(command) => runs::run(command, shared()?.borrow(), output).await,
-            Command::Skips(command) => skips::run(command, shared()?.borrow(), output).await,
-            Command::Inspect(command) => inspect::run(command, shared()?.borrow(), output),
+            Command::Parity(args) => parity::run(args, &shared()?, output).await,
+            Command::Review(args) => review::run(args, &shared()?, output).await,
+            Command::Annotations(command) => annotations::run(command, &shared()?, output).await,
+            Command::Runs(command) => runs::run(command, &shared()?, output).await,
+            Command::Skips(command) => skips::run(command, &shared()?, output).await,
+            Command::Inspect(command) => inspect::run(command, &config()?, output),
             Command::Rules(command) => rules::run(command, config()?, output).await,
-            Command::Tokens(command) => tokens::run(command, shared()?.borrow(), output).await,
-            Command::Backup { file } => backup::write(&file, shared()?.borrow(), output).await,
-            Command::Restore { file } => backup::restore(&file, shared()?.borrow(), output).await,
-            Command::Prune { dry_run } => prune::run(dry_run, shared()?.borrow(), output).await,
+            Command::Tokens(command) => tokens::run(command, &shared()?, output).await,
+            Command::Backup { file } => backup::write(&file, &shared()?, output).await,
+            Command::Restore { file } => backup::restore(&file, &shared()?, output).await,
+            Command::Prune { dry_run } => prune::run(dry_run, &shared()?, output).await,
             Command::Doctor(sources) => doctor::run(sources, cli.config.as_deref(), output).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();

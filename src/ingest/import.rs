@@ -15,10 +15,8 @@ use crate::{
         Store,
         ci::repositories,
         events,
-        results::{
-            reports::{self, NewReport},
-            runs::{self, RunSummary},
-        },
+        recording::reports::{self, NewReport},
+        results::runs::{self, RunSummary},
     },
 };
 

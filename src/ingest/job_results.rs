@@ -10,11 +10,11 @@ use crate::{
         Db,
         ci::{
             jobs::{self, Findings},
-            lost_jobs, repositories,
+            repositories,
         },
         pulls::pull_requests,
-        results::{
-            moves,
+        recording::{
+            lost_jobs, moves,
             reports::{self, NewReport},
         },
     },

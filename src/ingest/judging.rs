@@ -18,7 +18,8 @@ use crate::{
     store::{
         Db, Store,
         ci::repositories,
-        failures::{counts, sightings},
+        counts,
+        failures::sightings,
         pulls::{changes, named_tests},
         results::{lanes, outcomes::TestKey},
         reviews::category_rules,

@@ -9,7 +9,7 @@ use crate::{
     recognize::Targets,
     store::{
         Db,
-        results::reports::{self, NewReport, Saved},
+        recording::reports::{self, NewReport, Saved},
         reviews::annotations,
     },
     triage::retries::Attempt,

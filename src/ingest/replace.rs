@@ -11,8 +11,8 @@ use crate::{
     model::{JobState, Lane, Purpose, StoredJob, StoredPipeline},
     store::{
         Db,
-        ci::{jobs, lost_jobs, pipelines, repositories},
-        results::moves::Mover,
+        ci::{jobs, pipelines, repositories},
+        recording::{lost_jobs, moves::Mover},
     },
 };
 

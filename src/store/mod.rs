@@ -5,11 +5,13 @@
 pub mod caches;
 pub mod ci;
 mod connect;
+pub mod counts;
 mod db;
 pub mod events;
 pub mod failures;
 pub mod operations;
 pub mod pulls;
+pub mod recording;
 pub mod results;
 pub mod reviews;
 mod scratch;

@@ -61,26 +61,16 @@ impl Behaviour {
         }
     }
 
-    /// The class of its status mark.
-    pub fn mark(self) -> &'static str {
-        match self {
-            Self::BackAfterFix | Self::New => "new",
-            Self::Flaky { .. } => "flaky",
-            Self::Failing | Self::NeverPassed => "failing",
-            Self::NotRun => "not-run",
-            Self::Fixed | Self::Passing => "passed",
-        }
-    }
-
     /// The more pressing, the lower.
     pub fn rank(self) -> usize {
-        let is_back = usize::from(self != Self::BackAfterFix);
-        ["new", "failing", "flaky", "not-run"]
-            .iter()
-            .position(|mark| *mark == self.mark())
-            .unwrap_or(4)
-            * 2
-            + is_back
+        match self {
+            Self::BackAfterFix => 0,
+            Self::New => 1,
+            Self::Failing | Self::NeverPassed => 2,
+            Self::Flaky { .. } => 3,
+            Self::NotRun => 4,
+            Self::Fixed | Self::Passing => 5,
+        }
     }
 }
 

@@ -1,13 +1,16 @@
 //! Whether a cause follows a runner or a pool.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::statistics::chance_of_excess;
 
 const LEAST_FAILURES: usize = 3;
+/// A suspect has at least so many times the failures of all the others together.
+const LEAST_EXCESS: usize = 4;
+const SIGNIFICANCE: f64 = 0.05;
 
 /// A job that ran the cause's tests.
 pub struct Trial<'a> {
@@ -23,10 +26,32 @@ pub struct Rate {
     pub jobs: usize,
 }
 
+/// The runner or pool that a cause follows. It is written as `runner mi300-3`.
+#[derive(Clone, Debug)]
+pub struct Suspect {
+    kind: &'static str,
+    pub name: String,
+    pub evidence: String,
+}
+
+impl fmt::Display for Suspect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}
+
+/// The API has it as a pair.
+impl Serialize for Suspect {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.to_string(), &self.evidence).serialize(serializer)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Machines {
     /// Such as `runner mi300-3`, with its evidence.
-    pub follows: Option<(String, String)>,
+    #[schemars(with = "Option<(String, String)>")]
+    pub follows: Option<Suspect>,
     /// The highest rate first.
     pub runners: Vec<Rate>,
     pub pools: Vec<Rate>,
@@ -35,48 +60,82 @@ pub struct Machines {
 impl Machines {
     /// The trials are of the time since the cause first showed: passes before that clear no machine.
     pub fn of(trials: &[Trial<'_>]) -> Self {
-        let (runners, pools) =
-            (rates(trials, |trial| trial.runner), rates(trials, |trial| trial.pool));
-        Self {
-            follows: culprit("runner", &runners).or_else(|| culprit("pool", &pools)),
-            runners,
-            pools,
-        }
+        let runners = rates(trials, |trial| trial.runner);
+        let pools = rates(trials, |trial| trial.pool);
+        let follows = suspect("runner", &runners).or_else(|| suspect("pool", &pools));
+        Self { follows, runners, pools }
     }
 }
 
 fn rates<'a>(trials: &[Trial<'a>], name_of: fn(&Trial<'a>) -> &'a str) -> Vec<Rate> {
-    let mut by_name: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
+    let mut by_name: BTreeMap<&str, Rate> = BTreeMap::new();
     for trial in trials.iter().filter(|trial| !name_of(trial).is_empty()) {
-        let counts = by_name.entry(name_of(trial)).or_default();
-        *counts = (counts.0 + usize::from(trial.failed), counts.1 + 1);
+        let name = name_of(trial);
+        let unseen = || Rate { name: name.to_owned(), failed: 0, jobs: 0 };
+        let rate = by_name.entry(name).or_insert_with(unseen);
+        rate.failed += usize::from(trial.failed);
+        rate.jobs += 1;
     }
-    let mut rates: Vec<Rate> = by_name
-        .into_iter()
-        .map(|(name, (failed, jobs))| Rate { name: name.to_owned(), failed, jobs })
-        .collect();
+    let mut rates: Vec<Rate> = by_name.into_values().collect();
     rates.sort_by(|a, b| (b.failed * a.jobs, b.failed).cmp(&(a.failed * b.jobs, a.failed)));
     rates
 }
 
-fn culprit(kind: &str, rates: &[Rate]) -> Option<(String, String)> {
-    let worst = rates.iter().max_by_key(|rate| rate.failed)?;
-    let others = rates
-        .iter()
-        .filter(|rate| rate.name != worst.name)
-        .fold((0, 0), |sum, rate| (sum.0 + rate.failed, sum.1 + rate.jobs));
+fn suspect(kind: &'static str, rates: &[Rate]) -> Option<Suspect> {
+    let Rate { name, failed, jobs } = rates.iter().max_by_key(|rate| rate.failed)?;
+    let others = || rates.iter().filter(|rate| rate.name != *name);
+    let other_failed: usize = others().map(|rate| rate.failed).sum();
+    let other_jobs: usize = others().map(|rate| rate.jobs).sum();
     // Any of them could have come out worst, so the chance counts once for each.
-    let is_beyond_chance =
-        chance_of_excess((worst.failed, worst.jobs), others) * (rates.len() as f64) < 0.05;
-    (worst.failed >= LEAST_FAILURES && worst.failed >= 4 * others.0 && is_beyond_chance).then(
-        || {
-            (
-                format!("{kind} {}", worst.name),
-                format!(
-                    "It failed in {} of {} jobs there, and in {} of {} on the others.",
-                    worst.failed, worst.jobs, others.0, others.1
-                ),
-            )
-        },
-    )
+    let chance =
+        chance_of_excess((*failed, *jobs), (other_failed, other_jobs)) * rates.len() as f64;
+    let stands_out = *failed >= LEAST_FAILURES.max(LEAST_EXCESS * other_failed);
+    if !stands_out || chance >= SIGNIFICANCE {
+        return None;
+    }
+    let evidence = format!(
+        "It failed in {failed} of {jobs} jobs there, \
+         and in {other_failed} of {other_jobs} on the others."
+    );
+    Some(Suspect { kind, name: name.clone(), evidence })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each machine is a pool, a runner, and a mark for each job: `x` if it failed.
+    fn follows(machines: &[(&'static str, &'static str, &str)]) -> Option<Suspect> {
+        let trials = machines.iter().flat_map(|&(pool, runner, marks)| {
+            marks.chars().map(move |mark| Trial { pool, runner, failed: mark == 'x' })
+        });
+        Machines::of(&trials.collect::<Vec<_>>()).follows
+    }
+
+    #[test]
+    fn a_runner_that_alone_fails_is_named_with_its_numbers() {
+        let found = follows(&[("p", "a", "xxxx"), ("p", "b", "....."), ("p", "c", ".....")]);
+        assert_eq!(
+            serde_json::to_value(found).unwrap(),
+            serde_json::json!([
+                "runner a",
+                "It failed in 4 of 4 jobs there, and in 0 of 10 on the others."
+            ])
+        );
+    }
+
+    #[test]
+    fn a_pool_of_short_lived_runners_is_named_as_a_pool() {
+        let bad = ["a", "b", "c", "d"].map(|runner| ("old", runner, "x"));
+        let found = follows(&[&bad[..], &[("new", "e", "..........")]].concat());
+        assert_eq!(found.unwrap().to_string(), "pool old");
+    }
+
+    #[test]
+    fn few_failures_a_single_machine_or_an_even_spread_blame_nothing() {
+        assert!(follows(&[("p", "a", "xx"), ("p", "b", "....................")]).is_none());
+        assert!(follows(&[("p", "a", "xxxxxxxx")]).is_none());
+        assert!(follows(&[("p", "a", "xxxx."), ("p", "b", "xxx..")]).is_none());
+        assert!(follows(&[("", "", "xxxx"), ("p", "b", "..........")]).is_none());
+    }
 }

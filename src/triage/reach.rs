@@ -15,59 +15,64 @@ pub struct Spread {
     pub passing: Vec<Target>,
 }
 
+/// The latest result of a cause's test on some target.
+#[derive(Clone)]
+pub struct Elsewhere {
+    pub target: Target,
+    pub passed: bool,
+}
+
 impl Spread {
-    /// `others` are the targets on which its tests ran, each with whether they passed.
-    pub fn of(failing: BTreeSet<Target>, others: &[(Target, bool)], targets: &Targets) -> Self {
-        let in_order = |all: BTreeSet<&Target>| {
-            let mut all: Vec<Target> = all.into_iter().cloned().collect();
-            all.sort_by_cached_key(|target| targets.sort_key(target));
-            all
-        };
-        let spared = || others.iter().filter(|(target, _)| !failing.contains(target));
-        let (passing, ran) = (
-            in_order(spared().filter(|one| one.1).map(|one| &one.0).collect()),
-            in_order(spared().map(|one| &one.0).collect()),
-        );
-        let failing = in_order(failing.iter().collect());
-        let chips = |all: &'_ [Target]| {
-            all.iter()
-                .filter(|target| target.as_str().starts_with("gfx"))
-                .cloned()
-                .collect::<Vec<_>>()
-        };
-        let (bad, good) = (chips(&failing), chips(&ran));
-        let family = |chip: &Target| {
-            targets
-                .with_relatives(chip)
-                .into_iter()
-                .find(Target::is_family)
-                .map(|family| family.to_string())
-        };
-        // A group is to blame if it holds all that fail and none that pass.
-        let confined = |group: &dyn Fn(&Target) -> Option<String>| {
-            let own = group(bad.first()?)?;
-            let is_in = |chip: &Target| group(chip).as_ref() == Some(&own);
-            (bad.iter().all(is_in) && !good.iter().any(is_in)).then_some(own)
-        };
-        let verdict = match &bad[..] {
-            [] => failing.first().map(|only| format!("{only} only")).unwrap_or_default(),
-            _ if failing.contains(&Target::cuda()) => "CUDA too".to_owned(),
-            [only] if good.is_empty() => format!("{only}; ran on no other chip"),
-            [only] => format!("{only} only"),
-            _ => {
-                let architecture = |chip: &Target| {
-                    Some(targets.group(chip).to_owned()).filter(|group| group != "Other")
-                };
-                match confined(&family).or_else(|| confined(&architecture)) {
-                    Some(group) if good.is_empty() => format!("{group}; ran on no other chip"),
-                    Some(group) => format!("{group} only"),
-                    None if good.is_empty() => "all of ROCm".to_owned(),
-                    None => format!("{} of {} targets", bad.len(), bad.len() + good.len()),
-                }
-            }
-        };
-        Self { verdict, failing, passing }
+    pub fn of(failing: &BTreeSet<Target>, elsewhere: &[Elsewhere], targets: &Targets) -> Self {
+        let spared = || elsewhere.iter().filter(|result| !failing.contains(&result.target));
+        let ran = targets.in_order(spared().map(|result| &result.target));
+        let passed = spared().filter(|result| result.passed);
+        let passing = targets.in_order(passed.map(|result| &result.target));
+        let failing = targets.in_order(failing);
+        Self { verdict: verdict(&failing, &ran, targets), failing, passing }
     }
+}
+
+/// `spared` are the targets on which its tests ran without showing the cause.
+fn verdict(failing: &[Target], spared: &[Target], targets: &Targets) -> String {
+    let (bad, good) = (chips(failing), chips(spared));
+    let confined_to = match bad[..] {
+        [] => return failing.first().map(|only| format!("{only} only")).unwrap_or_default(),
+        _ if failing.contains(&Target::cuda()) => return "CUDA too".to_owned(),
+        [only] => Some(only.to_string()),
+        _ => {
+            let family = |chip: &Target| {
+                let family = targets.with_relatives(chip).into_iter().find(Target::is_family);
+                family.map(|family| family.to_string())
+            };
+            let architecture = |chip: &Target| {
+                Some(targets.group(chip).to_owned()).filter(|group| group != "Other")
+            };
+            group_to_blame(&bad, &good, family)
+                .or_else(|| group_to_blame(&bad, &good, architecture))
+        }
+    };
+    match confined_to {
+        Some(group) if good.is_empty() => format!("{group}; ran on no other chip"),
+        Some(group) => format!("{group} only"),
+        None if good.is_empty() => "all of ROCm".to_owned(),
+        None => format!("{} of {} targets", bad.len(), bad.len() + good.len()),
+    }
+}
+
+fn chips(all: &[Target]) -> Vec<&Target> {
+    all.iter().filter(|target| target.as_str().starts_with("gfx")).collect()
+}
+
+/// The group that holds all that fail and none that are spared.
+fn group_to_blame(
+    bad: &[&Target],
+    good: &[&Target],
+    group_of: impl Fn(&Target) -> Option<String>,
+) -> Option<String> {
+    let group = group_of(bad.first()?)?;
+    let is_in = |chip: &&Target| group_of(chip).as_ref() == Some(&group);
+    (bad.iter().all(is_in) && !good.iter().any(is_in)).then_some(group)
 }
 
 #[cfg(test)]
@@ -85,16 +90,10 @@ mod tests {
             ("gfx942 gfx1201", "cuda", "all of ROCm"),
             ("gfx942 cuda", "gfx950", "CUDA too"),
         ] {
-            let set = |names: &str| names.split(' ').map(Target::from).collect();
-            assert_eq!(
-                Spread::of(
-                    set(failing),
-                    &passing.split(' ').map(|name| (name.into(), true)).collect::<Vec<_>>(),
-                    &Targets::default()
-                )
-                .verdict,
-                expected
-            );
+            let failing = failing.split(' ').map(Target::from).collect();
+            let passed = |name: &str| Elsewhere { target: name.into(), passed: true };
+            let elsewhere: Vec<_> = passing.split(' ').map(passed).collect();
+            assert_eq!(Spread::of(&failing, &elsewhere, &Targets::default()).verdict, expected);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::diff::Change;
+use super::variants::{self, InVariant, Standing};
 use crate::model::{CauseId, FileId, LaneId, Outcome, TestId};
 
 const EXAMPLES_KEPT: usize = 5;
@@ -73,12 +74,18 @@ impl TestChanges {
         }
     }
 
-    /// Leaves one change for each test. One that has long failed in one variant is not new because
-    /// another has joined it; otherwise the first of `Change::ALL` counts.
+    /// Leaves one change for each test.
     pub fn fold_variants(&mut self) {
-        let test = |one: &ChangedTest| (one.place.file, one.place.test);
-        self.changed.sort_by_key(|one| (test(one), one.change != Change::StillFailing, one.change));
-        self.changed.dedup_by_key(|one| test(one));
+        let place = |one: &ChangedTest| InVariant {
+            test: (one.place.file, one.place.test),
+            standing: match one.change {
+                Change::StillFailing => Standing::LongFailing,
+                Change::NewFailures => Standing::NewlyFailing,
+                _ => Standing::NotFailing,
+            },
+            tie_break: one.change,
+        };
+        self.changed = variants::fold(std::mem::take(&mut self.changed), place).counted;
     }
 
     /// By file and test, once the variants are folded.

@@ -38,6 +38,7 @@ impl From<app::Error> for PageError {
         match error {
             app::Error::NotFound(text) => Self::NotFound(text),
             app::Error::BadRequest(text) => Self::BadRequest(text),
+            app::Error::Forbidden(text) => Self::Forbidden(text),
             app::Error::Refused(problems) => Self::Refused(problems),
             app::Error::Internal(error) => Self::Internal(error),
         }
@@ -56,38 +57,8 @@ impl From<askama::Error> for PageError {
     }
 }
 
-impl From<sqlx::Error> for PageError {
-    fn from(error: sqlx::Error) -> Self {
-        Self::Internal(error.into())
-    }
-}
-
 impl From<std::io::Error> for PageError {
     fn from(error: std::io::Error) -> Self {
-        Self::Internal(error.into())
-    }
-}
-
-impl From<std::fmt::Error> for PageError {
-    fn from(error: std::fmt::Error) -> Self {
-        Self::Internal(error.into())
-    }
-}
-
-impl From<serde_json::Error> for PageError {
-    fn from(error: serde_json::Error) -> Self {
-        Self::Internal(error.into())
-    }
-}
-
-impl From<tokio::task::JoinError> for PageError {
-    fn from(error: tokio::task::JoinError) -> Self {
-        Self::Internal(error.into())
-    }
-}
-
-impl From<tokio::sync::AcquireError> for PageError {
-    fn from(error: tokio::sync::AcquireError) -> Self {
         Self::Internal(error.into())
     }
 }
@@ -147,13 +118,4 @@ impl ErrorBody {
     pub fn new(status: StatusCode, Explanation { message, fields }: Explanation) -> Self {
         Self { error: ErrorDetail { status: status.as_u16(), message, fields } }
     }
-}
-
-/// An id in an address; one that is no number names nothing.
-pub fn parse_id<T: std::str::FromStr>(text: &str, kind: &str) -> PageResult<T> {
-    text.parse().map_err(|_| missing(kind, text))
-}
-
-pub fn missing(kind: &str, id: &str) -> PageError {
-    PageError::NotFound(format!("There is no {kind} {id}. It may have been deleted."))
 }

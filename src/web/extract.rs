@@ -12,7 +12,7 @@ use url::form_urlencoded;
 
 use super::error::{PageError, PageResult};
 use crate::{
-    app::{self, Window, input::tidy},
+    app::{self, Window, failures::known_issue::WhichIssue, input::tidy},
     model::{CauseId, IssueId, RunId, SkipId, TestId},
 };
 
@@ -120,7 +120,7 @@ async fn body_of(request: Request) -> PageResult<Bytes> {
     Bytes::from_request(request, &()).await.map_err(unreadable)
 }
 
-pub fn unreadable(refusal: BytesRejection) -> PageError {
+fn unreadable(refusal: BytesRejection) -> PageError {
     match refusal.status() {
         StatusCode::PAYLOAD_TOO_LARGE => {
             PageError::TooLarge("The request is larger than the limit of 2 MiB.".into())
@@ -170,6 +170,10 @@ impl Addressable for CauseId {
 }
 
 impl Addressable for IssueId {
+    const KIND: &str = "known issue";
+}
+
+impl Addressable for WhichIssue {
     const KIND: &str = "known issue";
 }
 

@@ -49,7 +49,7 @@ impl Link {
         Self { path: path.into(), values: BTreeMap::new() }
     }
 
-    pub fn get(&self, key: &str) -> Option<&str> {
+    fn get(&self, key: &str) -> Option<&str> {
         self.values.get(key).map(String::as_str)
     }
 

@@ -6,19 +6,16 @@ mod auth;
 mod error;
 mod error_page;
 mod extract;
-mod form;
 pub mod health;
 mod link;
 mod metrics;
 pub mod pages;
-mod params;
 mod prefix;
 mod routes;
 mod webhook;
 
 use axum::{
     Router,
-    extract::State,
     http::{HeaderValue, header},
     middleware,
 };
@@ -31,8 +28,6 @@ use crate::app::App;
 
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-
-type AppState = State<App>;
 
 pub fn router(app: App) -> Router {
     let always =

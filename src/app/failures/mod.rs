@@ -1,3 +1,12 @@
 //! The inbox, causes, known issues and tickets.
 
+pub mod cause;
+pub mod edit;
+pub mod filing;
+pub mod inbox;
+pub mod known_issue;
+pub mod open;
 pub mod rows;
+pub mod rule_input;
+pub mod tickets;
+mod write_up;

@@ -11,7 +11,7 @@ use crate::{
     recognize::{Targets, cut, repro},
     store::{
         Db,
-        failures::diagnosis,
+        failures::diagnosis::{self, Depth},
         pulls::failed_tests::{self, Execution, Executions, FailedTest, Period},
         results::{outcomes::TestKey, run_details, runs::RunSummary},
     },
@@ -113,11 +113,12 @@ async fn judge_tests(
     let evidence = read_lanes(db, pull, run, &lanes, &tests).await?;
     let causes: BTreeSet<CauseId> = tests.iter().map(|test| test.cause).collect();
     let causes: Vec<CauseId> = causes.into_iter().take(MAX_CAUSES_DIAGNOSED).collect();
-    let diagnoses = diagnosis::of_causes(db, &causes, &lanes, (3, 2), targets).await?;
+    let diagnoses = diagnosis::of_causes(db, &causes, &lanes, Depth::GLANCE, targets).await?;
 
     let judge = |test: &FailedTest| {
         let histories: Vec<_> = evidence.iter().map(|lane| lane.history_of(test)).collect();
         let diagnosis = diagnoses.get(&test.cause);
+        let bad_machine = diagnosis.and_then(|found| bad_machine(&found.machines, test));
         let facts = Facts {
             at: run.ran_at,
             target: &run.target,
@@ -126,7 +127,7 @@ async fn judge_tests(
             base_branch: lanes.first().map_or(&pull.branch, |lane| &lane.branch),
             base: &histories,
             tickets: &test.tickets,
-            bad_machine: diagnosis.and_then(|found| bad_machine(&found.machines, test)),
+            bad_machine: bad_machine.as_deref(),
         };
         PullFailure::of_test(test, run, verdict::of_test(&facts, targets))
     };
@@ -187,9 +188,8 @@ async fn read_lanes<'a>(
 }
 
 /// The machine that a cause follows, such as `runner mi300-3`, if the test ran on it.
-fn bad_machine<'a>(machines: &'a Machines, test: &FailedTest) -> Option<&'a str> {
-    let (machine, _evidence) = machines.follows.as_ref()?;
-    let (_kind, name) = machine.split_once(' ')?;
-    let ran_there = [&test.runner, &test.pool].into_iter().flatten().any(|own| own == name);
-    ran_there.then_some(machine)
+fn bad_machine(machines: &Machines, test: &FailedTest) -> Option<String> {
+    let suspect = machines.follows.as_ref()?;
+    let mut own_machines = [&test.runner, &test.pool].into_iter().flatten();
+    own_machines.any(|own| *own == suspect.name).then(|| suspect.to_string())
 }

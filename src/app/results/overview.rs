@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use crate::store::failures::open_failures::StateCounts;
+pub use crate::store::failures::open_counts::StateCounts;
 use crate::{
     app::{
         App, LiveLane, Result,
@@ -14,10 +14,7 @@ use crate::{
     model::{LaneId, Target, Time},
     store::{
         Db,
-        failures::{
-            inbox,
-            open_failures::{self, FailureFilter},
-        },
+        failures::{inbox, open_counts, open_failures::FailureFilter},
         results::{lanes, overview},
     },
 };
@@ -43,7 +40,7 @@ pub async fn lanes(
 
 async fn lane_states(db: &mut Db, project: Option<&str>) -> Result<Vec<LaneState>> {
     let lanes = lanes::live(db, project).await?;
-    let open = open_failures::counts_by_lane(db, FailureFilter::default()).await?;
+    let open = open_counts::by_lane(db, FailureFilter::default()).await?;
     let untriaged = inbox::counts_by_lane(db).await?;
     let states = lanes.into_iter().map(|lane| LaneState {
         open: open.get(&lane.id).copied().unwrap_or_default(),

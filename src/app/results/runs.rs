@@ -11,6 +11,7 @@ use crate::{
     model::{RunId, Time},
     store::{
         Db, events,
+        recording::moves,
         results::{
             lanes,
             runs::{self, RunFilter},
@@ -71,7 +72,7 @@ pub(super) async fn find(db: &mut Db, id: RunId) -> Result<RunSummary> {
 pub async fn delete(app: &App, actor: &str, id: RunId) -> Result<RunSummary> {
     let mut transaction = app.store.begin().await?;
     let run = find(&mut transaction, id).await?;
-    runs::delete(&mut transaction, &run).await?;
+    moves::delete_run(&mut transaction, &run).await?;
     let subject = format!("run {id}");
     events::record_one(&mut transaction, actor, &subject, "deleted", &run.place()).await?;
     transaction.commit().await?;

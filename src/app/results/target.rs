@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 pub use crate::store::{
-    failures::open_failures::{CauseGroup, StateCounts},
+    failures::open_counts::{CauseGroup, StateCounts},
     results::run_details::RunJob,
 };
 use crate::{
@@ -15,7 +15,10 @@ use crate::{
     model::{CauseId, FailureState, RunId, Target},
     store::{
         Db,
-        failures::open_failures::{self, FailureFilter},
+        failures::{
+            open_counts,
+            open_failures::{self, FailureFilter},
+        },
         results::{lanes, run_details},
     },
 };
@@ -121,7 +124,7 @@ pub async fn failures(
     let with_relatives = config.targets.with_relatives(&target);
 
     let failure_filter = filter.of_failures(&with_relatives);
-    let counts_by_lane = open_failures::counts_by_lane(&mut db, failure_filter).await?;
+    let counts_by_lane = open_counts::by_lane(&mut db, failure_filter).await?;
     let causes = by_cause(&mut db, config, &lanes, failure_filter, window).await?;
 
     lanes.retain(|lane| with_relatives.contains(&lane.target));
@@ -156,7 +159,7 @@ async fn by_cause(
 ) -> Result<Vec<CauseFailures>> {
     let is_one_cause = filter.causes.is_some();
     let cause_window = if is_one_cause { Window::ALL } else { window };
-    let causes = open_failures::causes(db, filter, cause_window).await?;
+    let causes = open_counts::by_cause(db, filter, cause_window).await?;
 
     let ids: Vec<CauseId> = causes.iter().map(|cause| cause.id).collect();
     let filter = FailureFilter { causes: Some(&ids), ..filter };

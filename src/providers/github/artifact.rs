@@ -18,7 +18,7 @@ use crate::{
             artifacts::{self, Handled},
             jobs,
         },
-        results::reports::{self, NewReport},
+        recording::reports::{self, NewReport},
     },
     triage::retries::Attempt,
 };

@@ -5,7 +5,6 @@ pub mod commit_messages;
 pub mod commits;
 pub mod http_pages;
 pub mod jobs;
-pub mod lost_jobs;
 pub mod pipelines;
 pub mod quotas;
 pub mod repositories;

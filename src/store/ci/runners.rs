@@ -24,16 +24,29 @@ pub struct RunnerRow {
 pub async fn list(db: &mut Db, window: Window) -> Result<Vec<RunnerRow>> {
     sqlx::query_as!(
         RunnerRow,
-        r#"WITH recent AS (
-            SELECT array_to_string(labels, ' ') AS pool, runner, conclusion, infrastructure, started_at, id IN (
-                SELECT job_id FROM run JOIN failure f ON f.run_id = run.id JOIN report ON report.id = f.report_id
-                WHERE run.flaky > 0 AND ran_at > now() - interval '31 days' AND verdict = 'flaky' AND job_id IS NOT NULL) AS is_flaky
-            FROM job WHERE state = 'read' AND runner IS NOT NULL AND started_at > now() - interval '30 days'
+        r#"WITH with_flaky_tests AS (
+            SELECT job_id FROM run JOIN failure f ON f.run_id = run.id JOIN report ON report.id = f.report_id
+            WHERE run.flaky > 0 AND ran_at > now() - interval '31 days'
+                AND verdict = 'flaky' AND job_id IS NOT NULL
+        ), recent AS (
+            SELECT array_to_string(labels, ' ') AS pool, runner, infrastructure, started_at,
+                conclusion IN ('failure', 'timed_out') AS has_failed,
+                id IN (TABLE with_flaky_tests) AS is_flaky
+            FROM job
+            WHERE state = 'read' AND runner IS NOT NULL AND started_at > now() - interval '30 days'
         )
-        SELECT pool AS "pool!", runner, count(*) AS "jobs!", count(*) FILTER (WHERE conclusion IN ('failure', 'timed_out')) AS "failed!",
-            count(*) FILTER (WHERE infrastructure) AS "infrastructure!", count(*) FILTER (WHERE is_flaky) AS "with_flaky_tests!", max(started_at) AS last_at
-        FROM recent GROUP BY pool, ROLLUP (runner) HAVING runner IS NULL OR count(*) > 1 OR bool_or(infrastructure)
-        ORDER BY pool, runner IS NOT NULL, 5 DESC, avg((conclusion IN ('failure', 'timed_out'))::integer) DESC, runner OFFSET $1 LIMIT $2"#,
-        window.offset, window.limit,
-    ).fetch_all(db).await
+        SELECT pool AS "pool!", runner, count(*) AS "jobs!",
+            count(*) FILTER (WHERE has_failed) AS "failed!",
+            count(*) FILTER (WHERE infrastructure) AS "infrastructure!",
+            count(*) FILTER (WHERE is_flaky) AS "with_flaky_tests!",
+            max(started_at) AS last_at
+        FROM recent GROUP BY pool, ROLLUP (runner)
+        HAVING runner IS NULL OR count(*) > 1 OR bool_or(infrastructure)
+        ORDER BY pool, runner IS NOT NULL, "infrastructure!" DESC, avg(has_failed::integer) DESC, runner
+        OFFSET $1 LIMIT $2"#,
+        window.offset,
+        window.limit,
+    )
+    .fetch_all(db)
+    .await
 }

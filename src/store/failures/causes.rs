@@ -1,4 +1,4 @@
-//! Causes by id, and those that are near one.
+//! Causes by id, and what people have said of them.
 
 use chrono::NaiveDate;
 use schemars::JsonSchema;
@@ -6,16 +6,27 @@ use serde::Serialize;
 
 use crate::{
     model::{Cause, CauseId, Target},
-    recognize::causes::likeness,
-    store::{Db, Result, events::Event},
+    store::{
+        Db, Result,
+        events::{self, Event},
+    },
 };
 
-const LEAST_LIKENESS: f64 = 0.7;
+/// What the events of a cause are filed under.
+pub(super) fn subject(id: &CauseId) -> String {
+    format!("cause {id}")
+}
 
 /// The cause that this one counts under: itself, unless it has been merged.
 pub async fn get(db: &mut Db, id: CauseId) -> Result<Option<Cause>> {
-    sqlx::query_as!(Cause, "SELECT id, title, generic FROM cause WHERE id = (SELECT coalesce(merged_into, id) FROM cause WHERE id = $1)", id.0)
-        .fetch_optional(db).await
+    sqlx::query_as!(
+        Cause,
+        "SELECT id, title, generic FROM cause
+        WHERE id = (SELECT coalesce(merged_into, id) FROM cause WHERE id = $1)",
+        id.0
+    )
+    .fetch_optional(db)
+    .await
 }
 
 pub async fn titled(db: &mut Db, ids: &[CauseId]) -> Result<Vec<Cause>> {
@@ -29,32 +40,27 @@ pub async fn titled(db: &mut Db, ids: &[CauseId]) -> Result<Vec<Cause>> {
 }
 
 pub async fn merged_into(db: &mut Db, id: CauseId) -> Result<Vec<Cause>> {
-    sqlx::query_as!(Cause, "SELECT id, title, generic FROM cause WHERE merged_into = $1 AND EXISTS (SELECT FROM sighting WHERE cause_id = id) ORDER BY title", id.0)
-        .fetch_all(db).await
+    sqlx::query_as!(
+        Cause,
+        "SELECT id, title, generic FROM cause
+        WHERE merged_into = $1 AND EXISTS (SELECT FROM sighting WHERE cause_id = id)
+        ORDER BY title",
+        id.0
+    )
+    .fetch_all(db)
+    .await
 }
 
-/// Open causes with much the same words, the nearest first. A generic message is near nothing.
-pub async fn near(db: &mut Db, cause: &Cause) -> Result<Vec<Cause>> {
-    let open = sqlx::query_as!(
+/// Those that have open failures, and a message that says why.
+pub async fn open_and_specific(db: &mut Db, limit: i64) -> Result<Vec<Cause>> {
+    sqlx::query_as!(
         Cause,
-        "SELECT id, title, generic FROM cause WHERE NOT generic AND NOT $2 AND id <> $1
-            AND id IN (SELECT cause_id FROM failure_count) LIMIT 5000",
-        cause.id.0,
-        cause.generic
-    );
-    let mut near: Vec<(f64, Cause)> = open
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|other| (likeness(&cause.title, &other.title), other))
-        .collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.id.cmp(&b.1.id)));
-    Ok(near
-        .into_iter()
-        .take(4)
-        .filter(|(likeness, _)| *likeness >= LEAST_LIKENESS)
-        .map(|(_, cause)| cause)
-        .collect())
+        "SELECT id, title, generic FROM cause
+        WHERE NOT generic AND id IN (SELECT cause_id FROM failure_count) LIMIT $1",
+        limit
+    )
+    .fetch_all(db)
+    .await
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -66,7 +72,8 @@ pub struct Triage {
 pub async fn triage(db: &mut Db, id: CauseId) -> Result<Triage> {
     let row = sqlx::query_as!(
         Triage,
-        "SELECT assignee, CASE WHEN snoozed_until > current_date THEN snoozed_until END AS snoozed_until FROM cause_triage WHERE cause_id = $1",
+        "SELECT assignee, CASE WHEN snoozed_until > current_date THEN snoozed_until END AS snoozed_until
+        FROM cause_triage WHERE cause_id = $1",
         id.0
     );
     Ok(row.fetch_optional(db).await?.unwrap_or_default())
@@ -80,25 +87,32 @@ pub async fn events(db: &mut Db, id: CauseId) -> Result<Vec<Event>> {
     )
     .fetch_all(&mut *db)
     .await?;
-    crate::store::events::of(
-        db,
-        &members.iter().map(|member| format!("cause {member}")).collect::<Vec<_>>(),
-    )
-    .await
+    events::of(db, &Vec::from_iter(members.iter().map(subject))).await
 }
 
-/// The projects that it has been seen in, with the targets of each.
-pub async fn seen_on(db: &mut Db, id: CauseId) -> Result<Vec<(String, Vec<Target>)>> {
+/// A project in which a cause has been seen.
+#[derive(Default)]
+pub struct SeenIn {
+    pub project: String,
+    pub targets: Vec<Target>,
+}
+
+/// The project with the most lanes that have seen it comes first.
+pub async fn seen_in(db: &mut Db, id: CauseId) -> Result<Vec<SeenIn>> {
     let rows = sqlx::query!(
-        r#"SELECT name, array_agg(DISTINCT target) AS "targets!" FROM lane JOIN project ON project.id = project_id
-        CROSS JOIN LATERAL (SELECT FROM sighting WHERE lane_id = lane.id AND cause_id = ANY (ARRAY(SELECT id FROM cause WHERE id = $1 OR merged_into = $1)) LIMIT 1) seen
+        r#"SELECT name, array_agg(DISTINCT target) AS "targets!"
+        FROM lane JOIN project ON project.id = project_id
+        CROSS JOIN LATERAL (
+            SELECT FROM sighting WHERE lane_id = lane.id
+                AND cause_id = ANY (ARRAY(SELECT id FROM cause WHERE id = $1 OR merged_into = $1))
+            LIMIT 1
+        ) seen
         GROUP BY name ORDER BY count(*) DESC, name"#,
         id.0
     );
-    Ok(rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| (row.name, row.targets.into_iter().map(Target::from).collect()))
-        .collect())
+    let places = rows.fetch_all(db).await?.into_iter().map(|row| SeenIn {
+        project: row.name,
+        targets: row.targets.into_iter().map(Target::from).collect(),
+    });
+    Ok(places.collect())
 }

@@ -1,237 +1,218 @@
-//! The morning's questions about a cause: is it new or flaky, does it fail elsewhere, is it the machine?
+//! Reads the sample of tests, with their histories, on which the diagnosis of a cause rests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
-use schemars::JsonSchema;
-use serde::Serialize;
 
+pub use super::sampling::Depth;
+use super::sampling::{self, Sampled};
 use crate::{
-    model::{CauseId, LaneId, RunId, Target, TestId, TestName},
+    model::{CauseId, JobId, LaneId, RunId, Target, TestId, Time},
     recognize::Targets,
     store::{
         Db, Result,
         caches::{Question, memory},
-        results::{
-            lanes::LiveLane,
-            outcomes::{Outcomes, TestKey},
-        },
+        results::{lanes::LiveLane, outcomes::Outcomes},
     },
     triage::{
-        behaviour::Behaviour,
-        machine::{Machines, Trial},
-        reach::Spread,
+        diagnosis::{Diagnosis, InRun, RanIn, SampledTest},
+        reach::Elsewhere,
     },
 };
 
 const RUNS_READ: i64 = 30;
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Diagnosis {
-    /// The most pressing among the tests that were looked at.
-    pub behaviour: Behaviour,
-    pub reach: Spread,
-    pub machines: Machines,
-    pub example: (TestId, TestName),
-}
-
-struct Witness {
-    cause: CauseId,
-    lane: LaneId,
-    key: TestKey,
-    name: TestName,
-    is_open: bool,
-    has_passed: bool,
-}
+/// More than one, since the latest run may have lost the shard.
+const RUNS_READ_ELSEWHERE: usize = 3;
 
 #[derive(Hash)]
 struct Diagnoses<'a> {
     causes: &'a [CauseId],
     lanes: Vec<LaneId>,
-    limits: (i64, i64),
+    depth: Depth,
 }
 
 impl Question for Diagnoses<'_> {
     type Answer = HashMap<CauseId, Diagnosis>;
 }
 
-/// Looks at up to `tests` of each cause's tests per lane, on up to `lanes` lanes, open failures first.
+/// A cause that none of the lanes has seen is left out.
 pub async fn of_causes(
     db: &mut Db,
     causes: &[CauseId],
     live: &[LiveLane],
-    limits: (i64, i64),
+    depth: Depth,
     targets: &Targets,
 ) -> Result<HashMap<CauseId, Diagnosis>> {
     let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
-    let slot = memory::until_write(db, &Diagnoses { causes, lanes, limits }).await?;
-    slot.get_or_try_init(|| work_out(db, causes, live, limits, targets)).await.cloned()
+    let slot = memory::until_write(db, &Diagnoses { causes, lanes, depth }).await?;
+    slot.get_or_try_init(|| work_out(db, causes, live, depth, targets)).await.cloned()
 }
 
 async fn work_out(
     db: &mut Db,
     causes: &[CauseId],
     live: &[LiveLane],
-    (lanes, tests): (i64, i64),
+    depth: Depth,
     targets: &Targets,
 ) -> Result<HashMap<CauseId, Diagnosis>> {
-    let witnesses = witnesses(db, causes, live, lanes, tests).await?;
-    let lane_of = |id: LaneId| live.iter().find(|lane| lane.id == id);
-    let runs = sqlx::query!(
-        r#"SELECT run.id AS "id: RunId", run.lane_id, run.ran_at FROM unnest($1::integer[]) lane (id)
-        CROSS JOIN LATERAL (SELECT * FROM run WHERE lane_id = lane.id ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2) run
-        ORDER BY run.lane_id, run.ordered_at, run.ran_at, run.key"#,
-        &live.iter().map(|lane| lane.id.0).collect::<Vec<_>>(), RUNS_READ,
-    ).fetch_all(&mut *db).await?;
-    let runs: HashMap<LaneId, _> = runs
-        .chunk_by(|a, b| a.lane_id == b.lane_id)
-        .map(|runs| (runs[0].lane_id.into(), runs))
-        .collect();
-    let runs_of = |witness: &Witness| runs.get(&witness.lane).copied().unwrap_or_default();
-    // The latest run may have lost the shard.
-    let latest = |lane: &LiveLane| {
-        runs.get(&lane.id).copied().unwrap_or_default().iter().rev().take(3).map(|run| run.id)
-    };
-    // The baseline is on upstream's branch, whichever branch fails.
-    let neighbours = |witness: &Witness| -> Vec<&LiveLane> {
-        let own = lane_of(witness.lane);
-        live.iter()
-            .filter(|lane| {
-                own.is_some_and(|own| {
-                    lane.is_on_branch_of(own)
-                        || (lane.project == own.project && lane.target == Target::cuda())
-                })
-            })
-            .collect()
-    };
-    let wanted = witnesses.iter().flat_map(|witness| {
-        let others = neighbours(witness).into_iter().flat_map(latest);
-        runs_of(witness).iter().map(|run| run.id).chain(others).map(|run| (run, witness.key))
-    });
-    let wanted: Vec<_> = wanted.collect();
-    let outcomes = Outcomes::load_pairs(db, &wanted).await?;
-    let reports: BTreeSet<i64> =
-        wanted.iter().filter_map(|&(run, key)| Some(outcomes.get(run, key)?.report_id)).collect();
-    let jobs = sqlx::query!(
-        r#"SELECT report.id, job.id AS job_id, array_to_string(labels, ' ') AS "pool!", coalesce(runner, '') AS "runner!"
-        FROM report JOIN job ON job.id = job_id WHERE report.id IN (SELECT unnest($1::bigint[]))"#,
-        &Vec::from_iter(reports)
-    ).fetch_all(&mut *db).await?;
-    let jobs: HashMap<i64, _> = jobs.into_iter().map(|job| (job.id, job)).collect();
-    let own_failures = sqlx::query!(
-        r#"SELECT DISTINCT run_id, test_id, coalesce(merged_into, cause.id) AS "cause!" FROM failure JOIN cause ON cause.id = cause_id
-        WHERE test_id = ANY ($1) AND run_id IN (SELECT unnest($2::bigint[]))"#,
-        &witnesses.iter().map(|witness| witness.key.test.0).collect::<Vec<_>>(),
-        &Vec::from_iter(BTreeSet::from_iter(wanted.iter().map(|(run, _)| run.0))),
-    ).fetch_all(&mut *db).await?;
-    let own_failures: HashSet<(i64, i32, i64)> =
-        own_failures.into_iter().map(|row| (row.run_id, row.test_id, row.cause)).collect();
+    let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
+    let sample = sampling::of_causes(db, causes, &lanes, depth).await?;
+    let timelines = Timelines { live, runs: latest_runs(db, &lanes).await? };
+    let evidence = Evidence::load(db, timelines, &sample).await?;
     let mut failing = failing_targets(db, causes, live).await?;
 
-    let diagnose = |all: &[Witness]| {
-        let cause = all[0].cause;
-        let behaviour = |witness: &Witness| {
-            let history: Vec<_> = runs_of(witness)
-                .iter()
-                .map(|run| (run.ran_at, outcomes.outcome(run.id, witness.key)))
-                .collect();
-            Behaviour::of(&history, witness.has_passed)
-        };
-        let behaviours: HashMap<_, _> = all
-            .iter()
-            .map(|witness| ((witness.lane, witness.key.test), behaviour(witness)))
-            .collect();
-        let worst = all
-            .iter()
-            .min_by_key(|witness| {
-                (!witness.is_open, behaviours[&(witness.lane, witness.key.test)].rank())
-            })
-            .unwrap_or(&all[0]);
-        let others = all.iter().filter(|witness| witness.is_open).flat_map(|witness| {
-            let last = |lane: &LiveLane| {
-                Some((
-                    lane.target.clone(),
-                    latest(lane)
-                        .find_map(|run| outcomes.outcome(run, witness.key))
-                        .filter(|outcome| outcome.ran())?
-                        .ended_in_pass(),
-                ))
-            };
-            neighbours(witness).into_iter().filter_map(last).collect::<Vec<_>>()
-        });
-        let mut trials: BTreeMap<i64, Trial<'_>> = BTreeMap::new();
-        for witness in all {
-            let failed = |run: RunId| own_failures.contains(&(run.0, witness.key.test.0, cause.0));
-            for run in runs_of(witness).iter().skip_while(|run| !failed(run.id)) {
-                let job = outcomes
-                    .get(run.id, witness.key)
-                    .filter(|found| found.outcome.ran())
-                    .and_then(|found| jobs.get(&found.report_id));
-                if let Some(job) = job {
-                    trials
-                        .entry(job.job_id)
-                        .or_insert(Trial { pool: &job.pool, runner: &job.runner, failed: false })
-                        .failed |= failed(run.id);
-                }
-            }
-        }
-        let diagnosis = Diagnosis {
-            behaviour: behaviours[&(worst.lane, worst.key.test)],
-            reach: Spread::of(
-                failing.remove(&cause).unwrap_or_default(),
-                &others.collect::<Vec<_>>(),
-                targets,
-            ),
-            machines: Machines::of(&trials.into_values().collect::<Vec<_>>()),
-            example: (worst.key.test, worst.name.clone()),
-        };
-        (cause, diagnosis)
+    let diagnose = |of_cause: &[Sampled]| {
+        let cause = of_cause.first()?.cause;
+        let tests: Vec<_> = of_cause.iter().map(|test| evidence.about(test)).collect();
+        let failing = failing.remove(&cause).unwrap_or_default();
+        Some((cause, Diagnosis::of(&tests, &failing, targets)?))
     };
-    Ok(witnesses.chunk_by(|a, b| a.cause == b.cause).map(diagnose).collect())
+    Ok(sample.chunk_by(|a, b| a.cause == b.cause).filter_map(diagnose).collect())
 }
 
-async fn witnesses(
-    db: &mut Db,
-    causes: &[CauseId],
-    live: &[LiveLane],
-    lanes: i64,
-    tests: i64,
-) -> Result<Vec<Witness>> {
-    let rows = sqlx::query!(
-        r#"SELECT wanted.id AS "cause!", place.lane_id AS "lane_id!", place.is_open AS "is_open!", found.file_id AS "file_id!", found.test_id AS "test_id!",
-            found.has_passed AS "has_passed!", (SELECT path FROM test_file WHERE id = found.file_id) AS "path!", test.name
-        FROM unnest($1::bigint[]) wanted (id)
-        CROSS JOIN LATERAL (SELECT array_agg(id) AS ids FROM cause WHERE id = wanted.id OR merged_into = wanted.id) members
+struct LaneRun {
+    id: RunId,
+    lane_id: LaneId,
+    ran_at: Time,
+}
+
+/// The latest runs of each live lane, oldest first.
+struct Timelines<'a> {
+    live: &'a [LiveLane],
+    runs: HashMap<LaneId, Vec<LaneRun>>,
+}
+
+impl Timelines<'_> {
+    fn of(&self, lane: LaneId) -> &[LaneRun] {
+        self.runs.get(&lane).map_or(&[], Vec::as_slice)
+    }
+
+    fn newest_first(&self, lane: LaneId) -> impl Iterator<Item = RunId> {
+        self.of(lane).iter().rev().take(RUNS_READ_ELSEWHERE).map(|run| run.id)
+    }
+
+    /// The lanes of the same branch, and CUDA's, which are on upstream's whichever branch fails.
+    fn compared_with(&self, lane: LaneId) -> impl Iterator<Item = &LiveLane> {
+        let own = self.live.iter().find(|own| own.id == lane);
+        self.live.iter().filter(move |other| {
+            own.is_some_and(|own| {
+                let is_baseline = other.project == own.project && other.target == Target::cuda();
+                other.is_on_branch_of(own) || is_baseline
+            })
+        })
+    }
+}
+
+struct ReportJob {
+    report_id: i64,
+    job_id: JobId,
+    pool: String,
+    runner: String,
+}
+
+struct Evidence<'a> {
+    timelines: Timelines<'a>,
+    outcomes: Outcomes,
+    job_by_report: HashMap<i64, ReportJob>,
+    failures: HashSet<(RunId, TestId, CauseId)>,
+}
+
+impl<'a> Evidence<'a> {
+    async fn load(db: &mut Db, timelines: Timelines<'a>, sample: &[Sampled]) -> Result<Self> {
+        let mut wanted = Vec::new();
+        for test in sample {
+            let own_runs = timelines.of(test.lane).iter().map(|run| run.id);
+            let other_lanes = timelines.compared_with(test.lane);
+            let other_runs = other_lanes.flat_map(|lane| timelines.newest_first(lane.id));
+            wanted.extend(own_runs.chain(other_runs).map(|run| (run, test.key)));
+        }
+        let outcomes = Outcomes::load_pairs(db, &wanted).await?;
+        let results = wanted.iter().filter_map(|&(run, key)| outcomes.get(run, key));
+        let reports = results.map(|result| result.report_id).collect();
+        let runs = wanted.iter().map(|(run, _)| *run).collect();
+        Ok(Self {
+            job_by_report: jobs_of(db, reports).await?,
+            failures: failures_in(db, runs, sample).await?,
+            timelines,
+            outcomes,
+        })
+    }
+
+    fn about<'s>(&'s self, test: &'s Sampled) -> SampledTest<'s> {
+        let in_run = |run: &LaneRun| {
+            let result = self.outcomes.get(run.id, test.key);
+            let job = result.and_then(|result| self.job_by_report.get(&result.report_id));
+            InRun {
+                at: run.ran_at,
+                outcome: result.map(|result| result.outcome),
+                shows_cause: self.failures.contains(&(run.id, test.key.test, test.cause)),
+                job: job.map(|job| RanIn { job: job.job_id, pool: &job.pool, runner: &job.runner }),
+            }
+        };
+        let elsewhere = |lane: &LiveLane| {
+            let mut runs = self.timelines.newest_first(lane.id);
+            let outcome = runs.find_map(|run| self.outcomes.outcome(run, test.key))?;
+            let passed = outcome.ended_in_pass();
+            outcome.ran().then(|| Elsewhere { target: lane.target.clone(), passed })
+        };
+        SampledTest {
+            id: test.key.test,
+            name: &test.name,
+            is_open: test.is_open,
+            has_passed: test.has_passed,
+            history: self.timelines.of(test.lane).iter().map(in_run).collect(),
+            elsewhere: self.timelines.compared_with(test.lane).filter_map(elsewhere).collect(),
+        }
+    }
+}
+
+async fn latest_runs(db: &mut Db, lanes: &[LaneId]) -> Result<HashMap<LaneId, Vec<LaneRun>>> {
+    let runs = sqlx::query_as!(
+        LaneRun,
+        "SELECT run.id, run.lane_id, run.ran_at FROM unnest($1::integer[]) lane (id)
         CROSS JOIN LATERAL (
-            SELECT lane_id, bool_or(is_open) AS is_open FROM (
-                SELECT lane_id, true AS is_open, state = 'new' AS is_new FROM failure_count WHERE cause_id = wanted.id
-                UNION ALL SELECT live.id, false, false FROM unnest($2::integer[]) live (id), unnest(members.ids) member CROSS JOIN LATERAL (
-                    SELECT FROM sighting s WHERE (s.cause_id, s.lane_id) = (member, live.id) LIMIT 1) once
-            ) seen WHERE lane_id = ANY ($2) GROUP BY lane_id ORDER BY bool_or(is_new) DESC, 2 DESC, lane_id LIMIT $3
-        ) place
-        CROSS JOIN LATERAL (
-            (SELECT file_id, test_id, has_passed FROM unnest('{new,failing,not-run,gone}'::text[]) WITH ORDINALITY own (state, rank) CROSS JOIN LATERAL (
-                SELECT file_id, test_id, last_passed_run_id IS NOT NULL AS has_passed FROM open_failure o
-                WHERE (o.cause_id, o.lane_id, o.state) = (wanted.id, place.lane_id, own.state) ORDER BY file_id, test_id LIMIT $4
-            ) first ORDER BY rank LIMIT $4)
-            UNION ALL
-            (SELECT file_id, test_id, true FROM sighting WHERE NOT place.is_open AND cause_id = ANY (members.ids) AND lane_id = place.lane_id ORDER BY cause_id, test_id LIMIT $4)
-        ) found
-        JOIN test ON test.id = found.test_id ORDER BY wanted.id, "path!", test.name, place.lane_id"#,
-        causes as &[CauseId],
-        &live.iter().map(|lane| lane.id.0).collect::<Vec<_>>(),
-        lanes,
-        tests,
+            SELECT * FROM run WHERE lane_id = lane.id
+            ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $2
+        ) run
+        ORDER BY run.lane_id, run.ordered_at, run.ran_at, run.key",
+        lanes as &[LaneId],
+        RUNS_READ,
     );
-    let witnesses = rows.fetch_all(db).await?.into_iter().map(|row| Witness {
-        cause: row.cause.into(),
-        lane: row.lane_id.into(),
-        key: TestKey::new(row.file_id, row.test_id),
-        name: TestName::new(row.path, row.name),
-        is_open: row.is_open,
-        has_passed: row.has_passed,
-    });
-    Ok(witnesses.collect())
+    let mut by_lane: HashMap<LaneId, Vec<LaneRun>> = HashMap::default();
+    for run in runs.fetch_all(db).await? {
+        by_lane.entry(run.lane_id).or_default().push(run);
+    }
+    Ok(by_lane)
+}
+
+async fn jobs_of(db: &mut Db, reports: BTreeSet<i64>) -> Result<HashMap<i64, ReportJob>> {
+    let jobs = sqlx::query_as!(
+        ReportJob,
+        r#"SELECT report.id AS report_id, job.id AS job_id,
+            array_to_string(labels, ' ') AS "pool!", coalesce(runner, '') AS "runner!"
+        FROM report JOIN job ON job.id = job_id WHERE report.id IN (SELECT unnest($1::bigint[]))"#,
+        &Vec::from_iter(reports)
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(jobs.into_iter().map(|job| (job.report_id, job)).collect())
+}
+
+async fn failures_in(
+    db: &mut Db,
+    runs: BTreeSet<RunId>,
+    sample: &[Sampled],
+) -> Result<HashSet<(RunId, TestId, CauseId)>> {
+    let rows = sqlx::query!(
+        r#"SELECT DISTINCT run_id, test_id, coalesce(merged_into, cause.id) AS "cause!: CauseId"
+        FROM failure JOIN cause ON cause.id = cause_id
+        WHERE test_id = ANY ($1) AND run_id IN (SELECT unnest($2::bigint[]))"#,
+        &Vec::from_iter(sample.iter().map(|test| test.key.test.0)),
+        &Vec::from_iter(runs.iter().map(|run| run.0)),
+    )
+    .fetch_all(db)
+    .await?;
+    Ok(rows.into_iter().map(|row| (row.run_id.into(), row.test_id.into(), row.cause)).collect())
 }
 
 async fn failing_targets(
@@ -245,9 +226,9 @@ async fn failing_targets(
     );
     let mut failing: HashMap<CauseId, BTreeSet<Target>> = HashMap::default();
     for row in rows.fetch_all(db).await? {
-        failing.entry(row.cause_id.into()).or_default().extend(
-            live.iter().find(|lane| lane.id.0 == row.lane_id).map(|lane| lane.target.clone()),
-        );
+        if let Some(lane) = live.iter().find(|lane| lane.id.0 == row.lane_id) {
+            failing.entry(row.cause_id.into()).or_default().insert(lane.target.clone());
+        }
     }
     Ok(failing)
 }

@@ -11,6 +11,7 @@ use crate::{
     store::{
         Db, Result,
         caches::{Question, memory},
+        target_names,
     },
 };
 
@@ -54,31 +55,48 @@ async fn read(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCause>>
     sqlx::query_as!(
         InboxCause,
         r#"WITH per_lane AS (
-            SELECT cause_id, lane_id, sum(untriaged) AS failures, sum(untriaged * (state = 'new')::integer) AS new,
-                sum(untriaged * (state = 'not-run')::integer) AS not_run, min(since) AS since
+            SELECT cause_id, lane_id, sum(untriaged) AS failures,
+                sum(untriaged * (state = 'new')::integer) AS new,
+                sum(untriaged * (state = 'not-run')::integer) AS not_run,
+                min(since) AS since
             FROM counted_failures($1, $2, $3, NULL, $4) WHERE untriaged > 0
             GROUP BY cause_id, lane_id
-        ), grouped AS (
-            SELECT cause_id, sum(failures)::bigint AS failures, sum(new)::bigint AS new, sum(not_run)::bigint AS not_run, min(since) AS since,
-                array_agg(DISTINCT name) AS projects, array_agg(DISTINCT branch) AS branches, array_agg(DISTINCT target) AS targets
+        ), per_cause AS (
+            SELECT cause_id, sum(failures)::bigint AS failures, sum(new)::bigint AS new,
+                sum(not_run)::bigint AS not_run, min(since) AS since,
+                array_agg(DISTINCT name) AS projects, array_agg(DISTINCT branch) AS branches,
+                array_agg(DISTINCT target) AS targets
             FROM per_lane JOIN lane ON lane.id = lane_id JOIN project ON project.id = project_id
             WHERE target <> 'cuda' OR $3 IS NOT NULL GROUP BY cause_id
+        ), named AS (
+            SELECT cause_id, array_agg(ticket) AS tickets, array_agg(project) AS homes
+            FROM known_issue, unnest(causes) cause_id WHERE is_active GROUP BY cause_id
         )
-        SELECT cause.id, title, failures AS "failures!", new AS "new!", not_run AS "not_run!", since AS "since!", projects AS "projects!",
-            branches AS "branches!", targets AS "targets!", assignee, CASE WHEN snoozed_until > current_date THEN snoozed_until END AS snoozed_until,
-            ARRAY(SELECT DISTINCT ticket FROM unnest(named.tickets, named.homes) one (ticket, project) WHERE project = ANY (projects)) AS "known_elsewhere!"
-        FROM grouped JOIN cause ON cause.id = cause_id LEFT JOIN cause_triage USING (cause_id)
-        LEFT JOIN (SELECT cause_id, array_agg(ticket) AS tickets, array_agg(project) AS homes
-            FROM known_issue, unnest(causes) cause_id WHERE is_active GROUP BY cause_id) named USING (cause_id)
-        ORDER BY new = 0, failures = not_run, cardinality(targets) DESC, failures DESC, since DESC, cause.id"#,
-        filter.project, filter.branch, crate::store::target_names(filter.targets) as Option<Vec<&str>>, filter.causes as Option<&[CauseId]>,
-    ).fetch_all(db).await
+        SELECT cause.id, title, failures AS "failures!", new AS "new!", not_run AS "not_run!",
+            since AS "since!", projects AS "projects!", branches AS "branches!", targets AS "targets!",
+            assignee, CASE WHEN snoozed_until > current_date THEN snoozed_until END AS snoozed_until,
+            ARRAY(
+                SELECT DISTINCT ticket FROM unnest(named.tickets, named.homes) one (ticket, project)
+                WHERE project = ANY (projects)
+            ) AS "known_elsewhere!"
+        FROM per_cause JOIN cause ON cause.id = cause_id
+        LEFT JOIN cause_triage USING (cause_id)
+        LEFT JOIN named USING (cause_id)
+        ORDER BY new = 0, failures = not_run, cardinality(targets) DESC, failures DESC, since DESC,
+            cause.id"#,
+        filter.project,
+        filter.branch,
+        target_names(filter.targets) as Option<Vec<&str>>,
+        filter.causes as Option<&[CauseId]>,
+    )
+    .fetch_all(db)
+    .await
 }
 
 pub async fn counts_by_lane(db: &mut Db) -> Result<HashMap<LaneId, i64>> {
     let rows = sqlx::query!(
-        r#"SELECT lane_id AS "lane_id!", sum(untriaged) AS "failures!" FROM counted_failures(NULL, NULL, NULL, NULL, NULL)
-        WHERE untriaged > 0 GROUP BY lane_id"#
+        r#"SELECT lane_id AS "lane_id!", sum(untriaged) AS "failures!"
+        FROM counted_failures(NULL, NULL, NULL, NULL, NULL) WHERE untriaged > 0 GROUP BY lane_id"#
     );
     Ok(rows
         .fetch_all(db)
@@ -91,21 +109,22 @@ pub async fn counts_by_lane(db: &mut Db) -> Result<HashMap<LaneId, i64>> {
 /// Whether a cause that is new has not been announced. While a backfill goes on, failures only seem new.
 pub async fn has_news(db: &mut Db, since: Time) -> Result<bool> {
     sqlx::query_scalar!(
-        r#"SELECT NOT EXISTS (SELECT FROM task WHERE given_up_at IS NULL AND last_error IS NULL) AND EXISTS (
-            SELECT FROM failure_count o WHERE state = 'new' AND since >= $1 AND NOT EXISTS (SELECT FROM announcement WHERE cause_id = o.cause_id)
-        ) AS "any!""#,
+        r#"SELECT NOT EXISTS (SELECT FROM task WHERE given_up_at IS NULL AND last_error IS NULL)
+            AND EXISTS (
+                SELECT FROM failure_count o WHERE state = 'new' AND since >= $1
+                    AND NOT EXISTS (SELECT FROM announcement WHERE cause_id = o.cause_id)
+            ) AS "any!""#,
         since
-    ).fetch_one(db).await
+    )
+    .fetch_one(db)
+    .await
 }
 
 /// False if it has been announced. Any other claim waits until this transaction has ended.
 pub async fn claim_announcement(db: &mut Db, cause: CauseId) -> Result<bool> {
-    Ok(sqlx::query!(
+    let claim = sqlx::query!(
         "INSERT INTO announcement (cause_id) VALUES ($1) ON CONFLICT DO NOTHING",
         cause.0
-    )
-    .execute(db)
-    .await?
-    .rows_affected()
-        > 0)
+    );
+    Ok(claim.execute(db).await?.rows_affected() > 0)
 }

@@ -1,13 +1,18 @@
 //! Open failures, their causes, known issues and tickets.
 
+pub mod catches;
 pub mod cause_edits;
 pub mod causes;
-pub mod counts;
 pub mod diagnosis;
+pub mod filings;
 pub mod inbox;
+pub mod issue_edits;
 pub mod known_issues;
+pub mod onsets;
+pub mod open_counts;
 pub mod open_failures;
 pub mod regrouping;
+mod sampling;
 pub mod search;
 pub mod sightings;
 pub mod streaks;

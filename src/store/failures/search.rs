@@ -29,7 +29,7 @@ pub async fn causes(db: &mut Db, text: &str, as_title: &str) -> Result<Vec<OpenC
            )
            SELECT id AS "id!", title, (
                SELECT coalesce(sum(failures), 0) FROM failure_count
-               WHERE cause_id = cause.id AND NOT is_echo
+               WHERE cause_id = cause.id AND NOT is_folded
            ) AS "failures!"
            FROM found JOIN cause USING (id)
            ORDER BY 3 DESC, title LIMIT 20"#,

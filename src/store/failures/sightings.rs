@@ -1,9 +1,10 @@
-//! Keeps `sighting`, and which of them each known issue catches.
+//! Keeps `sighting`, which has each test that has ever failed in a lane with each of its causes,
+//! and which of them each known issue catches.
 
-use super::{counts, known_issues};
+use super::known_issues;
 use crate::{
     model::{CauseId, IssueId, LaneId, RunId, TestId},
-    store::{Db, Result, results::outcomes::TestKey, skips::evidence},
+    store::{Db, Result, counts, results::outcomes::TestKey, skips::evidence, target_names},
     triage::skip_evidence::{PASSES_WITHOUT_RATE, passes_needed},
 };
 
@@ -11,7 +12,8 @@ use crate::{
 pub(in crate::store) async fn record(db: &mut Db, lane: LaneId, run: RunId) -> Result<()> {
     let causes = sqlx::query_scalar!(
         "WITH new AS (
-            INSERT INTO sighting SELECT DISTINCT cause_id, $1::integer, file_id, test_id FROM failure WHERE run_id = $2
+            INSERT INTO sighting
+            SELECT DISTINCT cause_id, $1::integer, file_id, test_id FROM failure WHERE run_id = $2
             ORDER BY cause_id, test_id ON CONFLICT DO NOTHING RETURNING cause_id
         ) SELECT DISTINCT cause_id FROM new",
         lane.0,
@@ -25,11 +27,14 @@ pub(in crate::store) async fn record(db: &mut Db, lane: LaneId, run: RunId) -> R
     let issues = sqlx::query_scalar!(
         r#"WITH here AS (
             SELECT array_agg(member.id) AS causes FROM cause own
-            JOIN cause member ON member.id = coalesce(own.merged_into, own.id) OR member.merged_into = coalesce(own.merged_into, own.id)
+            JOIN cause member ON member.id = coalesce(own.merged_into, own.id)
+                OR member.merged_into = coalesce(own.merged_into, own.id)
             WHERE own.id = ANY ($2)
         )
-        SELECT issue.id AS "id: IssueId" FROM known_issue issue, here, lane JOIN project ON project.id = lane.project_id
-        WHERE lane.id = $1 AND issue.project = project.name AND is_active AND (issue.causes = '{}' OR issue.causes && here.causes)"#,
+        SELECT issue.id AS "id: IssueId"
+        FROM known_issue issue, here, lane JOIN project ON project.id = lane.project_id
+        WHERE lane.id = $1 AND issue.project = project.name AND is_active
+            AND (issue.causes = '{}' OR issue.causes && here.causes)"#,
         lane.0,
         &causes
     );
@@ -40,30 +45,44 @@ pub(in crate::store) async fn record(db: &mut Db, lane: LaneId, run: RunId) -> R
 }
 
 async fn catch(db: &mut Db, issue: IssueId, lane: Option<LaneId>) -> Result<()> {
-    let Some(rule) =
-        known_issues::get(db, issue).await?.map(|stored| stored.rule).filter(|rule| rule.is_active)
-    else {
-        return Ok(());
-    };
+    let rule = known_issues::get(db, issue).await?.map(|stored| stored.rule);
+    let Some(rule) = rule.filter(|rule| rule.is_active) else { return Ok(()) };
     sqlx::query!(
-        "INSERT INTO issue_sighting SELECT $1, * FROM caught_by($2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
-        issue.0, rule.project, &rule.causes as &[CauseId], rule.message, rule.tests, rule.branches,
-        crate::store::target_names(Some(&rule.targets)) as Option<Vec<&str>>, lane.map(|lane| lane.0),
-    ).execute(db).await.map(drop)
+        "INSERT INTO issue_sighting SELECT $1, * FROM caught_by($2, $3, $4, $5, $6, $7, $8)
+        ON CONFLICT DO NOTHING",
+        issue.0,
+        rule.project,
+        &rule.causes as &[CauseId],
+        rule.message,
+        rule.tests,
+        rule.branches,
+        target_names(Some(&rule.targets)) as Option<Vec<&str>>,
+        lane.map(|lane| lane.0),
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }
 
 /// Applies a rule afresh to all that has been seen. The caller holds its project's lock.
 pub(in crate::store) async fn reapply(db: &mut Db, issue: IssueId) -> Result<()> {
-    let mut lanes = sqlx::query_scalar!(
-"WITH streaks AS (DELETE FROM issue_lane WHERE issue_id = $1), caught AS (DELETE FROM issue_sighting WHERE issue_id = $1 RETURNING lane_id)
-        SELECT DISTINCT lane_id FROM caught", issue.0).fetch_all(&mut *db).await?;
-    catch(db, issue, None).await?;
-    let caught = sqlx::query_scalar!(
-        "UPDATE lane SET is_judged = false WHERE id IN (SELECT lane_id FROM issue_sighting WHERE issue_id = $1) RETURNING id",
+    let lanes_before = sqlx::query_scalar!(
+        "WITH streaks AS (DELETE FROM issue_lane WHERE issue_id = $1),
+            caught AS (DELETE FROM issue_sighting WHERE issue_id = $1 RETURNING lane_id)
+        SELECT DISTINCT lane_id FROM caught",
         issue.0
-    );
-    lanes.extend(caught.fetch_all(&mut *db).await?);
-    counts::recount(db, &lanes).await
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    catch(db, issue, None).await?;
+    let lanes_after = sqlx::query_scalar!(
+        "UPDATE lane SET is_judged = false
+        WHERE id IN (SELECT lane_id FROM issue_sighting WHERE issue_id = $1) RETURNING id",
+        issue.0
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    counts::recount(db, &[lanes_before, lanes_after].concat()).await
 }
 
 /// Drops what only runs that are gone had shown.
@@ -71,45 +90,54 @@ pub(in crate::store) async fn forget_stale(db: &mut Db, lane: LaneId) -> Result<
     sqlx::query!(
         "WITH stale AS (
             DELETE FROM sighting s WHERE lane_id = $1 AND NOT EXISTS (
-                SELECT FROM failure f JOIN run ON run.id = f.run_id WHERE (run.lane_id, f.test_id, f.cause_id) = ($1, s.test_id, s.cause_id))
+                SELECT FROM failure f JOIN run ON run.id = f.run_id
+                WHERE (run.lane_id, f.test_id, f.cause_id) = ($1, s.test_id, s.cause_id)
+            )
             RETURNING cause_id, test_id
         )
         DELETE FROM issue_sighting WHERE lane_id = $1 AND (cause_id, test_id) IN (SELECT * FROM stale)",
         lane.0
-    ).execute(db).await.map(drop)
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }
 
 /// Works out, for each known issue, the passes in a row of the tests that it has caught in the lane.
 pub async fn update_streaks(db: &mut Db, lane: LaneId) -> Result<()> {
     let caught = sqlx::query!(
         "WITH cleared AS (DELETE FROM issue_lane WHERE lane_id = $1)
-        SELECT DISTINCT issue_id, file_id, test_id FROM issue_sighting WHERE lane_id = $1 ORDER BY issue_id",
+        SELECT DISTINCT issue_id, file_id, test_id FROM issue_sighting WHERE lane_id = $1
+        ORDER BY issue_id",
         lane.0
-    ).fetch_all(&mut *db).await?;
+    )
+    .fetch_all(&mut *db)
+    .await?;
     if caught.is_empty() {
         return Ok(());
     }
-    let keys: Vec<TestKey> =
-        caught.iter().map(|row| TestKey::new(row.file_id, row.test_id)).collect();
+    let keys = Vec::from_iter(caught.iter().map(|row| TestKey::new(row.file_id, row.test_id)));
     let (pasts, _) = evidence::pasts(db, lane, &keys).await?;
     let (mut issues, mut passes, mut needed) = (Vec::new(), Vec::new(), Vec::new());
-    for rows in caught.chunk_by(|a, b| a.issue_id == b.issue_id) {
-        let all =
-            || rows.iter().filter_map(|row| Some(&pasts.get(&TestId(row.test_id))?.executions));
-        issues.push(rows[0].issue_id);
-        passes.push(
-            all()
-                .map(|runs| runs.iter().rev().take_while(|run| run.passed).count())
-                .min()
-                .unwrap_or(0) as i32,
-        );
-        needed.push(
-            all().filter_map(|runs| passes_needed(runs)).max().unwrap_or(PASSES_WITHOUT_RATE)
-                as i32,
-        );
+    for of_issue in caught.chunk_by(|a, b| a.issue_id == b.issue_id) {
+        let tests = of_issue.iter().filter_map(|row| pasts.get(&TestId(row.test_id)));
+        let histories = tests.map(|past| &past.executions);
+        let in_a_row =
+            histories.clone().map(|runs| runs.iter().rev().take_while(|run| run.passed).count());
+        let most_needed = histories.filter_map(|runs| passes_needed(runs)).max();
+        issues.push(of_issue[0].issue_id);
+        passes.push(in_a_row.min().unwrap_or(0) as i32);
+        needed.push(most_needed.unwrap_or(PASSES_WITHOUT_RATE) as i32);
     }
     sqlx::query!(
-        "INSERT INTO issue_lane (lane_id, issue_id, passes, needed) SELECT $1, * FROM unnest($2::integer[], $3::integer[], $4::integer[])",
-        lane.0, &issues, &passes, &needed
-    ).execute(db).await.map(drop)
+        "INSERT INTO issue_lane (lane_id, issue_id, passes, needed)
+        SELECT $1, * FROM unnest($2::integer[], $3::integer[], $4::integer[])",
+        lane.0,
+        &issues,
+        &passes,
+        &needed
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::{counts, sightings};
+use super::sightings;
 use crate::{
     model::{FailureState, LaneId, Outcome, RunId},
     store::{
-        Db, Result,
+        Db, Result, counts,
         results::outcomes::{Outcomes, TestKey},
     },
     triage::{
@@ -33,14 +33,16 @@ struct Timeline {
 impl Timeline {
     async fn load(db: &mut Db, lane: LaneId) -> Result<Self> {
         let rows = sqlx::query!(
-            r#"SELECT id, ran_at, complete, passed > 0 OR failed > 0 OR flaky > 0 OR skipped > 0 AS "has_results!"
+            r#"SELECT id, ran_at, complete,
+                   passed > 0 OR failed > 0 OR flaky > 0 OR skipped > 0 AS "has_results!"
                FROM run WHERE lane_id = $1 ORDER BY ordered_at, ran_at, key"#,
             lane.0
         );
         let rows = rows.fetch_all(&mut *db).await?;
         let latest = rows.last();
         sqlx::query!(
-            "UPDATE lane SET latest_run_id = $2, latest_ran_at = $3, has_results = $4, dark_after = $5, is_judged = false WHERE id = $1",
+            "UPDATE lane SET latest_run_id = $2, latest_ran_at = $3, has_results = $4,
+                dark_after = $5, is_judged = false WHERE id = $1",
             lane.0,
             latest.map(|run| run.id),
             latest.map(|run| run.ran_at),
@@ -217,18 +219,23 @@ async fn write(
         .map(|(key, open)| causes.get(&(last_failed(open), key.test.0)).copied())
         .collect();
     sqlx::query!(
-        "INSERT INTO open_failure (lane_id, cause_id, own_cause_id, file_id, test_id, state, first_failed_at, reason_id,
-            last_passed_run_id, first_failed_run_id, last_failed_run_id, last_seen_run_id)
+        "INSERT INTO open_failure (
+            lane_id, cause_id, own_cause_id, file_id, test_id, state, first_failed_at, reason_id,
+            last_passed_run_id, first_failed_run_id, last_failed_run_id, last_seen_run_id
+        )
         SELECT $1, coalesce(merged.merged_into, o.cause), o.*
-        FROM unnest($11::bigint[], $2::integer[], $3::integer[], $4::text[], $5::timestamptz[], $6::integer[],
-            $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[])
-            o (cause, file_id, test_id, state, first_failed_at, reason_id, last_passed, first_failed, last_failed, last_seen)
+        FROM unnest(
+            $11::bigint[], $2::integer[], $3::integer[], $4::text[], $5::timestamptz[], $6::integer[],
+            $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[]
+        ) o (cause)
         LEFT JOIN cause merged ON merged.id = o.cause AND merged.merged_into IS NOT NULL
         ON CONFLICT (lane_id, file_id, test_id) DO UPDATE SET
-             own_cause_id = excluded.own_cause_id, cause_id = excluded.cause_id, state = excluded.state, first_failed_at = excluded.first_failed_at,
-             reason_id = excluded.reason_id, last_passed_run_id = excluded.last_passed_run_id,
-             first_failed_run_id = excluded.first_failed_run_id, last_failed_run_id = excluded.last_failed_run_id,
-             last_seen_run_id = excluded.last_seen_run_id",
+            own_cause_id = excluded.own_cause_id, cause_id = excluded.cause_id, state = excluded.state,
+            first_failed_at = excluded.first_failed_at, reason_id = excluded.reason_id,
+            last_passed_run_id = excluded.last_passed_run_id,
+            first_failed_run_id = excluded.first_failed_run_id,
+            last_failed_run_id = excluded.last_failed_run_id,
+            last_seen_run_id = excluded.last_seen_run_id",
         lane.0,
         &open.keys().map(|key| key.file.0).collect::<Vec<_>>(),
         &tests,

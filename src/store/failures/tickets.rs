@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::{
     model::{CauseId, Target, TicketState, Time},
@@ -11,29 +11,8 @@ use crate::{
         Db, Result,
         caches::{Question, memory},
     },
+    triage::ticket_flags::{Flag, TicketFacts},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Flag {
-    ClosedButFailing,
-    ClosedButSkipped,
-    OpenButPassing,
-}
-
-impl Flag {
-    pub const ALL: [Self; 3] =
-        [Self::ClosedButFailing, Self::ClosedButSkipped, Self::OpenButPassing];
-
-    /// Its name, its label and the class of its mark.
-    pub fn words(self) -> (&'static str, &'static str, &'static str) {
-        match self {
-            Self::ClosedButFailing => ("closed-but-failing", "closed but still failing", "failing"),
-            Self::ClosedButSkipped => ("closed-but-skipped", "closed but still skipped", "warning"),
-            Self::OpenButPassing => ("open-but-passing", "open but passing everywhere", "passed"),
-        }
-    }
-}
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Ticket {
@@ -65,55 +44,68 @@ impl Question for TicketsOf<'_> {
     type Answer = Vec<Ticket>;
 }
 
-/// Those that a known issue or a skip has, the flagged ones first; or the one key, whatever has it.
-pub async fn list(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<Vec<Ticket>> {
-    if key.is_some() {
-        return read(db, project, key).await;
-    }
+/// Those that a known issue or a skip has, the flagged ones first.
+pub async fn list(db: &mut Db, project: Option<&str>) -> Result<Vec<Ticket>> {
     let slot = memory::until_write(db, &TicketsOf { project }).await?;
     slot.get_or_try_init(|| read(db, project, None)).await.cloned()
+}
+
+/// Any key has an answer, even if nothing hangs on it.
+pub async fn get(db: &mut Db, key: &str) -> Result<Ticket> {
+    read(db, None, Some(key)).await?.pop().ok_or(sqlx::Error::RowNotFound)
 }
 
 async fn read(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<Vec<Ticket>> {
     let rows = sqlx::query!(
         r#"WITH failing AS (
             SELECT key, sum(failures) AS failures,
-                bool_or(state <> 'not-run' AND latest_ran_at > coalesce(resolved_at, '-infinity')) AS still_fails
+                bool_or(state <> 'not-run' AND latest_ran_at > coalesce(resolved_at, '-infinity'))
+                    AS fails_since_resolved
             FROM ticket_count JOIN live_lane ON id = lane_id LEFT JOIN ticket USING (key)
             WHERE $2::text IS NULL OR key = $2 GROUP BY key
         ), skipped AS (
-            SELECT key, count(DISTINCT s.id) AS skips, bool_and('removable' = ANY (findings)) AS all_pass, array_agg(DISTINCT name) AS projects
-            FROM skip_ticket JOIN current_skip s ON s.id = skip_id JOIN project ON project.id = project_id WHERE $2::text IS NULL OR key = $2 GROUP BY key
+            SELECT key, count(DISTINCT s.id) AS skips, array_agg(DISTINCT name) AS projects,
+                bool_and('removable' = ANY (findings)) AS all_pass
+            FROM skip_ticket JOIN current_skip s ON s.id = skip_id JOIN project ON project.id = project_id
+            WHERE $2::text IS NULL OR key = $2 GROUP BY key
         ), known AS (
-            SELECT ticket AS key, array_agg(DISTINCT project) AS projects, bool_and(passes >= needed) AS all_pass
-            FROM known_issue LEFT JOIN (issue_lane JOIN live_lane lane ON lane.id = lane_id) ON issue_id = known_issue.id
+            SELECT ticket AS key, array_agg(DISTINCT project) AS projects,
+                bool_and(passes >= needed) AS all_pass
+            FROM known_issue
+            LEFT JOIN (issue_lane JOIN live_lane lane ON lane.id = lane_id) ON issue_id = known_issue.id
             WHERE is_active AND ($2::text IS NULL OR ticket = $2) GROUP BY ticket
+        ), keys AS (
+            SELECT key FROM skipped UNION SELECT key FROM known UNION SELECT $2 WHERE $2 IS NOT NULL
         )
-        SELECT key AS "key!", summary, status, coalesce(is_done, false) AS "is_done!", resolution, resolved_at, assignee, priority,
-            coalesce(fix_versions, '{}') AS "fix_versions!", moved_to, coalesce(is_pull, false) AS "is_pull!", read_at, problem,
+        SELECT key AS "key!", summary, status, coalesce(is_done, false) AS "is_done!", resolution,
+            resolved_at, assignee, priority, coalesce(fix_versions, '{}') AS "fix_versions!", moved_to,
+            coalesce(is_pull, false) AS "is_pull!", read_at, problem,
             ARRAY(SELECT DISTINCT unnest(known.projects || skipped.projects) ORDER BY 1) AS "projects!",
-            coalesce(failures, 0) AS "failures!", coalesce(skips, 0) AS "skips!", coalesce(still_fails, false) AS "still_fails!",
-            coalesce(known.all_pass AND skipped.all_pass, known.all_pass, skipped.all_pass, false) AS "all_pass!",
-            (SELECT count(DISTINCT (repository_id, number)) FROM pull_mention m WHERE m.key = keys.key) AS "pulls!"
-        FROM (SELECT key FROM skipped UNION SELECT key FROM known UNION SELECT $2 WHERE $2 IS NOT NULL) keys
-        LEFT JOIN ticket USING (key) LEFT JOIN failing USING (key) LEFT JOIN skipped USING (key) LEFT JOIN known USING (key)
+            coalesce(failures, 0) AS "failures!", coalesce(skips, 0) AS "skips!",
+            coalesce(fails_since_resolved, false) AS "fails_since_resolved!",
+            known.all_pass AS known_issues_pass, skipped.all_pass AS skipped_tests_pass,
+            (SELECT count(DISTINCT (repository_id, number)) FROM pull_mention m WHERE m.key = keys.key)
+                AS "pulls!"
+        FROM keys
+        LEFT JOIN ticket USING (key)
+        LEFT JOIN failing USING (key)
+        LEFT JOIN skipped USING (key)
+        LEFT JOIN known USING (key)
         WHERE $1::text IS NULL OR $1 = ANY (known.projects || skipped.projects)"#,
         project,
         key
     );
     let tickets = rows.fetch_all(db).await?.into_iter().map(|row| {
-        let holds = [
-            row.is_done && row.still_fails,
-            row.is_done && row.skips > 0,
-            !row.is_done && row.all_pass && row.failures == 0,
-        ];
+        let facts = TicketFacts {
+            is_done: row.is_done,
+            open_failures: row.failures,
+            fails_since_resolved: row.fails_since_resolved,
+            skips: row.skips,
+            known_issues_pass: row.known_issues_pass,
+            skipped_tests_pass: row.skipped_tests_pass,
+        };
         Ticket {
-            flags: Flag::ALL
-                .into_iter()
-                .zip(holds)
-                .filter(|(_, holds)| *holds)
-                .map(|(flag, _)| flag)
-                .collect(),
+            flags: Flag::all_of(&facts),
             state: TicketState {
                 summary: row.summary,
                 status: row.status,
@@ -158,14 +150,23 @@ pub struct Progress {
 pub async fn progress(db: &mut Db, key: &str) -> Result<Vec<Progress>> {
     sqlx::query_as!(
         Progress,
-        r#"SELECT name AS project, branch AS "branch!", target AS "target!", coalesce(sum(failures) FILTER (WHERE state <> 'not-run'), 0) AS "failing!",
-            coalesce(sum(failures) FILTER (WHERE state = 'not-run'), 0) AS "not_run!", min(passes) AS passes, max(needed) AS needed
+        r#"SELECT name AS project, branch AS "branch!", target AS "target!",
+            coalesce(sum(failures) FILTER (WHERE state <> 'not-run'), 0) AS "failing!",
+            coalesce(sum(failures) FILTER (WHERE state = 'not-run'), 0) AS "not_run!",
+            min(passes) AS passes, max(needed) AS needed
         FROM (
-            SELECT lane_id, failures, state, NULL AS passes, NULL AS needed FROM ticket_count WHERE key = $1
-            UNION ALL SELECT lane_id, NULL, NULL, passes, needed FROM issue_lane JOIN known_issue ON id = issue_id WHERE ticket = $1
-        ) found JOIN live_lane lane ON lane.id = lane_id JOIN project ON project.id = project_id GROUP BY name, branch, target ORDER BY name, branch"#,
+            SELECT lane_id, failures, state, NULL AS passes, NULL AS needed
+            FROM ticket_count WHERE key = $1
+            UNION ALL
+            SELECT lane_id, NULL, NULL, passes, needed
+            FROM issue_lane JOIN known_issue ON id = issue_id WHERE ticket = $1
+        ) found
+        JOIN live_lane lane ON lane.id = lane_id JOIN project ON project.id = project_id
+        GROUP BY name, branch, target ORDER BY name, branch"#,
         key
-    ).fetch_all(db).await
+    )
+    .fetch_all(db)
+    .await
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -178,8 +179,11 @@ pub struct OpenCause {
 pub async fn open_causes(db: &mut Db, key: &str) -> Result<Vec<OpenCause>> {
     sqlx::query_as!(
         OpenCause,
-        r#"SELECT cause.id, title, sum(failures) AS "failures!" FROM ticket_count JOIN live_lane lane ON lane.id = lane_id
-        JOIN cause ON cause.id = cause_id WHERE key = $1 GROUP BY cause.id ORDER BY 3 DESC, 1 LIMIT 50"#,
+        r#"SELECT cause.id, title, sum(failures) AS "failures!"
+        FROM ticket_count JOIN live_lane lane ON lane.id = lane_id JOIN cause ON cause.id = cause_id
+        WHERE key = $1 GROUP BY cause.id ORDER BY "failures!" DESC, cause.id LIMIT 50"#,
         key
-    ).fetch_all(db).await
+    )
+    .fetch_all(db)
+    .await
 }

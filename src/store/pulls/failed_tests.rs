@@ -58,8 +58,7 @@ pub async fn of_run(db: &mut Db, run: &RunSummary, limit: i64) -> Result<Vec<Fai
             message.text, message.trace,
             job.url, job.runner, array_to_string(job.labels, ' ') AS pool,
             ARRAY(
-                SELECT DISTINCT ticket FROM issue_sighting s JOIN known_issue ON id = issue_id
-                WHERE (s.lane_id, s.test_id, s.cause_id) = ($2, f.test_id, f.cause_id)
+                SELECT DISTINCT key FROM tickets_of($2, f.test_id, f.cause_id) WHERE issue_id IS NOT NULL
             ) AS "tickets!"
         FROM failure f
         JOIN cause ON cause.id = f.cause_id

@@ -1,12 +1,12 @@
-//! Makes, counts, lists and deletes runs.
+//! Makes, counts and lists runs.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{completeness, lanes, outcomes::Outcomes, sets};
+use super::{completeness, outcomes::Outcomes};
 use crate::{
     model::{Counts, LaneId, NewRun, Outcome, Purpose, RunId, Target, Time},
-    store::{Db, Result, Window, failures::streaks},
+    store::{Db, Result, Window},
 };
 
 pub(in crate::store) async fn find_or_create(
@@ -239,19 +239,4 @@ pub async fn neighbours(db: &mut Db, id: RunId) -> Result<Neighbours> {
     );
     let row = row.fetch_one(db).await?;
     Ok(Neighbours { earlier: row.before.map(RunId), later: row.after.map(RunId) })
-}
-
-/// Leaves things as if the run had never been stored. Must be called in a transaction.
-pub async fn delete(db: &mut Db, run: &RunSummary) -> Result<()> {
-    lanes::lock_project(db, &run.project).await?;
-    let files = sqlx::query_scalar!(
-        "WITH failures AS (DELETE FROM failure WHERE run_id = $1),
-              itself AS (DELETE FROM run WHERE id = $1)
-         DELETE FROM report_file WHERE run_id = $1 RETURNING file_id",
-        run.id.0
-    );
-    let files = files.fetch_all(&mut *db).await?;
-    streaks::rebuild(db, run.lane_id).await?;
-    lanes::remove_if_empty(db, run.lane_id).await?;
-    sets::remove_unused(db, &files).await
 }

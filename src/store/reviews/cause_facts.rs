@@ -36,8 +36,9 @@ pub async fn of_examples(
                 JOIN result_set s ON s.id = rf.set_id
                 WHERE earlier.at < last.ordered_at AND e.test_id = ANY (s.ran)
             ) END) AS "is_back!",
-            array_remove(array_agg(DISTINCT issue.ticket), NULL)
-                || array_remove(array_agg(DISTINCT t.key), NULL) AS "tickets!"
+            coalesce(array_agg(DISTINCT t.key) FILTER (WHERE t.issue_id IS NOT NULL), '{}')
+                || array_remove(array_agg(DISTINCT t.key) FILTER (WHERE t.issue_id IS NULL), NULL)
+                AS "tickets!"
         FROM unnest($1::bigint[], $2::integer[], $3::integer[]) e (cause_id, lane_id, test_id)
         JOIN cause own ON own.id = e.cause_id
         JOIN cause head ON head.id = coalesce(own.merged_into, own.id)
@@ -54,11 +55,7 @@ pub async fn of_examples(
             ) run
             ORDER BY run.ordered_at LIMIT 1
         ) earlier ON true
-        LEFT JOIN issue_sighting s
-            ON (s.lane_id, s.test_id, s.cause_id) = (e.lane_id, e.test_id, e.cause_id)
-        LEFT JOIN known_issue issue ON issue.id = s.issue_id
-        LEFT JOIN (skip_test st JOIN skip_lane sl USING (skip_id) JOIN skip_ticket t USING (skip_id))
-            ON (st.test_id, sl.lane_id) = (e.test_id, e.lane_id)
+        LEFT JOIN LATERAL (SELECT * FROM tickets_of(e.lane_id, e.test_id, e.cause_id) OFFSET 0) t ON true
         GROUP BY own.id, head.id"#,
         &Vec::from_iter(examples.iter().map(|(cause, _)| cause.0)),
         &Vec::from_iter(examples.iter().map(|(_, example)| example.lane.0)),

@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use super::findings;
 use crate::{
     model::SkipId,
-    store::{Db, Result, events, failures::counts, results::lanes},
+    store::{Db, Result, counts, events, results::lanes},
 };
 
 #[derive(Debug)]

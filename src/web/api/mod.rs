@@ -1,22 +1,20 @@
 //! The JSON API. Each route is declared once, which serves it and describes it.
 
 mod answers;
-mod call;
+mod causes;
 mod ci;
 mod document;
-mod failures;
-mod old_paging;
 mod operations;
 mod paging;
 mod pulls;
 mod results;
 mod reviews;
-mod routes;
 mod skips;
+mod tickets;
 mod uploads;
 
-use aide::axum::ApiRouter;
-use axum::Router;
+use aide::{axum::ApiRouter, openapi::Server};
+use axum::{Json, Router, extract::State, routing::get};
 
 use crate::app::App;
 
@@ -25,7 +23,8 @@ const ROOT: &str = "/api/v1";
 fn declare() -> ApiRouter<App> {
     let subjects = ApiRouter::new()
         .merge(results::routes())
-        .merge(failures::routes())
+        .merge(causes::routes())
+        .merge(tickets::routes())
         .merge(skips::routes())
         .merge(pulls::routes())
         .merge(ci::routes())
@@ -36,13 +35,12 @@ fn declare() -> ApiRouter<App> {
 }
 
 pub fn routes() -> Router<App> {
-    let mut api = routes::Routes::new();
-    failures::declare(&mut api);
-
     let (router, document) = document::describe(declare);
-    router.merge(api.finish(json_of(&document)))
-}
-
-fn json_of(document: &aide::openapi::OpenApi) -> serde_json::Value {
-    serde_json::to_value(document).unwrap_or_default()
+    let serve_document = async move |State(app): State<App>| {
+        let url = format!("{}/", app.config.path_prefix());
+        let mut document = document;
+        document.servers = vec![Server { url, ..Server::default() }];
+        Json(document)
+    };
+    router.route(&format!("{ROOT}/openapi.json"), get(serve_document))
 }

@@ -3,7 +3,7 @@
 use chrono::Utc;
 
 pub use crate::model::ShowCount;
-use crate::{model::Time, recognize::cut};
+use crate::model::{Time, text::cut};
 
 pub trait ShowTime {
     fn day_text(&self) -> String;

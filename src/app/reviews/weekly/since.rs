@@ -10,7 +10,8 @@ use crate::{
         Db,
         failures::{
             causes,
-            open_failures::{self, FailureFilter, StateCounts},
+            open_counts::{self, StateCounts},
+            open_failures::FailureFilter,
             tickets,
         },
         pulls::summaries,
@@ -49,7 +50,7 @@ async fn of_cause(
 ) -> Result<Option<String>> {
     let Some(cause) = causes::get(db, id).await? else { return Ok(None) };
     let filter = FailureFilter { project, causes: Some(&[cause.id]), ..FailureFilter::default() };
-    let counts = open_failures::counts_by_lane(db, filter).await?;
+    let counts = open_counts::by_lane(db, filter).await?;
     let lanes = survey.live.iter().filter(|lane| counts.contains_key(&lane.id));
     let targets = survey.listed(lanes.map(|lane| &lane.target));
     let sum: StateCounts = counts.into_values().sum();
@@ -73,8 +74,8 @@ async fn of_skip(db: &mut Db, id: SkipId) -> Result<Option<String>> {
 }
 
 async fn of_ticket(db: &mut Db, key: &str) -> Result<Option<String>> {
-    let found = tickets::list(db, None, Some(key)).await?;
-    Ok(found.last().map(tracking::ticket_standing))
+    let found = tickets::get(db, key).await?;
+    Ok(Some(tracking::ticket_standing(&found)))
 }
 
 fn of_lane(survey: &Survey<'_>, id: LaneId) -> Option<String> {

@@ -22,7 +22,7 @@ use crate::{
 };
 
 pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
-    let tickets = tickets::list(db, survey.project, None).await?;
+    let tickets = tickets::list(db, survey.project).await?;
     let flagged = tickets.iter().filter(|ticket| !ticket.flags.is_empty()).map(ticket_item);
     let missing = missing_backports(db, survey).await?;
     let tickets_url = survey.url("/tickets", &[]);
@@ -57,7 +57,7 @@ fn ticket_item(ticket: &Ticket) -> Item {
 }
 
 pub fn ticket_standing(ticket: &Ticket) -> String {
-    let flags: Vec<&str> = ticket.flags.iter().map(|flag| flag.words().1).collect();
+    let flags: Vec<&str> = ticket.flags.iter().map(|flag| flag.label()).collect();
     let state = if flags.is_empty() { quoted(ticket.status()) } else { flags.join(", and ") };
     let failures = ticket.failures.counting("open failure");
     format!("It is {state}, with {failures} and {}.", ticket.skips.counting("skip"))

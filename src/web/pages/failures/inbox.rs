@@ -1,146 +1,156 @@
 //! `/inbox`: what has no ticket yet?
 
-use std::collections::BTreeSet;
-
 use askama::Template;
-use axum::{
-    extract::State,
-    response::{IntoResponse, Redirect, Response},
-};
+use axum::{extract::State, response::Response};
+use serde::Deserialize;
 
-use super::cause;
 use crate::{
-    app::App,
-    model::{CauseId, IssueId},
-    store::{
+    app::{
+        App,
         failures::{
-            diagnosis::{self, Diagnosis},
-            inbox::{self, InboxCause},
-            open_failures::FailureFilter,
+            edit::{self, CauseChanges, Selection},
+            inbox::{self, Inbox, InboxFilter, List},
         },
-        results::lanes,
+        input::Problems,
     },
+    model::{CauseId, IssueId},
     web::{
-        AppState,
         auth::visitor::Actor,
         error::PageResult,
-        form::Form,
+        extract::{Form, PageNumber, Query},
         link::{Choice, Link, Pager},
         pages::{
             format::{ShowCount, ShowTime},
-            frame::{self, Frame, Tile},
+            forms::{self, Submission},
+            frame::{Frame, Tile},
         },
     },
 };
 
 const ROWS_PER_PAGE: i64 = 30;
-/// The lanes and tests of each cause that its answers rest on. Its own page looks at more.
-const DEPTH: (i64, i64) = (3, 2);
+const MAX_ISSUES_NAMED: usize = 10;
 
 #[derive(Template)]
 #[template(path = "failures/inbox.html")]
 struct InboxPage<'a> {
     frame: Frame<'a>,
-    params: &'a Link,
-    form: &'a Form,
+    link: &'a Link,
+    inbox: &'a Inbox,
     choices: Vec<Choice>,
     tiles: Vec<Tile>,
-    has_results: bool,
     is_snoozed: bool,
-    rows: Vec<(InboxCause, Option<Diagnosis>)>,
-    /// The known issues that the last submission made.
     made: Vec<IssueId>,
     pager: Pager,
+    ticked_ids: Vec<CauseId>,
+    changes: &'a CauseChanges,
+    problems: &'a Problems,
 }
 
-pub async fn show(State(app): AppState, params: Link) -> PageResult<Response> {
-    render(&app, &params, &Form::default()).await
+#[derive(Deserialize)]
+pub struct InboxQuery {
+    #[serde(flatten)]
+    filter: InboxFilter,
+    /// The known issues that the last submission made, with commas between them.
+    #[serde(default)]
+    made: String,
+}
+
+#[derive(Default, Deserialize)]
+pub struct InboxForm {
+    #[serde(default, rename = "id")]
+    ticked: Vec<String>,
+    /// From a row's own button: its cause and a ticket, with a space between them.
+    #[serde(default)]
+    extend: String,
+    #[serde(flatten)]
+    changes: CauseChanges,
+}
+
+impl InboxForm {
+    /// A row's button does what ticking that row and typing its ticket would.
+    fn with_button_applied(self) -> Self {
+        let Some((id, ticket)) = self.extend.split_once(' ') else { return self };
+        let changes = CauseChanges { ticket: ticket.to_owned(), ..CauseChanges::default() };
+        Self { ticked: vec![id.to_owned()], changes, ..Self::default() }
+    }
+
+    fn ticked_ids(&self) -> Vec<CauseId> {
+        self.ticked.iter().filter_map(|id| id.parse().ok()).collect()
+    }
+}
+
+pub async fn show(
+    State(app): State<App>,
+    Query(query): Query<InboxQuery>,
+    Query(page): Query<PageNumber>,
+    link: Link,
+) -> PageResult<Response> {
+    render(&app, &query, page, &link, &InboxForm::default(), &Problems::default()).await
 }
 
 pub async fn edit(
-    State(app): AppState,
-    actor: Actor,
-    params: Link,
-    mut form: Form,
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Query(query): Query<InboxQuery>,
+    Query(page): Query<PageNumber>,
+    link: Link,
+    Form(form): Form<InboxForm>,
 ) -> PageResult<Response> {
-    if let Some((id, ticket)) = form.text("extend").split_once(' ') {
-        form = Form::filled([("id", id), ("ticket", ticket)]);
-    }
-    let ids: Vec<CauseId> = form.all("id").filter_map(|id| id.parse().ok()).collect();
-    if ids.is_empty() {
-        form.refuse("id", "Tick the causes first.");
-    }
-    match cause::apply(&app, &actor, &ids, params.get("project"), &mut form).await? {
-        Some(made) => {
-            let made: Vec<String> = made.iter().take(10).map(IssueId::to_string).collect();
-            Ok(Redirect::to(&params.with("made", made.join(",")).to_string()).into_response())
+    let form = form.with_button_applied();
+    let project = query.filter.lanes.project.as_deref();
+    let selection = Selection { causes: &form.ticked_ids(), project };
+    let result = edit::apply_to_ticked(&app, &actor, selection, &form.changes).await;
+    match Submission::of(result)? {
+        Submission::Stored(made) => {
+            let made = Vec::from_iter(made.iter().take(MAX_ISSUES_NAMED).map(IssueId::to_string));
+            Ok(forms::go_to(link.with("made", made.join(","))))
         }
-        None => render(&app, &params, &form).await,
+        Submission::Refused(problems) => render(&app, &query, page, &link, &form, &problems).await,
     }
 }
 
-async fn render(app: &App, params: &Link, form: &Form) -> PageResult<Response> {
+async fn render(
+    app: &App,
+    InboxQuery { filter, made }: &InboxQuery,
+    page: PageNumber,
+    link: &Link,
+    form: &InboxForm,
+    problems: &Problems,
+) -> PageResult<Response> {
+    let window = page.window(ROWS_PER_PAGE);
+    let inbox = inbox::view(app, filter, window).await?;
     let frame = Frame::new(app, "/inbox");
-    let window = params.window(ROWS_PER_PAGE)?;
-    let made = params
-        .get("made")
-        .into_iter()
-        .flat_map(|ids| ids.split(','))
-        .filter_map(|id| id.parse().ok().map(IssueId))
-        .collect();
-    let params = &params.without("made");
-    let targets = params.targets(&app.config)?;
-    let filter = FailureFilter {
-        project: params.get("project"),
-        branch: params.get("branch"),
-        targets: targets.as_deref(),
-        ..FailureFilter::default()
-    };
-    let mut db = app.store.snapshot().await?;
-    let lanes = lanes::live(&mut db, None).await?;
-    let mut all = inbox::list(&mut db, filter).await?;
-    let assignees: BTreeSet<String> =
-        all.iter().filter_map(|cause| cause.assignee.clone()).collect();
-    all.retain(|cause| {
-        params
-            .get("assignee")
-            .is_none_or(|name| cause.assignee.as_deref().unwrap_or("nobody") == name)
-    });
-    let is_in = |list: &str, cause: &InboxCause| {
-        cause.snoozed_until.is_some() == (list == "snoozed") && (list != "new" || cause.new > 0)
-    };
-    let shown = params.get("show").unwrap_or_default();
-    let tiles = [("", "", "to triage"), ("new", "new", "new"), ("snoozed", "muted", "snoozed")]
-        .map(|(key, mark, label)| Tile {
-            mark,
-            label,
-            count: all.iter().filter(|cause| is_in(key, cause)).count() as i64,
-            url: params.with("show", key).to_string(),
-            is_current: key == shown,
-        });
-    all.retain(|cause| is_in(shown, cause));
-    let causes = window.of(&all);
-    let ids: Vec<CauseId> = causes.iter().map(|cause| cause.id).collect();
-    let mut diagnoses =
-        diagnosis::of_causes(&mut db, &ids, &lanes, DEPTH, &app.config.targets).await?;
-    db.commit().await?;
-    let mut choices = params.lane_choices(&frame, &lanes);
-    choices.push(params.choice(
-        "assignee",
-        "Assignee",
-        assignees.iter().map(String::as_str).chain(["nobody"]),
-    ));
+    let link = link.without("made");
+    let mut choices = link.lane_choices(&frame, &inbox.lanes);
+    let assignees = inbox.assignees.iter().map(String::as_str).chain([inbox::NOBODY]);
+    choices.push(link.choice("assignee", "Assignee", assignees));
     let page = InboxPage {
-        rows: causes.iter().map(|cause| (cause.clone(), diagnoses.remove(&cause.id))).collect(),
-        pager: params.pager(window, causes.len(), Some(all.len() as i64)),
-        tiles: tiles.into(),
-        has_results: !lanes.is_empty(),
-        is_snoozed: shown == "snoozed",
         frame,
-        params,
-        form,
+        link: &link,
+        inbox: &inbox,
         choices,
-        made,
+        tiles: tiles(&link, &inbox, filter.list),
+        is_snoozed: filter.list == List::Snoozed,
+        made: made.split(',').filter_map(|id| id.parse().ok()).collect(),
+        pager: link.pager(window, inbox.rows.len(), Some(inbox.count(filter.list))),
+        ticked_ids: form.ticked_ids(),
+        changes: &form.changes,
+        problems,
     };
-    Ok(form.respond(frame::render(&page)?))
+    forms::render(&page, problems)
+}
+
+fn tiles(link: &Link, inbox: &Inbox, shown: List) -> Vec<Tile> {
+    let tile = |list, key, mark, label| Tile {
+        mark,
+        label,
+        count: inbox.count(list),
+        url: link.with("show", key).to_string(),
+        is_current: list == shown,
+    };
+    vec![
+        tile(List::ToTriage, "", "", "to triage"),
+        tile(List::New, "new", "new", "new"),
+        tile(List::Snoozed, "snoozed", "muted", "snoozed"),
+    ]
 }

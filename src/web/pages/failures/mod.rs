@@ -4,5 +4,6 @@ pub mod cause;
 pub mod filing;
 pub mod inbox;
 pub mod known_issue;
+pub mod marks;
 pub mod rows;
 pub mod tickets;

@@ -1,25 +1,17 @@
 //! `/tickets` and `/tickets/{key}`: what hangs on a ticket, and whether CI agrees with its status.
 
 use askama::Template;
-use axum::extract::{Path, State};
-use schemars::JsonSchema;
-use serde::Serialize;
+use axum::extract::State;
 
+use super::marks;
 use crate::{
-    app::App,
-    store::{
-        Window,
-        failures::{
-            known_issues::{self, IssueFilter, StoredIssue},
-            tickets::{self, Flag, OpenCause, Progress, Ticket},
-        },
-        pulls::summaries::{self, PullBrief},
-        results::lanes,
-        skips::ledger::{self, Skip, SkipFilter},
+    app::{
+        App,
+        failures::tickets::{self, Flag, Ticket, TicketFilter, TicketView},
     },
     web::{
-        AppState,
-        error::{self, PageError, PageResult},
+        error::PageResult,
+        extract::{PageNumber, Path, Query},
         link::{Choice, Link, Pager},
         pages::{
             format::{ShowCount, ShowText, ShowTime},
@@ -29,101 +21,61 @@ use crate::{
 };
 
 const ROWS_PER_PAGE: i64 = 100;
-const MAX_SKIPS: Window = Window { offset: 0, limit: 60 };
 
 #[derive(Template)]
 #[template(path = "failures/tickets.html")]
 struct TicketsPage<'a> {
     frame: Frame<'a>,
-    params: &'a Link,
+    link: &'a Link,
     choices: Vec<Choice>,
     tiles: Vec<Tile>,
-    tickets: &'a [Ticket],
+    tickets: &'a [&'a Ticket],
     pager: Pager,
 }
 
-pub async fn list(State(app): AppState, params: Link) -> PageResult {
-    let (window, flag) = (params.window(ROWS_PER_PAGE)?, params.one_of::<Flag>("flag")?);
-    let mut db = app.store.snapshot().await?;
-    let mut all = tickets::list(&mut db, params.get("project"), None).await?;
-    let projects = lanes::project_names(&mut db).await?;
-    let tile = |own: Option<Flag>| {
-        let (name, label, mark) = own.map_or(("", "tickets", ""), Flag::words);
-        let count =
-            all.iter().filter(|ticket| own.is_none_or(|own| ticket.flags.contains(&own))).count()
-                as i64;
-        Tile {
-            mark,
-            label,
-            count,
-            url: params.with("flag", name).to_string(),
-            is_current: own == flag,
-        }
+pub async fn list(
+    State(app): State<App>,
+    Query(filter): Query<TicketFilter>,
+    Query(page): Query<PageNumber>,
+    link: Link,
+) -> PageResult {
+    let tickets = tickets::list(&app, filter.project.as_deref()).await?;
+    let tile = |flag: Option<Flag>| Tile {
+        mark: flag.as_ref().map_or("", marks::of_flag),
+        label: flag.map_or("tickets", Flag::label),
+        count: tickets.with(flag).count() as i64,
+        url: link.with("flag", flag.map_or("", Flag::as_str)).to_string(),
+        is_current: flag == filter.flag,
     };
-    let tiles = [None].into_iter().chain(Flag::ALL.map(Some)).map(tile).collect();
-    all.retain(|ticket| flag.is_none_or(|flag| ticket.flags.contains(&flag)));
+    let listed: Vec<&Ticket> = tickets.with(filter.flag).collect();
+    let window = page.window(ROWS_PER_PAGE);
+    let shown = window.of(&listed);
+    let projects = tickets.projects.iter().map(String::as_str);
     frame::render(&TicketsPage {
         frame: Frame::new(&app, "/tickets"),
-        params: &params,
-        choices: vec![params.choice("project", "Project", projects.iter().map(String::as_str))],
-        tiles,
-        tickets: window.of(&all),
-        pager: params.pager(window, window.of(&all).len(), Some(all.len() as i64)),
+        link: &link,
+        choices: vec![link.choice("project", "Project", projects)],
+        tiles: [None].into_iter().chain(Flag::ALL.map(Some)).map(tile).collect(),
+        tickets: shown,
+        pager: link.pager(window, shown.len(), Some(listed.len() as i64)),
     })
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct TicketView {
-    #[serde(flatten)]
-    ticket: Ticket,
-    progress: Vec<Progress>,
-    causes: Vec<OpenCause>,
-    known_issues: Vec<StoredIssue>,
-    skip_entries: Vec<Skip>,
-    pull_requests: Vec<PullBrief>,
-}
-
-impl TicketView {
-    pub async fn load(app: &App, key: &str) -> PageResult<Self> {
-        let key = app.config.tickets.parse(key).map_err(PageError::NotFound)?;
-        let mut db = app.store.snapshot().await?;
-        let mut progress = tickets::progress(&mut db, &key).await?;
-        progress.sort_by_cached_key(|row| {
-            (row.project.clone(), row.branch.clone(), app.config.targets.sort_key(&row.target))
-        });
-        Ok(Self {
-            ticket: tickets::list(&mut db, None, Some(&key))
-                .await?
-                .pop()
-                .ok_or_else(|| error::missing("ticket", &key))?,
-            progress,
-            causes: tickets::open_causes(&mut db, &key).await?,
-            known_issues: known_issues::list(
-                &mut db,
-                IssueFilter { ticket: Some(&key), ..IssueFilter::default() },
-            )
-            .await?,
-            skip_entries: ledger::list(
-                &mut db,
-                SkipFilter { ticket: Some(&key), ..SkipFilter::default() },
-                MAX_SKIPS,
-            )
-            .await?,
-            pull_requests: summaries::about(&mut db, Some(&key), None).await?,
-        })
-    }
 }
 
 #[derive(Template)]
 #[template(path = "failures/ticket.html")]
 struct TicketPage<'a> {
     frame: Frame<'a>,
-    view: TicketView,
+    view: &'a TicketView,
+    ticket: &'a Ticket,
+    all_skips: Link,
 }
 
-pub async fn show(State(app): AppState, Path(key): Path<String>) -> PageResult {
+pub async fn show(State(app): State<App>, Path(key): Path<String>) -> PageResult {
+    let view = tickets::view(&app, &key).await?;
     frame::render(&TicketPage {
         frame: Frame::new(&app, "/tickets"),
-        view: TicketView::load(&app, &key).await?,
+        view: &view,
+        ticket: &view.ticket,
+        all_skips: Link::at("/skips").with("ticket", &view.ticket.key),
     })
 }

@@ -1,0 +1,147 @@
+//! One cause: what is this failure, where, and since when?
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::rows::{self, FailureRow};
+use crate::{
+    app::{App, Error, Event, LiveLane, Result, Window},
+    model::{Cause, CauseId, Time},
+    recognize::{self, repro},
+    store::{
+        Db,
+        failures::{
+            causes::{self, Triage},
+            diagnosis::{self, Depth},
+            inbox::{self, InboxCause},
+            known_issues::{self, IssueFilter, StoredIssue},
+            onsets::{self, Onset},
+            open_counts,
+            open_failures::{self, FailureFilter},
+            tickets::{self, Ticket},
+        },
+        results::{
+            lanes,
+            tests::{self, SeenError},
+        },
+    },
+    triage::diagnosis::Diagnosis,
+};
+
+const MAX_TICKETS_SHOWN: usize = 4;
+const MAX_CAUSES_COMPARED: i64 = 5000;
+
+/// All that is known of a cause.
+#[derive(Serialize, JsonSchema)]
+pub struct Dossier {
+    #[serde(flatten)]
+    pub cause: Cause,
+    pub failures: i64,
+    pub since: Option<Time>,
+    pub diagnosis: Option<Diagnosis>,
+    pub onsets: Vec<Onset>,
+    pub error: Option<SeenError>,
+    pub command: Option<String>,
+    pub known_issues: Vec<StoredIssue>,
+    #[serde(flatten)]
+    pub triage: Triage,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct CauseDetails {
+    #[serde(flatten)]
+    pub dossier: Dossier,
+    pub similar: Vec<Cause>,
+    pub merged: Vec<Cause>,
+    pub events: Vec<Event>,
+}
+
+pub struct CauseWithFailures {
+    pub details: CauseDetails,
+    pub rows: Vec<FailureRow>,
+    pub tickets: Vec<Ticket>,
+    /// What is left without a ticket.
+    pub untriaged: Option<InboxCause>,
+}
+
+pub async fn details(app: &App, id: CauseId) -> Result<CauseDetails> {
+    let mut db = app.store.snapshot().await?;
+    let lanes = lanes::live(&mut db, None).await?;
+    read_details(app, &mut db, &lanes, id).await
+}
+
+pub async fn with_failures(app: &App, id: CauseId, window: Window) -> Result<CauseWithFailures> {
+    let mut db = app.store.snapshot().await?;
+    let lanes = lanes::live(&mut db, None).await?;
+    let details = read_details(app, &mut db, &lanes, id).await?;
+    let filter = FailureFilter::of_cause(&details.dossier.cause.id);
+    let open = open_failures::list(&mut db, filter, window, &app.config.tickets).await?;
+
+    let of_rules = details.dossier.known_issues.iter().map(|issue| &issue.rule.ticket);
+    let of_failures = open.iter().flat_map(|failure| &failure.tickets);
+    let keys: BTreeSet<&String> = of_rules.chain(of_failures).collect();
+    let mut tickets = Vec::new();
+    for key in keys.into_iter().take(MAX_TICKETS_SHOWN) {
+        tickets.push(tickets::get(&mut db, key).await?);
+    }
+    Ok(CauseWithFailures {
+        untriaged: inbox::list(&mut db, filter).await?.pop(),
+        rows: rows::build(&mut db, &app.config, &lanes, open).await?,
+        details,
+        tickets,
+    })
+}
+
+/// The cause that this one counts under.
+pub(super) async fn find(db: &mut Db, id: CauseId) -> Result<Cause> {
+    causes::get(db, id).await?.ok_or_else(|| Error::missing("cause", id))
+}
+
+async fn read_details(
+    app: &App,
+    db: &mut Db,
+    lanes: &[LiveLane],
+    id: CauseId,
+) -> Result<CauseDetails> {
+    let dossier = read_dossier(app, db, lanes, id).await?;
+    let others = causes::open_and_specific(db, MAX_CAUSES_COMPARED).await?;
+    Ok(CauseDetails {
+        similar: recognize::causes::nearest(&dossier.cause, others),
+        merged: causes::merged_into(db, dossier.cause.id).await?,
+        events: causes::events(db, dossier.cause.id).await?,
+        dossier,
+    })
+}
+
+pub(super) async fn read_dossier(
+    app: &App,
+    db: &mut Db,
+    lanes: &[LiveLane],
+    id: CauseId,
+) -> Result<Dossier> {
+    let cause = find(db, id).await?;
+    let id = cause.id;
+    let open = open_counts::by_cause(db, FailureFilter::of_cause(&id), Window::ALL).await?.pop();
+    let targets = &app.config.targets;
+    let diagnosis =
+        diagnosis::of_causes(db, &[id], lanes, Depth::THOROUGH, targets).await?.remove(&id);
+    let example = diagnosis.as_ref().map(|found| found.example.id);
+    let (test, error) = tests::latest_error(db, id, example).await?.unzip();
+    let command = test
+        .zip(error.as_ref())
+        .and_then(|(test, error)| repro::command(&test, [error.message.as_str(), &error.trace]));
+    let catching = IssueFilter { cause: Some(id), ..IssueFilter::default() };
+    Ok(Dossier {
+        failures: open.as_ref().map_or(0, |open| open.failures),
+        since: open.map(|open| open.since),
+        onsets: onsets::of_cause(db, id).await?,
+        known_issues: known_issues::list(db, catching).await?,
+        triage: causes::triage(db, id).await?,
+        cause,
+        diagnosis,
+        error,
+        command,
+    })
+}

@@ -1,0 +1,118 @@
+//! A cause as the text of a ticket.
+
+use std::collections::BTreeSet;
+
+use super::cause::Dossier;
+use crate::{
+    config::Config,
+    model::{ShowCount, Target, text::cut},
+    store::{
+        failures::{
+            onsets::{End, Onset},
+            open_failures::OpenFailure,
+        },
+        results::run_details::RunJob,
+    },
+    triage::diagnosis::Diagnosis,
+};
+
+const MAX_TITLE_BYTES: usize = 160;
+const MAX_ERROR_BYTES: usize = 1000;
+const MAX_LANDINGS: usize = 3;
+const MAX_JOBS: usize = 6;
+const SHORT_SHA: usize = 7;
+
+pub(super) struct WriteUp<'a> {
+    pub config: &'a Config,
+    pub dossier: &'a Dossier,
+    /// The first of its open failures.
+    pub open: &'a [OpenFailure],
+    /// Those of the runs in which they last failed.
+    pub jobs: &'a [RunJob],
+}
+
+impl WriteUp<'_> {
+    /// Such as `[jax][gfx942] title`.
+    pub fn summary(&self) -> String {
+        let project = self.open.first().map(|failure| failure.project.clone());
+        let targets = self.dossier.diagnosis.as_ref().map(|found| listed(&found.reach.failing));
+        let tags = [project, targets].into_iter().flatten().filter(|tag| !tag.is_empty());
+        let tags: String = tags.map(|tag| format!("[{tag}]")).collect();
+        let title = cut(&self.dossier.cause.title, MAX_TITLE_BYTES);
+        format!("{tags} {title}").trim().to_owned()
+    }
+
+    pub fn text(&self) -> String {
+        let dossier = self.dossier;
+        let mut lines = Vec::new();
+        if let Some(error) = &dossier.error {
+            lines.push(format!("Error:\n{}\n", cut(&error.message, MAX_ERROR_BYTES).trim()));
+        }
+        lines.extend(dossier.diagnosis.iter().flat_map(diagnosis_lines));
+        lines.extend(dossier.onsets.iter().flat_map(onset_lines));
+        if let Some(command) = &dossier.command {
+            lines.push(format!("\nTo reproduce:\n{command}"));
+        }
+        lines.extend(self.job_lines());
+        lines.push(format!("\n{}:", dossier.failures.counting("open failure")));
+        let tests = self.open.iter().map(|failure| format!("- {}", failure.test));
+        lines.extend(BTreeSet::from_iter(tests));
+        let page = self.config.page_url(&format!("/causes/{}", dossier.cause.id));
+        lines.push(format!("\nAll of them: {page}"));
+        lines.join("\n")
+    }
+
+    fn job_lines(&self) -> Vec<String> {
+        let describe = |job: &RunJob| {
+            let url = job.url.as_ref()?;
+            let runner = job.runner.as_deref().unwrap_or("an unnamed runner");
+            let has_failure = self.open.iter().any(|failure| failure.job_url == job.url);
+            has_failure.then(|| format!("- {} on {runner}\n  {url}", job.name))
+        };
+        let mut lines: Vec<String> = self.jobs.iter().filter_map(describe).take(MAX_JOBS).collect();
+        if !lines.is_empty() {
+            lines.insert(0, "\nJobs:".to_owned());
+        }
+        lines
+    }
+}
+
+fn listed(targets: &[Target]) -> String {
+    Vec::from_iter(targets.iter().map(Target::as_str)).join(", ")
+}
+
+fn diagnosis_lines(found: &Diagnosis) -> Vec<String> {
+    let mut lines = vec![format!("Behaviour: {}", found.behaviour)];
+    for (label, targets) in [("Fails", &found.reach.failing), ("Passes", &found.reach.passing)] {
+        if !targets.is_empty() {
+            lines.push(format!("{label} on: {}", listed(targets)));
+        }
+    }
+    if let Some(suspect) = &found.machines.follows {
+        lines.push(format!("It follows {suspect}. {}", suspect.evidence));
+    }
+    lines
+}
+
+fn onset_lines(onset: &Onset) -> Vec<String> {
+    let last_pass = onset.last_pass.as_ref().map_or("none seen".to_owned(), describe_end);
+    let mut lines = vec![
+        format!("\n{} {}", onset.project, onset.branch),
+        format!("First failure: {}", describe_end(&onset.first_failure)),
+        format!("Last pass: {last_pass}"),
+    ];
+    lines.extend(onset.other_changes.iter().cloned());
+    let are_few = onset.landings.len() <= MAX_LANDINGS;
+    for landing in onset.landings.iter().take(MAX_LANDINGS) {
+        if are_few || landing.touches_test {
+            let address = landing.pull.as_ref().map_or(&landing.sha, |pull| &pull.url);
+            lines.push(format!("Landed in between: {} {address}", landing.title));
+        }
+    }
+    lines
+}
+
+fn describe_end(end: &End) -> String {
+    let commit = cut(end.commit.as_deref().unwrap_or_default(), SHORT_SHA);
+    format!("{} on {} {commit}", end.at.date_naive(), end.target).trim().to_owned()
+}

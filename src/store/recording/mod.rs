@@ -1,0 +1,5 @@
+//! Writes results, and in the same transaction mends all that other subjects derive from them.
+
+pub mod lost_jobs;
+pub mod moves;
+pub mod reports;

@@ -1,0 +1,170 @@
+//! The morning's questions about a cause: is it new or flaky, does it fail elsewhere, and is it the
+//! machine?
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+
+use super::{
+    behaviour::Behaviour,
+    machine::{Machines, Trial},
+    reach::{Elsewhere, Spread},
+};
+use crate::{
+    model::{JobId, Outcome, Target, TestId, TestName, Time},
+    recognize::Targets,
+};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Diagnosis {
+    /// The most pressing among the tests that were looked at.
+    pub behaviour: Behaviour,
+    pub reach: Spread,
+    pub machines: Machines,
+    #[schemars(with = "(TestId, TestName)")]
+    pub example: Example,
+}
+
+/// The test that behaves worst.
+#[derive(Clone, Debug)]
+pub struct Example {
+    pub id: TestId,
+    pub name: TestName,
+}
+
+/// The API has it as a pair.
+impl Serialize for Example {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.id, &self.name).serialize(serializer)
+    }
+}
+
+/// One of a cause's tests in one lane. A diagnosis rests on a sample of these.
+pub struct SampledTest<'a> {
+    pub id: TestId,
+    pub name: &'a TestName,
+    pub is_open: bool,
+    /// It is known to have passed, perhaps before `history` begins.
+    pub has_passed: bool,
+    /// The lane's latest runs, oldest first.
+    pub history: Vec<InRun<'a>>,
+    pub elsewhere: Vec<Elsewhere>,
+}
+
+/// How a test did in one run.
+pub struct InRun<'a> {
+    pub at: Time,
+    pub outcome: Option<Outcome>,
+    /// It failed with the cause in question, and not in some other way.
+    pub shows_cause: bool,
+    pub job: Option<RanIn<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct RanIn<'a> {
+    pub job: JobId,
+    pub pool: &'a str,
+    pub runner: &'a str,
+}
+
+impl SampledTest<'_> {
+    fn behaviour(&self) -> Behaviour {
+        let history: Vec<_> = self.history.iter().map(|run| (run.at, run.outcome)).collect();
+        Behaviour::of(&history, self.has_passed)
+    }
+}
+
+impl Diagnosis {
+    /// `failing` are the targets on which the cause is open. `None` for an empty sample.
+    pub fn of(
+        sample: &[SampledTest<'_>],
+        failing: &BTreeSet<Target>,
+        targets: &Targets,
+    ) -> Option<Self> {
+        let worst = sample.iter().min_by_key(|test| (!test.is_open, test.behaviour().rank()))?;
+        let open_tests = sample.iter().filter(|test| test.is_open);
+        let elsewhere: Vec<_> = open_tests.flat_map(|test| test.elsewhere.clone()).collect();
+        Some(Self {
+            behaviour: worst.behaviour(),
+            reach: Spread::of(failing, &elsewhere, targets),
+            machines: Machines::of(&trials(sample)),
+            example: Example { id: worst.id, name: worst.name.clone() },
+        })
+    }
+}
+
+/// One for each job that ran a test since that test first showed the cause.
+fn trials<'a>(sample: &[SampledTest<'a>]) -> Vec<Trial<'a>> {
+    let mut by_job: BTreeMap<JobId, Trial<'a>> = BTreeMap::new();
+    for test in sample {
+        let since_first = test.history.iter().skip_while(|run| !run.shows_cause);
+        for run in since_first.filter(|run| run.outcome.is_some_and(Outcome::ran)) {
+            let Some(RanIn { job, pool, runner }) = run.job else { continue };
+            let trial = by_job.entry(job).or_insert(Trial { pool, runner, failed: false });
+            trial.failed |= run.shows_cause;
+        }
+    }
+    by_job.into_values().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+
+    use super::*;
+
+    /// `x` fails with the cause, `o` fails otherwise, `-` is skipped and `.` passes. Each day has
+    /// one job, on the one runner.
+    fn sampled<'a>(id: i32, name: &'a TestName, marks: &str) -> SampledTest<'a> {
+        let in_run = |(day, mark)| InRun {
+            at: Time::default() + TimeDelta::days(day),
+            outcome: Some(match mark {
+                '.' => Outcome::Passed,
+                '-' => Outcome::Skipped,
+                _ => Outcome::Failed,
+            }),
+            shows_cause: mark == 'x',
+            job: Some(RanIn { job: JobId(day), pool: "mi300", runner: "mi300-1" }),
+        };
+        SampledTest {
+            id: TestId(id),
+            name,
+            is_open: marks.ends_with('x'),
+            has_passed: false,
+            history: (0..).zip(marks.chars()).map(in_run).collect(),
+            elsewhere: Vec::new(),
+        }
+    }
+
+    fn diagnose(sample: &[SampledTest<'_>]) -> Diagnosis {
+        Diagnosis::of(sample, &["gfx942".into()].into(), &Targets::default()).unwrap()
+    }
+
+    #[test]
+    fn the_most_pressing_open_test_is_the_example() {
+        let name = TestName::new("a.py", "t");
+        let sample = [(1, "xxx."), (2, "xxxx"), (3, "...x")];
+        let found = diagnose(&sample.map(|(id, marks)| sampled(id, &name, marks)));
+        assert_eq!((found.example.id, found.behaviour), (TestId(3), Behaviour::New));
+    }
+
+    #[test]
+    fn a_job_counts_once_and_only_since_the_cause_showed() {
+        let name = TestName::new("a.py", "t");
+        let found = diagnose(&[sampled(1, &name, "..x-o."), sampled(2, &name, "..x-.x")]);
+        let runner = &found.machines.runners[0];
+        assert_eq!((runner.failed, runner.jobs), (2, 3));
+    }
+
+    #[test]
+    fn only_an_open_test_can_clear_another_target() {
+        let name = TestName::new("a.py", "t");
+        let passing_on = |target: &str, marks| SampledTest {
+            elsewhere: vec![Elsewhere { target: target.into(), passed: true }],
+            ..sampled(1, &name, marks)
+        };
+        let found = diagnose(&[passing_on("gfx950", ".x"), passing_on("gfx90a", "x.")]);
+        assert_eq!(found.reach.passing, ["gfx950".into()]);
+    }
+}
