@@ -3,11 +3,15 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Error, Result};
+use super::{App, Error, Result};
 use crate::{
     config::Config,
-    model::Target,
-    store::{Db, failures::open_failures::FailureFilter, results::lanes},
+    model::{Os, Target},
+    store::{
+        Db,
+        failures::open_failures::FailureFilter,
+        results::lanes::{self, LiveLane},
+    },
 };
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -20,6 +24,8 @@ pub struct LaneFilter {
     pub project: Option<String>,
     pub branch: Option<String>,
     pub target: Option<String>,
+    pub component: Option<String>,
+    pub os: Option<Os>,
 }
 
 impl LaneFilter {
@@ -33,9 +39,16 @@ impl LaneFilter {
             project: self.project.as_deref(),
             branch: self.branch.as_deref(),
             targets,
+            component: self.component.as_deref(),
+            os: self.os,
             ..FailureFilter::default()
         }
     }
+}
+
+/// The lanes that a list's filters can choose from.
+pub async fn choices(app: &App) -> Result<Vec<LiveLane>> {
+    Ok(lanes::live_with_jobs(&mut app.store.db().await?, None).await?)
 }
 
 /// The named target, and after it its chips or its family.

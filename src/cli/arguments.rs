@@ -3,7 +3,9 @@
 use anyhow::{Result, anyhow};
 
 use crate::{
+    app::filters::LaneFilter,
     config::{Config, Preset},
+    model::Os,
     model::{RepoName, Target},
 };
 
@@ -30,4 +32,35 @@ pub const NO_SOURCE: &str = "there is nothing to pull from. Give --preset NAME o
 /// Not a value parser, since the settings can add targets.
 pub fn target(config: &Config, text: &str) -> Result<Target> {
     config.targets.parse(text).map_err(|problem| anyhow!(problem))
+}
+
+/// Which lanes a list is of.
+#[derive(clap::Args)]
+pub struct Lanes {
+    /// The test suite, such as pytorch or jax
+    #[arg(long)]
+    pub project: String,
+    /// Only this target, with its chips or its family
+    #[arg(long)]
+    target: Option<String>,
+    /// Only this branch
+    #[arg(long)]
+    branch: Option<String>,
+    /// Only this component
+    #[arg(long)]
+    component: Option<String>,
+    /// Only this OS: linux or windows
+    #[arg(long, value_parser = os)]
+    os: Option<Os>,
+}
+
+impl Lanes {
+    pub fn into_filter(self) -> LaneFilter {
+        let Self { project, target, branch, component, os } = self;
+        LaneFilter { project: Some(project), branch, target, component, os }
+    }
+}
+
+pub fn os(text: &str) -> Result<Os> {
+    Os::named(text).ok_or_else(|| anyhow!("write linux or windows"))
 }

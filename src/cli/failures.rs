@@ -3,36 +3,26 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{
+    arguments::Lanes,
     database::{check_project, with_app},
     output::{self, Output},
 };
-use crate::{
-    app::{failures::open, filters::LaneFilter},
-    config::Config,
-};
+use crate::{app::failures::open, config::Config};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The test suite, such as pytorch or jax
-    #[arg(long)]
-    project: String,
-    /// Only this target, with its chips or its family
-    #[arg(long)]
-    target: Option<String>,
-    /// Only this branch
-    #[arg(long)]
-    branch: Option<String>,
+    #[command(flatten)]
+    lanes: Lanes,
     /// Only this variant [default: all, folded together]
     #[arg(long)]
     variant: Option<String>,
 }
 
 pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()> {
-    let Args { project, target, branch, variant } = args;
+    let Args { lanes, variant } = args;
     let found = with_app(config, async |app| {
-        check_project(&app.store, &project).await?;
-        let filter = LaneFilter { project: Some(project), branch, target };
-        Ok(open::failures(app, &filter, variant.as_deref()).await?)
+        check_project(&app.store, &lanes.project).await?;
+        Ok(open::failures(app, &lanes.into_filter(), variant.as_deref()).await?)
     })
     .await?;
     output.print(&found, |found| {

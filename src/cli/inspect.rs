@@ -3,7 +3,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::output::{self, Output};
+use super::{
+    inspect_log,
+    output::{self, Output},
+};
 use crate::{
     config::Config,
     ingest::files,
@@ -18,6 +21,8 @@ use crate::{
 pub enum Command {
     /// What a report, folder or archive holds
     Report { path: PathBuf },
+    /// Why a job's log ended badly: its key line, and the excerpt around it
+    Log { path: PathBuf },
     /// The targets that job names, runner labels or artifact names speak of
     Target(Texts),
     /// The Jira keys and GitHub references in texts
@@ -80,6 +85,7 @@ pub fn run(command: Command, config: &Config, output: Output) -> Result<()> {
                 .with_context(|| format!("cannot read {}", path.display()))?;
             output.print(&contents(&files::merge(found)), describe)
         }
+        Command::Log { path } => inspect_log::run(&path, config, output),
         Command::Target(texts) => texts.print(
             output,
             |text| config.targets.find(text),

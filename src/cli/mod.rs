@@ -11,8 +11,11 @@ mod examples;
 mod failures;
 mod import;
 mod inspect;
+mod inspect_log;
+mod jobs;
 mod output;
 mod parity;
+mod pipeline;
 mod pr;
 mod progress;
 mod prune;
@@ -62,6 +65,10 @@ enum Command {
     Import(import::Args),
     /// List the tests that failed when they last ran
     Failures(failures::Args),
+    /// List the jobs that failed when they last ran, with no named test to explain it
+    Jobs(arguments::Lanes),
+    /// Show a pipeline as a grid of components against targets
+    Pipeline(pipeline::Args),
     /// Compare the latest run with the one before
     Diff(diff::Args),
     /// Show a pull request: its state, its ports, and a verdict for each failure
@@ -79,7 +86,7 @@ enum Command {
     /// Scan, store or list skips
     #[command(subcommand)]
     Skips(skips::Command),
-    /// Show how a report or a text is read; needs no database
+    /// Show how a report, a log or a text is read; needs no database
     #[command(subcommand)]
     Inspect(inspect::Command),
     /// Apply changed rules to stored jobs, or print a preset
@@ -160,6 +167,8 @@ fn run(cli: Cli) -> Result<()> {
             Command::Sync(args) => sync::run(args, config()?, output).await,
             Command::Import(args) => import::run(args, &shared()?, output).await,
             Command::Failures(args) => failures::run(args, &shared()?, output).await,
+            Command::Jobs(lanes) => jobs::run(lanes, &shared()?, output).await,
+            Command::Pipeline(args) => pipeline::run(args, &shared()?, output).await,
             Command::Diff(args) => diff::run(args, &shared()?, output).await,
             Command::Pr(args) => pr::run(args, config()?, output).await,
             Command::Parity(args) => parity::run(args, &shared()?, output).await,

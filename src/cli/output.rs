@@ -31,6 +31,15 @@ pub fn table<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
     if_empty: &str,
 ) -> String {
+    wide_table(header.map(str::to_owned).into(), rows.into_iter().map(Vec::from), if_empty)
+}
+
+/// For columns whose number depends on the data.
+pub fn wide_table(
+    header: Vec<String>,
+    rows: impl Iterator<Item = Vec<String>>,
+    if_empty: &str,
+) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
     for column in table.column_iter_mut() {

@@ -78,7 +78,7 @@ async fn find_or_fetch(
 }
 
 fn describe(report: &PullReport) -> String {
-    let failures = report.failures.iter().map(|failure| {
+    let failures = report.assessment.failures.iter().map(|failure| {
         [
             failure.verdict.label().to_owned(),
             failure.target.to_string(),
@@ -111,7 +111,7 @@ fn heading(report: &PullReport) -> String {
     let lines = [
         format!("{} {}", pull.name(), pull.title),
         format!("{} for {}; tickets: {tickets}", pull.state.label(), pull.branch),
-        report.summary.clone(),
+        report.assessment.summary.clone(),
     ];
     lines.join("\n")
 }

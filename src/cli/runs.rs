@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::{
+    arguments,
     database::with_app,
     output::{self, Output},
 };
@@ -15,7 +16,7 @@ use crate::{
         results::runs::{self, RunSummary},
     },
     config::{Config, local_user},
-    model::RunId,
+    model::{Os, RunId},
 };
 
 const ROWS_IN_A_TABLE: i64 = 50;
@@ -33,6 +34,12 @@ pub enum Command {
         /// Only this branch
         #[arg(long)]
         branch: Option<String>,
+        /// Only this component
+        #[arg(long)]
+        component: Option<String>,
+        /// Only this OS: linux or windows
+        #[arg(long, value_parser = arguments::os)]
+        os: Option<Os>,
         /// At most this many [default: 50; with --json, all]
         #[arg(long, value_name = "N")]
         limit: Option<u32>,
@@ -46,8 +53,9 @@ pub enum Command {
 
 pub async fn run(command: Command, config: &Arc<Config>, output: Output) -> Result<()> {
     match command {
-        Command::List { project, target, branch, limit } => {
-            list(&LaneFilter { project, branch, target }, limit, config, output).await
+        Command::List { project, target, branch, component, os, limit } => {
+            list(&LaneFilter { project, branch, target, component, os }, limit, config, output)
+                .await
         }
         Command::Delete { id } => delete(RunId(id), config, output).await,
     }

@@ -62,6 +62,7 @@ struct File {
     chat: ChatSection,
     review: ReviewSettings,
     target: Vec<Chip>,
+    key_lines: Vec<rule::Pattern>,
     presets: Vec<Preset>,
     mirrors: BTreeMap<String, String>,
     source: Vec<Source>,
@@ -117,6 +118,8 @@ pub struct Config {
     pub review: ReviewSettings,
     pub targets: Targets,
     pub tickets: TicketFinder,
+    /// A line of a failed job's log that matches one of these is its key line.
+    pub key_lines: Vec<regex::Regex>,
     pub sources: Vec<Source>,
     /// Starts of bucket addresses, with what stands in for each.
     mirrors: BTreeMap<String, String>,
@@ -190,6 +193,7 @@ impl Config {
             review: file.review,
             targets: Targets::new(&file.target),
             tickets: TicketFinder::new(&prefixes),
+            key_lines: file.key_lines.into_iter().map(|pattern| pattern.0).collect(),
             sources: Vec::new(),
             mirrors: file.mirrors,
             presets: Vec::new(),

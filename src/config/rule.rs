@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::{
-    model::{Job, Pipeline, RepoName},
+    model::{Job, Os, Pipeline, RepoName, Role},
     recognize::{Targets, regex},
 };
 
@@ -39,6 +39,13 @@ pub struct Rule {
     pub commit: Option<Template>,
     pub target: Option<Template>,
     pub variant: Option<Template>,
+    pub component: Option<Template>,
+    pub os: Option<Template>,
+    pub role: Option<Role>,
+    /// Its first group finds, in a job's log, the id of the pipeline that dispatched the job's own.
+    parent_in_log: Option<Pattern>,
+    /// The commit is the one of `repo` that the pipeline's jobs check out.
+    pub commit_from_log: Option<bool>,
     pub rocm_version: Option<Template>,
     pub muted: Option<bool>,
     pub evidence_only: Option<bool>,
@@ -58,7 +65,7 @@ pub enum LogUse {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-struct Pattern(Regex);
+pub(super) struct Pattern(pub Regex);
 
 impl TryFrom<String> for Pattern {
     type Error = String;
@@ -160,6 +167,8 @@ impl Rule {
             &self.commit,
             &self.target,
             &self.variant,
+            &self.component,
+            &self.os,
             &self.rocm_version,
         ];
         for Template(text) in names.into_iter().chain(urls).flatten() {
@@ -182,6 +191,12 @@ impl Rule {
         }
         if let Some(target) = self.target.as_ref().and_then(Template::literal) {
             targets.parse(target).map_err(|problem| anyhow!(problem))?;
+        }
+        if let Some(os) = self.os.as_ref().and_then(Template::literal) {
+            ensure!(Os::named(os).is_some(), "`{os}` is no OS; write linux or windows");
+        }
+        if let Some(Pattern(pattern)) = &self.parent_in_log {
+            ensure!(pattern.captures_len() > 1, "parent_in_log needs a group, such as (\\d+)");
         }
         if let Some(repo) = self.repo.as_ref().and_then(Template::literal) {
             repo.parse::<RepoName>().map_err(|problem| anyhow!(problem))?;
@@ -222,6 +237,10 @@ impl<'a> Matched<'a> {
     /// A rule that continues only adds detail; it takes a final one to place a job.
     pub fn places(&self) -> bool {
         self.rules.last().is_some_and(|rule| !rule.continues)
+    }
+
+    pub fn parent_in_log(&self) -> Option<Regex> {
+        self.rules.iter().find_map(|rule| Some(rule.parent_in_log.as_ref()?.0.clone()))
     }
 
     pub fn setting<T>(&self, field: fn(&Rule) -> Option<T>) -> Option<T> {

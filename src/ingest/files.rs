@@ -16,7 +16,7 @@ use crate::{
     config::FIXTURE_FILES,
     model::Report,
     recognize::glob,
-    reports::{self, ReadError},
+    reports::{self, JobLog, LogQuestions, ReadError},
     triage::retries::{self, Attempt},
 };
 
@@ -99,7 +99,7 @@ pub fn read_download(
 }
 
 /// A job's log, which a bucket may keep compressed.
-pub fn read_log(mut file: File) -> Result<Report> {
+pub fn read_log(mut file: File, questions: &LogQuestions) -> Result<JobLog> {
     let head = read_head(&mut file)?;
     let whole = head.as_slice().chain(file);
     let input: Box<dyn Read> = if head.starts_with(GZIP) {
@@ -109,9 +109,9 @@ pub fn read_log(mut file: File) -> Result<Report> {
     };
     let mut search = Search::new(Vec::new());
     let mut input = Metered::new(input, &mut search.budget);
-    let mut report = reports::read_job_log(&mut input)?;
-    report.truncated |= input.error.is_some();
-    search.check_budget().map(|()| report)
+    let mut log = reports::read_job_log(&mut input, questions)?;
+    log.report.truncated |= input.error.is_some();
+    search.check_budget().map(|()| log)
 }
 
 /// All of the reports as one.

@@ -10,7 +10,7 @@ use crate::{
         Db,
         ci::{
             jobs::{self, Findings},
-            repositories,
+            origins, repositories,
         },
         pulls::pull_requests,
         recording::{
@@ -100,6 +100,8 @@ pub async fn locate(
     if tests_own_head {
         run.commit = Some(pipeline.head_sha.clone());
         run.committed_at = pipeline.committed_at;
+    } else if placement.commit.is_none() && placement.is_commit_in_log {
+        run.commit = origins::tested_commit(db, pipeline.id, tested.repository).await?;
     }
     let branch = placement.branch.clone().or(tested.base_branch);
     let lane = Lane {

@@ -59,8 +59,10 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     named_tests::refresh(db, project, name).await?;
     let changed_lanes = evidence::take_changed_lanes(db, project).await?;
     let places = evidence::places(db, project).await?;
-    for place in places.iter().filter(|place| changed_lanes.contains(&place.id)) {
-        sightings::update_streaks(db, place.id).await?;
+    let job_lanes = evidence::job_lanes(db, project).await?;
+    let lanes = places.iter().map(|place| place.id).chain(job_lanes);
+    for lane in lanes.filter(|lane| changed_lanes.contains(lane)) {
+        sightings::update_streaks(db, lane).await?;
     }
     let mut skips = findings::cases(db, project).await?;
     let changed_skips = coverage::refresh(db, project, &skips).await?;

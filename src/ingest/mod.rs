@@ -2,9 +2,11 @@
 
 pub mod files;
 pub mod import;
+pub mod job_outcomes;
 pub mod job_results;
 pub mod judging;
 mod metered;
+pub mod old_jobs;
 pub mod parity;
 pub mod placement;
 pub mod replace;

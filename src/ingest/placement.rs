@@ -1,10 +1,14 @@
 //! Where a job's results go: by the source's rules, and for the rest by what its names tell.
 
+use regex::Regex;
+
 use crate::{
     config::{LogUse, Matched, Source, check_name},
-    model::{Job, Pipeline, Purpose, RepoName, Target, speaks_of_tests},
+    model::{Job, Os, Pipeline, Purpose, RepoName, Role, Target, speaks_of_tests},
     recognize::{Targets, cut, jobs},
 };
+
+const MAX_NAME_BYTES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
@@ -14,8 +18,14 @@ pub struct Placement {
     pub branch: Option<String>,
     pub pull: Option<i32>,
     pub commit: Option<String>,
+    pub is_commit_in_log: bool,
     pub target: Target,
+    /// The target before the log has told which chip of a family was free.
+    pub asked: Target,
     pub variant: String,
+    pub component: String,
+    pub os: Os,
+    pub role: Role,
     pub purpose: Purpose,
     pub rocm_version: Option<String>,
     pub muted: bool,
@@ -36,6 +46,29 @@ impl Placement {
 
     pub fn is_same_lane(&self, other: &Self) -> bool {
         self.is_same_history(other) && self.target == other.target && self.variant == other.variant
+    }
+
+    /// Whether the job should have results, even if it uploaded none.
+    pub fn expects_tests(&self) -> bool {
+        self.role == Role::Test
+    }
+
+    /// The repository whose commit only the logs tell.
+    pub fn checked_out_repo(&self) -> Option<&str> {
+        self.repo.as_ref().filter(|_| self.is_commit_in_log).map(RepoName::as_str)
+    }
+
+    /// The variant of the lane for the job's own outcome. Each component and OS has its own.
+    pub fn job_variant(&self) -> String {
+        let mut parts = Vec::new();
+        if !format!("{} ", self.variant).starts_with(&format!("{} ", self.component)) {
+            parts.push(self.component.as_str());
+        }
+        parts.push(&self.variant);
+        if self.os != Os::Linux && !self.variant.contains(self.os.as_str()) {
+            parts.push(self.os.as_str());
+        }
+        parts.join(" ")
     }
 
     /// Whether a list of the machine's chips would tell more.
@@ -67,12 +100,18 @@ impl Placer<'_> {
         jobs::has_gpu(&labels) || self.targets.narrowest([&labels, runner, name]).is_some()
     }
 
-    /// Whether the job should have results, even if it uploaded none.
-    pub fn expects_tests(&self, job: &Job, placement: &Placement) -> bool {
+    /// What a job is for, where no rule says so.
+    fn usual_role(&self, job: &Job, is_by_rule: bool) -> Role {
         let is_named_so = speaks_of_tests(last_part(&job.name));
-        placement.is_by_rule
+        let runs_tests = is_by_rule
             || (self.is_on_gpu(job) && (is_named_so || job.has_test_step))
-            || (self.source.target.is_some() && is_named_so)
+            || (self.source.target.is_some() && is_named_so);
+        if runs_tests { Role::Test } else { jobs::role(&job.name) }
+    }
+
+    /// What finds, in the job's log, the pipeline that dispatched its own.
+    pub fn parent_pattern(&self, job: &Job) -> Option<Regex> {
+        Matched::find(&self.source.rules, self.pipeline, Some(job)).parent_in_log()
     }
 
     /// What the jobs that may have uploaded an artifact agree on. `None` if that is too little.
@@ -101,7 +140,8 @@ impl Placer<'_> {
         let is_own_title =
             pipeline.event != "push" && !pipeline.is_for_pull() && !pipeline.is_checks;
         let title = if is_own_title { pipeline.title.as_str() } else { "" };
-        let named = |field| rules.text(field).and_then(|text| check_name(cut(&text, 200)).ok());
+        let named =
+            |field| rules.text(field).and_then(|text| check_name(cut(&text, MAX_NAME_BYTES)).ok());
 
         // Two workflows on one target run different tests, and would each look like the other's gaps.
         let usual_variant = || {
@@ -117,14 +157,33 @@ impl Placer<'_> {
         } else {
             Purpose::Health
         };
-        let target_by_rule = rules.text(|rule| &rule.target);
+        let usual_role = || job.map_or(Role::Test, |job| self.usual_role(job, rules.places()));
+        let role = rules.setting(|rule| rule.role).unwrap_or_else(usual_role);
+        let usual_component = || match jobs::component(cut(name, MAX_NAME_BYTES), self.targets) {
+            left if left.is_empty() => pipeline.workflow().to_owned(),
+            left => left,
+        };
+        let by_rule = rules.text(|rule| &rule.target);
+        let gpus = job.map_or(&[][..], |job| &job.gpus);
+        let target = self.target(by_rule.as_deref(), job, [&labels, name, artifact], title, gpus);
+        let asked = match self.target(by_rule.as_deref(), job, [&labels, name, ""], title, &[]) {
+            unnamed if unnamed == Target::unknown() && role != Role::Test => Target::any(),
+            named => named,
+        };
         Placement {
             project: named(|rule| &rule.project).unwrap_or_else(|| source.project().to_owned()),
             repo: rules.text(|rule| &rule.repo).and_then(|text| text.parse().ok()),
             branch: named(|rule| &rule.branch),
             pull: rules.text(|rule| &rule.pull).and_then(|text| text.parse().ok()),
             commit: named(|rule| &rule.commit),
-            target: self.target(target_by_rule, job, [&labels, name, artifact], title),
+            is_commit_in_log: rules.setting(|rule| rule.commit_from_log).unwrap_or(false),
+            target,
+            asked,
+            component: named(|rule| &rule.component).unwrap_or_else(usual_component),
+            os: named(|rule| &rule.os)
+                .and_then(|name| Os::named(&name))
+                .unwrap_or_else(|| jobs::os(&format!("{name} {labels}"))),
+            role,
             variant: named(|rule| &rule.variant).unwrap_or_else(usual_variant),
             purpose,
             rocm_version: named(|rule| &rule.rocm_version)
@@ -140,14 +199,15 @@ impl Placer<'_> {
     /// `names` are the job's labels, its name and its artifact's name, in the order of their weight.
     fn target(
         &self,
-        by_rule: Option<String>,
+        by_rule: Option<&str>,
         job: Option<&Job>,
         names: [&str; 3],
         title: &str,
+        gpus: &[String],
     ) -> Target {
         let targets = self.targets;
-        let by_rule = by_rule
-            .and_then(|text| targets.parse(&text).ok().or_else(|| targets.narrowest([&*text])));
+        let by_rule =
+            by_rule.and_then(|text| targets.parse(text).ok().or_else(|| targets.narrowest([text])));
         let runner = job.and_then(|job| job.runner.as_deref()).unwrap_or_default();
         let own = || names.into_iter().chain([runner]);
         // Tests are named `_cuda` on ROCm too, and a check's name is often that of its tests.
@@ -163,7 +223,7 @@ impl Placer<'_> {
             None => targets.narrowest(own().chain([title, &self.pipeline.workflow_name])),
         };
         // A machine can have a second GPU, such as the one in its processor.
-        let listed = job.iter().flat_map(|job| &job.gpus).filter_map(|gpu| targets.parse(gpu).ok());
+        let listed = gpus.iter().filter_map(|gpu| targets.parse(gpu).ok());
         let fitting: Vec<Target> = listed
             .filter(|chip| named.as_ref().is_none_or(|family| targets.includes(family, chip)))
             .collect();

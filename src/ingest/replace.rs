@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{job_results, placement::Placer};
+use super::{job_outcomes::PlacedJob, job_results, placement::Placer};
 use crate::{
     config::{Config, Source},
     model::{JobState, Lane, Purpose, StoredJob, StoredPipeline},
     store::{
         Db,
         ci::{jobs, pipelines, repositories},
-        recording::{lost_jobs, moves::Mover},
+        recording::{lane_facts, lost_jobs, moves::Mover},
     },
 };
 
@@ -37,8 +37,31 @@ pub async fn apply(db: &mut Db, config: &Config) -> Result<Applied> {
         replacing.source(db, config, source).await?;
     }
     replacing.mover.finish(db).await?;
+    for source in &config.sources {
+        place_outcomes(db, config, source).await?;
+    }
     let moves = replacing.moves.into_iter().map(|((from, to), jobs)| Move { from, to, jobs });
     Ok(Applied { moves: moves.collect(), newly_wanted: replacing.newly_wanted })
+}
+
+/// Components, roles and the jobs' own outcomes follow the rules too.
+async fn place_outcomes(db: &mut Db, config: &Config, source: &Source) -> Result<()> {
+    let Some(repository) = repositories::find(db, source.repo.as_str()).await? else {
+        return Ok(());
+    };
+    for id in pipelines::with_jobs(db, repository).await? {
+        let pipeline = pipelines::get(db, id).await?;
+        let placer = Placer { source, targets: &config.targets, pipeline: &pipeline };
+        for job in jobs::of_pipeline(db, id).await? {
+            let placement = placer.place(Some(&job), "");
+            let placed = PlacedJob { pipeline: &pipeline, job: &job, placement: &placement };
+            match job.state {
+                JobState::Wanted => placed.save_place(db).await?,
+                _ => placed.save_outcome(db).await?,
+            }
+        }
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -54,11 +77,13 @@ impl Replacing {
         let Some(repository) = repositories::find(db, source.repo.as_str()).await? else {
             return Ok(());
         };
+        lane_facts::forget_components(db, repository).await?;
         for id in pipelines::with_jobs(db, repository).await? {
             let pipeline = pipelines::get(db, id).await?;
             let placer = Placer { source, targets: &config.targets, pipeline: &pipeline };
             for job in jobs::of_pipeline(db, id).await? {
-                let places = jobs::whereabouts(db, job.id).await?;
+                let mut places = jobs::whereabouts(db, job.id).await?;
+                places.retain(|place| place.lane.purpose != Purpose::Jobs);
                 if places.is_empty() && job.state != JobState::Read {
                     self.reconsider(db, &pipeline, placer, &job).await?;
                 }
@@ -79,11 +104,8 @@ impl Replacing {
         job: &StoredJob,
     ) -> Result<()> {
         let placement = placer.place(Some(job), "");
-        let may_have_tests = if pipeline.is_checks {
-            job.has_test_step
-        } else {
-            placer.expects_tests(job, &placement)
-        };
+        let may_have_tests =
+            if pipeline.is_checks { job.has_test_step } else { placement.expects_tests() };
         let is_wanted = job.has_run() && placer.admits(&placement) && may_have_tests;
         if is_wanted && job.state != JobState::Wanted {
             self.newly_wanted += 1;

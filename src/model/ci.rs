@@ -2,6 +2,9 @@
 
 use std::{fmt, ops::Deref};
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::{
     Time,
     ids::{JobId, PipelineId, RepositoryId},
@@ -123,6 +126,7 @@ pub struct Job {
     /// For a check or status, its summary.
     pub failed_step: Option<String>,
     pub has_test_step: bool,
+    pub steps: Vec<Step>,
     /// When each of its upload steps ended.
     pub uploaded_at: Vec<Time>,
     /// The chips that its log lists.
@@ -130,7 +134,23 @@ pub struct Job {
     pub state: JobState,
 }
 
+/// It is stored as JSON, so a new field needs a default.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Step {
+    pub name: String,
+    pub conclusion: Option<String>,
+    pub started_at: Option<Time>,
+    pub completed_at: Option<Time>,
+}
+
 impl Job {
+    pub fn failed_step_began(&self) -> Option<Time> {
+        let failed = self.failed_step.as_ref()?;
+        let is_it =
+            |step: &&Step| step.name == *failed && step.conclusion.as_deref() != Some("success");
+        self.steps.iter().find(is_it)?.started_at
+    }
+
     pub fn has_failed(&self) -> bool {
         matches!(self.conclusion.as_deref(), Some("failure" | "timed_out" | "startup_failure"))
     }

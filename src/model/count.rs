@@ -24,3 +24,9 @@ macro_rules! show_counts {
 }
 
 show_counts!(i32, i64, usize);
+
+/// Such as `3 jobs and 420 tests`.
+pub fn jobs_and_tests(jobs: i64, tests: i64) -> String {
+    let counts = [(jobs, "job"), (tests, "test")].into_iter().filter(|(count, _)| *count > 0);
+    Vec::from_iter(counts.map(|(count, noun)| count.counting(noun))).join(" and ")
+}

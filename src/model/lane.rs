@@ -21,7 +21,7 @@ pub struct Lane {
 
 /// What a lane's results are used for.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, sqlx::Type, JsonSchema,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, sqlx::Type, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
@@ -32,6 +32,8 @@ pub enum Purpose {
     Evidence,
     /// Stored before a rule said to ignore their jobs. Kept, in case the rule is wrong.
     Ignored,
+    /// Each result is how a job ended, so that job failures have all that test failures have.
+    Jobs,
 }
 
 impl Purpose {
@@ -40,6 +42,7 @@ impl Purpose {
             Self::Health => "health",
             Self::Evidence => "evidence",
             Self::Ignored => "ignored",
+            Self::Jobs => "jobs",
         }
     }
 }

@@ -6,6 +6,8 @@ mod count;
 mod finding;
 mod github;
 mod ids;
+mod job_failure;
+mod job_place;
 mod lane;
 mod outcome;
 mod parity;
@@ -20,16 +22,18 @@ mod week;
 
 pub use access::{Identity, Permission};
 pub use ci::{
-    Job, JobState, Pipeline, ProviderName, Quota, ReportedAs, StoredJob, StoredPipeline,
+    Job, JobState, Pipeline, ProviderName, Quota, ReportedAs, Step, StoredJob, StoredPipeline,
     sortable_key, speaks_of_tests, workflow_stem,
 };
-pub use count::ShowCount;
+pub use count::{ShowCount, jobs_and_tests};
 pub use finding::{Finding, Judgement};
 pub use github::{Commit, PortRef, Pull, PullRef, PullState, RepoName, Repository};
 pub use ids::{
     ArtifactId, CauseId, FileId, IssueId, JobId, LaneId, PipelineId, ProjectId, PullId,
     RepositoryId, RunId, SetId, SkipId, TestId,
 };
+pub use job_failure::{FailureKind, JobFailure, LineShape, LogEnd, TestProgress};
+pub use job_place::{JobCounts, JobResult, Os, Role};
 pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
 pub use parity::{Annotation, Annotations, Comparison};

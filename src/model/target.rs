@@ -3,7 +3,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A chip (`gfx942`), a family (`gfx110X`), `cuda` or `unknown`, in its canonical spelling.
+/// A chip (`gfx942`), a family (`gfx110X`), `cuda`, `any` or `unknown`, in its canonical spelling.
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -16,6 +16,11 @@ impl Target {
 
     pub fn unknown() -> Self {
         Self("unknown".to_owned())
+    }
+
+    /// That of a job which serves every target, such as the compiler's build.
+    pub fn any() -> Self {
+        Self("any".to_owned())
     }
 
     pub fn as_str(&self) -> &str {

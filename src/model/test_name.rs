@@ -13,6 +13,23 @@ pub struct TestName {
 }
 
 impl TestName {
+    /// What the `file` of a job's outcome starts with. The component follows.
+    pub const JOB_PREFIX: &str = "(job) ";
+
+    /// The name under which a job's outcome is stored, as if it were a test's.
+    pub fn of_job(component: &str, shard: Option<i32>) -> Self {
+        let name = match shard {
+            Some(shard) => format!("{component} (shard {shard})"),
+            None => component.to_owned(),
+        };
+        Self::new(format!("{}{component}", Self::JOB_PREFIX), name)
+    }
+
+    /// `Some` if it stands for a job.
+    pub fn component(&self) -> Option<&str> {
+        self.file.strip_prefix(Self::JOB_PREFIX)
+    }
+
     pub fn new(file: impl Into<String>, name: impl Into<String>) -> Self {
         Self { file: file.into(), name: name.into() }
     }
@@ -44,6 +61,9 @@ impl TestName {
         if self.name.is_empty() {
             return &self.file;
         }
+        if self.component().is_some() {
+            return &self.name;
+        }
         // Parameters may hold `::` themselves.
         let bare = self.without_parameters();
         &self.name[bare.rfind("::").map_or(0, |at| at + 2)..]
@@ -68,6 +88,9 @@ impl TestName {
 
 impl fmt::Display for TestName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.component().is_some() {
+            return write!(f, "job {}", self.name);
+        }
         let separator = if self.file.is_empty() || self.name.is_empty() { "" } else { "::" };
         write!(f, "{}{separator}{}", self.file, self.name)
     }

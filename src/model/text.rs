@@ -23,3 +23,20 @@ pub fn one_line(text: &str) -> String {
     let line = start.split_whitespace().collect::<Vec<_>>().join(" ");
     if start.len() < text.len() { line + "…" } else { line }
 }
+
+/// Such as `a, b and c`, or `a, b and 7 more` where there are more than `limit`.
+pub fn few(names: &[impl AsRef<str>], limit: usize) -> String {
+    let mut parts = Vec::from_iter(names.iter().take(limit).map(|name| name.as_ref().to_owned()));
+    if names.len() > limit {
+        parts.push(format!("{} more", names.len() - limit));
+    }
+    match parts.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CauseId, Target, Time};
+use super::{CauseId, Os, Target, Time};
 
 /// A ticket's key, and where it was found.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -70,6 +70,9 @@ pub struct KnownIssue {
     pub tests: Option<String>,
     pub branches: Option<String>,
     pub targets: Vec<Target>,
+    /// A pattern too, for a component's whole name.
+    pub components: Option<String>,
+    pub os: Option<Os>,
     pub note: String,
     pub is_active: bool,
 }

@@ -25,6 +25,10 @@ pub fn of_failure(message_cause: &Cause, test: &TestName) -> Cause {
     if !message_cause.generic {
         return message_cause.clone();
     }
+    // A job's message names its component or step wherever it says nothing else.
+    if test.component().is_some() {
+        return Cause { generic: false, ..message_cause.clone() };
+    }
     let function = test_function(test);
     Cause {
         id: id_of(&format!("{}\n{}\n{function}", message_cause.title, test.file)),

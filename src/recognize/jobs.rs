@@ -1,6 +1,7 @@
 //! What a CI job's name tells besides its target.
 
-use super::regex;
+use super::{Targets, regex};
+use crate::model::{Os, Role, speaks_of_tests};
 
 /// The parts of a name that tell apart jobs which run the same tests side by side.
 pub fn variant_words(text: &str) -> Vec<String> {
@@ -48,6 +49,57 @@ pub fn shard_total(job_name: &str) -> Option<i32> {
     parts.get(1).or(parts.get(2))?.as_str().parse().ok()
 }
 
+/// Which of several shards the name says that the job is.
+pub fn shard_number(job_name: &str) -> Option<i32> {
+    let number = regex!(r"(?i)\bshard[ _-]?(\d{1,3})\b|\([a-z]\w*, (\d{1,3}), \d+[,)]");
+    let parts = number.captures(job_name).filter(|_| shard_total(job_name) != Some(1))?;
+    parts.get(1).or(parts.get(2))?.as_str().parse().ok()
+}
+
+/// The name without its target, OS and shard. Empty if it has nothing else.
+pub fn component(job_name: &str, targets: &Targets) -> String {
+    let shard = regex!(r"(?i)shard[ _-]?\d+(( of |/)\d+)?|\b\d+( of |/)\d+\b|, \d+, \d+\b[^)]*");
+    let word = regex!(r"(?i)[a-z0-9]+(-(all|dcgpu|dgpu|igpu)\b)?");
+    let name = shard.replace_all(job_name, "");
+    let name = word.replace_all(&name, |word: &regex::Captures<'_>| {
+        let is_place = Os::named(&word[0]).is_some() || !targets.find(&word[0]).is_empty();
+        if is_place { String::new() } else { word[0].to_owned() }
+    });
+    let leftovers = [
+        (regex!(r"[-_.]{2,}"), "-"),
+        (regex!(r"[-_,|: ]+([)\]])"), "$1"),
+        (regex!(r"([(\[])[-_,|: ]+"), "$1"),
+        (regex!(r"\(\)|\[\]|[-_]( |$)\B"), " "),
+        (regex!(r"\s+"), " "),
+        (regex!(r"( [/|])+ "), "$1 "),
+        (regex!(r"^[-_,.:|/ ]+|[-_,.:|/ ]+$"), ""),
+    ];
+    leftovers.iter().fold(name.into_owned(), |name, (pattern, with)| {
+        pattern.replace_all(&name, *with).into_owned()
+    })
+}
+
+/// By a job's name and its runner's labels.
+pub fn os(text: &str) -> Os {
+    let is_windows = regex!(r"(?i)(\b|_)(windows|win(32|64|1[01])?|msvc)(\b|_)").is_match(text);
+    if is_windows { Os::Windows } else { Os::Linux }
+}
+
+/// Of a job that is not known to run tests. A called workflow's job has its callers' names in front
+/// of its own, and a build's may say so only there.
+pub fn role(job_name: &str) -> Role {
+    let own_name = job_name.rsplit(" / ").next().unwrap_or(job_name);
+    let builds = regex!(r"(?i)(\b|_)(build|compile)");
+    if regex!(r"(?i)\bsanity\b").is_match(own_name) {
+        Role::Sanity
+    } else if builds.is_match(own_name) || (builds.is_match(job_name) && !speaks_of_tests(own_name))
+    {
+        Role::Build
+    } else {
+        Role::Other
+    }
+}
+
 /// Whether a runner's labels promise a GPU, even if they do not say which.
 pub fn has_gpu(labels: &str) -> bool {
     regex!(r"(?i)gpu|gfx|\bmi-?\d{3}").is_match(labels)
@@ -74,6 +126,24 @@ mod tests {
         assert_eq!(series(&name(1)), series(&name(3)));
         assert_eq!(series("Test blas (shard 1 of 4)"), series("Test blas (shard 4 of 4)"));
         assert_ne!(series("Test blas (shard 1/4)"), series("Test fft (shard 1/4)"));
+    }
+
+    #[test]
+    fn a_component_is_the_name_without_target_os_and_shard() {
+        for (name, expected) in [
+            ("Test blas (shard 2/6) (gfx94X-dcgpu)", "Test blas"),
+            ("mi300 / default (shard 1 of 2)", "default"),
+            (
+                "linux-rocm-mi300 / test (inductor, 1, 2, linux.gpu.gfx942.1)",
+                "rocm / test (inductor)",
+            ),
+            ("Windows / build (gfx1151, release)", "build (release)"),
+            ("gfx950", ""),
+        ] {
+            assert_eq!(component(name, &Targets::default()), expected);
+        }
+        assert_eq!(shard_number("Test blas (shard 2/6)"), Some(2));
+        assert_eq!(shard_number("Test fft (shard 1/1)"), None);
     }
 
     #[test]

@@ -123,7 +123,7 @@ impl Targets {
     /// A target as a person typed it.
     pub fn parse(&self, text: &str) -> Result<Target, String> {
         let lower = text.trim().to_lowercase();
-        if lower == "cuda" || lower == "unknown" {
+        if ["cuda", "any", "unknown"].contains(&lower.as_str()) {
             return Ok(lower.into());
         }
         match self.find(&lower).as_slice() {

@@ -16,7 +16,10 @@ mod text;
 
 use std::io::{self, BufRead, BufReader, Read};
 
-pub use self::{decode::to_utf8, log::read_job_log};
+pub use self::{
+    decode::to_utf8,
+    log::{EndSearch, JobLog, LogQuestions, Origins, read_job_log},
+};
 use crate::{model::Report, recognize::cut};
 
 /// How much of a file a format is shown, to tell whether it is its own.

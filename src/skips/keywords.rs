@@ -1,7 +1,9 @@
 //! pytest's `-k` expressions.
 
-use super::syntax::MAX_DEPTH;
 use crate::recognize::{cut, regex};
+
+/// Deeper nesting is refused, so that no expression can use up the stack.
+const MAX_DEPTH: usize = 40;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expression {

@@ -74,14 +74,16 @@ async fn fold_variants(db: &mut Db, lane: LaneId) -> Result<BTreeSet<i32>> {
     Ok(changed.iter().map(|failure| failure.lane_id).collect())
 }
 
-/// Of a lane without other variants, only those that are still marked.
+/// The open failures of the lane and of its other variants. A lane that has no other variant has
+/// nothing to fold, so only those of its failures are read that must be unfolded.
 async fn failures_of_variants(db: &mut Db, lane: LaneId) -> Result<Vec<VariantFailure>> {
     sqlx::query_as!(
         VariantFailure,
         r#"WITH variant AS (
             SELECT other.id, rank() OVER (ORDER BY other.variant), count(*) OVER () AS variants
             FROM lane own JOIN live_lane other USING (project_id, branch, target)
-            WHERE own.id = $1 AND other.repository_id IS NOT DISTINCT FROM own.repository_id
+            WHERE own.id = $1 AND own.purpose = 'health'
+                AND other.repository_id IS NOT DISTINCT FROM own.repository_id
         )
         SELECT lane_id, file_id, test_id, state AS "state: _", first_failed_at,
             rank AS "variant_rank!", is_folded

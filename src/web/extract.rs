@@ -1,6 +1,9 @@
 //! Reads the parts of a request into types, and answers a wrong one with an error that names it.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    str::FromStr,
+};
 
 use axum::{
     body::Bytes,
@@ -13,10 +16,12 @@ use url::form_urlencoded;
 use super::error::{PageError, PageResult};
 use crate::{
     app::{self, Window, failures::known_issue::WhichIssue, input::tidy},
-    model::{CauseId, IssueId, RunId, SkipId, TestId},
+    model::{CauseId, IssueId, JobId, PipelineId, RunId, SkipId, TestId},
 };
 
 const MAX_PAGE: i64 = 1_000_000;
+/// The fields that stand for a row of checkboxes. Of any other that is repeated, the first counts.
+const LIST_FIELDS: [&str; 3] = ["id", "cause", "offered"];
 
 /// The filters of an address. An empty one counts as left out, as a form's "All" sends it, and of a
 /// repeated one the last counts.
@@ -77,7 +82,7 @@ impl PageNumber {
 }
 
 /// What a person has submitted; with `GET`, in the address. Empty fields count as left out, so `T`
-/// has a default for each. A field that is repeated, such as a row of checkboxes, is a `Vec`.
+/// has a default for each.
 pub struct Form<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Form<T> {
@@ -96,7 +101,9 @@ async fn tidy_fields(request: Request) -> PageResult<String> {
         Method::GET | Method::HEAD => request.uri().query().unwrap_or_default().to_owned().into(),
         _ => body_of(request).await?,
     };
+    let mut seen = BTreeSet::new();
     let fields = form_urlencoded::parse(&encoded)
+        .filter(|(name, _)| seen.insert(name.clone()) || LIST_FIELDS.contains(&name.as_ref()))
         .map(|(name, value)| (name, tidy(&value)))
         .filter(|(_, value)| !value.is_empty());
     Ok(form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish())
@@ -175,6 +182,14 @@ impl Addressable for IssueId {
 
 impl Addressable for WhichIssue {
     const KIND: &str = "known issue";
+}
+
+impl Addressable for JobId {
+    const KIND: &str = "job";
+}
+
+impl Addressable for PipelineId {
+    const KIND: &str = "pipeline";
 }
 
 impl Addressable for RunId {

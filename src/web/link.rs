@@ -1,6 +1,6 @@
 //! The address of a page with its filters, from which the links to its neighbours are made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 
@@ -34,6 +34,8 @@ pub struct Choice {
     pub label: &'static str,
     pub options: Vec<String>,
     pub chosen: String,
+    /// What choosing no option means.
+    pub unchosen: &'static str,
 }
 
 pub struct Pager {
@@ -88,7 +90,13 @@ impl Link {
         let mut seen = std::collections::HashSet::new();
         let options = options.into_iter().map(str::to_owned).chain([chosen.to_owned()]);
         let options = options.filter(|option| !option.is_empty() && seen.insert(option.clone()));
-        Choice { name, label, options: options.collect(), chosen: chosen.to_owned() }
+        Choice {
+            name,
+            label,
+            options: options.collect(),
+            chosen: chosen.to_owned(),
+            unchosen: "All",
+        }
     }
 
     #[must_use]
@@ -98,22 +106,39 @@ impl Link {
         changed
     }
 
-    /// Project, branch and target.
+    /// Project, branch, target, component and OS.
     pub fn lane_choices(&self, frame: &Frame<'_>, lanes: &[LiveLane]) -> Vec<Choice> {
-        let in_project = || {
-            lanes
-                .iter()
-                .filter(|lane| self.get("project").is_none_or(|project| project == lane.project))
-        };
-        vec![
+        let is_in_project =
+            |lane: &&LiveLane| self.get("project").is_none_or(|project| project == lane.project);
+        let in_project = Vec::from_iter(lanes.iter().filter(is_in_project));
+        let mut choices = vec![
             self.choice("project", "Project", lanes.iter().map(|lane| lane.project.as_str())),
-            self.choice("branch", "Branch", in_project().map(|lane| lane.branch.as_str())),
-            self.choice(
-                "target",
-                "Target",
-                frame.in_order(in_project().map(|lane| &lane.target)).iter().map(Target::as_str),
-            ),
-        ]
+            self.choice("branch", "Branch", in_project.iter().map(|lane| lane.branch.as_str())),
+        ];
+        choices.extend(self.place_choices(frame, &in_project));
+        choices
+    }
+
+    /// Target, component and OS.
+    pub fn place_choices(&self, frame: &Frame<'_>, lanes: &[&LiveLane]) -> Vec<Choice> {
+        let targets = frame.in_order(lanes.iter().map(|lane| &lane.target));
+        let mut choices = vec![self.choice("target", "Target", targets.iter().map(Target::as_str))];
+        choices.extend(self.job_choices(lanes));
+        choices
+    }
+
+    /// Component and OS. One that has nothing to choose between is left out.
+    pub fn job_choices(&self, lanes: &[&LiveLane]) -> Vec<Choice> {
+        let components = lanes.iter().flat_map(|lane| &lane.components).map(String::as_str);
+        let systems = lanes.iter().map(|lane| lane.os.as_str());
+        let choices = [
+            self.choice("component", "Component", BTreeSet::from_iter(components)),
+            self.choice("os", "OS", BTreeSet::from_iter(systems)),
+        ];
+        choices
+            .into_iter()
+            .filter(|choice| choice.options.len() > 1 || !choice.chosen.is_empty())
+            .collect()
     }
 
     /// The filters that a form has to carry along, since it has no field for them.

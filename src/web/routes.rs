@@ -11,7 +11,7 @@ use super::{
     auth::sign_in,
     metrics,
     pages::{
-        ci::runners,
+        ci::{component, job, open_jobs, pipeline, pipelines, runners},
         failures::{cause, filing, inbox, known_issue, tickets},
         operations::{audit, status},
         pulls::{self, backports, pull},
@@ -43,6 +43,12 @@ pub fn all() -> Router<App> {
         .route("/tickets/{*key}", get(tickets::show))
         .route("/search", get(search::show))
         .route("/compare", get(compare::show))
+        .route("/pipelines", get(pipelines::show))
+        .route("/pipelines/{id}", get(pipeline::show))
+        .route("/pipelines/{id}/jobs", get(pipeline::jobs))
+        .route("/jobs", get(open_jobs::show))
+        .route("/jobs/{id}", get(job::show))
+        .route("/components/{*name}", get(component::show))
         .route("/runners", get(runners::show))
         .route("/pulls", get(pulls::list::show))
         .route("/pulls/{owner}/{name}/{number}", get(pull::show).post(pull::edit))

@@ -4,8 +4,10 @@ use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 
 use crate::{
+    app::failures::ranking::{self, Counted, InboxCause},
     clients::chat,
     config::Config,
+    model::{ShowCount, text::few},
     store::{
         Store,
         failures::{inbox, open_failures::FailureFilter},
@@ -14,6 +16,7 @@ use crate::{
 
 /// What began earlier is no news, as when the chat is first switched on.
 const NEWS_AGE: TimeDelta = TimeDelta::days(3);
+const COMPONENTS_NAMED: usize = 5;
 const MESSAGES_AT_ONCE: usize = 10;
 
 pub async fn post_new_causes(store: &Store, config: &Config) -> Result<()> {
@@ -23,7 +26,8 @@ pub async fn post_new_causes(store: &Store, config: &Config) -> Result<()> {
     if !inbox::has_news(&mut db, since).await? {
         return Ok(());
     }
-    let causes = inbox::list(&mut db, FailureFilter::default()).await?;
+    let causes =
+        ranking::causes(&mut db, config, FailureFilter::default(), Counted::WithoutTicket).await?;
     drop(db);
     let mut sent = 0;
     for cause in causes.iter().filter(|cause| cause.new > 0 && cause.since >= since) {
@@ -35,16 +39,9 @@ pub async fn post_new_causes(store: &Store, config: &Config) -> Result<()> {
         if !inbox::claim_announcement(&mut transaction, cause.id).await? {
             continue;
         }
-        let place = format!(
-            "{} new failure(s) in {} on {} ({})",
-            cause.new,
-            cause.projects.join(", "),
-            cause.targets.join(", "),
-            cause.branches.join(", ")
-        );
         let message = chat::Message {
             title: format!("New cause: {}", cause.title),
-            lines: vec![place],
+            lines: describe(cause),
             link: config.page_url(&format!("/causes/{}", cause.id)),
         };
         chat::post(webhook, &message).await?;
@@ -52,4 +49,25 @@ pub async fn post_new_causes(store: &Store, config: &Config) -> Result<()> {
         sent += 1;
     }
     Ok(())
+}
+
+fn describe(cause: &InboxCause) -> Vec<String> {
+    let mut lines = vec![format!(
+        "{} new failure(s) in {} on {} ({})",
+        cause.new,
+        cause.projects.join(", "),
+        cause.targets.join(", "),
+        cause.branches.join(", ")
+    )];
+    if !cause.components.is_empty() {
+        lines.push(format!(
+            "It fails {} of {}.",
+            cause.cost(),
+            few(&cause.components, COMPONENTS_NAMED)
+        ));
+    }
+    if cause.blocked > 0 {
+        lines.push(format!("It blocks {}.", cause.blocked.counting("test suite")));
+    }
+    lines
 }

@@ -41,7 +41,7 @@ async fn update_one(
     let text = format!("{}\n{}", wire::COMMENT_MARK, markdown::of(&report, config));
     let mut transaction = store.begin().await?;
     let known = comments::lock(&mut transaction, pull.id, &text).await?;
-    let has_nothing_to_say = known.id.is_none() && report.failures.is_empty();
+    let has_nothing_to_say = known.id.is_none() && report.assessment.failures.is_empty();
     if known.is_current || has_nothing_to_say {
         return Ok(());
     }

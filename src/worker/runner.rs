@@ -7,6 +7,7 @@ use tokio::{task::JoinSet, time::Instant};
 
 use crate::{
     config::{Config, Source},
+    ingest::old_jobs,
     model::ProviderName,
     providers::{Limits, Provider, Remedy},
     store::{
@@ -46,6 +47,7 @@ impl Runner {
         config: Arc<Config>,
         providers: Vec<Arc<dyn Provider>>,
     ) -> Result<Self> {
+        old_jobs::place_all(&store, &config).await?;
         let sources = config.sources.iter().map(Source::key).collect();
         let names = providers.iter().map(|provider| provider.name()).collect();
         let owner = Owner::register(&store, sources, names).await?;

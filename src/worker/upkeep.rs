@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::{announcements, comments, review_post, tickets};
 use crate::{
-    app::reviews,
+    app::{pulls, reviews},
     clients::github::GitHub,
     config::Config,
     ingest::{judging, retention},
@@ -98,6 +98,7 @@ impl Upkeep {
         if timers.review.fires() {
             let mut db = store.db().await?;
             reviews::prepare(&mut db, config).await?;
+            pulls::list::prepare(&mut db, &config.targets).await?;
         }
         if timers.retention.fires() {
             retention::apply(store, config, false).await?;

@@ -1,4 +1,16 @@
-//! The machines that CI runs on.
+//! Pipelines, their jobs and components, and the machines that they run on.
 
+pub mod component;
+pub(super) mod grids;
+pub mod job;
+pub mod open_jobs;
+pub mod pipelines;
 pub mod polling;
 pub mod runners;
+pub mod sign_off;
+pub mod table;
+
+pub use crate::{
+    store::ci::wholes::Whole,
+    triage::grid::{Cell, CellState, Grid},
+};

@@ -5,13 +5,17 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::rows::{self, FailureRow};
+use super::{
+    ranking::{self, Counted},
+    rows::{self, FailureRow},
+};
 use crate::{
     app::{App, Error, Event, LiveLane, Result, Window},
-    model::{Cause, CauseId, Time},
+    model::{Cause, CauseId, Os, Time, jobs_and_tests},
     recognize::{self, repro},
     store::{
         Db,
+        ci::job_places,
         failures::{
             causes::{self, Triage},
             diagnosis::{self, Depth},
@@ -39,14 +43,28 @@ pub struct Dossier {
     #[serde(flatten)]
     pub cause: Cause,
     pub failures: i64,
+    /// How many of them are job failures.
+    pub job_failures: i64,
+    /// How many components it keeps from being tested, each counted once for every target.
+    pub blocked: i64,
+    pub components: Vec<String>,
+    pub systems: Vec<Os>,
     pub since: Option<Time>,
     pub diagnosis: Option<Diagnosis>,
     pub onsets: Vec<Onset>,
     pub error: Option<SeenError>,
     pub command: Option<String>,
+    /// What the log of the error's job says about reproducing it.
+    pub reproduce: Option<String>,
     pub known_issues: Vec<StoredIssue>,
     #[serde(flatten)]
     pub triage: Triage,
+}
+
+impl Dossier {
+    pub fn cost(&self) -> String {
+        jobs_and_tests(self.job_failures, self.failures - self.job_failures)
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -68,13 +86,13 @@ pub struct CauseWithFailures {
 
 pub async fn details(app: &App, id: CauseId) -> Result<CauseDetails> {
     let mut db = app.store.snapshot().await?;
-    let lanes = lanes::live(&mut db, None).await?;
+    let lanes = lanes::live_with_jobs(&mut db, None).await?;
     read_details(app, &mut db, &lanes, id).await
 }
 
 pub async fn with_failures(app: &App, id: CauseId, window: Window) -> Result<CauseWithFailures> {
     let mut db = app.store.snapshot().await?;
-    let lanes = lanes::live(&mut db, None).await?;
+    let lanes = lanes::live_with_jobs(&mut db, None).await?;
     let details = read_details(app, &mut db, &lanes, id).await?;
     let filter = FailureFilter::of_cause(&details.dossier.cause.id);
     let open = open_failures::list(&mut db, filter, window, &app.config.tickets).await?;
@@ -87,7 +105,7 @@ pub async fn with_failures(app: &App, id: CauseId, window: Window) -> Result<Cau
         tickets.push(tickets::get(&mut db, key).await?);
     }
     Ok(CauseWithFailures {
-        untriaged: inbox::list(&mut db, filter).await?.pop(),
+        untriaged: inbox::list(&mut db, filter, Counted::WithoutTicket).await?.pop(),
         rows: rows::build(&mut db, &app.config, &lanes, open).await?,
         details,
         tickets,
@@ -123,7 +141,9 @@ pub(super) async fn read_dossier(
 ) -> Result<Dossier> {
     let cause = find(db, id).await?;
     let id = cause.id;
-    let open = open_counts::by_cause(db, FailureFilter::of_cause(&id), Window::ALL).await?.pop();
+    let own = FailureFilter::of_cause(&id);
+    let open = open_counts::by_cause(db, own, Window::ALL).await?.pop();
+    let cost = ranking::causes(db, &app.config, own, Counted::All).await?.pop();
     let targets = &app.config.targets;
     let diagnosis =
         diagnosis::of_causes(db, &[id], lanes, Depth::THOROUGH, targets).await?.remove(&id);
@@ -132,9 +152,18 @@ pub(super) async fn read_dossier(
     let command = test
         .zip(error.as_ref())
         .and_then(|(test, error)| repro::command(&test, [error.message.as_str(), &error.trace]));
+    let log = match error.as_ref().and_then(|error| error.job_id) {
+        Some(job) => job_places::log_of(db, job).await?,
+        None => None,
+    };
     let catching = IssueFilter { cause: Some(id), ..IssueFilter::default() };
     Ok(Dossier {
         failures: open.as_ref().map_or(0, |open| open.failures),
+        job_failures: cost.as_ref().map_or(0, |cost| cost.job_failures),
+        blocked: cost.as_ref().map_or(0, |cost| cost.blocked),
+        components: cost.as_ref().map(|cost| cost.components.clone()).unwrap_or_default(),
+        systems: cost.map(|cost| cost.systems).unwrap_or_default(),
+        reproduce: log.and_then(|log| log.end?.reproduce),
         since: open.map(|open| open.since),
         onsets: onsets::of_cause(db, id).await?,
         known_issues: known_issues::list(db, catching).await?,

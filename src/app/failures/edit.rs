@@ -13,7 +13,10 @@ use crate::{
     },
     config::{Config, check_name},
     model::{CauseId, IssueId},
-    store::failures::cause_edits::{self, CauseEdit},
+    store::failures::{
+        cause_edits::{self, CauseEdit},
+        causes,
+    },
 };
 
 /// An empty field changes nothing.
@@ -87,7 +90,7 @@ pub async fn apply(
     selection: Selection<'_>,
     changes: &CauseChanges,
 ) -> Result<Vec<IssueId>> {
-    apply_unless(Problems::default(), app, actor, selection, changes).await
+    save(app, actor, selection, changes, Problems::default()).await
 }
 
 /// As [`apply`], for a person who picks the causes from a list and may have picked none.
@@ -97,19 +100,24 @@ pub async fn apply_to_ticked(
     selection: Selection<'_>,
     changes: &CauseChanges,
 ) -> Result<Vec<IssueId>> {
+    // A cause may have gone since the list was shown, which must not cost the others their edit.
+    let stored = causes::titled(&mut app.store.db().await?, selection.causes).await?;
+    let mut ticked = selection.causes.to_vec();
+    ticked.retain(|id| stored.iter().any(|cause| cause.id == *id));
     let mut problems = Problems::default();
-    if selection.causes.is_empty() {
+    if ticked.is_empty() {
         problems.add("id", "Tick the causes first.");
     }
-    apply_unless(problems, app, actor, selection, changes).await
+    save(app, actor, Selection { causes: &ticked, ..selection }, changes, problems).await
 }
 
-async fn apply_unless(
-    mut problems: Problems,
+/// `problems` are those that the caller has found. With any, nothing is stored.
+async fn save(
     app: &App,
     actor: &str,
     selection: Selection<'_>,
     changes: &CauseChanges,
+    mut problems: Problems,
 ) -> Result<Vec<IssueId>> {
     let mut transaction = app.store.begin().await?;
     let mut causes = Vec::new();
@@ -138,4 +146,10 @@ pub async fn merge(app: &App, actor: &str, from: CauseId, into: Option<CauseId>)
     }
     cause_edits::merge(&mut transaction, actor, from, into).await?;
     Ok(transaction.commit().await?)
+}
+
+/// Counts a cause that was merged into `head` under itself again.
+pub async fn split(app: &App, actor: &str, head: CauseId, merged: CauseId) -> Result<()> {
+    cause::find(&mut app.store.db().await?, head).await?;
+    merge(app, actor, merged, None).await
 }

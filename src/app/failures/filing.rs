@@ -54,7 +54,7 @@ pub struct PrefilledForm {
 
 pub async fn draft(app: &App, id: CauseId) -> Result<Filing> {
     let mut db = app.store.snapshot().await?;
-    let lanes = lanes::live(&mut db, None).await?;
+    let lanes = lanes::live_with_jobs(&mut db, None).await?;
     let dossier = cause::read_dossier(app, &mut db, &lanes, id).await?;
     let filter = FailureFilter::of_cause(&dossier.cause.id);
     let open = open_failures::list(&mut db, filter, TESTS_NAMED, &app.config.tickets).await?;

@@ -1,18 +1,16 @@
 //! What has no ticket yet?
 
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use serde::Deserialize;
 
+use super::ranking::{self, Counted};
 use crate::{
     app::{App, LiveLane, Result, Window, filters::LaneFilter},
     model::CauseId,
     store::{
         Db,
-        failures::{
-            diagnosis::{self, Depth},
-            inbox,
-        },
+        failures::diagnosis::{self, Depth},
         results::lanes,
     },
 };
@@ -45,6 +43,29 @@ impl List {
     }
 }
 
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Order {
+    Newest,
+    Oldest,
+    MostFailures,
+    #[default]
+    #[serde(other)]
+    Impact,
+}
+
+impl Order {
+    /// The causes come by their impact, which then breaks ties.
+    fn apply(self, causes: &mut [InboxCause]) {
+        match self {
+            Self::Impact => {}
+            Self::Newest => causes.sort_by_key(|cause| Reverse(cause.since)),
+            Self::Oldest => causes.sort_by_key(|cause| cause.since),
+            Self::MostFailures => causes.sort_by_key(|cause| Reverse(cause.failures)),
+        }
+    }
+}
+
 #[derive(Deserialize)]
 pub struct InboxFilter {
     #[serde(flatten)]
@@ -52,13 +73,15 @@ pub struct InboxFilter {
     pub assignee: Option<String>,
     #[serde(default, rename = "show")]
     pub list: List,
+    #[serde(default)]
+    pub order: Order,
 }
 
 pub struct Inbox {
     pub lanes: Vec<LiveLane>,
     pub assignees: BTreeSet<String>,
     pub rows: Vec<InboxRow>,
-    /// Of every list.
+    /// All that fit the filter, whichever of the lists they are in.
     causes: Vec<InboxCause>,
 }
 
@@ -80,12 +103,13 @@ pub async fn causes(app: &App, filter: &LaneFilter) -> Result<Vec<InboxCause>> {
 
 pub async fn view(app: &App, filter: &InboxFilter, window: Window) -> Result<Inbox> {
     let mut db = app.store.snapshot().await?;
-    let lanes = lanes::live(&mut db, None).await?;
+    let lanes = lanes::live_with_jobs(&mut db, None).await?;
     let mut causes = read_causes(app, &mut db, &filter.lanes).await?;
     let assignees = causes.iter().filter_map(|cause| cause.assignee.clone()).collect();
     if let Some(name) = &filter.assignee {
         causes.retain(|cause| cause.assignee.as_deref().unwrap_or(NOBODY) == name);
     }
+    filter.order.apply(&mut causes);
     let listed: Vec<&InboxCause> = causes.iter().filter(|cause| filter.list.holds(cause)).collect();
     let shown = window.of(&listed);
     let ids: Vec<CauseId> = shown.iter().map(|cause| cause.id).collect();
@@ -102,5 +126,6 @@ pub async fn view(app: &App, filter: &InboxFilter, window: Window) -> Result<Inb
 
 async fn read_causes(app: &App, db: &mut Db, filter: &LaneFilter) -> Result<Vec<InboxCause>> {
     let targets = filter.targets(&app.config)?;
-    Ok(inbox::list(db, filter.of_failures(targets.as_deref())).await?)
+    ranking::causes(db, &app.config, filter.of_failures(targets.as_deref()), Counted::WithoutTicket)
+        .await
 }

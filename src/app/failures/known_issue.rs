@@ -24,7 +24,8 @@ use crate::{
 
 const MAX_CAUSES_SHOWN: usize = 50;
 /// With a fault in one of these, it is not known what a rule would catch.
-const MATCHING_FIELDS: [&str; 5] = ["project", "message", "tests", "branches", "targets"];
+const MATCHING_FIELDS: [&str; 7] =
+    ["project", "message", "tests", "branches", "targets", "components", "os"];
 
 /// Written as its number, or as `new`.
 #[derive(Clone, Copy)]
@@ -203,11 +204,13 @@ async fn typed_rule(
     if !lanes::project_names(db).await?.contains(&rule.project) {
         problems.add("project", format!("There is no project “{}”.", rule.project));
     }
-    let catches_all = rule.causes.is_empty() && rule.message.is_none() && rule.tests.is_none();
+    let catches_all = rule.causes.is_empty()
+        && [&rule.message, &rule.tests, &rule.components].iter().all(|one| one.is_none());
     if catches_all && problems.is_empty() {
         problems.add(
             "message",
-            "Tick a cause, or give a message or tests. Otherwise the rule would catch every failure.",
+            "Tick a cause, or give a message, tests or components. Otherwise the rule would \
+             catch every failure.",
         );
     }
     Ok(rule)

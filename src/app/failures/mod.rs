@@ -6,6 +6,7 @@ pub mod filing;
 pub mod inbox;
 pub mod known_issue;
 pub mod open;
+pub mod ranking;
 pub mod rows;
 pub mod rule_input;
 pub mod tickets;

@@ -10,7 +10,7 @@ use crate::{
         filters::LaneFilter,
         paging::{Seek, Sought},
     },
-    model::{CauseId, FailureState, LaneId, TestId},
+    model::{CauseId, FailureState, LaneId, Purpose, TestId},
     store::failures::{
         open_counts,
         open_failures::{self, FailureFilter},
@@ -40,6 +40,7 @@ pub async fn seek(
         variant: filter.variant.as_deref(),
         state: filter.state,
         causes: filter.cause.as_ref().map(std::slice::from_ref),
+        purpose: Some(Purpose::Health),
         ..filter.lanes.of_failures(targets.as_deref())
     };
     let mut db = app.store.snapshot().await?;
@@ -55,14 +56,18 @@ pub async fn causes(app: &App, filter: &LaneFilter) -> Result<Vec<CauseGroup>> {
     Ok(open_counts::by_cause(&mut *app.store.snapshot().await?, filter, Window::ALL).await?)
 }
 
-/// New ones first, and those that no longer run last. Without a variant, variants are folded.
+/// Of tests: new ones first, and those that no longer run last. Without a variant, variants are folded.
 pub async fn failures(
     app: &App,
     filter: &LaneFilter,
     variant: Option<&str>,
 ) -> Result<Vec<OpenFailure>> {
     let targets = filter.targets(&app.config)?;
-    let filter = FailureFilter { variant, ..filter.of_failures(targets.as_deref()) };
+    let filter = FailureFilter {
+        variant,
+        purpose: Some(Purpose::Health),
+        ..filter.of_failures(targets.as_deref())
+    };
     let mut db = app.store.snapshot().await?;
     let mut found = open_failures::list(&mut db, filter, Window::ALL, &app.config.tickets).await?;
     found.sort_by_cached_key(|failure| {

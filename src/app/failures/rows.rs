@@ -53,7 +53,12 @@ fn other_targets<'a>(
 ) -> impl Iterator<Item = &'a LiveLane> + use<'a> {
     let own = lanes.iter().find(|lane| lane.id == failure.lane);
     lanes.iter().filter(move |lane| {
-        own.is_some_and(|own| lane.is_on_branch_of(own) && lane.target != own.target)
+        own.is_some_and(|own| {
+            lane.is_on_branch_of(own)
+                && lane.target != own.target
+                && lane.is_like(own)
+                && !lane.is_overtaken
+        })
     })
 }
 

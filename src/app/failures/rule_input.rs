@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::{
     app::input::{Problems, any_text},
     config::{Config, check_name},
-    model::{CauseId, KnownIssue, Target, text::regex},
+    model::{CauseId, KnownIssue, Os, Target, text::regex},
 };
 
 const MAX_PATTERN_BYTES: usize = 500;
@@ -32,6 +32,8 @@ pub struct RuleInput {
     pub branches: String,
     /// With spaces or commas between them.
     pub targets: String,
+    pub components: String,
+    pub os: String,
     pub note: String,
 }
 
@@ -48,6 +50,8 @@ impl RuleInput {
             tests: rule.tests.clone().unwrap_or_default(),
             branches: rule.branches.clone().unwrap_or_default(),
             targets: Vec::from_iter(rule.targets.iter().map(Target::as_str)).join(" "),
+            components: rule.components.clone().unwrap_or_default(),
+            os: rule.os.map(|os| os.to_string()).unwrap_or_default(),
             note: rule.note.clone(),
         }
     }
@@ -73,6 +77,8 @@ impl RuleInput {
             tests: problems.read("tests", &self.tests, pattern),
             branches: problems.read("branches", &self.branches, pattern),
             targets: targets.unwrap_or_default(),
+            components: problems.read("components", &self.components, pattern),
+            os: problems.read("os", &self.os, os),
             note: problems.read("note", &self.note, any_text).unwrap_or_default(),
             is_active: true,
         }
@@ -90,6 +96,10 @@ fn targets(config: &Config, text: &str) -> Result<Vec<Target>, String> {
         all.insert(target);
     }
     Ok(all.into_iter().collect())
+}
+
+fn os(text: &str) -> Result<Os, String> {
+    Os::named(text).ok_or_else(|| "Write linux or windows, or leave it empty for both.".to_owned())
 }
 
 fn pattern(text: &str) -> Result<String, String> {

@@ -28,7 +28,7 @@ pub struct TicketFilter {
 
 pub struct Tickets {
     pub projects: Vec<String>,
-    /// Whatever their flags.
+    /// Before any is left out for lacking a flag.
     all: Vec<Ticket>,
 }
 

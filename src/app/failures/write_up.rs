@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use super::cause::Dossier;
 use crate::{
     config::Config,
-    model::{ShowCount, Target, text::cut},
+    model::{
+        ShowCount, Target,
+        text::{cut, few},
+    },
     store::{
         failures::{
             onsets::{End, Onset},
@@ -20,6 +23,8 @@ const MAX_TITLE_BYTES: usize = 160;
 const MAX_ERROR_BYTES: usize = 1000;
 const MAX_LANDINGS: usize = 3;
 const MAX_JOBS: usize = 6;
+const MAX_COMPONENTS: usize = 12;
+const MAX_EXCERPT_BYTES: usize = 3000;
 const SHORT_SHA: usize = 7;
 
 pub(super) struct WriteUp<'a> {
@@ -48,18 +53,41 @@ impl WriteUp<'_> {
         if let Some(error) = &dossier.error {
             lines.push(format!("Error:\n{}\n", cut(&error.message, MAX_ERROR_BYTES).trim()));
         }
+        lines.extend(self.place_lines());
         lines.extend(dossier.diagnosis.iter().flat_map(diagnosis_lines));
         lines.extend(dossier.onsets.iter().flat_map(onset_lines));
-        if let Some(command) = &dossier.command {
-            lines.push(format!("\nTo reproduce:\n{command}"));
+        let commands = Vec::from_iter(dossier.reproduce.iter().chain(&dossier.command).cloned());
+        if !commands.is_empty() {
+            lines.push(format!("\nTo reproduce:\n{}", commands.join("\n")));
         }
         lines.extend(self.job_lines());
         lines.push(format!("\n{}:", dossier.failures.counting("open failure")));
         let tests = self.open.iter().map(|failure| format!("- {}", failure.test));
         lines.extend(BTreeSet::from_iter(tests));
+        if let Some(error) = dossier.error.as_ref().filter(|_| dossier.job_failures > 0)
+            && !error.trace.is_empty()
+        {
+            lines.push(format!("\nFrom the log:\n{}", cut(&error.trace, MAX_EXCERPT_BYTES)));
+        }
         let page = self.config.page_url(&format!("/causes/{}", dossier.cause.id));
         lines.push(format!("\nAll of them: {page}"));
         lines.join("\n")
+    }
+
+    fn place_lines(&self) -> Vec<String> {
+        let Dossier { components, systems, blocked, .. } = self.dossier;
+        let mut lines = Vec::new();
+        if !components.is_empty() {
+            lines.push(format!("Components: {}", few(components, MAX_COMPONENTS)));
+            lines.push(format!(
+                "OS: {}",
+                Vec::from_iter(systems.iter().map(|os| os.label())).join(", ")
+            ));
+        }
+        if *blocked > 0 {
+            lines.push(format!("It blocks {}.", blocked.counting("test suite")));
+        }
+        lines
     }
 
     fn job_lines(&self) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! Gathers the evidence about the failures in one run of a pull request, and has each judged.
+//! Gathers the evidence about the failures in the runs of a pull request, and has each judged.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use crate::{
     app::{LiveLane, Result},
-    model::{CauseId, Outcome, PullBrief, RunId, Target, TestId},
+    model::{
+        CauseId, FailureKind, JobId, LaneId, Os, Outcome, PullBrief, Purpose, RunId, Target, TestId,
+    },
     recognize::{Targets, cut, repro},
     store::{
         Db,
@@ -18,9 +20,9 @@ use crate::{
     triage::{
         machine::Machines,
         pulls::{
-            baseline::{self, BaseHistory, BaseRun, Setup},
+            baseline::{self, BaseHistory, BaseRun, Distance, Setup},
             state,
-            verdict::{self, Facts, Ruling, Verdict},
+            verdict::{self, Facts, JobFacts, Ruling, Verdict},
         },
     },
 };
@@ -30,11 +32,15 @@ const MAX_JUDGED: i64 = 300;
 const MAX_CAUSES_DIAGNOSED: usize = 20;
 const MAX_MESSAGE_BYTES: usize = 1000;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PullFailure {
     /// For a failure outside the tests, the job's name.
     pub test: String,
     pub test_id: Option<TestId>,
+    /// Null unless it is a job failure.
+    pub kind: Option<FailureKind>,
+    pub component: Option<String>,
+    pub os: Os,
     pub target: Target,
     pub verdict: Verdict,
     pub evidence: String,
@@ -43,7 +49,14 @@ pub struct PullFailure {
     pub command: Option<String>,
     pub run: RunId,
     pub base_run: Option<RunId>,
+    pub job_id: Option<JobId>,
     pub job_url: Option<String>,
+    /// It is of a build or a sanity check.
+    #[serde(skip)]
+    is_gate: bool,
+    /// Some lane of the base branch has had its cause.
+    #[serde(skip)]
+    is_familiar: bool,
 }
 
 impl PullFailure {
@@ -51,6 +64,9 @@ impl PullFailure {
         Self {
             test: name,
             test_id: None,
+            kind: None,
+            component: None,
+            os: run.os,
             target: run.target.clone(),
             verdict: ruling.verdict,
             evidence: ruling.evidence,
@@ -59,94 +75,216 @@ impl PullFailure {
             command: None,
             run: run.id,
             base_run: ruling.base_run,
+            job_id: None,
             job_url: None,
+            is_gate: false,
+            is_familiar: false,
         }
     }
 
     fn of_test(test: &FailedTest, run: &RunSummary, ruling: Ruling) -> Self {
-        Self {
-            test_id: Some(test.key.test),
+        let failure = Self {
+            component: test.component.clone(),
             message: cut(&test.message, MAX_MESSAGE_BYTES).to_owned(),
             cause: Some(test.cause),
-            command: repro::command(&test.name, [test.message.as_str(), &test.trace]),
+            job_id: test.job_id,
             job_url: test.job_url.clone(),
             ..Self::new(test.name.to_string(), run, ruling)
+        };
+        match &test.job_failure {
+            Some(job) => Self {
+                test: job.name.clone(),
+                kind: Some(job.kind),
+                is_gate: job.is_gate,
+                ..failure
+            },
+            None => Self {
+                test_id: Some(test.key.test),
+                command: repro::command(&test.name, [test.message.as_str(), &test.trace]),
+                ..failure
+            },
         }
+    }
+
+    /// The lowest is the most pressing. A cause that the base has never had is the likeliest to be
+    /// the change's own.
+    pub(super) fn urgency(&self) -> impl Ord + use<> {
+        (self.verdict, !self.is_gate, self.is_familiar, self.kind.is_some())
     }
 }
 
-/// Its failed tests, then the jobs that failed without one. `base` are the lanes of the base branch.
-pub async fn of_run(
-    db: &mut Db,
-    pull: &PullBrief,
-    run: &RunSummary,
-    base: &[LiveLane],
-    targets: &Targets,
-) -> Result<Vec<PullFailure>> {
-    let mut failures = judge_tests(db, pull, run, base, targets).await?;
-    let unjudged = (run.counts.failed as usize).saturating_sub(failures.len());
-    if unjudged > 0 {
-        failures.push(PullFailure::new(format!("{unjudged} more"), run, verdict::of_unjudged()));
-    }
-    for job in run_details::jobs(db, &[run.id]).await? {
-        if job.infrastructure && !job.is_superseded {
-            let ruling = verdict::of_job(job.failed_step.as_deref());
-            failures
-                .push(PullFailure { job_url: job.url, ..PullFailure::new(job.name, run, ruling) });
-        }
-    }
-    Ok(failures)
+/// The jobs of these runs that failed without a failed test, and of whose logs nothing was kept.
+pub async fn of_unread_jobs(db: &mut Db, runs: &[RunSummary]) -> Result<Vec<PullFailure>> {
+    let troubled = runs.iter().filter(|run| run.infrastructure_failures > 0);
+    let jobs = run_details::jobs(db, &Vec::from_iter(troubled.map(|run| run.id))).await?;
+    let unread = jobs
+        .into_iter()
+        .filter(|job| job.is_standing_infrastructure_failure() && job.kind.is_none());
+    let failures = unread.filter_map(|job| {
+        let run = runs.iter().find(|run| run.id == job.run)?;
+        let ruling = verdict::of_unread_job(job.failed_step.as_deref());
+        Some(PullFailure {
+            job_id: Some(job.id),
+            job_url: job.url,
+            ..PullFailure::new(job.name, run, ruling)
+        })
+    });
+    Ok(failures.collect())
 }
 
-async fn judge_tests(
-    db: &mut Db,
-    pull: &PullBrief,
-    run: &RunSummary,
-    base: &[LiveLane],
-    targets: &Targets,
-) -> Result<Vec<PullFailure>> {
-    let tests = failed_tests::of_run(db, run, MAX_JUDGED).await?;
-    if tests.is_empty() {
-        return Ok(Vec::new());
-    }
-    let lanes = lanes_to_compare(run, base, targets);
-    let evidence = read_lanes(db, pull, run, &lanes, &tests).await?;
-    let causes: BTreeSet<CauseId> = tests.iter().map(|test| test.cause).collect();
-    let causes: Vec<CauseId> = causes.into_iter().take(MAX_CAUSES_DIAGNOSED).collect();
-    let diagnoses = diagnosis::of_causes(db, &causes, &lanes, Depth::GLANCE, targets).await?;
+pub struct Judge<'a> {
+    pull: &'a PullBrief,
+    /// The lanes of the base branch.
+    base: &'a [LiveLane],
+    targets: &'a Targets,
+    /// The causes that those lanes have had.
+    familiar: BTreeSet<CauseId>,
+}
 
-    let judge = |test: &FailedTest| {
+impl<'a> Judge<'a> {
+    pub async fn new(
+        db: &mut Db,
+        pull: &'a PullBrief,
+        base: &'a [LiveLane],
+        targets: &'a Targets,
+        runs: &[&RunSummary],
+    ) -> Result<Self> {
+        let runs = Vec::from_iter(runs.iter().map(|run| run.id));
+        let lanes: Vec<LaneId> = base.iter().map(|lane| lane.id).collect();
+        let familiar = failed_tests::causes_seen_in(db, &runs, &lanes).await?;
+        Ok(Self { pull, base, targets, familiar: familiar.into_iter().collect() })
+    }
+
+    /// A run of tests, or of jobs' outcomes.
+    pub async fn run(&self, db: &mut Db, run: &RunSummary) -> Result<Vec<PullFailure>> {
+        let tests = failed_tests::of_run(db, run, MAX_JUDGED).await?;
+        let lanes = self.lanes_to_compare(run);
+        let evidence = self.read_lanes(db, run, &lanes, &tests).await?;
+        let rule = |test, bad_machine| self.rule(run, test, &evidence, bad_machine);
+
+        // A diagnosis is costly, and can change nothing of a failure that the base excuses.
+        let unexcused = tests.iter().filter(|test| !rule(test, None).verdict.is_inherited());
+        let causes = unexcused.map(|test| test.cause).filter(|cause| self.familiar.contains(cause));
+        let causes =
+            Vec::from_iter(BTreeSet::from_iter(causes).into_iter().take(MAX_CAUSES_DIAGNOSED));
+        let diagnoses =
+            diagnosis::of_causes(db, &causes, &lanes, Depth::GLANCE, self.targets).await?;
+
+        let judge = |test| {
+            let test: &FailedTest = test;
+            let machines = diagnoses.get(&test.cause).map(|found| &found.machines);
+            let ruling = rule(test, machines.and_then(|machines| bad_machine(machines, test)));
+            PullFailure {
+                is_familiar: self.familiar.contains(&test.cause),
+                ..PullFailure::of_test(test, run, ruling)
+            }
+        };
+        let mut failures = Vec::from_iter(tests.iter().map(judge));
+        let unjudged = (run.counts.failed as usize).saturating_sub(failures.len());
+        if unjudged > 0 {
+            failures.push(PullFailure::new(
+                format!("{unjudged} more"),
+                run,
+                verdict::of_unjudged(),
+            ));
+        }
+        Ok(failures)
+    }
+
+    fn rule(
+        &self,
+        run: &RunSummary,
+        test: &FailedTest,
+        evidence: &[LaneEvidence<'_>],
+        bad_machine: Option<String>,
+    ) -> Ruling {
         let histories: Vec<_> = evidence.iter().map(|lane| lane.history_of(test)).collect();
-        let diagnosis = diagnoses.get(&test.cause);
-        let bad_machine = diagnosis.and_then(|found| bad_machine(&found.machines, test));
         let facts = Facts {
             at: run.ran_at,
             target: &run.target,
             passed_on_retry: test.outcome == Outcome::Flaky,
-            pull_branch: &pull.branch,
-            base_branch: lanes.first().map_or(&pull.branch, |lane| &lane.branch),
+            pull_branch: &self.pull.branch,
+            base_branch: baseline::branch(self.pull).unwrap_or(&self.pull.branch),
             base: &histories,
             tickets: &test.tickets,
             bad_machine: bad_machine.as_deref(),
         };
-        PullFailure::of_test(test, run, verdict::of_test(&facts, targets))
-    };
-    Ok(tests.iter().map(judge).collect())
+        let Some(job) = &test.job_failure else { return verdict::of_test(&facts, self.targets) };
+        let job = JobFacts {
+            kind: job.kind,
+            message: &test.message,
+            is_unheard_of: !self.base.is_empty() && !self.familiar.contains(&test.cause),
+        };
+        verdict::of_job(&facts, &job, self.targets)
+    }
+
+    /// The nearest first. Two components may have tests of one name, so only the run's own are asked,
+    /// unless the base knows none of them: its jobs may be named otherwise.
+    fn lanes_to_compare(&self, run: &RunSummary) -> Vec<LiveLane> {
+        let is_of_jobs = run.purpose == Purpose::Jobs;
+        let mut lanes = Vec::from_iter(
+            self.base
+                .iter()
+                .filter(|lane| lane.project == run.project && lane.is_of_jobs == is_of_jobs),
+        );
+        if is_of_jobs || lanes.iter().any(|lane| lane.shares_component(&run.components)) {
+            lanes.retain(|lane| {
+                lane.components.is_empty() || lane.shares_component(&run.components)
+            });
+        }
+        lanes.retain(|lane| lane.os == run.os);
+        let nearest =
+            baseline::nearest_first(lanes, setup_of_lane, setup_of_run(run), self.targets);
+        nearest.into_iter().cloned().collect()
+    }
+
+    /// Reads lane after lane. A test that one has run is asked only of those that are as near.
+    async fn read_lanes<'l>(
+        &self,
+        db: &mut Db,
+        run: &RunSummary,
+        lanes: &'l [LiveLane],
+        tests: &[FailedTest],
+    ) -> Result<Vec<LaneEvidence<'l>>> {
+        let period =
+            Period { around: run.ran_at, before: self.pull.landed_at.map(state::in_branch_from) };
+        let distance = |lane: &LiveLane| baseline::distance(setup_of_lane(lane), setup_of_run(run));
+        let mut pending: Vec<TestKey> = tests.iter().map(|test| test.key).collect();
+        let mut evidence: Vec<LaneEvidence<'l>> = Vec::new();
+        for equally_near in lanes.chunk_by(|a, b| distance(a) == distance(b)) {
+            if pending.is_empty() {
+                break;
+            }
+            for lane in equally_near {
+                let executions = failed_tests::executions(db, lane.id, period, &pending).await?;
+                evidence.push(LaneEvidence {
+                    target: &lane.target,
+                    distance: distance(lane),
+                    executions,
+                });
+            }
+            if !baseline::asks_every_lane(&run.target) {
+                pending.retain(|key| {
+                    !evidence.iter().any(|lane| lane.executions.contains_key(&key.test))
+                });
+            }
+        }
+        Ok(evidence)
+    }
 }
 
-/// The nearest first.
-fn lanes_to_compare(run: &RunSummary, base: &[LiveLane], targets: &Targets) -> Vec<LiveLane> {
-    fn setup_of(lane: &LiveLane) -> Setup<'_> {
-        Setup { target: &lane.target, variant: &lane.variant }
-    }
-    let of_project = base.iter().filter(|lane| lane.project == run.project).collect();
-    let own = Setup { target: &run.target, variant: &run.variant };
-    baseline::nearest_first(of_project, setup_of, own, targets).into_iter().cloned().collect()
+fn setup_of_lane(lane: &LiveLane) -> Setup<'_> {
+    Setup { target: &lane.target, variant: &lane.variant }
+}
+
+fn setup_of_run(run: &RunSummary) -> Setup<'_> {
+    Setup { target: &run.target, variant: &run.variant }
 }
 
 /// What one lane of the base branch knows of the failed tests.
 struct LaneEvidence<'a> {
     target: &'a Target,
+    distance: Distance,
     executions: Executions,
 }
 
@@ -159,32 +297,12 @@ impl LaneEvidence<'_> {
             has_same_cause: execution.cause == Some(test.cause),
         };
         let executions = self.executions.get(&test.key.test).into_iter().flatten();
-        BaseHistory { target: self.target, runs: executions.map(compare).collect() }
-    }
-}
-
-/// Reads one lane after another, for the tests that are still without a baseline.
-async fn read_lanes<'a>(
-    db: &mut Db,
-    pull: &PullBrief,
-    run: &RunSummary,
-    lanes: &'a [LiveLane],
-    tests: &[FailedTest],
-) -> Result<Vec<LaneEvidence<'a>>> {
-    let period = Period { around: run.ran_at, before: pull.landed_at.map(state::in_branch_from) };
-    let mut pending: Vec<TestKey> = tests.iter().map(|test| test.key).collect();
-    let mut evidence = Vec::new();
-    for lane in lanes {
-        if pending.is_empty() {
-            break;
+        BaseHistory {
+            target: self.target,
+            distance: self.distance,
+            runs: executions.map(compare).collect(),
         }
-        let executions = failed_tests::executions(db, lane.id, period, &pending).await?;
-        if !baseline::asks_every_lane(&run.target) {
-            pending.retain(|key| !executions.contains_key(&key.test));
-        }
-        evidence.push(LaneEvidence { target: &lane.target, executions });
     }
-    Ok(evidence)
 }
 
 /// The machine that a cause follows, such as `runner mi300-3`, if the test ran on it.

@@ -1,7 +1,10 @@
 //! The stored pull requests.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
+use super::{Standing, assessment::Assessment};
 use crate::{
     app::{
         App, Result, Window,
@@ -9,7 +12,16 @@ use crate::{
         paging::{Seek, Sought},
     },
     model::{PullBrief, PullId},
-    store::{pulls::summaries, results::lanes},
+    recognize::Targets,
+    store::{
+        Db,
+        caches::{Question, memory},
+        pulls::{
+            stamps::{self, Stamp},
+            summaries,
+        },
+        results::lanes,
+    },
 };
 
 #[derive(Deserialize)]
@@ -19,19 +31,73 @@ pub struct PullFilter {
     with: Option<String>,
 }
 
+pub const FIRST_PAGE: Window = Window { offset: 0, limit: 30 };
+
+pub struct ListedPull {
+    pub pull: PullBrief,
+    /// `None` if CI has left nothing for it.
+    pub verdict: Option<Arc<BriefVerdict>>,
+}
+
+pub struct BriefVerdict {
+    pub standing: Standing,
+    pub summary: String,
+}
+
+impl Question for Stamp {
+    type Answer = BriefVerdict;
+}
+
 pub struct RecentPulls {
-    pub pulls: Vec<PullBrief>,
+    pub pulls: Vec<ListedPull>,
     /// All that can be filtered by.
     pub projects: Vec<String>,
 }
 
-/// The last to be changed first.
+/// Open ones first, and then the last to be changed.
 pub async fn recent(app: &App, filter: &PullFilter, window: Window) -> Result<RecentPulls> {
     let mut db = app.store.snapshot().await?;
     let project = filter.project.as_deref();
     let pulls = summaries::recent(&mut db, project, filter.with.is_some(), window).await?;
+    let pulls = with_verdicts(&mut db, &app.config.targets, pulls).await?;
     let projects = lanes::project_names(&mut db).await?;
     Ok(RecentPulls { pulls, projects })
+}
+
+/// Works out the verdicts of the first page, which are then kept, so that no reader waits for them.
+pub async fn prepare(db: &mut Db, targets: &Targets) -> Result<()> {
+    let pulls = summaries::recent(db, None, false, FIRST_PAGE).await?;
+    with_verdicts(db, targets, pulls).await.map(drop)
+}
+
+async fn with_verdicts(
+    db: &mut Db,
+    targets: &Targets,
+    pulls: Vec<PullBrief>,
+) -> Result<Vec<ListedPull>> {
+    let stamps = stamps::of(db, &Vec::from_iter(pulls.iter().map(|pull| pull.id))).await?;
+    let mut listed = Vec::new();
+    for pull in pulls {
+        let verdict = match stamps.iter().find(|stamp| stamp.pull == pull.id) {
+            Some(stamp) => Some(verdict_of(db, targets, &pull, stamp).await?),
+            None => None,
+        };
+        listed.push(ListedPull { pull, verdict });
+    }
+    Ok(listed)
+}
+
+async fn verdict_of(
+    db: &mut Db,
+    targets: &Targets,
+    pull: &PullBrief,
+    stamp: &Stamp,
+) -> Result<Arc<BriefVerdict>> {
+    if let Some(known) = memory::small(db, stamp) {
+        return Ok(known);
+    }
+    let Assessment { standing, summary, .. } = Assessment::read(db, targets, pull).await?;
+    Ok(memory::keep_small(db, stamp, BriefVerdict { standing, summary }))
 }
 
 /// The last to be stored first, an order that a sync does not change.

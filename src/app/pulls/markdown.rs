@@ -3,19 +3,20 @@
 use super::{failures::PullFailure, named_tests::NamedTest, report::PullReport};
 use crate::{
     config::Config,
-    recognize::markdown::{code, link, prose},
+    recognize::markdown::{code, link, prose, text},
 };
 
 /// Of failures, and of named tests.
 const MAX_ROWS: usize = 40;
 
 pub fn of(report: &PullReport, config: &Config) -> String {
-    let mut paragraphs = vec![format!("**{}**", report.summary)];
-    if !report.failures.is_empty() {
-        paragraphs.push(failure_table(&report.failures, config));
+    let assessment = &report.assessment;
+    let mut paragraphs = vec![format!("**{}**", text(&assessment.summary))];
+    if !assessment.failures.is_empty() {
+        paragraphs.push(failure_table(&assessment.failures, config));
     }
-    if report.failures.len() > MAX_ROWS {
-        paragraphs.push(format!("And {} more.", report.failures.len() - MAX_ROWS));
+    if assessment.failures.len() > MAX_ROWS {
+        paragraphs.push(format!("And {} more.", assessment.failures.len() - MAX_ROWS));
     }
     let notes = notes(report);
     if !notes.is_empty() {

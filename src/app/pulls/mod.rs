@@ -1,5 +1,6 @@
 //! Pull requests, their changes, and backports.
 
+pub mod assessment;
 pub mod backports;
 pub mod edit;
 mod failures;
@@ -10,4 +11,6 @@ mod named_tests;
 pub mod report;
 
 pub use self::name::{PullAddress, PullName};
-pub use crate::triage::pulls::{backports::Presence, claim::Claim, verdict::Verdict};
+pub use crate::triage::pulls::{
+    backports::Presence, claim::Claim, headline::Standing, verdict::Verdict,
+};

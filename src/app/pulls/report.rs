@@ -6,34 +6,29 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
+    assessment::{self, Assessment},
     backports::{self, Cell},
     edit::history_subject,
-    failures::{self, PullFailure},
     name::PullName,
     named_tests::{self, NamedTest},
 };
 use crate::{
-    app::{App, Error, Event, LiveLane, Result},
+    app::{App, Error, Event, Result},
     config::Config,
     model::{PullBrief, PullId},
-    recognize::Targets,
     store::{
         Db, events,
-        pulls::{
-            failed_tests,
-            summaries::{self, PullMention},
-        },
-        results::{lanes, runs::RunSummary},
+        pulls::summaries::{self, PullMention},
         skips::ledger::{self, Skip},
     },
-    triage::pulls::{baseline, headline},
 };
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PullReport {
     #[serde(flatten)]
     pub pull: PullBrief,
-    pub summary: String,
+    #[serde(flatten)]
+    pub assessment: Assessment,
     pub tickets: Vec<String>,
     pub ticket_origins: Vec<TicketOrigin>,
     /// The pull requests that it says it is a port of, stored or not.
@@ -42,8 +37,6 @@ pub struct PullReport {
     pub ports: Vec<PullBrief>,
     pub is_split: bool,
     pub branches: Vec<Cell>,
-    pub runs: Vec<RunSummary>,
-    pub failures: Vec<PullFailure>,
     pub tests: Vec<NamedTest>,
     pub skips_added: Vec<Skip>,
     pub skips_removed: Vec<Skip>,
@@ -89,22 +82,16 @@ impl PullReport {
         let tickets: BTreeSet<String> =
             ticket_origins.iter().map(|origin| origin.mention.key.clone()).collect();
 
-        let base = base_lanes(db, &pull, &config.targets).await?;
-        let runs = failed_tests::latest_runs(db, &pull).await?;
-        let mut failures = Vec::new();
-        for run in &runs {
-            let of_run = failures::of_run(db, &pull, run, &base, &config.targets).await?;
-            failures.extend(of_run);
-        }
-        failures.sort_by_key(|failure| failure.verdict);
-
+        let assessment = Assessment::of(db, &config.targets, &pull).await?;
+        let mut base = assessment::base_lanes(db, &pull, &config.targets).await?;
+        base.retain(|lane| !lane.is_of_jobs);
         let backport = backports::of_change(db, config, &pull.project, members).await?;
         let tests = named_tests::of_pull(db, &pull, &base).await?;
         let relations = summaries::relations(db, &pull).await?;
         let skips_added = ledger::get(db, &relations.added_skips).await?;
         let skips_removed = ledger::get(db, &relations.removed_skips).await?;
         Ok(Self {
-            summary: summary(&pull, &runs, &failures),
+            assessment,
             pull,
             tickets: tickets.into_iter().collect(),
             ticket_origins,
@@ -112,8 +99,6 @@ impl PullReport {
             ports,
             is_split: relations.is_split,
             branches: backport.map(|row| row.cells).unwrap_or_default(),
-            runs,
-            failures,
             tests,
             skips_added,
             skips_removed,
@@ -125,10 +110,6 @@ impl PullReport {
         let both = [("adds", &self.skips_added[..]), ("removes", &self.skips_removed[..])];
         both.into_iter().filter(|(_, skips)| !skips.is_empty()).collect()
     }
-
-    pub fn needs_attention(&self) -> bool {
-        self.failures.iter().any(|failure| failure.verdict.needs_attention())
-    }
 }
 
 async fn ticket_origins(db: &mut Db, members: &[PullBrief]) -> Result<Vec<TicketOrigin>> {
@@ -139,25 +120,4 @@ async fn ticket_origins(db: &mut Db, members: &[PullBrief]) -> Result<Vec<Ticket
         Some(TicketOrigin { mention, repo: member.repo.clone(), number: member.number })
     });
     Ok(origins.collect())
-}
-
-/// The lanes of the branch that it lands on, in the order of their targets.
-async fn base_lanes(db: &mut Db, pull: &PullBrief, targets: &Targets) -> Result<Vec<LiveLane>> {
-    let branch = baseline::branch(pull);
-    let is_of_its_repository = |lane: &LiveLane| match lane.repository_id {
-        Some(repository) => repository == pull.repository_id,
-        // Imported results may name only their project.
-        None => lane.project == pull.project,
-    };
-    let mut base = lanes::live(db, None).await?;
-    base.retain(|lane| is_of_its_repository(lane) && Some(lane.branch.as_str()) == branch);
-    base.sort_by_cached_key(|lane| targets.sort_key(&lane.target));
-    Ok(base)
-}
-
-fn summary(pull: &PullBrief, runs: &[RunSummary], failures: &[PullFailure]) -> String {
-    let verdicts: Vec<_> = failures.iter().map(|failure| failure.verdict).collect();
-    let is_outdated = |run: &RunSummary| run.commit.as_ref().is_some_and(|sha| *sha != pull.head);
-    let doubtful = runs.iter().filter(|run| !run.complete || is_outdated(run)).count();
-    headline::of(&verdicts, headline::Runs { all: runs.len(), doubtful })
 }

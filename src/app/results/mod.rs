@@ -1,6 +1,7 @@
 //! Lanes, runs and tests.
 
 pub mod compare;
+pub mod lane_states;
 pub mod latest_changes;
 pub mod overview;
 pub mod run;

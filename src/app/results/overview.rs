@@ -1,60 +1,49 @@
-//! Where does it hurt? The open failures of each lane, and of each branch on each target.
+//! Where does it hurt? The worst incidents, last night, and each branch on each target.
 
 use foldhash::HashMap;
-use schemars::JsonSchema;
-use serde::Serialize;
 
-pub use crate::store::failures::open_counts::StateCounts;
+pub use super::lane_states::StateCounts;
+use super::lane_states::{self, LaneState};
 use crate::{
     app::{
         App, LiveLane, Result,
-        filters::ProjectFilter,
-        paging::{Seek, Sought},
+        ci::{Whole, grids},
+        failures::ranking::{self, Counted, InboxCause},
     },
-    model::{LaneId, Target, Time},
+    model::{JobCounts, JobResult, LaneId, PipelineId, Target, Time},
+    recognize::Targets,
     store::{
         Db,
-        failures::{inbox, open_counts, open_failures::FailureFilter},
+        ci::{
+            self,
+            grids::{LaneWhole, Tally},
+            wholes,
+        },
+        failures::open_failures::FailureFilter,
         results::{lanes, overview},
     },
 };
 
-#[derive(Serialize, JsonSchema)]
-pub struct LaneState {
-    #[serde(flatten)]
-    pub lane: LiveLane,
-    #[serde(flatten)]
-    pub open: StateCounts,
-    pub untriaged: i64,
-}
+const INCIDENTS_SHOWN: usize = 6;
+const NIGHTLIES_SHOWN: usize = 3;
+const PIPELINES_PER_CELL: usize = 2;
 
-pub async fn lanes(
-    app: &App,
-    filter: &ProjectFilter,
-    seek: &Seek<LaneId>,
-) -> Result<Sought<LaneState, LaneId>> {
-    let mut db = app.store.snapshot().await?;
-    let states = lane_states(&mut db, filter.project.as_deref()).await?;
-    Ok(seek.among(states, |state| state.lane.id))
-}
-
-async fn lane_states(db: &mut Db, project: Option<&str>) -> Result<Vec<LaneState>> {
-    let lanes = lanes::live(db, project).await?;
-    let open = open_counts::by_lane(db, FailureFilter::default()).await?;
-    let untriaged = inbox::counts_by_lane(db).await?;
-    let states = lanes.into_iter().map(|lane| LaneState {
-        open: open.get(&lane.id).copied().unwrap_or_default(),
-        untriaged: untriaged.get(&lane.id).copied().unwrap_or_default(),
-        lane,
-    });
-    Ok(states.collect())
-}
-
-/// Branches against targets.
 pub struct Overview {
+    pub incidents: Vec<InboxCause>,
+    /// How many causes are open, the incidents among them.
+    pub open_causes: usize,
+    pub nightlies: Vec<Nightly>,
+    /// The columns. A pool whose chips take turns is one.
     pub targets: Vec<Target>,
     pub projects: Vec<Project>,
     pub totals: StateCounts,
+}
+
+/// The latest pipeline of a scheduled workflow.
+pub struct Nightly {
+    pub whole: Whole,
+    pub summary: String,
+    pub is_green: bool,
 }
 
 pub struct Project {
@@ -74,58 +63,198 @@ pub type Trend = Vec<(Time, i32)>;
 
 /// All variants of one branch on one target.
 pub struct Cell {
+    pub target: Target,
     pub counts: StateCounts,
     pub untriaged: i64,
+    /// The newest of each workflow.
+    pub pipelines: Vec<CellPipeline>,
     /// One for each variant that has a complete run.
     pub trends: Vec<Trend>,
-    /// The variant that ran last.
+    /// The variant whose tests ran last, or failing that its jobs.
     pub newest: LiveLane,
-    /// The first variant that is so, as in the three fields below.
-    pub incomplete: Option<LiveLane>,
+    pub incomplete: Vec<LiveLane>,
+    /// The first variant that is so, as in the two fields below.
     pub with_infrastructure_failure: Option<LiveLane>,
     pub dark: Option<LiveLane>,
     pub muted: Option<LiveLane>,
 }
 
-/// The trends reach back `trend_days` from each lane's latest run.
-pub async fn matrix(app: &App, trend_days: i32) -> Result<Overview> {
-    let mut db = app.store.snapshot().await?;
-    let states = lane_states(&mut db, None).await?;
-    let trends = overview::failed_counts(&mut db, trend_days).await?;
-    db.commit().await?;
+/// The jobs that a pipeline ran for a cell.
+pub struct CellPipeline {
+    pub id: PipelineId,
+    pub workflow: String,
+    pub event: String,
+    pub created_at: Time,
+    pub jobs: JobCounts,
+    /// A build or a sanity check failed.
+    pub is_blocked: bool,
+}
 
-    let targets = app.config.targets.in_order(states.iter().map(|state| &state.lane.target));
-    let branch_of = |states: &[LaneState]| Branch {
-        name: states[0].lane.branch.clone(),
-        repository: states[0].lane.repository.clone(),
-        cells: targets.iter().map(|target| cell(states, target, &trends)).collect(),
+impl CellPipeline {
+    /// What started it, in a word.
+    pub fn occasion(&self) -> &str {
+        match self.event.as_str() {
+            "schedule" => "scheduled",
+            "workflow_dispatch" => "dispatched",
+            other => other,
+        }
+    }
+}
+
+/// The trends reach back `trend_days` from each lane's latest run.
+pub async fn view(app: &App, trend_days: i32) -> Result<Overview> {
+    let mut db = app.store.snapshot().await?;
+    let lanes = lanes::live_with_jobs(&mut db, None).await?;
+    let states = lane_states::of(&mut db, lanes).await?;
+    let targets = columns(&states, &app.config.targets);
+    let wholes = ci::grids::latest_of_lanes(&mut db).await?;
+    let matrix = Matrix {
+        targets: &app.config.targets,
+        columns: &targets,
+        trends: overview::failed_counts(&mut db, trend_days).await?,
+        whole_of: wholes.iter().map(|whole| (whole.lane, whole)).collect(),
     };
-    let project_of = |states: &[LaneState]| Project {
-        name: states[0].lane.project.clone(),
-        branches: states.chunk_by(|a, b| a.lane.is_on_branch_of(&b.lane)).map(branch_of).collect(),
-    };
+    let by_project = states.chunk_by(|a, b| a.lane.project == b.lane.project);
+    let mut projects = Vec::from_iter(by_project.map(|states| matrix.project(states)));
+    count_jobs(&mut db, &app.config.targets, &mut projects).await?;
+
+    let mut incidents =
+        ranking::causes(&mut db, &app.config, FailureFilter::default(), Counted::All).await?;
+    let open_causes = incidents.len();
+    incidents.retain(|cause| cause.snoozed_until.is_none() && cause.impact > 0);
+    incidents.truncate(INCIDENTS_SHOWN);
     Ok(Overview {
-        projects: states
-            .chunk_by(|a, b| a.lane.project == b.lane.project)
-            .map(project_of)
-            .collect(),
+        incidents,
+        open_causes,
+        nightlies: nightlies(&mut db, &app.config.targets).await?,
         totals: states.iter().map(|state| state.open).sum(),
+        projects,
         targets,
     })
 }
 
-fn cell(branch: &[LaneState], target: &Target, trends: &HashMap<LaneId, Trend>) -> Option<Cell> {
-    let variants = || branch.iter().filter(|state| state.lane.target == *target);
-    let lanes = || variants().map(|state| &state.lane);
-    let first = |is_so: fn(&LiveLane) -> bool| lanes().find(|lane| is_so(lane)).cloned();
-    Some(Cell {
-        newest: lanes().max_by_key(|lane| lane.latest_ran_at)?.clone(),
-        counts: variants().map(|state| state.open).sum(),
-        untriaged: variants().map(|state| state.untriaged).sum(),
-        trends: lanes().filter_map(|lane| trends.get(&lane.id)).cloned().collect(),
-        incomplete: first(|lane| !lane.complete),
-        with_infrastructure_failure: first(|lane| lane.infrastructure_failures > 0),
-        dark: first(|lane| lane.dark),
-        muted: first(|lane| lane.muted),
-    })
+async fn nightlies(db: &mut Db, targets: &Targets) -> Result<Vec<Nightly>> {
+    let ids = wholes::latest_scheduled(db).await?;
+    let mut nightlies = Vec::new();
+    for whole in wholes::get(db, &ids).await?.into_iter().take(NIGHTLIES_SHOWN) {
+        let grid = grids::bare(db, targets, &whole).await?;
+        nightlies.push(Nightly { summary: grid.sentence(), is_green: grid.is_green(), whole });
+    }
+    Ok(nightlies)
+}
+
+/// Those that tests run on, and those that only have a failed job to show.
+fn columns(states: &[LaneState], targets: &Targets) -> Vec<Target> {
+    let of_tests = states.iter().filter(|state| !state.lane.is_of_jobs);
+    let tested = targets.in_order(of_tests.map(|state| &state.lane.pool_target));
+    let with_failures = states.iter().filter(|state| state.open.total() > 0);
+    let untested = with_failures
+        .map(|state| &state.lane.pool_target)
+        .filter(|target| !tested.iter().any(|column| targets.overlap(column, target)));
+    targets.in_order(tested.iter().chain(untested))
+}
+
+struct Matrix<'a> {
+    targets: &'a Targets,
+    columns: &'a [Target],
+    trends: HashMap<LaneId, Trend>,
+    whole_of: HashMap<LaneId, &'a LaneWhole>,
+}
+
+impl Matrix<'_> {
+    fn project(&self, states: &[LaneState]) -> Project {
+        let branches = states.chunk_by(|a, b| a.lane.is_on_branch_of(&b.lane));
+        let branches = branches.map(|states| self.branch(states));
+        Project {
+            name: states[0].lane.project.clone(),
+            branches: branches.filter(|branch| branch.cells.iter().any(Option::is_some)).collect(),
+        }
+    }
+
+    fn branch(&self, states: &[LaneState]) -> Branch {
+        let mut by_column: HashMap<&Target, Vec<&LaneState>> = HashMap::default();
+        for state in states {
+            if let Some(column) = self.column_of(&state.lane, states) {
+                by_column.entry(column).or_default().push(state);
+            }
+        }
+        let cell = |column| self.cell(column, by_column.get(column)?);
+        Branch {
+            name: states[0].lane.branch.clone(),
+            repository: states[0].lane.repository.clone(),
+            cells: self.columns.iter().map(cell).collect(),
+        }
+    }
+
+    /// A family's build stands with the chip on which its branch tests it.
+    fn column_of(&self, lane: &LiveLane, branch: &[LaneState]) -> Option<&Target> {
+        let own = &lane.pool_target;
+        let is_tested = |column: &Target| {
+            branch.iter().any(|other| !other.lane.is_of_jobs && other.lane.pool_target == *column)
+        };
+        let fitting = self.columns.iter().filter(|column| self.targets.overlap(column, own));
+        fitting.min_by_key(|column| (lane.is_of_jobs && !is_tested(column), *column != own))
+    }
+
+    fn cell(&self, target: &Target, states: &[&LaneState]) -> Option<Cell> {
+        let lanes = || states.iter().map(|state| &state.lane);
+        let current = || lanes().filter(|lane| !lane.is_of_jobs && !lane.is_overtaken);
+        let first = |is_so: fn(&LiveLane) -> bool| current().find(|lane| is_so(lane)).cloned();
+        Some(Cell {
+            target: target.clone(),
+            newest: lanes().max_by_key(|lane| (!lane.is_of_jobs, lane.latest_ran_at))?.clone(),
+            counts: states.iter().map(|state| state.open).sum(),
+            untriaged: states.iter().map(|state| state.untriaged).sum(),
+            pipelines: self.pipelines(states),
+            trends: lanes().filter_map(|lane| self.trends.get(&lane.id)).cloned().collect(),
+            incomplete: current().filter(|lane| !lane.complete).cloned().collect(),
+            with_infrastructure_failure: first(|lane| lane.infrastructure_failures > 0),
+            dark: first(|lane| lane.dark),
+            muted: first(|lane| lane.muted),
+        })
+    }
+
+    /// Their jobs are yet to be counted.
+    fn pipelines(&self, states: &[&LaneState]) -> Vec<CellPipeline> {
+        let mut wholes =
+            Vec::from_iter(states.iter().filter_map(|state| self.whole_of.get(&state.lane.id)));
+        wholes.sort_by_key(|whole| std::cmp::Reverse((whole.created_at, whole.whole)));
+        let mut newest: Vec<CellPipeline> = Vec::new();
+        for whole in wholes {
+            if newest.len() < PIPELINES_PER_CELL
+                && newest.iter().all(|own| own.workflow != whole.workflow)
+            {
+                newest.push(CellPipeline {
+                    id: whole.whole,
+                    workflow: whole.workflow.clone(),
+                    event: whole.event.clone(),
+                    created_at: whole.created_at,
+                    jobs: JobCounts::default(),
+                    is_blocked: false,
+                });
+            }
+        }
+        newest
+    }
+}
+
+async fn count_jobs(db: &mut Db, targets: &Targets, projects: &mut [Project]) -> Result<()> {
+    let branches = projects.iter_mut().flat_map(|project| &mut project.branches);
+    let mut cells = Vec::from_iter(branches.flat_map(|branch| branch.cells.iter_mut().flatten()));
+    let ids = cells.iter().flat_map(|cell| &cell.pipelines).map(|pipeline| pipeline.id);
+    let tallies = ci::grids::tallies(db, &Vec::from_iter(ids)).await?;
+    for cell in &mut cells {
+        let is_of_cell = |tally: &&Tally| {
+            (&tally.project, &tally.branch) == (&cell.newest.project, &cell.newest.branch)
+                && targets.overlap(&tally.target, &cell.target)
+        };
+        for pipeline in &mut cell.pipelines {
+            let mut own =
+                tallies.iter().filter(|tally| tally.whole == pipeline.id).filter(is_of_cell);
+            pipeline.jobs = own.clone().map(|tally| (tally.result, tally.jobs)).collect();
+            pipeline.is_blocked =
+                own.any(|tally| tally.is_gate && tally.result == JobResult::Failed);
+        }
+    }
+    Ok(())
 }

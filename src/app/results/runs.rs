@@ -48,11 +48,13 @@ async fn list_after(
 ) -> Result<Vec<RunSummary>> {
     let targets = filter.targets(&app.config)?;
     let filter = RunFilter {
-        id: None,
         project: filter.project.as_deref(),
         branch: filter.branch.as_deref(),
         targets: targets.as_deref(),
+        component: filter.component.as_deref(),
+        os: filter.os,
         after,
+        ..RunFilter::default()
     };
     let mut db = app.store.db().await?;
     Ok(runs::list(&mut db, &filter, window).await?)

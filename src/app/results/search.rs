@@ -1,21 +1,26 @@
-//! Finds tests, causes and tickets by whatever was pasted.
+//! Finds tests, jobs, causes and tickets by whatever was pasted.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use crate::store::results::search::FoundTest;
 use crate::{
-    app::{App, Result, Window},
+    app::{
+        App, Result, Window,
+        ci::pipelines::{self, ListedJob},
+    },
     config::Config,
-    recognize::{causes, cut, test_query::TestQuery},
+    recognize::{causes, cut, regex, test_query::TestQuery},
     store::{
         Db,
+        ci::job_rows,
         failures::{self, tickets::OpenCause},
         results,
     },
 };
 
 const MAX_QUERY_BYTES: usize = 1000;
+const MAX_JOBS: i64 = 20;
 const MAX_WILDCARDS: usize = 6;
 
 #[derive(Deserialize, JsonSchema)]
@@ -38,6 +43,8 @@ pub struct Matches {
     pub tickets: Vec<FoundTicket>,
     pub causes: Vec<OpenCause>,
     pub tests: Vec<FoundTest>,
+    /// The one with that id or address, or the newest failed ones by runner or log text.
+    pub jobs: Vec<ListedJob>,
 }
 
 /// The window is one of the tests.
@@ -53,7 +60,15 @@ pub async fn find(app: &App, query: &SearchQuery, window: Window) -> Result<Matc
         tickets: tickets(&mut db, &app.config, text).await?,
         causes: failures::search::causes(&mut db, text, &as_title).await?,
         tests: results::search::tests(&mut db, &TestQuery::parse(text), window).await?,
+        jobs: jobs(&mut db, text).await?,
     })
+}
+
+async fn jobs(db: &mut Db, text: &str) -> Result<Vec<ListedJob>> {
+    let in_address = regex!(r"/jobs?/(\d+)").captures(text).and_then(|parts| parts.get(1));
+    let id = in_address.map_or(text, |id| id.as_str());
+    let ids = job_rows::search(db, id, text, MAX_JOBS).await?;
+    pipelines::listed_jobs(db, &ids).await
 }
 
 /// A pasted error may be full of stars, each of which would multiply the work.

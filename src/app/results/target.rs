@@ -12,7 +12,7 @@ use crate::{
         failures::rows::{self, FailureRow},
     },
     config::Config,
-    model::{CauseId, FailureState, RunId, Target},
+    model::{CauseId, FailureState, Os, RunId, Target},
     store::{
         Db,
         failures::{
@@ -32,6 +32,8 @@ pub struct TargetFilter {
     pub project: Option<String>,
     pub branch: Option<String>,
     pub variant: Option<String>,
+    pub component: Option<String>,
+    pub os: Option<Os>,
     pub state: Option<FailureState>,
     pub cause: Option<CauseId>,
 }
@@ -48,6 +50,8 @@ impl TargetFilter {
     fn fits(&self, lane: &LiveLane) -> bool {
         self.fits_project_and_branch(lane)
             && self.variant.as_ref().is_none_or(|variant| *variant == lane.variant)
+            && self.component.as_ref().is_none_or(|component| lane.components.contains(component))
+            && self.os.is_none_or(|os| os == lane.os)
     }
 
     fn of_failures<'a>(&'a self, targets: &'a [Target]) -> FailureFilter<'a> {
@@ -58,7 +62,9 @@ impl TargetFilter {
             variant: self.variant.as_deref(),
             state: self.state,
             causes: self.cause.as_ref().map(std::slice::from_ref),
-            test: None,
+            component: self.component.as_deref(),
+            os: self.os,
+            ..FailureFilter::default()
         }
     }
 }
@@ -73,7 +79,7 @@ pub struct TargetFailures {
     pub shown_lanes: Vec<LiveLane>,
     pub counts: StateCounts,
     pub causes: Vec<CauseFailures>,
-    /// Of the latest runs of the lanes shown.
+    /// Of the latest runs of the lanes shown, less those that are listed as job failures.
     pub infrastructure_failures: Vec<RunJob>,
 }
 
@@ -84,12 +90,17 @@ pub struct CauseFailures {
 
 impl TargetFailures {
     pub fn newest_lane(&self) -> Option<&LiveLane> {
-        self.shown_lanes.iter().max_by_key(|lane| lane.latest_ran_at)
+        self.shown_lanes.iter().max_by_key(|lane| (!lane.is_of_jobs, lane.latest_ran_at))
+    }
+
+    /// The shown lanes of tests, less those whose pool has since run on another chip.
+    pub fn current_lanes(&self) -> impl Iterator<Item = &LiveLane> {
+        of_tests(&self.shown_lanes).filter(|lane| !lane.is_overtaken)
     }
 
     /// The family's chips, or the chip's family, where they have results.
     pub fn relatives(&self, config: &Config) -> Vec<Target> {
-        let targets = self.shown_lanes.iter().map(|lane| &lane.target);
+        let targets = of_tests(&self.shown_lanes).map(|lane| &lane.target);
         config.targets.in_order(targets.filter(|other| **other != self.target))
     }
 
@@ -98,6 +109,10 @@ impl TargetFailures {
         let lanes = &self.shown_lanes;
         lanes.iter().all(|lane| lane.target == self.target && lane.is_on_branch_of(&lanes[0]))
     }
+}
+
+fn of_tests(lanes: &[LiveLane]) -> impl Iterator<Item = &LiveLane> {
+    lanes.iter().filter(|lane| !lane.is_of_jobs)
 }
 
 /// The first target that has results.
@@ -117,10 +132,10 @@ pub async fn failures(
 ) -> Result<TargetFailures> {
     let config = &app.config;
     let mut db = app.store.snapshot().await?;
-    let mut lanes = lanes::live(&mut db, None).await?;
+    let mut lanes = lanes::live_with_jobs(&mut db, None).await?;
     let target = find_target(config, &lanes, name)?;
     let all_targets =
-        config.targets.in_order(lanes.iter().map(|lane| &lane.target).chain([&target]));
+        config.targets.in_order(of_tests(&lanes).map(|lane| &lane.pool_target).chain([&target]));
     let with_relatives = config.targets.with_relatives(&target);
 
     let failure_filter = filter.of_failures(&with_relatives);
@@ -182,9 +197,10 @@ fn preview(causes: &[CauseGroup]) -> Window {
 }
 
 async fn infrastructure_failures(db: &mut Db, lanes: &[LiveLane]) -> Result<Vec<RunJob>> {
-    let troubled = lanes.iter().filter(|lane| lane.infrastructure_failures > 0);
+    let troubled =
+        of_tests(lanes).filter(|lane| lane.infrastructure_failures > 0 && !lane.is_overtaken);
     let runs: Vec<RunId> = troubled.map(|lane| lane.latest_run).collect();
     let mut jobs = run_details::jobs(db, &runs).await?;
-    jobs.retain(RunJob::is_standing_infrastructure_failure);
+    jobs.retain(|job| job.is_standing_infrastructure_failure() && job.kind.is_none());
     Ok(jobs)
 }

@@ -168,6 +168,12 @@ struct Step {
     completed_at: Option<Time>,
 }
 
+impl From<Step> for model::Step {
+    fn from(Step { name, conclusion, started_at, completed_at }: Step) -> Self {
+        Self { name, conclusion, started_at, completed_at }
+    }
+}
+
 impl From<Job> for model::Job {
     fn from(job: Job) -> Self {
         let steps = job.steps.unwrap_or_default();
@@ -190,6 +196,7 @@ impl From<Job> for model::Job {
             failed_step: steps.iter().find(has_failed).map(|step| step.name.clone()),
             has_test_step: steps.iter().any(|step| model::speaks_of_tests(&step.name)),
             uploaded_at: uploads.filter_map(|step| step.completed_at).collect(),
+            steps: steps.into_iter().map(model::Step::from).collect(),
             ..Self::default()
         }
     }

@@ -3,6 +3,9 @@
 mod jax;
 mod libraries;
 mod logs;
+mod night_logs;
+mod night_plot;
+mod nightlies;
 mod plot;
 mod pytorch;
 mod reports;
@@ -15,7 +18,7 @@ use anyhow::Result;
 use chrono::{SubsecRound, TimeDelta};
 pub use tickets::{known_issues, tickets};
 
-use self::plot::{Branch, Day, Landing, Project, Rig, TODAY};
+use self::plot::{Branch, Calendar, Day, Landing, Project, Rig, TODAY};
 use super::{
     git_history::{self, NewCommit},
     world::{self, Check, Commit, Pull, Repo, Run},
@@ -39,19 +42,10 @@ pub fn repos(folder: &Path, now: Time) -> Result<Vec<Repo>> {
     let calendar = Calendar { today: now.trunc_subsecs(0) - TimeDelta::hours(3) };
     let projects =
         [pytorch::upstream(), pytorch::fork(), jax::project(), jax::plugin(), libraries::project()];
-    projects.iter().map(|project| build(project, &folder.join(project.repo), calendar)).collect()
-}
-
-#[derive(Clone, Copy)]
-struct Calendar {
-    today: Time,
-}
-
-impl Calendar {
-    /// When the day's runs start.
-    fn morning(self, day: Day) -> Time {
-        self.today - TimeDelta::days((TODAY - day).into())
-    }
+    let built = projects.iter().map(|project| build(project, &folder.join(project.repo), calendar));
+    let mut repos = built.collect::<Result<Vec<Repo>>>()?;
+    repos.extend(nightlies::repos(folder, calendar)?);
+    Ok(repos)
 }
 
 fn build(project: &Project, folder: &Path, calendar: Calendar) -> Result<Repo> {

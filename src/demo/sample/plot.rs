@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use chrono::TimeDelta;
+
 use crate::{demo::world::Pull, model::Time};
 
 /// Days are counted from the start of the sample; older things have negative ones.
@@ -219,4 +221,16 @@ pub fn generate(class: &str, functions: &str, endings: &str) -> Vec<String> {
 /// The number of the runner that takes the day's jobs in each pool.
 pub fn runner_on(day: Day) -> Day {
     (day + 2) % 3 + 1
+}
+
+#[derive(Clone, Copy)]
+pub struct Calendar {
+    pub today: Time,
+}
+
+impl Calendar {
+    /// When the day's runs start.
+    pub fn morning(self, day: Day) -> Time {
+        self.today - TimeDelta::days((TODAY - day).into())
+    }
 }

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{jax, pytorch};
+use super::{jax, night_plot, pytorch};
 use crate::{
     demo::world::JiraIssue,
     model::{CauseId, KnownIssue, Time},
@@ -24,6 +24,7 @@ pub fn tickets(now: Time) -> Vec<JiraIssue> {
         open("ROCM-24702", "Flex attention asks for more LDS than the chip has"),
         closed("ROCM-24955", "Pallas attention exceeds the shared memory limit", 9),
         closed("ROCM-21877", "max_pool2d is slow in double precision", 20),
+        open("ROCM-25904", "hipBLASLt and MIOpen load no kernels on MI300 since the bump"),
         open("SWDEV-525883", "The flight recorder reports another state on ROCm"),
         open("SWDEV-548316", "rfftn gives wrong results on RDNA4"),
         open("SWDEV-559310", "trsm loses precision in half on MI355"),
@@ -54,5 +55,6 @@ pub fn known_issues(cause_of: impl Fn(&str) -> CauseId) -> Vec<KnownIssue> {
             ..rule("pytorch", "ROCM-24410", &["gfx950"])
         },
         KnownIssue { causes: of(jax::SHARED_MEMORY), ..rule("jax", "ROCM-24955", &[]) },
+        KnownIssue { causes: of(night_plot::BAD_KERNEL), ..rule("rocm", "ROCM-25904", &[]) },
     ]
 }

@@ -125,9 +125,10 @@ impl StandIn {
             .route("/chat", axum::routing::post(receive));
         let mut servers = JoinSet::new();
         for (listener, routes) in [(api, api_routes), (storage, storage::routes())] {
-            let router: Router = routes
-                .layer(middleware::from_fn_with_state(world.clone(), observe))
-                .with_state(world.clone());
+            // Outside the routes, since it may change the address that they go by.
+            let router = Router::new()
+                .fallback_service(routes.with_state(world.clone()))
+                .layer(middleware::from_fn_with_state(world.clone(), observe));
             servers.spawn(async move { axum::serve(listener, router).await });
         }
         Ok(Self { url, world, _servers: servers })

@@ -61,7 +61,7 @@ pub async fn read(
     record.problem = content.problem_of_artifact(source, &artifact.name);
 
     let mut transaction = context.store.begin().await?;
-    if let Content::Reports(mut report) = content {
+    if let Content::Read(mut report) = content {
         let sheets = std::mem::take(&mut report.comparisons);
         let has_only_sheets = !sheets.is_empty() && report.counts().total() == 0;
         job_results::save_sheets(&mut transaction, &pipeline, &placement, sheets, placer.targets)

@@ -7,6 +7,7 @@ use crate::{
     clients::github::checks::{CheckRun, Status},
     config::Source,
     ingest::{
+        job_outcomes::PlacedJob,
         job_results::{self, JobResults, NamedReport},
         placement::Placer,
     },
@@ -97,6 +98,7 @@ async fn save_check(
         let report = Some(NamedReport { name: job.name.clone(), report });
         let results = JobResults { report, may_be_elsewhere: false };
         job_results::save(db, pipeline, &job, &placement, results).await?;
+        PlacedJob { pipeline, job: &job, placement: &placement }.save_outcome(db).await?;
     }
     Ok(job)
 }

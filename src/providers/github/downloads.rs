@@ -14,12 +14,13 @@ use crate::{
     config::Source,
     ingest::files,
     model::Report,
+    reports::{JobLog, LogQuestions},
 };
 
 const MAX_DOWNLOAD_BYTES: u64 = 2 << 30;
 
-pub enum Content {
-    Reports(Report),
+pub enum Content<T = Report> {
+    Read(T),
     /// It gave no results; that matters only if some were promised.
     Nothing(String),
     Unreadable(String),
@@ -33,7 +34,7 @@ pub struct Downloads<'a> {
 }
 
 /// A file, or why there is none for good.
-type Fetched = Result<File, Content>;
+type Fetched<T = Report> = Result<File, Content<T>>;
 
 impl Downloads<'_> {
     pub async fn artifact(&self, artifact: &Artifact) -> Result<Content> {
@@ -53,7 +54,12 @@ impl Downloads<'_> {
     }
 
     /// A log in which no test ran has no format, and may still name the GPUs.
-    pub async fn log(&self, job_id: &str, bucket_url: Option<&str>) -> Result<Content> {
+    pub async fn log(
+        &self,
+        job_id: &str,
+        bucket_url: Option<&str>,
+        questions: LogQuestions,
+    ) -> Result<Content<JobLog>> {
         let mut file = match self.on_github(&format!("/actions/jobs/{job_id}/logs")).await {
             Err(error) if matches!(error.downcast_ref(), Some(github::Error::Refused(_))) => {
                 Err(Content::Unreadable(error.to_string()))
@@ -61,14 +67,14 @@ impl Downloads<'_> {
             answer => answer?,
         };
         if let Some(url) = bucket_url.filter(|_| file.is_err()) {
-            file = self.in_bucket(url).await?.or(file);
+            file = self.in_bucket::<JobLog>(url).await?.or(file);
         }
         let file = match file {
             Ok(file) => file,
             Err(why) => return Ok(why),
         };
-        Ok(match spawn_blocking(move || files::read_log(file)).await? {
-            Ok(report) => Content::Reports(report),
+        Ok(match spawn_blocking(move || files::read_log(file, &questions)).await? {
+            Ok(log) => Content::Read(log),
             Err(error) => Content::Unreadable(format!("{error:#}")),
         })
     }
@@ -77,7 +83,7 @@ impl Downloads<'_> {
         let name = name.to_owned();
         let ignored = self.source.ignored_files();
         let read = move |file| match files::read_download(&name, file, ignored) {
-            Ok(Ok(found)) => Ok(Content::Reports(files::merge(found))),
+            Ok(Ok(found)) => Ok(Content::Read(files::merge(found))),
             Ok(Err(why)) => Ok(Content::Nothing(why)),
             Err(error) if error.is::<files::NoRoom>() => Err(error),
             Err(error) => Ok(Content::Unreadable(format!("{error:#}"))),
@@ -85,7 +91,7 @@ impl Downloads<'_> {
         spawn_blocking(move || file.map_or_else(Ok, read)).await?
     }
 
-    async fn on_github(&self, path: &str) -> Result<Fetched> {
+    async fn on_github<T>(&self, path: &str) -> Result<Fetched<T>> {
         let github = &self.context.github;
         let mut file = temporary_file()?;
         let url = github.url(self.repository, path);
@@ -99,7 +105,7 @@ impl Downloads<'_> {
         })
     }
 
-    async fn in_bucket(&self, url: &str) -> Result<Fetched> {
+    async fn in_bucket<T>(&self, url: &str) -> Result<Fetched<T>> {
         let url = self.context.config.mirrored(url);
         let mut file = temporary_file()?;
         Ok(match self.context.github.storage.download(&url, &mut file, MAX_DOWNLOAD_BYTES).await {
@@ -130,7 +136,7 @@ impl Content {
         match self {
             Self::Nothing(why) if source.expects_reports_in(name) => Some(why.clone()),
             Self::Unreadable(why) => Some(why.clone()),
-            Self::Nothing(_) | Self::Reports(_) => None,
+            Self::Nothing(_) | Self::Read(_) => None,
         }
     }
 }

@@ -6,19 +6,22 @@ use anyhow::{Context as _, Result};
 use super::{
     context::Context,
     downloads::{self, Content, Downloads},
+    job_log::{self, LogFindings},
     task::WantedJob,
 };
 use crate::{
     clients::github::{self, wire::Artifact},
     config::{LogUse, Source},
     ingest::{
+        job_outcomes::PlacedJob,
         job_results::{self, JobResults, NamedReport},
         placement::Placement,
     },
-    model::{Job, JobState, Report},
+    model::{Job, JobState},
+    reports::LogQuestions,
     store::ci::{
         artifacts::{self, Handled},
-        jobs,
+        job_places, jobs, origins,
     },
     triage::retries::{self, Attempt},
 };
@@ -44,10 +47,17 @@ pub async fn read(
     gathered.add_artifacts(&downloads, &wanted.artifacts).await?;
     let placement = placer.place(Some(&job), &gathered.names());
     gathered.add_bucket_reports(&downloads, &placement).await?;
-    let should_have_tests = placer.expects_tests(&job, &placement) || !gathered.reports.is_empty();
-    if should_have_tests && gathered.needs_log(&job, &placement) {
-        gathered.add_log(&downloads, &mut job.job, &placement).await?;
+    let should_have_tests = placement.expects_tests() || !gathered.reports.is_empty();
+    let mut findings = LogFindings::unread();
+    if (should_have_tests || job.has_failed()) && gathered.needs_log(&job, &placement) {
+        let questions = job_log::questions(context, placer, &job);
+        findings = gathered.add_log(&downloads, &mut job.job, &placement, questions).await?;
     }
+    findings.kept.note = findings.kept.note.or_else(|| gathered.lost_report());
+    // Its own outcome must not depend on which artifacts it got to upload.
+    let own_placement = placer.place(Some(&job), "");
+    let placed = PlacedJob { pipeline: &pipeline, job: &job, placement: &own_placement };
+    placed.save_origins(&mut context.store.db().await?, &findings.origins).await?;
 
     let NamedReport { name, mut report } = gathered.take_merged();
     let sheets = std::mem::take(&mut report.comparisons);
@@ -66,6 +76,10 @@ pub async fn read(
         };
         job_results::save(&mut transaction, &pipeline, &job, &placement, results).await?;
     }
+    if job.has_failed() {
+        job_places::save_log(&mut transaction, job.id, &findings.kept).await?;
+    }
+    placed.save_outcome(&mut transaction).await?;
     if gathered.setback.is_none() {
         for artifact in &gathered.artifacts {
             artifacts::record(&mut transaction, &pipeline, artifact).await?;
@@ -75,6 +89,9 @@ pub async fn read(
         jobs::mark_read(&mut transaction, job.id, problem.as_deref()).await?;
     }
     transaction.commit().await?;
+    if own_placement.is_commit_in_log {
+        origins::fill_in_commits(&mut context.store.db().await?, pipeline.id).await?;
+    }
     gathered.setback.map_or(Ok(()), Err)
 }
 
@@ -101,7 +118,7 @@ impl<'a> Gathered<'a> {
             let content = content.with_context(|| format!("artifact {name}"))?;
             let problem = content.problem_of_artifact(downloads.source, name);
             self.artifacts.push(Handled { provider_id: artifact.id.to_string(), name, problem });
-            if let Content::Reports(report) = content {
+            if let Content::Read(report) = content {
                 self.reports.push(NamedReport { name: name.clone(), report });
             }
         }
@@ -141,20 +158,25 @@ impl<'a> Gathered<'a> {
         downloads: &Downloads<'_>,
         job: &mut Job,
         placement: &Placement,
-    ) -> Result<()> {
-        let content = downloads.log(&job.provider_id, placement.log_url.as_deref()).await;
-        let Some(mut log) = self.report_or_note("its log", content)? else { return Ok(()) };
-        job.gpus = std::mem::take(&mut log.gpus).into_iter().collect();
-        if !log.format.is_empty() {
-            self.reports.push(NamedReport { name: "job log".to_owned(), report: log });
+        questions: LogQuestions,
+    ) -> Result<LogFindings> {
+        let mut content =
+            downloads.log(&job.provider_id, placement.log_url.as_deref(), questions).await;
+        let findings =
+            content.as_mut().map_or_else(|_| LogFindings::unread(), LogFindings::take_from);
+        if let Some(mut log) = self.report_or_note("its log", content)? {
+            job.gpus = std::mem::take(&mut log.report.gpus).into_iter().collect();
+            if !log.report.format.is_empty() {
+                self.reports.push(NamedReport { name: "job log".to_owned(), report: log.report });
+            }
         }
-        Ok(())
+        Ok(findings)
     }
 
-    /// The report that a place gave. If it gave none, the reason is noted.
-    fn report_or_note(&mut self, place: &str, content: Result<Content>) -> Result<Option<Report>> {
+    /// What a place gave. If it gave nothing, the reason is noted.
+    fn report_or_note<T>(&mut self, place: &str, content: Result<Content<T>>) -> Result<Option<T>> {
         match content {
-            Ok(Content::Reports(report)) => return Ok(Some(report)),
+            Ok(Content::Read(report)) => return Ok(Some(report)),
             Ok(Content::Nothing(why)) => self.gaps.push(format!("{place}: {why}")),
             Ok(Content::Unreadable(why)) => self.damage = Some(format!("{place}: {why}")),
             Err(error) if stops_all_requests(&error) => return Err(error),
@@ -179,6 +201,15 @@ impl<'a> Gathered<'a> {
     /// Such an artifact may well have named the failed tests.
     fn has_lost_an_artifact(&self) -> bool {
         self.artifacts.iter().any(|artifact| artifact.problem.is_some())
+    }
+
+    /// A sentence on the first report that could not be read.
+    fn lost_report(&self) -> Option<String> {
+        let of_artifact = |artifact: &Handled<'_>| {
+            Some(format!("{}: {}", artifact.name, artifact.problem.as_ref()?))
+        };
+        let why = self.artifacts.iter().find_map(of_artifact).or_else(|| self.damage.clone())?;
+        Some(format!("A report is damaged or missing ({why})."))
     }
 
     /// Damage is always a problem. An empty place is one only if results were promised.

@@ -6,6 +6,7 @@ mod checks;
 mod context;
 mod downloads;
 mod job;
+mod job_log;
 mod lists;
 mod mirror;
 mod poll;
@@ -55,6 +56,9 @@ impl GitHubProvider {
             }
             Task::Job { workflow_run, job, .. } => {
                 job::read(context, source, workflow_run, &job).await
+            }
+            Task::FailedJob { workflow_run, id, .. } => {
+                job_log::read_failed(context, source, workflow_run, id).await
             }
             Task::Checks { id, .. } => checks::read(context, source, &id).await,
             Task::SkipLists { repository } => skips::read(context, source, repository).await,

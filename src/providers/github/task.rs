@@ -23,6 +23,7 @@ pub enum Task {
     WorkflowRun { repository: RepositoryId, id: i64, attempt: i32, created_at: Time },
     Artifact { repository: RepositoryId, workflow_run: i64, created_at: Time, artifact: Artifact },
     Job { repository: RepositoryId, workflow_run: i64, created_at: Time, job: WantedJob },
+    FailedJob { workflow_run: i64, created_at: Time, id: i64, name: String },
     Checks { repository: RepositoryId, id: String, sha: String, created_at: Time },
     SkipLists { repository: RepositoryId },
     PullsOfCommit { repository: RepositoryId, sha: String },
@@ -67,6 +68,7 @@ impl Task {
             Self::WorkflowRun { id, .. } => format!("run {id}"),
             Self::Artifact { artifact, .. } => format!("artifact {}", artifact.id),
             Self::Job { job, .. } => format!("job {}", job.id),
+            Self::FailedJob { id, .. } => format!("log {id}"),
             Self::Checks { id, .. } => format!("checks {id}"),
             Self::SkipLists { .. } => "skips".to_owned(),
             Self::PullsOfCommit { sha, .. } => format!("commit {sha}"),
@@ -85,6 +87,9 @@ impl Task {
             Self::Job { workflow_run, job, .. } => {
                 format!("job {} of run {workflow_run}", job.name)
             }
+            Self::FailedJob { workflow_run, name, .. } => {
+                format!("log of job {name} of run {workflow_run}")
+            }
             Self::Checks { sha, .. } => format!("checks on commit {sha}"),
             Self::SkipLists { .. } => "skip lists".to_owned(),
             Self::PullsOfCommit { sha, .. } => format!("pull requests of commit {sha}"),
@@ -102,6 +107,7 @@ impl Task {
             Self::WorkflowRun { created_at, .. }
             | Self::Artifact { created_at, .. }
             | Self::Job { created_at, .. }
+            | Self::FailedJob { created_at, .. }
             | Self::Checks { created_at, .. } => created_at.timestamp(),
             // Newest first too, but halved so that they come after all results.
             Self::PullDetails { updated_at, .. } => updated_at.timestamp() / 2,

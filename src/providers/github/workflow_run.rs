@@ -13,9 +13,9 @@ use super::{
 use crate::{
     clients::github::wire,
     config::Source,
-    ingest::placement::Placer,
-    model::{Job, JobState, Purpose},
-    store::ci::{artifacts, jobs, pipelines},
+    ingest::{job_outcomes::PlacedJob, placement::Placer},
+    model::{Job, JobState, Purpose, StoredJob, StoredPipeline},
+    store::ci::{artifacts, job_places, jobs, origins, pipelines},
 };
 
 /// A run can show as finished while jobs are still going. One that stays so has been abandoned.
@@ -42,6 +42,7 @@ pub async fn read(context: &Context, source: &Source, workflow_run: i64) -> Resu
 
     let repository = repository.id;
     let created_at = pipeline.created_at;
+    let mut without_tests = Vec::new();
     let mut transaction = context.store.begin().await?;
     for job in &mut all_jobs {
         let artifacts = plan.with_job.remove(&job.provider_id).unwrap_or_default();
@@ -50,7 +51,11 @@ pub async fn read(context: &Context, source: &Source, workflow_run: i64) -> Resu
         } else if plan.split_jobs.contains(&job.provider_id) {
             job.state = JobState::Read;
         }
-        jobs::save(&mut transaction, &pipeline, job).await?;
+        let id = jobs::save(&mut transaction, &pipeline, job).await?;
+        let stored = StoredJob { id, job: job.clone() };
+        let placement = placer.place(Some(job), "");
+        let placed = PlacedJob { pipeline: &pipeline, job: &stored, placement: &placement };
+        placed.save_place(&mut transaction).await?;
         if job.state == JobState::Wanted {
             let job = WantedJob {
                 id: job.provider_id.parse()?,
@@ -60,15 +65,46 @@ pub async fn read(context: &Context, source: &Source, workflow_run: i64) -> Resu
             };
             let task = Task::Job { repository, workflow_run, created_at, job };
             task.enqueue(&mut transaction, source).await?;
+        } else if placed.is_kept() {
+            without_tests.push(stored);
         }
     }
     for artifact in plan.on_their_own {
         let task = Task::Artifact { repository, workflow_run, created_at, artifact };
         task.enqueue(&mut transaction, source).await?;
     }
+    transaction.commit().await?;
+
+    for job in &without_tests {
+        conclude(context, placer, &pipeline, workflow_run, job).await?;
+    }
+    let mut db = context.store.db().await?;
+    origins::join_parts(&mut db, repository).await?;
+    origins::fill_in_commits(&mut db, pipeline.id).await?;
     let all_have_ended = all_jobs.iter().all(|job| job.conclusion.is_some());
     if all_have_ended || Utc::now() - pipeline.updated_at > WAIT_FOR_JOBS {
-        pipelines::mark_read(&mut transaction, &pipeline).await?;
+        pipelines::mark_read(&mut db, &pipeline).await?;
+    }
+    Ok(())
+}
+
+/// A job that leaves no tests to gather needs its log only if it failed. Each has a transaction of
+/// its own, since one run's jobs may be of several projects.
+async fn conclude(
+    context: &Context,
+    placer: Placer<'_>,
+    pipeline: &StoredPipeline,
+    workflow_run: i64,
+    job: &StoredJob,
+) -> Result<()> {
+    let mut transaction = context.store.begin().await?;
+    if job.has_succeeded() {
+        let placement = placer.place(Some(job), "");
+        PlacedJob { pipeline, job, placement: &placement }.save_outcome(&mut transaction).await?;
+    } else if job.has_failed() && job_places::log_of(&mut transaction, job.id).await?.is_none() {
+        let (id, name) = (job.provider_id.parse()?, job.name.clone());
+        let task = Task::FailedJob { workflow_run, created_at: pipeline.created_at, id, name };
+        task.enqueue(&mut transaction, placer.source).await?;
     }
     Ok(transaction.commit().await?)
 }
@@ -103,9 +139,9 @@ fn state_of(placer: Placer<'_>, job: &Job) -> JobState {
     let is_admitted = placer.admits(&placement);
     if placement.purpose == Purpose::Ignored {
         JobState::Ignored
-    } else if job.has_run() && is_admitted && placer.expects_tests(job, &placement) {
+    } else if job.has_run() && is_admitted && placement.expects_tests() {
         JobState::Wanted
-    } else if job.has_run() && !is_admitted && placer.is_on_gpu(job) {
+    } else if job.has_run() && !is_admitted && placer.is_on_gpu(job) && !placement.role.is_gate() {
         JobState::Unplaced
     } else {
         JobState::Other

@@ -2,7 +2,10 @@
 //! dialect, unless one of them is in the middle of a run whose output may imitate the others.
 
 mod ctest;
+mod end;
 mod gtest;
+mod origins;
+mod pace;
 mod pytest;
 mod pytest_lines;
 mod pytest_session;
@@ -13,10 +16,13 @@ mod wrappers;
 use std::io::{BufRead, Read};
 
 use encoding_rs::UTF_8;
+use regex::Regex;
 
+use self::{end::EndFinder, pace::Pace};
+pub use self::{end::EndSearch, origins::Origins};
 use super::{Format, ReadError, buffered, decode, lines::for_each_line, text::Reasons};
 use crate::{
-    model::{Report, TestName, TestResult},
+    model::{LogEnd, Report, TestName, TestResult},
     recognize::regex,
 };
 
@@ -57,6 +63,8 @@ struct Ending<'a> {
 
 impl Ending<'_> {
     const UNEXPLAINED: Ending<'static> = Ending { line: "", was_cancelled: false };
+    /// The time was up while tests were still finishing, which is no fault of the last one.
+    const TOO_SLOW: Ending<'static> = Ending { line: "", was_cancelled: true };
 
     /// What becomes of a test that was running and had printed `output`.
     fn victim(self, output: &str) -> Option<TestResult> {
@@ -110,7 +118,7 @@ fn recognizes(head: &str) -> bool {
 }
 
 fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
-    let report = scan(input)?;
+    let report = scan(input, &LogQuestions::default())?.report;
     if report.format.is_empty() {
         return Err(ReadError::NotAReport(
             "it is text in which no pytest, unittest, gtest or ctest run shows".into(),
@@ -119,13 +127,31 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     Ok(report)
 }
 
-/// A job's log, which tells of its GPUs even if no test ran. Its format is then empty.
-pub fn read_job_log(input: impl Read) -> Result<Report, ReadError> {
-    let text = decode::from_encoding(UTF_8, input)?;
-    scan(&mut buffered(text))
+/// What to look for in a job's log, besides its tests.
+#[derive(Clone, Default)]
+pub struct LogQuestions {
+    /// Set for a job that failed.
+    pub end: Option<EndSearch>,
+    /// Its first group captures the id of the pipeline that dispatched this one.
+    pub parent: Option<Regex>,
 }
 
-fn scan(input: &mut dyn BufRead) -> Result<Report, ReadError> {
+pub struct JobLog {
+    /// It tells of the job's GPUs even if no test ran. Its format is then empty.
+    pub report: Report,
+    pub end: Option<LogEnd>,
+    pub origins: Origins,
+}
+
+pub fn read_job_log(input: impl Read, questions: &LogQuestions) -> Result<JobLog, ReadError> {
+    let text = decode::from_encoding(UTF_8, input)?;
+    scan(&mut buffered(text), questions)
+}
+
+fn scan(input: &mut dyn BufRead, questions: &LogQuestions) -> Result<JobLog, ReadError> {
+    let mut pace = Pace::default();
+    let mut origins = Origins::default();
+    let mut end_finder = questions.end.as_ref().map(EndFinder::new);
     let mut log = Log::default();
     let mut dialects = dialects();
     // The dialect that has claimed the next line.
@@ -139,9 +165,17 @@ fn scan(input: &mut dyn BufRead) -> Result<Report, ReadError> {
         if let Some(gpu) = wrappers::gpu(line).filter(|_| log.report.gpus.len() < MAX_GPUS) {
             log.report.gpus.insert(gpu.to_owned());
         }
-        if let Some(ending) = wrappers::ending(line) {
+        pace.line(raw, line);
+        origins.line(line, questions.parent.as_ref());
+        if let Some(mut ending) = wrappers::ending(line) {
+            if wrappers::is_timeout(line) && !pace.time_out(raw) {
+                ending = Ending::TOO_SLOW;
+            }
             dialects.iter_mut().for_each(|dialect| dialect.process_ended(ending, &mut log));
             owner = None;
+        }
+        if let Some(finder) = &mut end_finder {
+            finder.line(raw, line, pace.progress());
         }
         owner = match owner {
             Some(index) => dialects[index].line(line, &mut log).then_some(index),
@@ -150,7 +184,8 @@ fn scan(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     })?;
     dialects.iter_mut().for_each(|dialect| dialect.process_ended(Ending::UNEXPLAINED, &mut log));
     dialects.iter_mut().for_each(|dialect| dialect.log_ended(&mut log));
-    Ok(log.report)
+    let end = end_finder.and_then(|finder| finder.finish(pace.progress()));
+    Ok(JobLog { report: log.report, end, origins })
 }
 
 #[cfg(test)]

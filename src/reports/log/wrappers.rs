@@ -75,6 +75,12 @@ pub fn gpu(line: &str) -> Option<&str> {
     Some(regex!(r"^gfx[0-9a-f]{3,4}\b").find(value.trim_start())?.as_str())
 }
 
+/// The CI system has stopped a step, or the whole job, because its time was up.
+pub fn is_timeout(line: &str) -> bool {
+    line.starts_with("##[error]The ")
+        && (line.contains("timed out") || line.contains("exceeded the max"))
+}
+
 /// Lines that are only ever written once the process before them is gone.
 pub fn ending(line: &str) -> Option<Ending<'_>> {
     let is_ending = match line.as_bytes().first()? {

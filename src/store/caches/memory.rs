@@ -92,6 +92,17 @@ impl Answers {
     }
 }
 
+/// For one of many small answers that follow from their questions alone.
+pub fn small<Q: Question>(db: &Db, question: &Q) -> Option<Arc<Q::Answer>> {
+    db.caches().rows.get(question)
+}
+
+pub fn keep_small<Q: Question>(db: &Db, question: &Q, answer: Q::Answer) -> Arc<Q::Answer> {
+    let answer = Arc::new(answer);
+    db.caches().rows.insert(question, Arc::clone(&answer), BYTES_PER_ROW);
+    answer
+}
+
 /// For an answer that follows from its question alone.
 pub fn for_good<Q: Question>(db: &Db, question: &Q) -> Slot<Q> {
     db.caches().answers.slot(question, None)

@@ -1,9 +1,11 @@
 //! The jobs of pipelines, with checks and commit statuses among them.
 
+use sqlx::types::Json;
+
 use crate::{
     model::{
         Job, JobId, JobState, Lane, PipelineId, ProviderName, Purpose, ReportedAs, RepositoryId,
-        RunId, StoredJob, StoredPipeline,
+        RunId, Step, StoredJob, StoredPipeline,
     },
     recognize::jobs,
     store::{Db, Result},
@@ -15,13 +17,14 @@ pub async fn save(db: &mut Db, pipeline: &StoredPipeline, job: &Job) -> Result<J
         r#"INSERT INTO job AS known (
                pipeline_id, provider, provider_id, reported_as, name, series, shards, attempt,
                conclusion, labels, runner, url, started_at, completed_at, failed_step,
-               has_test_step, uploaded_at, state)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
+               has_test_step, uploaded_at, state, steps)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
+               $19)
            ON CONFLICT (provider, provider_id, reported_as) DO UPDATE SET
                conclusion = excluded.conclusion, runner = excluded.runner,
                started_at = excluded.started_at, completed_at = excluded.completed_at,
                failed_step = excluded.failed_step, has_test_step = excluded.has_test_step,
-               uploaded_at = excluded.uploaded_at,
+               uploaded_at = excluded.uploaded_at, steps = excluded.steps,
                state = CASE WHEN known.state = 'read' THEN known.state ELSE excluded.state END
            RETURNING id AS "id: JobId""#,
         pipeline.id.0,
@@ -42,6 +45,7 @@ pub async fn save(db: &mut Db, pipeline: &StoredPipeline, job: &Job) -> Result<J
         job.has_test_step,
         &job.uploaded_at,
         job.state as JobState,
+        Json(&job.steps) as _,
     )
     .fetch_one(db)
     .await
@@ -64,7 +68,8 @@ async fn load(db: &mut Db, pipeline: PipelineId, only: Option<&str>) -> Result<V
     let rows = sqlx::query!(
         r#"SELECT id, provider_id, reported_as AS "reported_as: ReportedAs", name, attempt,
                   conclusion, labels, runner, url, started_at, completed_at, failed_step,
-                  has_test_step, uploaded_at, gpus, state AS "state: JobState"
+                  has_test_step, uploaded_at, gpus, state AS "state: JobState",
+                  steps AS "steps: Json<Vec<Step>>"
            FROM job WHERE pipeline_id = $1 AND ($2::text IS NULL OR provider_id = $2)
            ORDER BY attempt, length(provider_id), provider_id"#,
         pipeline.0,
@@ -86,6 +91,7 @@ async fn load(db: &mut Db, pipeline: PipelineId, only: Option<&str>) -> Result<V
             failed_step: row.failed_step,
             has_test_step: row.has_test_step,
             uploaded_at: row.uploaded_at,
+            steps: row.steps.0,
             gpus: row.gpus,
             state: row.state,
         },

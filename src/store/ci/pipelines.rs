@@ -129,6 +129,24 @@ pub async fn with_jobs(db: &mut Db, repository: RepositoryId) -> Result<Vec<Pipe
     .await
 }
 
+/// Those whose jobs were stored before jobs had places, oldest first.
+pub async fn with_unplaced_jobs(db: &mut Db, repository: &str) -> Result<Vec<PipelineId>> {
+    sqlx::query_scalar!(
+        r#"SELECT pipeline.id AS "id: PipelineId" FROM pipeline JOIN repository r ON r.id = repository_id
+           WHERE NOT are_jobs_placed AND lower(r.name) = lower($1) ORDER BY created_at, pipeline.id"#,
+        repository
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub async fn mark_placed(db: &mut Db, id: PipelineId) -> Result<()> {
+    sqlx::query!("UPDATE pipeline SET are_jobs_placed = true WHERE id = $1", id.0)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
 /// Notes that the jobs and artifacts of its present attempt have been listed.
 pub async fn mark_read(db: &mut Db, pipeline: &StoredPipeline) -> Result<()> {
     sqlx::query!(

@@ -27,7 +27,7 @@ pub async fn list(db: &mut Db, window: Window) -> Result<Vec<RunnerRow>> {
         r#"WITH with_flaky_tests AS (
             SELECT job_id FROM run JOIN failure f ON f.run_id = run.id JOIN report ON report.id = f.report_id
             WHERE run.flaky > 0 AND ran_at > now() - interval '31 days'
-                AND verdict = 'flaky' AND job_id IS NOT NULL
+                AND verdict = 'flaky' AND job_id IS NOT NULL AND report.format <> 'job-outcome'
         ), recent AS (
             SELECT array_to_string(labels, ' ') AS pool, runner, infrastructure, started_at,
                 conclusion IN ('failure', 'timed_out') AS has_failed,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    model::{CauseId, IssueId, KnownIssue, Target},
+    model::{CauseId, IssueId, KnownIssue, Os, Target},
     store::{Db, Result, target_names},
 };
 
@@ -31,10 +31,11 @@ pub async fn of_rule(db: &mut Db, rule: &KnownIssue, own: Option<IssueId>) -> Re
     sqlx::query_as!(
         Catch,
         r#"WITH caught AS MATERIALIZED (
-            SELECT s.*, target, branch, pull_number IS NULL AND purpose = 'health' AS counts,
+            SELECT s.*, target, branch, pull_number IS NULL AND purpose IN ('health', 'jobs') AS counts,
                 count(*) OVER (PARTITION BY lane.id) AS of_lane
             FROM lane
             CROSS JOIN LATERAL (SELECT * FROM caught_by($1, $2, $3, $4, $5, $6, lane.id) LIMIT $8) s
+            WHERE lane_fits(lane, $9, $10)
         )
         SELECT target AS "target!",
             count(DISTINCT (branch, o.test_id)) FILTER (WHERE o.test_id IS NOT NULL) AS "open!",
@@ -63,6 +64,8 @@ pub async fn of_rule(db: &mut Db, rule: &KnownIssue, own: Option<IssueId>) -> Re
         target_names(Some(&rule.targets)) as Option<Vec<&str>>,
         own.map(|id| id.0),
         PREVIEWED_PER_LANE,
+        rule.components,
+        rule.os as Option<Os>,
     )
     .fetch_all(db)
     .await

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 pub use super::sampling::Depth;
 use super::sampling::{self, Sampled};
 use crate::{
-    model::{CauseId, JobId, LaneId, RunId, Target, TestId, Time},
+    model::{CauseId, FileId, JobId, LaneId, RunId, Target, TestId, Time},
     recognize::Targets,
     store::{
         Db, Result,
@@ -43,6 +43,9 @@ pub async fn of_causes(
     depth: Depth,
     targets: &Targets,
 ) -> Result<HashMap<CauseId, Diagnosis>> {
+    if causes.is_empty() {
+        return Ok(HashMap::default());
+    }
     let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
     let slot = memory::until_write(db, &Diagnoses { causes, lanes, depth }).await?;
     slot.get_or_try_init(|| work_out(db, causes, live, depth, targets)).await.cloned()
@@ -57,7 +60,7 @@ async fn work_out(
 ) -> Result<HashMap<CauseId, Diagnosis>> {
     let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
     let sample = sampling::of_causes(db, causes, &lanes, depth).await?;
-    let timelines = Timelines { live, runs: latest_runs(db, &lanes).await? };
+    let timelines = Timelines::load(db, live, &sample).await?;
     let evidence = Evidence::load(db, timelines, &sample).await?;
     let mut failing = failing_targets(db, causes, live).await?;
 
@@ -80,9 +83,35 @@ struct LaneRun {
 struct Timelines<'a> {
     live: &'a [LiveLane],
     runs: HashMap<LaneId, Vec<LaneRun>>,
+    lanes_by_file: HashMap<FileId, Vec<&'a LiveLane>>,
 }
 
-impl Timelines<'_> {
+impl<'a> Timelines<'a> {
+    async fn load(db: &mut Db, live: &'a [LiveLane], sample: &[Sampled]) -> Result<Self> {
+        let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
+        let files = BTreeSet::from_iter(sample.iter().map(|test| test.key.file.0));
+        let with_file = sqlx::query!(
+            r#"SELECT DISTINCT lane.id AS "lane_id!", file_id FROM unnest($1::integer[]) lane (id)
+            CROSS JOIN LATERAL (
+                SELECT id FROM run WHERE lane_id = lane.id ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT $3
+            ) run
+            JOIN report_file ON run_id = run.id AND file_id = ANY ($2) ORDER BY 1"#,
+            &lanes as &[LaneId],
+            &Vec::from_iter(files),
+            RUNS_READ_ELSEWHERE as i64,
+        )
+        .fetch_all(&mut *db)
+        .await?;
+        let by_id: HashMap<i32, &LiveLane> = live.iter().map(|lane| (lane.id.0, lane)).collect();
+        let mut lanes_by_file: HashMap<FileId, Vec<&LiveLane>> = HashMap::default();
+        for row in &with_file {
+            lanes_by_file.entry(row.file_id.into()).or_default().extend(by_id.get(&row.lane_id));
+        }
+        let others = with_file.iter().map(|row| LaneId(row.lane_id));
+        let read = BTreeSet::from_iter(sample.iter().map(|test| test.lane).chain(others));
+        Ok(Self { live, runs: latest_runs(db, &Vec::from_iter(read)).await?, lanes_by_file })
+    }
+
     fn of(&self, lane: LaneId) -> &[LaneRun] {
         self.runs.get(&lane).map_or(&[], Vec::as_slice)
     }
@@ -92,12 +121,15 @@ impl Timelines<'_> {
     }
 
     /// The lanes of the same branch, and CUDA's, which are on upstream's whichever branch fails.
-    fn compared_with(&self, lane: LaneId) -> impl Iterator<Item = &LiveLane> {
-        let own = self.live.iter().find(|own| own.id == lane);
-        self.live.iter().filter(move |other| {
+    /// Only those that have run the test's file of late can say anything of it.
+    fn compared_with(&self, test: &Sampled) -> impl Iterator<Item = &LiveLane> {
+        let own = self.live.iter().find(|own| own.id == test.lane);
+        let with_file = self.lanes_by_file.get(&test.key.file).into_iter().flatten();
+        with_file.copied().filter(move |other| {
             own.is_some_and(|own| {
                 let is_baseline = other.project == own.project && other.target == Target::cuda();
-                other.is_on_branch_of(own) || is_baseline
+                let is_peer = other.is_on_branch_of(own) && other.is_like(own);
+                is_peer || (is_baseline && !own.is_of_jobs && !other.is_of_jobs)
             })
         })
     }
@@ -122,7 +154,7 @@ impl<'a> Evidence<'a> {
         let mut wanted = Vec::new();
         for test in sample {
             let own_runs = timelines.of(test.lane).iter().map(|run| run.id);
-            let other_lanes = timelines.compared_with(test.lane);
+            let other_lanes = timelines.compared_with(test);
             let other_runs = other_lanes.flat_map(|lane| timelines.newest_first(lane.id));
             wanted.extend(own_runs.chain(other_runs).map(|run| (run, test.key)));
         }
@@ -161,7 +193,7 @@ impl<'a> Evidence<'a> {
             is_open: test.is_open,
             has_passed: test.has_passed,
             history: self.timelines.of(test.lane).iter().map(in_run).collect(),
-            elsewhere: self.timelines.compared_with(test.lane).filter_map(elsewhere).collect(),
+            elsewhere: self.timelines.compared_with(test).filter_map(elsewhere).collect(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Causes with open failures that have no ticket.
+//! Causes with open failures, and what each costs.
 
 use chrono::NaiveDate;
 use foldhash::HashMap;
@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::open_failures::FailureFilter;
 use crate::{
-    model::{CauseId, LaneId, Time},
+    model::{CauseId, JobId, LaneId, Os, PipelineId, Purpose, Time, jobs_and_tests},
     store::{
         Db, Result,
         caches::{Question, memory},
@@ -19,75 +19,164 @@ use crate::{
 pub struct InboxCause {
     pub id: CauseId,
     pub title: String,
+    /// Of tests and of jobs.
     pub failures: i64,
+    /// How many of them are job failures.
+    pub job_failures: i64,
+    /// The lanes in which its tests failed when they last ran. Each costs at least one job.
+    #[serde(skip)]
+    pub test_lanes: i64,
+    /// How many components it keeps from being tested, each counted once for every target.
+    pub blocked: i64,
+    /// The inbox is ordered by it: the higher, the worse.
+    pub impact: i64,
     pub new: i64,
     pub not_run: i64,
     pub since: Time,
     pub projects: Vec<String>,
     pub branches: Vec<String>,
     pub targets: Vec<String>,
+    pub components: Vec<String>,
+    pub systems: Vec<Os>,
     pub assignee: Option<String>,
     pub snoozed_until: Option<NaiveDate>,
     /// Those of known issues that name it, but do not reach these failures.
     pub known_elsewhere: Vec<String>,
+    /// Those of its failures in the same lanes.
+    pub tickets: Vec<String>,
+}
+
+impl InboxCause {
+    pub fn cost(&self) -> String {
+        jobs_and_tests(self.job_failures, self.failures - self.job_failures)
+    }
+}
+
+/// Which of a cause's open failures count.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Counted {
+    WithoutTicket,
+    All,
 }
 
 #[derive(Hash)]
-struct Untriaged<'a> {
+struct Causes<'a> {
     filter: FailureFilter<'a>,
+    counted: Counted,
 }
 
-impl Question for Untriaged<'_> {
+impl Question for Causes<'_> {
     type Answer = Vec<InboxCause>;
 }
 
-/// Worst first: new ones, then those that still run, each by how widely and how much they fail.
-/// CUDA's own failures are not ROCm's to triage.
-pub async fn list(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCause>> {
+/// In the order of their ids, and with `blocked` and `impact` left at zero. CUDA's own failures are
+/// not ROCm's to triage.
+pub async fn list(
+    db: &mut Db,
+    filter: FailureFilter<'_>,
+    counted: Counted,
+) -> Result<Vec<InboxCause>> {
     if filter.causes.is_some() {
-        return read(db, filter).await;
+        return read(db, filter, counted).await;
     }
-    let slot = memory::until_write(db, &Untriaged { filter }).await?;
-    slot.get_or_try_init(|| read(db, filter)).await.cloned()
+    let slot = memory::until_write(db, &Causes { filter, counted }).await?;
+    slot.get_or_try_init(|| read(db, filter, counted)).await.cloned()
 }
 
-async fn read(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCause>> {
+async fn read(db: &mut Db, filter: FailureFilter<'_>, counted: Counted) -> Result<Vec<InboxCause>> {
     sqlx::query_as!(
         InboxCause,
-        r#"WITH per_lane AS (
-            SELECT cause_id, lane_id, sum(untriaged) AS failures,
-                sum(untriaged * (state = 'new')::integer) AS new,
-                sum(untriaged * (state = 'not-run')::integer) AS not_run,
+        r#"WITH per_lane AS MATERIALIZED (
+            SELECT cause_id, lane_id, sum(counted) AS failures,
+                sum(counted * (state = 'new')::integer) AS new,
+                sum(counted * (state = 'not-run')::integer) AS not_run,
                 min(since) AS since
-            FROM counted_failures($1, $2, $3, NULL, $4) WHERE untriaged > 0
-            GROUP BY cause_id, lane_id
+            FROM counted_failures($1, $2, $3, NULL, $4, $5, $6, $7),
+                LATERAL (SELECT CASE WHEN $8 THEN failures ELSE untriaged END) own (counted)
+            WHERE counted > 0 GROUP BY cause_id, lane_id
+        ), placed AS (
+            SELECT per_lane.*, name, branch, target, components, os, purpose
+            FROM per_lane JOIN lane ON lane.id = lane_id JOIN project ON project.id = project_id
+            WHERE target <> 'cuda' OR $3 IS NOT NULL
         ), per_cause AS (
             SELECT cause_id, sum(failures)::bigint AS failures, sum(new)::bigint AS new,
                 sum(not_run)::bigint AS not_run, min(since) AS since,
+                coalesce(sum(failures) FILTER (WHERE purpose = 'jobs'), 0)::bigint AS job_failures,
+                count(*) FILTER (WHERE purpose <> 'jobs' AND failures > not_run) AS test_lanes,
                 array_agg(DISTINCT name) AS projects, array_agg(DISTINCT branch) AS branches,
-                array_agg(DISTINCT target) AS targets
-            FROM per_lane JOIN lane ON lane.id = lane_id JOIN project ON project.id = project_id
-            WHERE target <> 'cuda' OR $3 IS NOT NULL GROUP BY cause_id
+                array_agg(DISTINCT target) AS targets, array_agg(DISTINCT os) AS systems
+            FROM placed GROUP BY cause_id
+        ), parts AS (
+            SELECT cause_id, array_agg(DISTINCT component) AS components
+            FROM placed, unnest(components) component GROUP BY cause_id
+        ), ticketed AS (
+            SELECT cause_id, array_agg(DISTINCT key) AS keys
+            FROM ticket_count JOIN per_lane USING (cause_id, lane_id) GROUP BY cause_id
         ), named AS (
             SELECT cause_id, array_agg(ticket) AS tickets, array_agg(project) AS homes
             FROM known_issue, unnest(causes) cause_id WHERE is_active GROUP BY cause_id
         )
         SELECT cause.id, title, failures AS "failures!", new AS "new!", not_run AS "not_run!",
+            job_failures AS "job_failures!", test_lanes AS "test_lanes!",
+            0::bigint AS "blocked!", 0::bigint AS "impact!",
             since AS "since!", projects AS "projects!", branches AS "branches!", targets AS "targets!",
+            coalesce(components, '{}') AS "components!", systems AS "systems!: Vec<Os>",
             assignee, CASE WHEN snoozed_until > current_date THEN snoozed_until END AS snoozed_until,
+            coalesce(keys, '{}') AS "tickets!",
             ARRAY(
                 SELECT DISTINCT ticket FROM unnest(named.tickets, named.homes) one (ticket, project)
                 WHERE project = ANY (projects)
             ) AS "known_elsewhere!"
         FROM per_cause JOIN cause ON cause.id = cause_id
         LEFT JOIN cause_triage USING (cause_id)
+        LEFT JOIN parts USING (cause_id)
+        LEFT JOIN ticketed USING (cause_id)
         LEFT JOIN named USING (cause_id)
-        ORDER BY new = 0, failures = not_run, cardinality(targets) DESC, failures DESC, since DESC,
-            cause.id"#,
+        ORDER BY cause.id"#,
         filter.project,
         filter.branch,
         target_names(filter.targets) as Option<Vec<&str>>,
         filter.causes as Option<&[CauseId]>,
+        filter.component,
+        filter.os as Option<Os>,
+        filter.purpose as Option<Purpose>,
+        counted == Counted::All,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// A build or a sanity check that failed when it last ran.
+pub struct OpenGate {
+    pub cause: CauseId,
+    pub job: JobId,
+    pub whole: PipelineId,
+}
+
+/// The newest first.
+pub async fn open_gates(
+    db: &mut Db,
+    filter: FailureFilter<'_>,
+    counted: Counted,
+) -> Result<Vec<OpenGate>> {
+    sqlx::query_as!(
+        OpenGate,
+        r#"SELECT o.cause_id AS cause, job.id AS job, coalesce(p.part_of, p.id) AS "whole!"
+        FROM counted_failures($1, $2, $3, NULL, $4, $5, $6, 'jobs') c
+        JOIN open_failure o USING (lane_id, cause_id, state)
+        JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id)
+        JOIN report ON report.id = f.report_id
+        JOIN job ON job.id = report.job_id
+        JOIN pipeline p ON p.id = job.pipeline_id
+        WHERE f.verdict IS NOT NULL AND job.role IN ('build', 'sanity') AND ($7 OR c.untriaged > 0)
+        ORDER BY p.created_at DESC, job.id"#,
+        filter.project,
+        filter.branch,
+        target_names(filter.targets) as Option<Vec<&str>>,
+        filter.causes as Option<&[CauseId]>,
+        filter.component,
+        filter.os as Option<Os>,
+        counted == Counted::All,
     )
     .fetch_all(db)
     .await
@@ -96,7 +185,7 @@ async fn read(db: &mut Db, filter: FailureFilter<'_>) -> Result<Vec<InboxCause>>
 pub async fn counts_by_lane(db: &mut Db) -> Result<HashMap<LaneId, i64>> {
     let rows = sqlx::query!(
         r#"SELECT lane_id AS "lane_id!", sum(untriaged) AS "failures!"
-        FROM counted_failures(NULL, NULL, NULL, NULL, NULL) WHERE untriaged > 0 GROUP BY lane_id"#
+        FROM counted_failures(NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL) WHERE untriaged > 0 GROUP BY lane_id"#
     );
     Ok(rows
         .fetch_all(db)

@@ -8,7 +8,7 @@ use super::{
     sightings,
 };
 use crate::{
-    model::{CauseId, IssueId, KnownIssue},
+    model::{CauseId, IssueId, KnownIssue, Os},
     store::{Db, Result, events, results::lanes, target_names},
 };
 
@@ -31,12 +31,13 @@ pub async fn save(
     let id = sqlx::query_scalar!(
         r#"WITH saved AS (
             INSERT INTO known_issue AS known
-                (id, revision, project, ticket, causes, message, tests, branches, targets, note, is_active)
+                (id, revision, project, ticket, causes, message, tests, branches, targets, note, is_active,
+                    components, os)
             OVERRIDING SYSTEM VALUE
             VALUES (coalesce($1, nextval('known_issue_id_seq')::integer), $2 + 1,
-                $3, $4, $5, $6, $7, $8, $9, $10, $11)
+                $3, $4, $5, $6, $7, $8, $9, $10, $11, $14, $15)
             ON CONFLICT (id) DO UPDATE SET revision = $2 + 1, ticket = $4, causes = $5, message = $6,
-                tests = $7, branches = $8, targets = $9, note = $10, is_active = $11
+                tests = $7, branches = $8, targets = $9, note = $10, is_active = $11, components = $14, os = $15
             WHERE known.revision = $2 RETURNING id, revision
         )
         INSERT INTO known_issue_revision (issue_id, revision, actor, rule)
@@ -54,6 +55,8 @@ pub async fn save(
         rule.is_active,
         actor,
         Json(rule) as _,
+        rule.components,
+        rule.os as Option<Os>,
     );
     let Some(id) = id.fetch_optional(&mut *db).await? else { return Ok(None) };
     let action = match old {
@@ -98,8 +101,11 @@ async fn link_in(
     lanes::lock_project(db, &project).await?;
     let filter = IssueFilter { ticket: Some(ticket), cause: Some(cause), id: None };
     let plain_rule = known_issues::list(db, filter).await?.into_iter().find(|old| {
-        let patterns = [&old.rule.message, &old.rule.tests, &old.rule.branches];
-        old.rule.project == project && patterns.iter().all(|pattern| pattern.is_none())
+        let patterns =
+            [&old.rule.message, &old.rule.tests, &old.rule.branches, &old.rule.components];
+        old.rule.project == project
+            && old.rule.os.is_none()
+            && patterns.iter().all(|pattern| pattern.is_none())
     });
     let Some(mut old) = plain_rule else {
         let rule = KnownIssue {

@@ -11,6 +11,7 @@ pub mod known_issues;
 pub mod onsets;
 pub mod open_counts;
 pub mod open_failures;
+pub(super) mod pools;
 pub mod regrouping;
 mod sampling;
 pub mod search;

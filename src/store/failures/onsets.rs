@@ -111,7 +111,7 @@ async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<Span>> {
             SELECT * FROM open_failure WHERE (cause_id, lane_id, state) = ($1, c.lane_id, c.state)
             ORDER BY file_id, test_id LIMIT 500
         ) o
-        JOIN live_lane lane ON lane.id = o.lane_id
+        JOIN triaged_lane lane ON lane.id = o.lane_id
         JOIN project ON project.id = lane.project_id
         JOIN test_file file ON file.id = o.file_id
         JOIN run first ON first.id = o.first_failed_run_id
@@ -191,17 +191,22 @@ async fn landings(
     files: &[&str],
 ) -> Result<Vec<Landing>> {
     let rows = sqlx::query!(
-        r#"WITH landed AS (
-            SELECT DISTINCT ON (sha) sha, at, test_files FROM (
+        r#"WITH span AS (
+            -- A run's own time may be hours after the commit that it tested.
+            SELECT coalesce(min(committed_at) FILTER (WHERE sha = $5), $3) AS since,
+                coalesce(min(committed_at) FILTER (WHERE sha = $6), $4) AS until
+            FROM branch_commit WHERE (repository_id, branch) = ($1, $2) AND sha IN ($5, $6)
+        ), landed AS (
+            SELECT DISTINCT ON (sha) sha, at, test_files FROM span, LATERAL (
                 SELECT sha, committed_at AS at, test_files FROM branch_commit
                 WHERE (repository_id, branch) = ($1, $2)
-                    AND committed_at BETWEEN $3 AND $4::timestamptz + interval '1 minute'
+                    AND committed_at BETWEEN since AND until + interval '1 minute'
                 UNION ALL
                 SELECT merge_sha, merged_at, NULL FROM pull
                 WHERE (repository_id, base_branch) = ($1, $2)
-                    AND merged_at BETWEEN $3 AND $4 + interval '1 minute'
+                    AND merged_at BETWEEN since AND until + interval '1 minute'
             ) found
-            WHERE sha IS DISTINCT FROM $5 AND (at <= $4 OR sha = $6) AND sha IS NOT NULL
+            WHERE sha IS DISTINCT FROM $5 AND (at <= until OR sha = $6) AND sha IS NOT NULL
             ORDER BY sha, test_files NULLS LAST
         )
         SELECT sha AS "sha!", coalesce(c.title, c.subject, '') AS "title!", c.repository, c.number, c.url,

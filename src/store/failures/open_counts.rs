@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::open_failures::FailureFilter;
 use crate::{
-    model::{CauseId, FailureState, LaneId, Time},
+    model::{CauseId, FailureState, LaneId, Os, Purpose, Time},
     store::{Db, Result, Window, target_names},
 };
 
@@ -51,12 +51,15 @@ pub async fn by_lane(
         r#"SELECT lane_id AS "lane_id!", sum(failures * (state = 'new')::integer) AS "new!",
             sum(failures * (state = 'failing')::integer) AS "failing!",
             sum(failures * (state = 'not-run')::integer) AS "not_run!"
-        FROM counted_failures($1, $2, $3, $4, $5) GROUP BY lane_id"#,
+        FROM counted_failures($1, $2, $3, $4, $5, $6, $7, $8) GROUP BY lane_id"#,
         filter.project,
         filter.branch,
         target_names(filter.targets) as Option<Vec<&str>>,
         filter.variant,
         filter.causes as Option<&[CauseId]>,
+        filter.component,
+        filter.os as Option<Os>,
+        filter.purpose as Option<Purpose>,
     );
     let counts = rows.fetch_all(db).await?.into_iter().map(|row| {
         let counts = StateCounts { new: row.new, failing: row.failing, not_run: row.not_run };
@@ -86,7 +89,7 @@ pub async fn by_cause(
         CauseGroup,
         r#"SELECT cause.id, cause.title, sum(o.failures) AS "failures!", min(o.since) AS "since!",
                   count(*) OVER () AS "of_causes!"
-           FROM counted_failures($1, $2, $3, $4, $6) o JOIN cause ON cause.id = o.cause_id
+           FROM counted_failures($1, $2, $3, $4, $6, $9, $10, $11) o JOIN cause ON cause.id = o.cause_id
            WHERE ($5::text IS NULL OR o.state = $5)
            GROUP BY cause.id
            ORDER BY bool_or(o.state = 'new') DESC, min(o.since)::date DESC, sum(o.failures) DESC,
@@ -100,6 +103,9 @@ pub async fn by_cause(
         filter.causes as Option<&[CauseId]>,
         window.offset,
         window.limit,
+        filter.component,
+        filter.os as Option<Os>,
+        filter.purpose as Option<Purpose>,
     )
     .fetch_all(db)
     .await

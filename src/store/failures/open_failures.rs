@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    model::{CauseId, FailureState, LaneId, PullLink, RunId, Target, TestId, TestName, Time},
+    model::{
+        CauseId, FailureState, JobId, LaneId, Os, PullLink, Purpose, RunId, Target, TestId,
+        TestName, Time,
+    },
     recognize::{TicketFinder, TicketScope},
     store::{
         Db, Result, Window,
@@ -23,6 +26,10 @@ pub struct FailureFilter<'a> {
     pub state: Option<FailureState>,
     pub causes: Option<&'a [CauseId]>,
     pub test: Option<TestId>,
+    pub component: Option<&'a str>,
+    pub os: Option<Os>,
+    /// `Health` for the failures of tests alone, and `Jobs` for job failures alone.
+    pub purpose: Option<Purpose>,
 }
 
 impl<'a> FailureFilter<'a> {
@@ -51,6 +58,8 @@ pub struct OpenFailure {
     pub branch: String,
     pub target: Target,
     pub variant: String,
+    pub component: Option<String>,
+    pub os: Os,
     pub state: FailureState,
     pub cause: CauseId,
     pub message: String,
@@ -59,11 +68,20 @@ pub struct OpenFailure {
     pub last_pass: Option<RunLink>,
     /// Set when reports have shown the test as skipped since; empty where they give no reason.
     pub skipped_because: Option<String>,
+    /// The job in which it last failed.
+    pub job_id: Option<JobId>,
     pub job_url: Option<String>,
     /// The pull request that brought the commit of the first failure.
     pub pull: Option<PullLink>,
     pub skips: Vec<SkipBrief>,
     pub tickets: Vec<String>,
+}
+
+impl OpenFailure {
+    /// `Some` for a job failure.
+    pub fn failed_job(&self) -> Option<JobId> {
+        self.job_id.filter(|_| self.test.component().is_some())
+    }
 }
 
 struct FailureKey {
@@ -93,7 +111,7 @@ pub async fn list(
                 ORDER BY c.state <> 'new', c.state = 'not-run', o.file_id, o.test_id,
                     lane.target, lane.branch, lane.id
             ) AS place
-            FROM counted_failures($1, $2, $3, $4, $6) c JOIN lane ON lane.id = c.lane_id
+            FROM counted_failures($1, $2, $3, $4, $6, $9, $10, $11) c JOIN lane ON lane.id = c.lane_id
             CROSS JOIN LATERAL (
                 SELECT lane_id, file_id, test_id FROM open_failure
                 WHERE (cause_id, lane_id, state, is_folded) = (c.cause_id, c.lane_id, c.state, c.is_folded)
@@ -110,6 +128,9 @@ pub async fn list(
         filter.causes as Option<&[CauseId]>,
         per_cause.offset,
         per_cause.offset.saturating_add(per_cause.limit),
+        filter.component,
+        filter.os as Option<Os>,
+        filter.purpose as Option<Purpose>,
     )
     .fetch_all(&mut *db)
     .await?;
@@ -128,13 +149,13 @@ pub async fn after(
     let keys = sqlx::query_as!(
         FailureKey,
         r#"SELECT o.lane_id AS "lane_id!", file_id AS "file_id!", test_id AS "test_id!" FROM (
-            SELECT DISTINCT lane_id FROM counted_failures($1, $2, $3, $4, $6)
+            SELECT DISTINCT lane_id FROM counted_failures($1, $2, $3, $4, $6, $11, $12, $13)
             WHERE $5::text IS NULL OR state = $5
         ) c
         CROSS JOIN LATERAL (
             SELECT lane_id, file_id, test_id FROM open_failure
             WHERE lane_id = c.lane_id AND test_id >= $7 AND (test_id, lane_id) > ($7, $8)
-                AND ($4 IS NOT NULL OR NOT is_folded)
+                AND (coalesce($4, $11, $12) IS NOT NULL OR NOT is_folded)
                 AND ($10::integer IS NULL OR test_id = $10)
                 AND state <> 'gone' AND ($5 IS NULL OR state = $5)
                 AND ($6::bigint[] IS NULL OR cause_id = ANY ($6))
@@ -151,6 +172,9 @@ pub async fn after(
         last_lane.0,
         limit,
         filter.test.map(|test| test.0),
+        filter.component,
+        filter.os as Option<Os>,
+        filter.purpose as Option<Purpose>,
     )
     .fetch_all(&mut *db)
     .await?;
@@ -166,7 +190,7 @@ async fn get(db: &mut Db, keys: &[FailureKey], finder: &TicketFinder) -> Result<
     let rows = sqlx::query!(
         r#"WITH o AS MATERIALIZED (
             SELECT o.*, place, file.path, test.name, lane.repository_id, lane.branch, lane.target,
-                lane.variant, (SELECT name FROM project WHERE id = lane.project_id) AS project
+                lane.variant, lane.os, (SELECT name FROM project WHERE id = lane.project_id) AS project
             FROM unnest($1::integer[], $2::integer[], $3::integer[])
                 WITH ORDINALITY wanted (lane_id, file_id, test_id, place)
             JOIN open_failure o USING (lane_id, file_id, test_id)
@@ -176,15 +200,13 @@ async fn get(db: &mut Db, keys: &[FailureKey], finder: &TicketFinder) -> Result<
         )
         SELECT o.lane_id AS "lane_id!", o.file_id AS "file_id!", o.test_id AS "test_id!", o.path, o.name,
             o.state AS "state!: FailureState", o.cause_id AS "cause_id!",
-            o.project AS "project!", o.branch, o.target, o.variant,
+            o.project AS "project!", o.branch, o.target, o.variant, o.os AS "os: Os",
             o.last_seen_run_id <> o.last_failed_run_id AS "skipped!",
             (SELECT text FROM reason WHERE id = o.reason_id) AS reason,
             (SELECT name FROM repository WHERE id = o.repository_id) AS repository,
             (SELECT text FROM message WHERE id = f.message_id) AS "message!",
-            coalesce(
-                (SELECT url FROM report JOIN job ON job.id = job_id WHERE report.id = f.report_id),
-                (SELECT url FROM pipeline WHERE id = last.pipeline_id)
-            ) AS job_url,
+            job.id AS "job_id?: JobId", job.component AS "component?",
+            coalesce(job.url, (SELECT url FROM pipeline WHERE id = last.pipeline_id)) AS job_url,
             ARRAY(SELECT key FROM tickets_of(o.lane_id, o.test_id, o.own_cause_id)) AS "tickets!",
             first.id AS first_id, first.ran_at AS first_at, first.commit_sha AS first_commit,
             last.id AS last_id, last.ran_at AS last_at, last.commit_sha AS last_commit,
@@ -196,6 +218,10 @@ async fn get(db: &mut Db, keys: &[FailureKey], finder: &TicketFinder) -> Result<
         JOIN run last ON last.id = o.last_failed_run_id
         JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id)
             AND f.verdict IS NOT NULL
+        LEFT JOIN LATERAL (
+            SELECT job.id, component, url FROM report JOIN job ON job.id = job_id
+            WHERE report.id = f.report_id OFFSET 0
+        ) job ON true
         LEFT JOIN run pass ON pass.id = o.last_passed_run_id
         LEFT JOIN LATERAL (
             SELECT * FROM commit_pull WHERE (repository_id, sha) = (o.repository_id, first.commit_sha)
@@ -227,6 +253,9 @@ async fn get(db: &mut Db, keys: &[FailureKey], finder: &TicketFinder) -> Result<
             branch: row.branch,
             target: row.target.into(),
             variant: row.variant,
+            component: row.component,
+            os: row.os,
+            job_id: row.job_id,
             state: row.state,
             cause: row.cause_id.into(),
             message: row.message,

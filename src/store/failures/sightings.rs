@@ -3,7 +3,7 @@
 
 use super::known_issues;
 use crate::{
-    model::{CauseId, IssueId, LaneId, RunId, TestId},
+    model::{CauseId, IssueId, LaneId, Os, RunId, TestId},
     store::{Db, Result, counts, results::outcomes::TestKey, skips::evidence, target_names},
     triage::skip_evidence::{PASSES_WITHOUT_RATE, passes_needed},
 };
@@ -49,6 +49,7 @@ async fn catch(db: &mut Db, issue: IssueId, lane: Option<LaneId>) -> Result<()> 
     let Some(rule) = rule.filter(|rule| rule.is_active) else { return Ok(()) };
     sqlx::query!(
         "INSERT INTO issue_sighting SELECT $1, * FROM caught_by($2, $3, $4, $5, $6, $7, $8)
+        WHERE coalesce($9::text, $10::text) IS NULL OR lane_id IN (SELECT id FROM lane WHERE lane_fits(lane, $9, $10))
         ON CONFLICT DO NOTHING",
         issue.0,
         rule.project,
@@ -58,6 +59,8 @@ async fn catch(db: &mut Db, issue: IssueId, lane: Option<LaneId>) -> Result<()> 
         rule.branches,
         target_names(Some(&rule.targets)) as Option<Vec<&str>>,
         lane.map(|lane| lane.0),
+        rule.components,
+        rule.os as Option<Os>,
     )
     .execute(db)
     .await

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::sightings;
+use super::{pools, sightings};
 use crate::{
     model::{FailureState, LaneId, Outcome, RunId},
     store::{
@@ -108,7 +108,8 @@ pub async fn update(db: &mut Db, lane: LaneId, run: RunId, outcomes: &Outcomes) 
         !is_same || (now.streak.last_failed == place && outcomes.is_shared(run, key.file))
     });
     write(db, lane, &timeline, open).await?;
-    counts::refresh_lane(db, lane).await
+    counts::refresh_lane(db, lane).await?;
+    pools::close_recovered(db, lane).await
 }
 
 /// Works a lane's open failures out from nothing.
@@ -128,7 +129,8 @@ pub async fn rebuild(db: &mut Db, lane: LaneId) -> Result<()> {
         .map(|row| TestKey::new(row.file_id, row.test_id));
     let open = search(db, &timeline, tests.collect()).await?;
     write(db, lane, &timeline, open).await?;
-    counts::refresh_lane(db, lane).await
+    counts::refresh_lane(db, lane).await?;
+    pools::close_recovered(db, lane).await
 }
 
 async fn load_stored(
@@ -227,7 +229,7 @@ async fn write(
         FROM unnest(
             $11::bigint[], $2::integer[], $3::integer[], $4::text[], $5::timestamptz[], $6::integer[],
             $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[]
-        ) o (cause)
+        ) o (cause, file, test, state, first_failed_at, reason, last_passed, first_failed, last_failed, last_seen)
         LEFT JOIN cause merged ON merged.id = o.cause AND merged.merged_into IS NOT NULL
         ON CONFLICT (lane_id, file_id, test_id) DO UPDATE SET
             own_cause_id = excluded.own_cause_id, cause_id = excluded.cause_id, state = excluded.state,

@@ -61,7 +61,7 @@ async fn read(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<V
             SELECT key, sum(failures) AS failures,
                 bool_or(state <> 'not-run' AND latest_ran_at > coalesce(resolved_at, '-infinity'))
                     AS fails_since_resolved
-            FROM ticket_count JOIN live_lane ON id = lane_id LEFT JOIN ticket USING (key)
+            FROM ticket_count JOIN triaged_lane ON id = lane_id LEFT JOIN ticket USING (key)
             WHERE $2::text IS NULL OR key = $2 GROUP BY key
         ), skipped AS (
             SELECT key, count(DISTINCT s.id) AS skips, array_agg(DISTINCT name) AS projects,
@@ -72,7 +72,7 @@ async fn read(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<V
             SELECT ticket AS key, array_agg(DISTINCT project) AS projects,
                 bool_and(passes >= needed) AS all_pass
             FROM known_issue
-            LEFT JOIN (issue_lane JOIN live_lane lane ON lane.id = lane_id) ON issue_id = known_issue.id
+            LEFT JOIN (issue_lane JOIN triaged_lane lane ON lane.id = lane_id) ON issue_id = known_issue.id
             WHERE is_active AND ($2::text IS NULL OR ticket = $2) GROUP BY ticket
         ), keys AS (
             SELECT key FROM skipped UNION SELECT key FROM known UNION SELECT $2 WHERE $2 IS NOT NULL
@@ -161,7 +161,7 @@ pub async fn progress(db: &mut Db, key: &str) -> Result<Vec<Progress>> {
             SELECT lane_id, NULL, NULL, passes, needed
             FROM issue_lane JOIN known_issue ON id = issue_id WHERE ticket = $1
         ) found
-        JOIN live_lane lane ON lane.id = lane_id JOIN project ON project.id = project_id
+        JOIN triaged_lane lane ON lane.id = lane_id JOIN project ON project.id = project_id
         GROUP BY name, branch, target ORDER BY name, branch"#,
         key
     )
@@ -180,7 +180,7 @@ pub async fn open_causes(db: &mut Db, key: &str) -> Result<Vec<OpenCause>> {
     sqlx::query_as!(
         OpenCause,
         r#"SELECT cause.id, title, sum(failures) AS "failures!"
-        FROM ticket_count JOIN live_lane lane ON lane.id = lane_id JOIN cause ON cause.id = cause_id
+        FROM ticket_count JOIN triaged_lane lane ON lane.id = lane_id JOIN cause ON cause.id = cause_id
         WHERE key = $1 GROUP BY cause.id ORDER BY "failures!" DESC, cause.id LIMIT 50"#,
         key
     )

@@ -22,10 +22,20 @@ pub struct SourceStatus {
 pub async fn sources(db: &mut Db) -> Result<Vec<SourceStatus>> {
     sqlx::query_as!(
         SourceStatus,
-        r#"SELECT name, web_url, polled_at,
-                  (SELECT max(latest_ran_at) FROM lane WHERE repository_id = r.id) AS newest_run,
-                  (SELECT count(*) FROM lane JOIN run ON run.lane_id = lane.id
-                   WHERE repository_id = r.id) AS "runs!",
+        r#"WITH of_source AS (
+               -- A nightly's runs count for the repository where it ran, and for the one that it tested.
+               SELECT source_id, count(*) AS runs, max(ran_at) AS ran_at
+               FROM lane JOIN run ON run.lane_id = lane.id LEFT JOIN pipeline p ON p.id = run.pipeline_id
+               CROSS JOIN unnest(ARRAY[
+                   lane.repository_id,
+                   CASE WHEN p.tested_repository_id = lane.repository_id
+                       THEN nullif(p.repository_id, lane.repository_id) END
+               ]) source_id
+               WHERE purpose <> 'jobs' GROUP BY source_id
+           )
+           SELECT name, web_url, polled_at,
+                  (SELECT max(ran_at) FROM of_source WHERE source_id = r.id) AS newest_run,
+                  (SELECT coalesce(sum(runs), 0)::bigint FROM of_source WHERE source_id = r.id) AS "runs!",
                   (SELECT count(*) FROM pull WHERE repository_id = r.id) AS "pulls!",
                   (SELECT count(*) FROM current_skip WHERE repository_id = r.id) AS "skips!"
            FROM repository r WHERE github_id IS NOT NULL ORDER BY lower(name)"#
@@ -149,7 +159,7 @@ pub async fn unplaced_jobs(db: &mut Db, window: Window) -> Result<Vec<UnplacedJo
                UNION
                SELECT report.job_id
                FROM lane JOIN run ON run.lane_id = lane.id JOIN report ON report.run_id = run.id
-               WHERE lane.target = 'unknown' AND lane.purpose <> 'ignored'
+               WHERE lane.target = 'unknown' AND lane.purpose IN ('health', 'evidence')
                  AND run.ran_at > now() - interval '30 days'
            ) found
            JOIN job USING (id)

@@ -3,12 +3,15 @@
 use foldhash::HashMap;
 
 use crate::{
-    model::{CauseId, LaneId, Outcome, PullBrief, RunId, TestId, TestName, Time},
+    model::{
+        CauseId, FailureKind, JobId, LaneId, Outcome, PipelineId, PullBrief, Purpose, Role, RunId,
+        TestId, TestName, Time,
+    },
     store::{
-        Db, Result,
+        Db, Result, Window,
         results::{
             outcomes::{Outcomes, TestKey},
-            runs::{self, RunSummary},
+            runs::{self, RunFilter, RunSummary},
         },
     },
 };
@@ -16,24 +19,88 @@ use crate::{
 const BASE_RUNS_BEFORE: i64 = 20;
 const BASE_RUNS_AFTER: i64 = 3;
 
-/// The latest run of each of its lanes.
+/// The latest run of each of its lanes of tests. Where the chips of a pool take turns, those of the
+/// pool's latest pipeline.
 pub async fn latest_runs(db: &mut Db, pull: &PullBrief) -> Result<Vec<RunSummary>> {
-    let ids = sqlx::query_scalar!(
-        r#"SELECT DISTINCT ON (lane.target, lane.variant) run.id AS "id: RunId"
-        FROM lane JOIN run ON run.lane_id = lane.id
-        WHERE (repository_id, pull_number, purpose) = ($1, $2, 'health')
-        ORDER BY lane.target, lane.variant, run.ran_at DESC"#,
+    let rows = sqlx::query!(
+        r#"SELECT id AS "id!: RunId", are_all_shards_in AS "are_all_shards_in!" FROM (
+            SELECT run.id, rank() OVER (pool ORDER BY run.ran_at DESC),
+                reported_shards < shards
+                    AND sum(reported_shards) OVER (pool ORDER BY run.ran_at RANGE CURRENT ROW) >= shards
+                    AS are_all_shards_in
+            FROM lane CROSS JOIN LATERAL (
+                SELECT * FROM run WHERE lane_id = lane.id ORDER BY ran_at DESC, id DESC LIMIT 1
+            ) run
+            WHERE (repository_id, pull_number, purpose) = ($1, $2, 'health')
+            WINDOW pool AS (PARTITION BY project_id, branch, variant, coalesce(pool_target, target))
+        ) latest WHERE rank = 1"#,
         pull.repository_id.0,
         pull.number
     )
     .fetch_all(&mut *db)
     .await?;
-    let mut found = Vec::new();
-    for id in ids {
-        let run = runs::get(db, id).await?;
-        found.extend(run);
+    let mut found = summaries(db, &Vec::from_iter(rows.iter().map(|row| row.id))).await?;
+    for run in &mut found {
+        run.complete |= rows.iter().any(|row| row.id == run.id && row.are_all_shards_in);
     }
     Ok(found)
+}
+
+/// The runs that hold the job failures of these pipelines of it.
+pub async fn runs_of_failed_jobs(
+    db: &mut Db,
+    pull: &PullBrief,
+    wholes: &[PipelineId],
+) -> Result<Vec<RunSummary>> {
+    let ids = sqlx::query_scalar!(
+        r#"SELECT run.id AS "id: RunId" FROM lane JOIN run ON run.lane_id = lane.id
+        JOIN pipeline part ON part.id = run.pipeline_id
+        WHERE (lane.repository_id, lane.pull_number, purpose) = ($1, $2, 'jobs')
+            AND coalesce(part.part_of, part.id) = ANY ($3)"#,
+        pull.repository_id.0,
+        pull.number,
+        wholes as &[PipelineId],
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    summaries(db, &ids).await
+}
+
+async fn summaries(db: &mut Db, ids: &[RunId]) -> Result<Vec<RunSummary>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut found =
+        runs::list(db, &RunFilter { ids: Some(ids), ..RunFilter::default() }, Window::ALL).await?;
+    found.sort_by(|a, b| {
+        (&a.target, &a.variant, &a.branch).cmp(&(&b.target, &b.variant, &b.branch))
+    });
+    Ok(found)
+}
+
+/// Of the causes in these runs, those that one of the lanes has had too.
+pub async fn causes_seen_in(db: &mut Db, runs: &[RunId], lanes: &[LaneId]) -> Result<Vec<CauseId>> {
+    sqlx::query_scalar!(
+        r#"SELECT head AS "id!: CauseId" FROM (
+            SELECT DISTINCT coalesce(merged_into, id) AS head FROM cause
+            WHERE id IN (SELECT cause_id FROM failure WHERE run_id = ANY ($1))
+        ) own
+        WHERE EXISTS (
+            SELECT FROM sighting WHERE lane_id = ANY ($2)
+                AND cause_id = ANY (ARRAY(SELECT id FROM cause WHERE id = head OR merged_into = head))
+        )"#,
+        runs as &[RunId],
+        lanes as &[LaneId],
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The job whose own outcome a failed test stands for.
+pub struct FailedJob {
+    pub name: String,
+    pub kind: FailureKind,
+    pub is_gate: bool,
 }
 
 pub struct FailedTest {
@@ -45,6 +112,9 @@ pub struct FailedTest {
     pub trace: String,
     /// Those of the known issues that catch it.
     pub tickets: Vec<String>,
+    pub job_failure: Option<FailedJob>,
+    pub component: Option<String>,
+    pub job_id: Option<JobId>,
     pub job_url: Option<String>,
     pub runner: Option<String>,
     pub pool: Option<String>,
@@ -55,7 +125,8 @@ pub async fn of_run(db: &mut Db, run: &RunSummary, limit: i64) -> Result<Vec<Fai
     let rows = sqlx::query!(
         r#"SELECT f.file_id, f.test_id, f.verdict AS "outcome!: Outcome",
             coalesce(merged_into, cause.id) AS "cause!: CauseId", file.path, test.name,
-            message.text, message.trace,
+            message.text, message.trace, job.id AS "job_id?: JobId", job.name AS "job_name?", job.component,
+            job.failure_kind AS "kind: FailureKind", job.role AS "role: Role",
             job.url, job.runner, array_to_string(job.labels, ' ') AS pool,
             ARRAY(
                 SELECT DISTINCT key FROM tickets_of($2, f.test_id, f.cause_id) WHERE issue_id IS NOT NULL
@@ -83,6 +154,13 @@ pub async fn of_run(db: &mut Db, run: &RunSummary, limit: i64) -> Result<Vec<Fai
         message: row.text,
         trace: row.trace,
         tickets: row.tickets,
+        job_failure: row.job_name.filter(|_| run.purpose == Purpose::Jobs).map(|name| FailedJob {
+            name,
+            kind: row.kind.unwrap_or(FailureKind::Script),
+            is_gate: row.role.is_some_and(Role::is_gate),
+        }),
+        component: row.component,
+        job_id: row.job_id,
         job_url: row.url,
         runner: row.runner,
         pool: row.pool,

@@ -6,4 +6,5 @@ pub mod comments;
 pub mod failed_tests;
 pub mod named_tests;
 pub mod pull_requests;
+pub mod stamps;
 pub mod summaries;

@@ -74,7 +74,7 @@ pub async fn members(db: &mut Db, ids: &[PullId]) -> Result<Vec<PullBrief>> {
     get(db, &members).await
 }
 
-/// The last to be changed first.
+/// Open ones first, and then the last to be changed.
 pub async fn recent(
     db: &mut Db,
     project: Option<&str>,
@@ -87,7 +87,7 @@ pub async fn recent(
             AND (NOT $2 OR EXISTS (
                 SELECT FROM lane
                 WHERE (lane.repository_id, pull_number) = (pull.repository_id, pull.number)))
-        ORDER BY updated_at DESC, id OFFSET $3 LIMIT $4"#,
+        ORDER BY open DESC, updated_at DESC, id OFFSET $3 LIMIT $4"#,
         project,
         only_with_results,
         window.offset,
@@ -96,7 +96,7 @@ pub async fn recent(
     .fetch_all(&mut *db)
     .await?;
     let mut pulls = get(db, &ids).await?;
-    pulls.sort_by_key(|pull| (Reverse(pull.updated_at), pull.id));
+    pulls.sort_by_key(|pull| ids.iter().position(|id| *id == pull.id));
     Ok(pulls)
 }
 

@@ -6,6 +6,7 @@ use crate::{
     model::{JobId, Lane, LaneId, NewRun, RunId},
     store::{
         Db, Result,
+        ci::job_places::OUTCOME_FORMAT,
         failures::streaks,
         results::{lanes, runs},
     },
@@ -47,10 +48,11 @@ async fn runs_of_series(db: &mut Db, job: JobId) -> Result<Vec<RunInLane>> {
         RunInLane,
         "SELECT DISTINCT run.id, run.lane_id FROM job
          JOIN job fellow USING (pipeline_id, series)
-         JOIN report ON report.job_id = fellow.id
+         JOIN report ON report.job_id = fellow.id AND report.format <> $2
          JOIN run ON run.id = report.run_id
          WHERE job.id = $1",
-        job.0
+        job.0,
+        OUTCOME_FORMAT,
     )
     .fetch_all(db)
     .await

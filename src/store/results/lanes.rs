@@ -4,8 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    model::{Lane, LaneId, ProjectId, RepositoryId, RunId, Target, Time},
-    store::{Db, LockClass, Result},
+    model::{Lane, LaneId, Os, ProjectId, RepositoryId, RunId, Target, Time},
+    recognize::jobs,
+    store::{
+        Db, LockClass, Result,
+        caches::{Question, memory},
+    },
 };
 
 /// Finds or makes a project, and keeps other writers out of it until the transaction ends. Under
@@ -51,8 +55,8 @@ pub(in crate::store) async fn find_or_create(
                  = ($1, coalesce($2, 0), $3, coalesce($4, -1), $5, $6, $7)
            ), made AS (
                INSERT INTO lane
-                   (project_id, repository_id, branch, pull_number, target, variant, purpose)
-               SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
+                   (project_id, repository_id, branch, pull_number, target, variant, purpose, os)
+               SELECT $1, $2, $3, $4, $5, $6, $7, $8 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
            )
            SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
         project.0,
@@ -62,6 +66,7 @@ pub(in crate::store) async fn find_or_create(
         lane.target.as_str(),
         lane.variant,
         lane.purpose.as_str(),
+        jobs::os(&lane.variant) as Os,
     );
     Ok(id.fetch_one(db).await?.into())
 }
@@ -88,6 +93,17 @@ pub struct LiveLane {
     pub branch: String,
     pub target: Target,
     pub variant: String,
+    /// Those of the jobs that feed it.
+    pub components: Vec<String>,
+    pub os: Os,
+    /// The family where CI asks for one and gets whichever chip is free, and otherwise the target.
+    pub pool_target: Target,
+    /// Its results are the outcomes of jobs.
+    #[serde(skip)]
+    pub is_of_jobs: bool,
+    /// Another chip of its pool has run since.
+    #[serde(skip)]
+    pub is_overtaken: bool,
     pub latest_run: RunId,
     pub latest_ran_at: Time,
     pub complete: bool,
@@ -101,31 +117,82 @@ pub struct LiveLane {
 }
 
 impl LiveLane {
+    /// Such as `rocm main rocblas quick`.
+    pub fn describe(&self) -> String {
+        format!("{} {} {}", self.project, self.branch, self.variant).trim_end().to_owned()
+    }
+
+    pub fn shares_component(&self, components: &[String]) -> bool {
+        self.components.iter().any(|own| components.contains(own))
+    }
+
+    /// Whether the two may run the same tests. Imported results name no component.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let are_both_named = !self.components.is_empty() && !other.components.is_empty();
+        let is_other_component = are_both_named && !self.shares_component(&other.components);
+        self.is_of_jobs == other.is_of_jobs && !is_other_component
+    }
+
     pub fn is_on_branch_of(&self, other: &Self) -> bool {
         (&self.project, self.repository_id, &self.branch)
             == (&other.project, other.repository_id, &other.branch)
     }
 }
 
-/// By project, with each repository's default branch before its others.
+/// The lanes of tests: by project, with each repository's default branch before its others.
 pub async fn live(db: &mut Db, project: Option<&str>) -> Result<Vec<LiveLane>> {
+    read_live(db, project, false).await
+}
+
+/// As [`live`], with the lanes of jobs among them.
+pub async fn live_with_jobs(db: &mut Db, project: Option<&str>) -> Result<Vec<LiveLane>> {
+    read_live(db, project, true).await
+}
+
+#[derive(Hash)]
+struct Live<'a> {
+    project: Option<&'a str>,
+    with_jobs: bool,
+}
+
+impl Question for Live<'_> {
+    type Answer = Vec<LiveLane>;
+}
+
+async fn read_live(db: &mut Db, project: Option<&str>, with_jobs: bool) -> Result<Vec<LiveLane>> {
+    let slot = memory::until_write(db, &Live { project, with_jobs }).await?;
+    slot.get_or_try_init(|| query_live(db, project, with_jobs)).await.cloned()
+}
+
+/// The shards of one job may run on several chips of a pool, and are then complete together.
+async fn query_live(db: &mut Db, project: Option<&str>, with_jobs: bool) -> Result<Vec<LiveLane>> {
     sqlx::query_as!(
         LiveLane,
         r#"SELECT l.id AS "id!", p.name AS project, l.repository_id AS "repository_id: _",
                   r.name AS "repository?", l.branch AS "branch!", l.target AS "target!",
-                  l.variant AS "variant!", run.id AS latest_run, run.ran_at AS latest_ran_at,
-                  run.complete, run.shards, run.reported_shards, run.infrastructure_failures,
-                  run.muted, coalesce(l.dark_after < now(), false) AS "dark!"
-           FROM live_lane l
+                  l.variant AS "variant!", l.components AS "components!", l.os AS "os!: Os",
+                  coalesce(l.pool_target, l.target) AS "pool_target!", l.purpose = 'jobs' AS "is_of_jobs!",
+                  run.ran_at < max(run.ran_at) OVER pool AS "is_overtaken!",
+                  run.id AS latest_run, run.ran_at AS latest_ran_at,
+                  run.complete OR run.reported_shards < run.shards
+                      AND sum(run.reported_shards) OVER same_time >= run.shards AS "complete!",
+                  run.shards, run.reported_shards, run.infrastructure_failures, run.muted,
+                  coalesce(l.dark_after < now(), false) AND run.ran_at = max(run.ran_at) OVER pool AS "dark!"
+           FROM triaged_lane l
            JOIN project p ON p.id = l.project_id
            JOIN run ON run.id = l.latest_run_id
            LEFT JOIN repository r ON r.id = l.repository_id
-           WHERE $1::text IS NULL OR p.name = $1
+           WHERE ($1::text IS NULL OR p.name = $1) AND ($2 OR l.purpose = 'health')
+           WINDOW pool AS (
+                   PARTITION BY p.id, r.id, l.branch, l.variant, l.purpose, coalesce(l.pool_target, l.target)
+               ),
+               same_time AS (pool ORDER BY run.ran_at RANGE CURRENT ROW)
            ORDER BY p.name,
                     NOT bool_or(l.branch IN ('main', 'master')) OVER (PARTITION BY p.id, r.id),
                     r.name, l.branch <> coalesce(r.default_branch, 'main'), l.branch DESC,
                     l.target, l.variant"#,
-        project
+        project,
+        with_jobs,
     )
     .fetch_all(db)
     .await

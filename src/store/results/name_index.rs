@@ -3,7 +3,7 @@
 use futures_util::TryStreamExt;
 
 use crate::{
-    model::ProjectId,
+    model::{ProjectId, TestName},
     store::{Db, Result},
 };
 
@@ -22,9 +22,10 @@ async fn catch_up(db: &mut Db) -> Result<()> {
         let mut rows = sqlx::query!(
             r#"SELECT test.id, path || '::' || name AS "text!"
                FROM test JOIN test_file file ON file.id = file_id
-               WHERE project_id = $1 AND test.id > $2 ORDER BY test.id"#,
+               WHERE project_id = $1 AND test.id > $2 AND NOT starts_with(path, $3) ORDER BY test.id"#,
             project.id,
-            names.last_id
+            names.last_id,
+            TestName::JOB_PREFIX,
         )
         .fetch(&mut *db);
         while let Some(row) = rows.try_next().await? {

@@ -5,12 +5,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    model::{PullLink, RunId, TestId, Time},
+    model::{FailureKind, JobId, PipelineId, PullLink, RunId, TestId, Time},
     store::{Db, Result, Window},
 };
 
 #[derive(Serialize, JsonSchema)]
 pub struct Origin {
+    pub pipeline: Option<PipelineId>,
     pub workflow: Option<String>,
     pub workflow_url: Option<String>,
     pub commit_subject: Option<String>,
@@ -21,6 +22,7 @@ pub struct Origin {
 pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
     let row = sqlx::query!(
         r#"SELECT home.name || ' ' || w.workflow_name AS workflow, w.url AS workflow_url, c.subject,
+                  coalesce(w.part_of, w.id) AS "pipeline: PipelineId",
                   r.web_url || '/commit/' || run.commit_sha AS commit_url,
                   CASE WHEN lane.pull_number IS NULL THEN c.repository ELSE r.name END
                       AS pull_repository,
@@ -40,6 +42,7 @@ pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
     );
     let row = row.fetch_one(db).await?;
     Ok(Origin {
+        pipeline: row.pipeline,
         workflow: row.workflow,
         workflow_url: row.workflow_url,
         commit_subject: row.subject,
@@ -55,6 +58,7 @@ pub async fn origin(db: &mut Db, run: RunId) -> Result<Origin> {
 
 #[derive(Serialize, JsonSchema)]
 pub struct RunJob {
+    pub id: JobId,
     pub run: RunId,
     pub name: String,
     pub attempt: i32,
@@ -62,6 +66,8 @@ pub struct RunJob {
     pub is_superseded: bool,
     pub conclusion: Option<String>,
     pub infrastructure: bool,
+    /// Null unless it is a job failure.
+    pub kind: Option<FailureKind>,
     pub failed_step: Option<String>,
     pub runner: Option<String>,
     pub url: Option<String>,
@@ -86,8 +92,8 @@ impl RunJob {
 pub async fn jobs(db: &mut Db, runs: &[RunId]) -> Result<Vec<RunJob>> {
     sqlx::query_as!(
         RunJob,
-        r#"SELECT run_job.run_id AS "run!", job.name, job.attempt, job.conclusion,
-                  job.infrastructure, job.failed_step, job.runner,
+        r#"SELECT job.id, run_job.run_id AS "run!", job.name, job.attempt, job.conclusion,
+                  job.infrastructure, job.failure_kind AS "kind: FailureKind", job.failed_step, job.runner,
                   job.attempt < max(job.attempt) OVER (PARTITION BY run_job.run_id, job.name)
                       AS "is_superseded!",
                   job.url, job.started_at, job.completed_at,

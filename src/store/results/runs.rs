@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{completeness, outcomes::Outcomes};
 use crate::{
-    model::{Counts, LaneId, NewRun, Outcome, Purpose, RunId, Target, Time},
+    model::{Counts, LaneId, NewRun, Os, Outcome, Purpose, RunId, Target, Time},
     store::{Db, Result, Window},
 };
 
@@ -117,6 +117,8 @@ pub struct RunSummary {
     pub pull_number: Option<i32>,
     pub target: Target,
     pub variant: String,
+    pub components: Vec<String>,
+    pub os: Os,
     pub commit: Option<String>,
     #[serde(rename = "at")]
     pub ran_at: Time,
@@ -155,16 +157,21 @@ pub struct RunFilter<'a> {
     pub project: Option<&'a str>,
     pub branch: Option<&'a str>,
     pub targets: Option<&'a [Target]>,
+    pub component: Option<&'a str>,
+    pub os: Option<Os>,
+    /// In place of `id`, for several.
+    pub ids: Option<&'a [RunId]>,
     /// Only those that come after this time and id in the list.
     pub after: Option<(Time, RunId)>,
 }
 
-/// Newest first.
+/// Newest first. A run of jobs' outcomes is found only by its id.
 pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result<Vec<RunSummary>> {
     let rows = sqlx::query!(
         r#"SELECT run.id, run.lane_id, p.name AS project, r.name AS "repository?", l.branch,
                   l.pull_number, l.target, l.variant, l.purpose AS "purpose: Purpose",
-                  run.commit_sha, run.ran_at, run.rocm_version, run.complete,
+                  l.components, l.os AS "os: Os", run.commit_sha, run.ran_at,
+                  run.rocm_version, run.complete,
                   run.passed, run.failed, run.flaky, run.skipped, run.xfailed, run.unnamed,
                   run.shards, run.reported_shards, run.infrastructure_failures, run.muted
            FROM run
@@ -175,6 +182,9 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
              AND ($3::text IS NULL OR (l.branch = $3 AND l.pull_number IS NULL))
              AND ($4::text[] IS NULL OR l.target = ANY ($4))
              AND ($7::timestamptz IS NULL OR (run.ran_at, run.id) < ($7, $8))
+             AND ($9::text IS NULL OR $9 = ANY (l.components)) AND ($10::text IS NULL OR l.os = $10)
+             AND ($11::bigint[] IS NULL OR run.id = ANY ($11))
+             AND (l.purpose <> 'jobs' OR $1 IS NOT NULL OR $11 IS NOT NULL)
            ORDER BY run.ran_at DESC, run.id DESC OFFSET $5 LIMIT $6"#,
         filter.id.map(|id| id.0),
         filter.project,
@@ -184,6 +194,9 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
         window.limit,
         filter.after.map(|(at, _)| at),
         filter.after.map(|(_, id)| id.0),
+        filter.component,
+        filter.os as Option<Os>,
+        filter.ids as Option<&[RunId]>,
     );
     let runs = rows.fetch_all(db).await?.into_iter().map(|row| RunSummary {
         id: row.id.into(),
@@ -194,6 +207,8 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
         pull_number: row.pull_number,
         target: row.target.into(),
         variant: row.variant,
+        components: row.components,
+        os: row.os,
         commit: row.commit_sha,
         ran_at: row.ran_at,
         rocm_version: row.rocm_version,

@@ -9,7 +9,7 @@ use super::{
     outcomes::{Outcomes, TestKey},
 };
 use crate::{
-    model::{CauseId, LaneId, Outcome, ProjectId, RunId, TestId, TestName, Time},
+    model::{CauseId, JobId, LaneId, Outcome, ProjectId, RunId, TestId, TestName, Time},
     store::{Db, Result, Window},
 };
 
@@ -132,6 +132,7 @@ pub struct SeenError {
     pub targets: Vec<String>,
     pub run: RunId,
     pub ran_at: Time,
+    pub job_id: Option<JobId>,
     pub job_url: Option<String>,
 }
 
@@ -140,7 +141,8 @@ pub async fn errors(db: &mut Db, test: TestId, runs: &[i64]) -> Result<Vec<SeenE
     sqlx::query_as!(
         SeenError,
         r#"SELECT message.text AS message, message.trace, seen.times AS "times!",
-                  seen.targets AS "targets!", run.id AS run, run.ran_at, job.url AS job_url
+                  seen.targets AS "targets!", run.id AS run, run.ran_at, job.url AS job_url,
+                  job.id AS "job_id?: JobId"
            FROM (
                SELECT count(*) AS times, array_agg(DISTINCT lane.target) AS targets,
                       (array_agg(f.report_id ORDER BY run.ran_at DESC, f.report_id))[1]
@@ -172,7 +174,7 @@ pub async fn latest_error(
     let row = sqlx::query!(
         "WITH members AS (SELECT id FROM cause WHERE id = $1 OR merged_into = $1)
          SELECT file.path, test.name, message.text, message.trace, run.id, run.ran_at, lane.target,
-                job.url
+                job.url, report.job_id
          FROM failure f
          JOIN run ON run.id = f.run_id
          JOIN lane ON lane.id = run.lane_id
@@ -197,6 +199,7 @@ pub async fn latest_error(
             targets: vec![row.target],
             run: row.id.into(),
             ran_at: row.ran_at,
+            job_id: row.job_id.map(JobId),
             job_url: row.url,
         };
         (TestName::new(row.path, row.name), error)

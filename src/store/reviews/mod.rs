@@ -6,6 +6,7 @@ pub mod cause_facts;
 pub mod closed_reviews;
 pub mod decisions;
 pub mod flakier;
+pub mod job_causes;
 pub mod parity;
 pub mod parity_runs;
 pub mod week_changes;

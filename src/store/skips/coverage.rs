@@ -136,11 +136,12 @@ pub async fn covered<T: Copy>(
     let mut tests = sqlx::query!(
         "SELECT test.id, test.file_id, test.name, file.path
          FROM test JOIN test_file file ON file.id = test.file_id
-         WHERE file.project_id = $1 AND test.id > $2
+         WHERE file.project_id = $1 AND test.id > $2 AND NOT starts_with(file.path, $4)
            AND ($3::text[] IS NULL OR file.path IN (SELECT unnest($3)))",
         project.0,
         after,
         files.as_deref(),
+        TestName::JOB_PREFIX,
     )
     .fetch(db);
     let mut covered = Vec::new();

@@ -33,6 +33,16 @@ pub struct InScope {
 
 pub type SkipLanes = HashMap<(SkipId, LaneId), InScope>;
 
+/// The lanes in which jobs have their outcomes.
+pub async fn job_lanes(db: &mut Db, project: ProjectId) -> Result<Vec<LaneId>> {
+    sqlx::query_scalar!(
+        r#"SELECT id AS "id!: LaneId" FROM triaged_lane WHERE project_id = $1 AND purpose = 'jobs'"#,
+        project.0
+    )
+    .fetch_all(db)
+    .await
+}
+
 /// The lanes of the last 30 days of each branch and target.
 pub async fn places(db: &mut Db, project: ProjectId) -> Result<Vec<Place>> {
     sqlx::query_as!(

@@ -19,6 +19,7 @@ pub struct BaseRun {
 /// A test in one lane of the base branch.
 pub struct BaseHistory<'a> {
     pub target: &'a Target,
+    pub distance: Distance,
     /// Those that ran it, oldest first, and none that has the pull request in it.
     pub runs: Vec<BaseRun>,
 }
@@ -30,13 +31,27 @@ pub struct Setup<'a> {
     pub variant: &'a str,
 }
 
+/// How far a lane is from a run: by target, then by variant.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Distance {
+    is_other_target: bool,
+    differing_words: usize,
+}
+
+pub fn distance(base: Setup<'_>, run: Setup<'_>) -> Distance {
+    Distance {
+        is_other_target: base.target != run.target,
+        differing_words: differing_words(base.variant, run.variant),
+    }
+}
+
 /// A stacked pull request is for a branch of its own, and lands on the default one.
 pub fn branch(pull: &PullBrief) -> Option<&str> {
     let is_stacked = regex!(r"^gh/.*/base$").is_match(&pull.branch);
     if is_stacked { pull.default_branch.as_deref() } else { Some(&pull.branch) }
 }
 
-/// The lanes that say something about a run, the nearest first: by target, then by variant.
+/// The lanes that say something about a run, the nearest first.
 pub fn nearest_first<'a, Lane>(
     mut lanes: Vec<&'a Lane>,
     setup_of: fn(&'a Lane) -> Setup<'a>,
@@ -48,29 +63,31 @@ pub fn nearest_first<'a, Lane>(
         targets.overlap(target, run.target)
             || (asks_every_lane(run.target) && *target != Target::cuda())
     });
-    lanes.sort_by_cached_key(|lane| {
-        let base = setup_of(lane);
-        (base.target != run.target, differing_words(base.variant, run.variant))
-    });
+    lanes.sort_by_cached_key(|lane| distance(setup_of(lane), run));
     lanes
 }
 
-/// Only the nearest lane that ran a test is asked about it, unless nothing names the run's GPU.
+/// Only the nearest lanes that ran a test are asked about it, unless nothing names the run's GPU.
 /// Then all are told of, though they excuse nothing.
 pub fn asks_every_lane(target: &Target) -> bool {
     *target == Target::unknown()
 }
 
-/// The runs that a failure on this target is judged by. `histories` has the nearest lane first.
+/// The runs that a failure on this target may be judged by. `histories` has the nearest lane first.
+/// Several may be as near, as a branch's pushes and its nightly are to a tier between them.
 pub fn runs_to_compare<'a>(
     histories: &'a [BaseHistory<'_>],
     target: &Target,
     targets: &Targets,
-) -> &'a [BaseRun] {
-    histories
+) -> Vec<&'a [BaseRun]> {
+    let telling = histories
         .iter()
-        .find(|history| !history.runs.is_empty() && targets.overlap(history.target, target))
-        .map_or(&[], |history| &history.runs)
+        .filter(|history| !history.runs.is_empty() && targets.overlap(history.target, target));
+    let nearest = telling.clone().map(|history| history.distance).min();
+    telling
+        .filter(|history| Some(history.distance) == nearest)
+        .map(|history| &history.runs[..])
+        .collect()
 }
 
 /// How many words are in one variant and not in the other.
@@ -134,10 +151,19 @@ mod tests {
             outcome: Outcome::Passed,
             has_same_cause: false,
         };
-        let histories =
-            [vec![], vec![run(1)], vec![run(2)]].map(|runs| BaseHistory { target: &target, runs });
+        let histories = [(0, vec![]), (1, vec![run(1)]), (1, vec![run(2)]), (2, vec![run(3)])].map(
+            |(differing_words, runs)| BaseHistory {
+                target: &target,
+                distance: Distance { differing_words, ..Distance::default() },
+                runs,
+            },
+        );
         let targets = Targets::new(&[]);
-        assert_eq!(runs_to_compare(&histories, &target, &targets)[0].run, RunId(1));
+        let compared = runs_to_compare(&histories, &target, &targets);
+        assert_eq!(
+            compared.iter().map(|runs| runs[0].run).collect::<Vec<_>>(),
+            [RunId(1), RunId(2)]
+        );
         assert!(runs_to_compare(&histories, &Target::unknown(), &targets).is_empty());
     }
 }

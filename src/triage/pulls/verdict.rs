@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::baseline::{self, BaseHistory, BaseRun};
 use crate::{
-    model::{Outcome, RunId, Target, Time},
+    model::{FailureKind, Outcome, RunId, Target, Time},
     recognize::Targets,
-    triage::behaviour::Behaviour,
+    triage::{behaviour::Behaviour, job_failures::is_of_the_machine},
 };
 
 /// A base run further from the pull request's than this says nothing about it.
@@ -92,11 +92,14 @@ pub fn of_test(facts: &Facts<'_>, targets: &Targets) -> Ruling {
         return Ruling::new(Verdict::Flaky, "It passed on a retry.");
     }
     let base = format!("`{}` on {}", facts.base_branch, facts.target);
-    let runs = baseline::runs_to_compare(facts.base, facts.target, targets);
+    let failed_alike = |run: &&BaseRun| run.has_same_cause && run.outcome == Outcome::Failed;
+    let lanes = baseline::runs_to_compare(facts.base, facts.target, targets);
+    let excusing =
+        lanes.iter().find(|runs| neighbours(runs, facts.at).iter().any(|run| failed_alike(&run)));
+    let runs = excusing.or(lanes.first()).copied().unwrap_or_default();
     let neighbours = neighbours(runs, facts.at);
     let is_flaky = flickers(runs);
 
-    let failed_alike = |run: &&BaseRun| run.has_same_cause && run.outcome == Outcome::Failed;
     if !is_flaky && let Some(run) = neighbours.iter().find(failed_alike) {
         let evidence = format!("{base} failed it with the same cause on {}.", run.at.date_naive());
         return Ruling::new(Verdict::OnBase, evidence).shown_by(run);
@@ -133,8 +136,32 @@ pub fn of_test(facts: &Facts<'_>, targets: &Targets) -> Ruling {
     }
 }
 
-/// For a job that failed though none of its tests did.
-pub fn of_job(failed_step: Option<&str>) -> Ruling {
+/// What a job failure has besides the facts of a test's.
+pub struct JobFacts<'a> {
+    pub kind: FailureKind,
+    pub message: &'a str,
+    /// The base branch has results, and none of them has its cause.
+    pub is_unheard_of: bool,
+}
+
+/// As for a test, but the error itself can tell whose fault it is.
+pub fn of_job(facts: &Facts<'_>, job: &JobFacts<'_>, targets: &Targets) -> Ruling {
+    let ruling = of_test(facts, targets);
+    let is_in_the_code = matches!(job.kind, FailureKind::Build | FailureKind::Script);
+    match ruling.verdict {
+        Verdict::New | Verdict::NoBaseline if is_of_the_machine(job.message) => Ruling::new(
+            Verdict::Infrastructure,
+            "Its error is of the network, the disk or the runner.",
+        ),
+        Verdict::NoBaseline if is_in_the_code && job.is_unheard_of => {
+            Ruling::new(Verdict::New, format!("`{}` has never had this error.", facts.base_branch))
+        }
+        _ => ruling,
+    }
+}
+
+/// For a job that failed though none of its tests did, and of whose log nothing was kept.
+pub fn of_unread_job(failed_step: Option<&str>) -> Ruling {
     let place = match failed_step {
         Some(step) => format!("at the step `{}`", step.replace('`', "'")),
         None => "outside its tests".to_owned(),
@@ -199,7 +226,11 @@ mod tests {
             outcome: if letter == '.' { Outcome::Passed } else { Outcome::Failed },
             has_same_cause: letter == 'x',
         };
-        BaseHistory { target, runs: (1..).zip(days.chars()).map(run).collect() }
+        BaseHistory {
+            target,
+            distance: Default::default(),
+            runs: (1..).zip(days.chars()).map(run).collect(),
+        }
     }
 
     fn failure<'a>(target: &'a Target, base: &'a [BaseHistory<'a>]) -> Facts<'a> {
@@ -295,9 +326,36 @@ mod tests {
     }
 
     #[test]
+    fn of_two_lanes_that_are_as_near_the_one_that_fails_alike_counts() {
+        let target = Target::from("gfx942");
+        let base = [history(&target, "..."), history(&target, ".xx")];
+        assert_eq!(of_test(&failure(&target, &base), &Targets::new(&[])).verdict, Verdict::OnBase);
+    }
+
+    #[test]
+    fn only_a_job_failure_that_is_the_machines_is_to_be_run_again() {
+        use FailureKind::*;
+        let target = Target::from("gfx942");
+        for (days, kind, message, expected) in [
+            ("...", Build, "a.cpp:4:1: error: no member", Verdict::New),
+            ("", Build, "a.cpp:4:1: error: no member", Verdict::New),
+            ("xxx", Build, "a.cpp:4:1: error: no member", Verdict::OnBase),
+            ("...", Script, "SyntaxError: invalid syntax", Verdict::New),
+            ("...", Setup, "undefined symbol: hsaInit", Verdict::New),
+            ("...", Setup, "TLS handshake timeout", Verdict::Infrastructure),
+            ("", Timeout, "blas ran out of time", Verdict::NoBaseline),
+        ] {
+            let base = [history(&target, days)];
+            let job = JobFacts { kind, message, is_unheard_of: !days.contains('x') };
+            let ruling = of_job(&failure(&target, &base), &job, &Targets::new(&[]));
+            assert_eq!(ruling.verdict, expected, "{days} {message}");
+        }
+    }
+
+    #[test]
     fn a_step_name_cannot_end_its_code_span() {
         assert_eq!(
-            of_job(Some("Run `make`")).evidence,
+            of_unread_job(Some("Run `make`")).evidence,
             "The job failed at the step `Run 'make'`, and no test did."
         );
     }

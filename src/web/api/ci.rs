@@ -1,21 +1,104 @@
-//! The machines that CI runs on.
+//! Pipelines, their jobs and components, and the machines that they run on.
 
 use aide::axum::{ApiRouter, routing::get_with};
 use axum::{Json, extract::State};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::{
     answers::{Answer, Listed},
     document::summary,
 };
-use crate::app::{
-    App, Window,
-    ci::runners::{self, RunnerRow},
-    paging::Seek,
+use crate::{
+    app::{
+        App, Window,
+        ci::{
+            component::{self, ComponentView},
+            job::{self, JobView},
+            open_jobs::{self, OpenJob},
+            pipelines::{
+                self, JobsFilter, ListedJob, PipelineFilter, PipelineKey, PipelineRow, PipelineView,
+            },
+            runners::{self, RunnerRow},
+        },
+        filters::LaneFilter,
+        paging::Seek,
+    },
+    model::{JobId, PipelineId},
+    web::extract::{Id, Path, Query},
 };
 
+const PIPELINES_OF_COMPONENT: Window = Window { offset: 0, limit: 30 };
+
 pub fn routes() -> ApiRouter<App> {
-    let what = "Failure rates by pool and runner over 30 days";
-    ApiRouter::new().api_route("/runners", get_with(list_runners, summary(what)))
+    let about_jobs = "Jobs of branches that failed when they last ran, with no test to explain it";
+    let about_component =
+        "A component's causes and its last 30 pipelines; write / in its name as %2F";
+    ApiRouter::new()
+        .api_route("/pipelines", get_with(list_pipelines, summary("Pipelines, newest first")))
+        .api_route("/pipelines/{id}", get_with(get_pipeline, summary("A pipeline as a grid")))
+        .api_route(
+            "/pipelines/{id}/jobs",
+            get_with(
+                list_jobs_of_pipeline,
+                summary("The last attempt at each of a pipeline's jobs"),
+            ),
+        )
+        .api_route("/jobs", get_with(list_open_jobs, summary(about_jobs)))
+        .api_route("/jobs/{id}", get_with(get_job, summary("A job's steps, excerpt and tests")))
+        .api_route("/components/{name}", get_with(get_component, summary(about_component)))
+        .api_route(
+            "/runners",
+            get_with(list_runners, summary("Failure rates by pool and runner over 30 days")),
+        )
+}
+
+async fn list_pipelines(
+    State(app): State<App>,
+    Query(filter): Query<PipelineFilter>,
+    seek: Seek<PipelineKey>,
+) -> Answer<Listed<PipelineRow>> {
+    Ok(Json(pipelines::seek(&app, &filter, &seek).await?.into()))
+}
+
+async fn get_pipeline(State(app): State<App>, Id(id): Id<PipelineId>) -> Answer<PipelineView> {
+    Ok(Json(pipelines::view(&app, id).await?))
+}
+
+async fn list_jobs_of_pipeline(
+    State(app): State<App>,
+    Id(id): Id<PipelineId>,
+    Query(filter): Query<JobsFilter>,
+    seek: Seek<JobId>,
+) -> Answer<Listed<ListedJob>> {
+    let found = pipelines::jobs(&app, id, &filter, Window::ALL).await?;
+    Ok(Json(seek.among(found.jobs, |listed| listed.job.id).into()))
+}
+
+async fn list_open_jobs(
+    State(app): State<App>,
+    Query(filter): Query<LaneFilter>,
+    seek: Seek<JobId>,
+) -> Answer<Listed<OpenJob>> {
+    let open = open_jobs::list(&app, &filter).await?;
+    Ok(Json(seek.among(open, |open| open.job.id).into()))
+}
+
+async fn get_job(State(app): State<App>, Id(id): Id<JobId>) -> Answer<JobView> {
+    Ok(Json(job::view(&app, id).await?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ComponentPath {
+    name: String,
+}
+
+async fn get_component(
+    State(app): State<App>,
+    Path(path): Path<ComponentPath>,
+    Query(filter): Query<LaneFilter>,
+) -> Answer<ComponentView> {
+    Ok(Json(component::view(&app, &path.name, &filter, PIPELINES_OF_COMPONENT).await?))
 }
 
 /// A pool, and one of its runners or `None` for the pool as a whole.

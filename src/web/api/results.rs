@@ -16,7 +16,7 @@ use crate::{
         paging::Seek,
         results::{
             compare::{self, Difference, RunPair},
-            overview::{self, LaneState},
+            lane_states::{self, LaneState},
             run::{self, RunDetails, TestList},
             runs::{self, RunKey, RunSummary},
             search::{self, Matches, SearchQuery},
@@ -61,7 +61,7 @@ async fn list_lanes(
     Query(filter): Query<ProjectFilter>,
     seek: Seek<LaneId>,
 ) -> Answer<Listed<LaneState>> {
-    let lanes = overview::lanes(&app, &filter, &seek).await?;
+    let lanes = lane_states::seek(&app, &filter, &seek).await?;
     Ok(Json(lanes.into()))
 }
 

@@ -83,6 +83,9 @@ struct IssueEdit {
     tests: Option<String>,
     branches: Option<String>,
     targets: Vec<String>,
+    components: Option<String>,
+    /// `linux` or `windows`.
+    os: Option<String>,
     note: Option<String>,
 }
 
@@ -99,6 +102,8 @@ impl From<IssueEdit> for RuleInput {
             tests: body.tests.unwrap_or_default(),
             branches: body.branches.unwrap_or_default(),
             targets: body.targets.join(" "),
+            components: body.components.unwrap_or_default(),
+            os: body.os.unwrap_or_default(),
             note: body.note.unwrap_or_default(),
         }
     }

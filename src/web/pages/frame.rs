@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::response::Html;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{
     app::App,
@@ -10,15 +11,18 @@ use crate::{
     web::{assets, error::PageResult},
 };
 
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
 /// An entry of the navigation.
 pub struct Section {
     pub path: &'static str,
     pub name: &'static str,
 }
 
-const SECTIONS: [Section; 11] = [
+const SECTIONS: [Section; 12] = [
     Section { path: "/", name: "Overview" },
     Section { path: "/inbox", name: "Inbox" },
+    Section { path: "/pipelines", name: "Pipelines" },
     Section { path: "/targets", name: "Targets" },
     Section { path: "/skips", name: "Skips" },
     Section { path: "/tickets", name: "Tickets" },
@@ -84,6 +88,10 @@ impl<'a> Frame<'a> {
 
     pub fn ticket_page(&self, key: &str) -> String {
         format!("/tickets/{}", key.replace('#', "%23"))
+    }
+
+    pub fn component_page(&self, name: &str) -> String {
+        format!("/components/{}", utf8_percent_encode(name, ESCAPED_IN_PATH))
     }
 
     /// Target names as a list, in their order.

@@ -91,6 +91,7 @@ async fn an_original_from_pytorch_has_the_presets_labels_though_it_is_no_source(
         Repo { pulls: vec![closed_with(7, "Merged")], ..Repo::new("pytorch/pytorch", "") };
     let own = Repo { pulls: vec![port], ..repo_with(Vec::new()) };
     let _github = sandbox.github(vec![own, upstream]).await;
-    sandbox.ok("sync --repo acme/lib").await;
+    sandbox.write("gfxtriage.toml", "[[source]]\nrepo = 'acme/lib'\nupstream = 'pytorch/pytorch'");
+    sandbox.ok("sync").await;
     assert_eq!(state(&sandbox, "pytorch/pytorch#7").await, "landed");
 }

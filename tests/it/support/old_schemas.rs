@@ -25,6 +25,9 @@ impl Table {
 /// From here on, this connection to a database of today sees the rows as that schema held them.
 /// Only a migration that reshapes rows needs views for this.
 pub async fn show_as(db: &mut PgConnection, schema: i64) {
+    if schema <= 10 {
+        sqlx::raw_sql(include_str!("schema_10.sql")).execute(&mut *db).await.unwrap();
+    }
     if schema <= 9 {
         sqlx::raw_sql(include_str!("schema_9.sql")).execute(db).await.unwrap();
     }

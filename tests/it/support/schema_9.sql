@@ -32,7 +32,7 @@ CREATE TEMPORARY VIEW run AS
 SELECT run.id, lane_id, p.old_id AS workflow_run_id,
        CASE WHEN p.is_checks THEN 'actions -' || lpad((-p.old_id)::text, 19, '0') ELSE key END AS key,
        commit_sha, run.committed_at, ran_at, rocm_version, complete, shards, reported_shards,
-       infrastructure_failures, muted, unnamed, passed, failed, flaky, skipped, xfailed
+       infrastructure_failures, muted, unnamed, passed, failed, flaky, skipped, xfailed, revision
 FROM public.run LEFT JOIN old_pipeline p ON p.id = pipeline_id;
 
 CREATE TEMPORARY VIEW report AS

@@ -22,6 +22,8 @@ pub struct NewCause<'a> {
     pub id: CauseId,
     pub title: String,
     pub failures: i64,
+    /// On how many branches and targets it fails.
+    pub places: i64,
     pub targets: BTreeSet<&'a Target>,
     pub branches: BTreeSet<&'a str>,
     pub tickets: BTreeSet<String>,
@@ -37,6 +39,7 @@ impl<'a> NewCause<'a> {
             id: facts.id,
             title: facts.title.clone(),
             failures: 0,
+            places: 0,
             targets: BTreeSet::new(),
             branches: BTreeSet::new(),
             tickets: BTreeSet::new(),
@@ -47,6 +50,7 @@ impl<'a> NewCause<'a> {
 
     fn add(&mut self, lane: &'a LaneWeek, tally: &Tally, facts: &CauseFacts) {
         self.failures += tally.tests;
+        self.places += 1;
         self.targets.insert(&lane.target);
         self.branches.insert(&lane.branch);
         self.tickets.extend(facts.tickets.iter().cloned());

@@ -1,3 +1,9 @@
-//! The machines that CI runs on.
+//! Pipelines, their jobs and components, and the machines that they run on.
 
+pub mod component;
+pub mod grid;
+pub mod job;
+pub mod open_jobs;
+pub mod pipeline;
+pub mod pipelines;
 pub mod runners;

@@ -28,6 +28,7 @@ use crate::{
     },
 };
 
+const COMPONENTS_NAMED: usize = 8;
 const FAILURES_PER_PAGE: i64 = 50;
 
 #[derive(Template)]
@@ -71,7 +72,7 @@ pub async fn edit(
 ) -> PageResult<Response> {
     let result = match (form.merge, form.split) {
         (Some(other), _) => edit::merge(&app, &actor, other, Some(id)).await,
-        (None, Some(other)) => edit::merge(&app, &actor, other, None).await,
+        (None, Some(other)) => edit::split(&app, &actor, id, other).await,
         (None, None) => {
             let selection = Selection { causes: &[id], project: None };
             edit::apply(&app, &actor, selection, &form.changes).await.map(drop)

@@ -28,6 +28,7 @@ use crate::{
 };
 
 const ROWS_PER_PAGE: i64 = 30;
+const OTHER_ORDERS: [&str; 3] = ["newest", "oldest", "most-failures"];
 const MAX_ISSUES_NAMED: usize = 10;
 
 #[derive(Template)]
@@ -124,6 +125,7 @@ async fn render(
     let mut choices = link.lane_choices(&frame, &inbox.lanes);
     let assignees = inbox.assignees.iter().map(String::as_str).chain([inbox::NOBODY]);
     choices.push(link.choice("assignee", "Assignee", assignees));
+    choices.push(Choice { unchosen: "impact", ..link.choice("order", "Order", OTHER_ORDERS) });
     let page = InboxPage {
         frame,
         link: &link,

@@ -12,10 +12,9 @@ use crate::{
         App,
         pulls::{
             PullName,
-            list::{self, PullFilter, RecentPulls},
+            list::{self, ListedPull, PullFilter, RecentPulls},
         },
     },
-    model::PullBrief,
     web::{
         error::{PageError, PageResult},
         extract::{PageNumber, Query},
@@ -27,8 +26,6 @@ use crate::{
         },
     },
 };
-
-const ROWS_PER_PAGE: i64 = 60;
 
 #[derive(Deserialize)]
 pub struct Search {
@@ -42,7 +39,7 @@ struct PullsPage<'a> {
     frame: Frame<'a>,
     link: &'a Link,
     choices: Vec<Choice>,
-    pulls: Vec<PullBrief>,
+    pulls: Vec<ListedPull>,
     pager: Pager,
 }
 
@@ -57,7 +54,7 @@ pub async fn show(
         let name: PullName = text.parse().map_err(PageError::BadRequest)?;
         return Ok(forms::go_to(name.path()));
     }
-    let window = page.window(ROWS_PER_PAGE);
+    let window = page.window(list::FIRST_PAGE.limit);
     let RecentPulls { pulls, projects } = list::recent(&app, &filter, window).await?;
     let page = PullsPage {
         frame: Frame::new(&app, "/pulls"),

@@ -1,7 +1,7 @@
 //! The class of the status mark that each word about a pull request is shown with.
 
 use crate::{
-    app::pulls::{Claim, Presence, Verdict, backports::Cell},
+    app::pulls::{Claim, Presence, Standing, Verdict, backports::Cell},
     model::PullState,
 };
 
@@ -23,6 +23,17 @@ impl Verdict {
             Self::NoBaseline | Self::Infrastructure => "warning",
             Self::Flaky => "flaky",
             Self::Known | Self::OnBase => "skipped",
+        }
+    }
+}
+
+impl Standing {
+    pub(in crate::web) fn mark(self) -> &'static str {
+        match self {
+            Self::NewFailures => "new",
+            Self::Unexplained | Self::Untested | Self::RunAgain | Self::Incomplete => "warning",
+            Self::Running | Self::NoResults => "not-run",
+            Self::Clear => "passed",
         }
     }
 }

@@ -7,9 +7,10 @@ use serde::Deserialize;
 use crate::{
     app::{
         App,
+        ci::{CellState, table},
         input::Problems,
         pulls::{
-            Presence, PullAddress, PullName,
+            Presence, PullAddress, PullName, Standing,
             edit::{self, ChangeCommand},
             report::{self, ReportWithHistory},
         },
@@ -20,6 +21,7 @@ use crate::{
         extract::{Form, Path},
         link::Link,
         pages::{
+            ci::grid::Checks,
             format::{ShowCount, ShowText, ShowTime},
             forms::{self, Submission},
             frame::Frame,
@@ -27,9 +29,12 @@ use crate::{
     },
 };
 
-const FAILURES_SHOWN: usize = 100;
-/// Only the first failures show the command that reproduces them.
-const COMMANDS_SHOWN: usize = 10;
+const CAUSES_SHOWN: usize = 60;
+const CAUSES_OPEN: usize = 3;
+const FAILURES_PER_CAUSE: usize = 12;
+const COMMANDS_PER_CAUSE: usize = 3;
+/// With more, the grid is the way to them.
+const RUNS_NAMED: usize = 8;
 const TICKETS_SHOWN: usize = 12;
 
 #[derive(Template)]

@@ -3,14 +3,14 @@
 use askama::Template;
 use axum::extract::State;
 
-use super::links;
 use crate::{
     app::{
         App,
-        results::overview::{self, Cell, Overview},
+        results::overview::{self, Cell, CellPipeline, Overview},
     },
     web::{
         error::PageResult,
+        link::Link,
         pages::{
             format::{ShowCount, ShowTime},
             frame::{self, Frame},
@@ -30,6 +30,23 @@ struct OverviewPage<'a> {
 }
 
 impl OverviewPage<'_> {
+    /// The cell's project, branch and target as the filters of a list.
+    fn filtered(&self, path: &str, cell: &Cell) -> Link {
+        let lane = &cell.newest;
+        Link::at(path)
+            .with("project", &lane.project)
+            .with("branch", &lane.branch)
+            .with("target", &cell.target)
+    }
+
+    fn failures_of(&self, cell: &Cell) -> Link {
+        self.filtered(&format!("/targets/{}", cell.target), cell).without("target")
+    }
+
+    fn jobs_of(&self, cell: &Cell, pipeline: &CellPipeline) -> Link {
+        self.filtered(&format!("/pipelines/{}/jobs", pipeline.id), cell)
+    }
+
     fn sparkline(&self, cell: &Cell) -> Option<Sparkline> {
         let trends: Vec<_> = cell.trends.iter().map(Vec::as_slice).collect();
         Sparkline::of_lanes(&trends)
@@ -37,6 +54,6 @@ impl OverviewPage<'_> {
 }
 
 pub async fn show(State(app): State<App>) -> PageResult {
-    let overview = overview::matrix(&app, TREND_DAYS).await?;
+    let overview = overview::view(&app, TREND_DAYS).await?;
     frame::render(&OverviewPage { frame: Frame::new(&app, "/"), overview })
 }

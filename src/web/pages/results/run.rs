@@ -1,12 +1,16 @@
 //! `/runs/{id}`: one run, what changed in it, and its jobs and gaps.
 
 use askama::Template;
-use axum::extract::State;
+use axum::{
+    extract::State,
+    response::{IntoResponse, Response},
+};
 use serde::Deserialize;
 
 use crate::{
     app::{
         App,
+        ci::job,
         results::{
             run::{self, Change, ListedTests, OUTCOMES, RunDetails, RunWithTests, TestList},
             runs::RunSummary,
@@ -19,6 +23,7 @@ use crate::{
         link::{Link, Pager},
         pages::{
             format::{ShowCount, ShowText, ShowTime},
+            forms,
             frame::{self, Frame, Tile},
         },
     },
@@ -53,7 +58,10 @@ pub async fn show(
     Query(shown): Query<Shown>,
     Query(page): Query<PageNumber>,
     link: Link,
-) -> PageResult {
+) -> PageResult<Response> {
+    if let Some(job) = job::behind_run(&app, id).await? {
+        return Ok(forms::go_to(format!("/jobs/{job}")));
+    }
     let window = page.window(ROWS_PER_PAGE);
     let shown = match shown.show.as_deref() {
         Some("reports") => None,
@@ -74,7 +82,7 @@ pub async fn show(
         Some(tests) => link.pager(window, tests.rows.len(), Some(tests.total as i64)),
         None => link.pager(window, details.reports.len(), details.report_count()),
     };
-    frame::render(&RunPage {
+    let page = RunPage {
         frame: Frame::new(&app, "/runs"),
         link: &link,
         details: &details,
@@ -84,7 +92,8 @@ pub async fn show(
         change_tiles: changes.map(|(one, count)| tile(TestList::Changed(one), count as i64)),
         tests,
         pager,
-    })
+    };
+    Ok(frame::render(&page)?.into_response())
 }
 
 fn label_of(list: TestList) -> &'static str {

@@ -1,4 +1,4 @@
-//! `/search`: tests, causes and tickets, by whatever was pasted.
+//! `/search`: tests, jobs, causes and tickets, by whatever was pasted.
 
 use askama::Template;
 use axum::extract::State;
@@ -13,7 +13,7 @@ use crate::{
         extract::{PageNumber, Query},
         link::{Link, Pager},
         pages::{
-            format::ShowCount,
+            format::{ShowCount, ShowTime},
             frame::{self, Frame},
         },
     },

@@ -22,6 +22,8 @@ use crate::{
 };
 
 const CAUSES_PER_PAGE: i64 = 40;
+const NOTICES_UNFOLDED: usize = 2;
+const MAX_NOTICES: usize = 100;
 const FAILURES_PER_PAGE: i64 = 100;
 
 #[derive(Template)]
@@ -83,8 +85,8 @@ pub async fn show(
         view: &view,
         target: &view.target,
         relatives: view.relatives(&app.config),
-        incomplete: view.shown_lanes.iter().filter(|lane| !lane.complete).collect(),
-        dark: view.shown_lanes.iter().filter(|lane| lane.dark).collect(),
+        incomplete: view.current_lanes().filter(|lane| !lane.complete).collect(),
+        dark: view.current_lanes().filter(|lane| lane.dark).collect(),
         choices: choices(&link, &filter, &view.lanes),
         tiles: tiles(&link, view.counts, filter.state),
         columns: Columns {
@@ -111,12 +113,17 @@ fn pager(link: &Link, window: Window, causes: &[CauseFailures], is_one_cause: bo
 /// Each offers only what the ones before it leave.
 fn choices(link: &Link, filter: &TargetFilter, lanes: &[LiveLane]) -> Vec<Choice> {
     let in_project = lanes.iter().filter(|lane| filter.fits_project(lane));
-    let on_branch = lanes.iter().filter(|lane| filter.fits_project_and_branch(lane));
-    vec![
+    let on_branch =
+        Vec::from_iter(lanes.iter().filter(|lane| filter.fits_project_and_branch(lane)));
+    let variants =
+        on_branch.iter().filter(|lane| !lane.is_of_jobs).map(|lane| lane.variant.as_str());
+    let mut choices = vec![
         link.choice("project", "Project", lanes.iter().map(|lane| lane.project.as_str())),
         link.choice("branch", "Branch", in_project.map(|lane| lane.branch.as_str())),
-        link.choice("variant", "Variant", on_branch.map(|lane| lane.variant.as_str())),
-    ]
+        link.choice("variant", "Variant", variants),
+    ];
+    choices.extend(link.job_choices(&on_branch));
+    choices
 }
 
 fn tiles(link: &Link, counts: StateCounts, chosen: Option<FailureState>) -> Vec<Tile> {

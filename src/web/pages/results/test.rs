@@ -1,7 +1,10 @@
 //! `/tests/{id}`: one test on every target and branch.
 
 use askama::Template;
-use axum::extract::State;
+use axum::{
+    extract::State,
+    response::{IntoResponse, Response},
+};
 
 use super::links;
 use crate::{
@@ -17,6 +20,7 @@ use crate::{
         pages::{
             failures::rows::Columns,
             format::{ShowCount, ShowText, ShowTime},
+            forms,
             frame::{self, Frame},
         },
     },
@@ -33,14 +37,19 @@ struct TestPage<'a> {
     columns: Columns,
 }
 
-pub async fn show(State(app): State<App>, Id(id): Id<TestId>) -> PageResult {
+pub async fn show(State(app): State<App>, Id(id): Id<TestId>) -> PageResult<Response> {
     let ExplainedTest { details, branches, failures } = test::explained(&app, id).await?;
-    frame::render(&TestPage {
-        frame: Frame::new(&app, ""),
+    let frame = Frame::new(&app, "");
+    if let Some(component) = details.test.component() {
+        return Ok(forms::go_to(frame.component_page(component)));
+    }
+    let page = TestPage {
+        frame,
         id,
         details,
         branches,
         failures,
         columns: Columns { test: false, lane: true, elsewhere: false, messages: true },
-    })
+    };
+    Ok(frame::render(&page)?.into_response())
 }

@@ -1,0 +1,94 @@
+//! How is one component doing, on every target, pipeline by pipeline?
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{grids, pipelines::job_filter};
+use crate::{
+    app::{
+        App, Error, Result, Window,
+        failures::ranking::{self, Counted, InboxCause},
+        filters::LaneFilter,
+    },
+    model::{PipelineId, Target},
+    store::{
+        Db,
+        ci::{
+            self,
+            job_rows::JobFilter,
+            wholes::{self, Whole, WholeFilter},
+        },
+    },
+    triage::grid::Cell,
+};
+
+#[derive(Serialize, JsonSchema)]
+pub struct ComponentView {
+    pub name: String,
+    /// Those with open failures in it, the worst first.
+    pub causes: Vec<InboxCause>,
+    /// Those of branches, newest first.
+    pub pipelines: Vec<ComponentInPipeline>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ComponentInPipeline {
+    #[serde(flatten)]
+    pub whole: Whole,
+    pub cells: Vec<Cell>,
+}
+
+/// The window is one of pipelines.
+pub async fn view(
+    app: &App,
+    name: &str,
+    filter: &LaneFilter,
+    window: Window,
+) -> Result<ComponentView> {
+    let filter = LaneFilter { component: Some(name.to_owned()), ..filter.clone() };
+    let targets = filter.targets(&app.config)?;
+    let mut db = app.store.snapshot().await?;
+    check_name(&mut db, name).await?;
+    let jobs = job_filter(&filter, targets.as_deref());
+    let of_branches = WholeFilter { jobs, is_of_branch: true, ..WholeFilter::default() };
+    let ids = wholes::list(&mut db, of_branches, window).await?;
+    let mut pipelines = read_pipelines(app, &mut db, name, &ids).await?;
+
+    let fits_target = |target: &Target| targets.as_ref().is_none_or(|all| all.contains(target));
+    for pipeline in &mut pipelines {
+        pipeline.cells.retain(|cell| {
+            fits_target(&cell.place.target) && filter.os.is_none_or(|os| os == cell.place.os)
+        });
+    }
+    let failures = filter.of_failures(targets.as_deref());
+    let causes = ranking::causes(&mut db, &app.config, failures, Counted::All).await?;
+    Ok(ComponentView { name: name.to_owned(), causes, pipelines })
+}
+
+/// A mistyped name must not read as "nothing fails".
+async fn check_name(db: &mut Db, name: &str) -> Result<()> {
+    let jobs = JobFilter { component: Some(name), ..JobFilter::default() };
+    let any = Window { offset: 0, limit: 1 };
+    if wholes::list(db, WholeFilter { jobs, ..WholeFilter::default() }, any).await?.is_empty() {
+        return Err(Error::NotFound(format!("No job has built or tested a component “{name}”.")));
+    }
+    Ok(())
+}
+
+async fn read_pipelines(
+    app: &App,
+    db: &mut Db,
+    name: &str,
+    ids: &[PipelineId],
+) -> Result<Vec<ComponentInPipeline>> {
+    let all = wholes::get(db, ids).await?;
+    let jobs = ci::grids::jobs(db, ids, Some(name)).await?;
+    let describe = |(index, whole): (usize, &Whole)| {
+        let earlier = all[index + 1..].iter().filter(|other| other.is_of_series_of(whole));
+        let earlier = Vec::from_iter(earlier.map(|other| other.id));
+        let grid = grids::from_jobs(whole, &earlier, &jobs, &app.config.targets);
+        let cells = grid.all_cells().filter(|cell| cell.place.component == name);
+        ComponentInPipeline { whole: whole.clone(), cells: cells.cloned().collect() }
+    };
+    Ok(all.iter().enumerate().map(describe).collect())
+}

@@ -1,0 +1,61 @@
+//! `/jobs/{id}`: what happened in this job?
+
+use askama::Template;
+use axum::extract::State;
+
+use crate::{
+    app::{
+        App,
+        ci::job::{self, JobRow, JobView},
+    },
+    model::{JobId, Step},
+    web::{
+        error::PageResult,
+        extract::Id,
+        pages::{
+            format::{ShowCount, ShowText, ShowTime},
+            frame::{self, Frame},
+        },
+    },
+};
+
+#[derive(Template)]
+#[template(path = "ci/job.html")]
+struct JobPage<'a> {
+    frame: Frame<'a>,
+    view: JobView,
+}
+
+impl JobPage<'_> {
+    fn other_jobs(&self) -> Vec<(&'static str, &[JobRow])> {
+        vec![("Other attempts", &self.view.attempts), ("In earlier pipelines", &self.view.earlier)]
+    }
+
+    fn is_key_line(&self, line: &str) -> bool {
+        self.view.listed.job.line.as_ref().is_some_and(|key| !key.is_empty() && line.contains(key))
+    }
+
+    fn mark_of(&self, step: &Step) -> &'static str {
+        match step.conclusion.as_deref() {
+            Some("success") => "passed",
+            Some("failure" | "timed_out") => "failed",
+            Some("skipped") => "skipped",
+            Some(_) => "warning",
+            None => "not-run",
+        }
+    }
+
+    fn duration_of(&self, step: &Step) -> String {
+        let times = step.started_at.zip(step.completed_at);
+        match times.map(|(start, end)| (end - start).num_seconds()) {
+            None => String::new(),
+            Some(seconds @ ..120) => format!("{seconds} s"),
+            Some(seconds) => format!("{} min", seconds / 60),
+        }
+    }
+}
+
+pub async fn show(State(app): State<App>, Id(id): Id<JobId>) -> PageResult {
+    let view = job::view(&app, id).await?;
+    frame::render(&JobPage { frame: Frame::new(&app, "/pipelines"), view })
+}
