@@ -22,6 +22,8 @@ pub struct Repo {
     pub name: String,
     /// A name that redirects to it.
     pub former_name: Option<String>,
+    /// The repository that it is a fork of.
+    pub parent: Option<String>,
     pub default_branch: String,
     pub clone_url: String,
     pub runs: Vec<Run>,

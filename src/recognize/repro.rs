@@ -21,7 +21,8 @@ pub fn command<'a>(test: &TestName, texts: impl IntoIterator<Item = &'a str>) ->
             Some(format!("pytest {}", quoted(&test.to_string())?))
         }
         "ctest" => {
-            Some(format!("ctest -R {}", quoted(&format!("^{}$", regex::escape(&test.name)))?))
+            let name = regex!(r"[\\^$.|?*+()\[\]]").replace_all(&test.name, r"\$0");
+            Some(format!("ctest -R {}", quoted(&format!("^{name}$"))?))
         }
         _ => None,
     }

@@ -14,10 +14,13 @@ use sqlx::{
 };
 
 use super::caches::Caches;
+use crate::model::ProjectId;
 
 pub struct Db {
     connection: Connection,
     caches: Arc<Caches>,
+    /// Those whose locks its transaction holds. One job's results ask for the same lock many times.
+    locked_projects: Vec<(String, ProjectId)>,
 }
 
 enum Connection {
@@ -27,11 +30,21 @@ enum Connection {
 
 impl Db {
     pub(super) fn new(connection: PoolConnection<Postgres>, caches: Arc<Caches>) -> Self {
-        Self { connection: Connection::Plain(connection), caches }
+        Self { connection: Connection::Plain(connection), caches, locked_projects: Vec::new() }
     }
 
     pub(super) fn caches(&self) -> Arc<Caches> {
         Arc::clone(&self.caches)
+    }
+
+    pub(super) fn locked_project(&self, name: &str) -> Option<ProjectId> {
+        self.locked_projects.iter().find(|(own, _)| own == name).map(|(_, id)| *id)
+    }
+
+    pub(super) fn note_locked_project(&mut self, name: &str, id: ProjectId) {
+        if matches!(self.connection, Connection::InTransaction(_)) {
+            self.locked_projects.push((name.to_owned(), id));
+        }
     }
 
     /// For what only the driver's own connection can do, such as `COPY`.
@@ -57,7 +70,11 @@ impl Transaction {
         transaction: sqlx::Transaction<'static, Postgres>,
         caches: Arc<Caches>,
     ) -> Self {
-        Self(Db { connection: Connection::InTransaction(transaction), caches })
+        Self(Db {
+            connection: Connection::InTransaction(transaction),
+            caches,
+            locked_projects: Vec::new(),
+        })
     }
 
     pub async fn commit(self) -> Result<()> {

@@ -98,3 +98,40 @@ async fn the_demo_s_inbox_is_emptied_by_keyboard_and_stays_empty() {
     browser.find("//*[@id='preview'][contains(., 'no known target')]").await;
     site.stop().await;
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium and chromedriver"]
+async fn a_broken_build_is_found_in_the_grid_and_given_a_ticket() {
+    let sandbox = Sandbox::new().await;
+    let site = Site::start(&sandbox, "demo").await;
+    let browser = Browser::start().await;
+    browser.client.goto(&site.url).await.unwrap();
+    browser.click("//*[@id='nightlies']//a").await;
+    let summary = browser.text("//*[@id='summary']").await;
+    assert!(summary.contains("gfx90a and gfx1201 on Linux went untested"), "{summary}");
+    let grid_address = browser.client.current_url().await.unwrap();
+    let linux = "//*[@data-os='linux']";
+    assert!(browser.text(&format!("{linux}//thead")).await.contains("the build Math Libs failed"));
+    assert!(browser.text(&format!("{linux}//tr[th='rocblas']")).await.contains("new"));
+
+    let green_row = browser.find(&format!("{linux}//tr[th='rocjpeg']")).await;
+    assert!(!green_row.is_displayed().await.unwrap());
+    browser.click(&format!("{linux}//summary")).await;
+    assert!(green_row.is_displayed().await.unwrap());
+
+    let build = "//tr[td//a[.='Math Libs']]";
+    browser.click(&format!("{build}//a[contains(@class, 'mark')]")).await;
+    assert!(browser.text("//*[@id='excerpt']/mark").await.contains("undeclared identifier"));
+    browser.click("//*[@id='causes']//a").await;
+    assert!(browser.text("//*[@id='components']").await.contains("It blocks 25 test suites."));
+    browser.find("//input[@name='ticket']").await.send_keys(&format!("ROCM-30003{ENTER}")).await.unwrap();
+    browser.find("//*[@id='decisions']//a[.='ROCM-30003']").await;
+
+    browser.client.goto(grid_address.as_str()).await.unwrap();
+    assert!(browser.text(build).await.contains("ROCM-30003"));
+    browser.click("//*[@id='sign-off']/summary").await;
+    let sign_off = browser.text("//*[@id='sign-off']//pre").await;
+    assert!(sign_off.contains("The build Math Libs on Linux gfx1201: **failed** `ROCM-30003`"), "{sign_off}");
+    assert!(!site.page("/inbox").await.says("load_tile_transposed"));
+    site.stop().await;
+}

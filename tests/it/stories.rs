@@ -1,12 +1,12 @@
-//! Five real situations, told by the demo's history, which it pulls through `sync`.
+//! Six real situations, told by the demo's history, which it pulls through `sync`.
 
 use serde_json::json;
 
 use crate::support::{Sandbox, lines, site::Site};
 
-/// One demo serves all five, since it takes a while to start.
+/// One demo serves all six, since it takes a while to start.
 #[tokio::test]
-async fn the_demo_tells_five_stories() {
+async fn the_demo_tells_six_stories() {
     let mut sandbox = Sandbox::new().await;
     let site = Site::start(&sandbox, "demo").await;
     sandbox.use_database_of(&site).await;
@@ -15,6 +15,7 @@ async fn the_demo_tells_five_stories() {
     an_old_import_with_no_ticket(&sandbox, &site).await;
     a_skip_that_did_nothing(&sandbox, &site).await;
     a_jenkins_failure_on_an_unrelated_pull_request(&sandbox, &site).await;
+    a_nightly_with_much_red_that_has_no_test_name(&sandbox, &site).await;
     site.stop().await;
 }
 
@@ -66,9 +67,13 @@ async fn a_ticket_that_only_the_fork_mentions(sandbox: &Sandbox, site: &Site) {
 
     let page = site.page("/pulls/pytorch/pytorch/153545").await;
     assert!(page.links("a.away")[0].ends_with("/jira-data-center/browse/SWDEV-525883"));
-    assert!(page.row(&["test_barrier"]).starts_with("new"));
+    let verdict_of = |test: &str| {
+ let rows = page.texts(".cause-row");
+ rows.into_iter().find(|row| row.contains(test)).unwrap()
+ };
+    assert!(verdict_of("test_barrier").starts_with("new"));
     assert!(page.row(&["test_barrier"]).contains("main on gfx942 passed it"));
-    assert!(page.row(&["test_eigh_cuda_float32"]).starts_with("on-base"));
+    assert!(verdict_of("test_eigh_cuda_float32").starts_with("on-base"));
     assert_eq!(page.texts("#summary"), ["Look at 1 new failure."]);
 }
 
@@ -124,4 +129,18 @@ async fn a_jenkins_failure_on_an_unrelated_pull_request(sandbox: &Sandbox, site:
         site.page(&page.links("a.test")[0]).await.says("pytorch/pytorch"),
         "XML reports have the same test"
     );
+}
+
+async fn a_nightly_with_much_red_that_has_no_test_name(sandbox: &Sandbox, site: &Site) {
+    let night = sandbox.json("pipeline --project rocm --repo ROCm/rockrel").await;
+    assert_eq!(night["cells"].as_array().unwrap().len(), 25 * 6);
+    assert_eq!(lines(&night["untested"], "target components"), ["gfx90a 25", "gfx1201 25"]);
+    let worst = site.page("/inbox?project=rocm").await.texts("a.cause")[..4].join("\n");
+    for story in ["load_tile_transposed", "undefined symbol", "i/o timeout", "hipErrorNoDevice"] {
+        assert!(worst.contains(story), "{story} is not in {worst}");
+    }
+    let grid = site.page(&format!("/pipelines/{}", night["id"])).await;
+    assert!(grid.row(&["miopen"]).contains("ROCM-25904"));
+    let bump = sandbox.json("pr ROCm/TheRock#7412").await;
+    assert_eq!(lines(&bump["jobs"], "kind verdict"), ["build new"]);
 }

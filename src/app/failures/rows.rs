@@ -1,6 +1,6 @@
 //! Open failures as table rows, each with how the same test fares on the other targets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use crate::store::failures::open_failures::OpenFailure;
 use crate::{
@@ -14,6 +14,10 @@ pub struct FailureRow {
     pub failure: OpenFailure,
     /// The start of its message, unless the row above has the same.
     pub message: Option<String>,
+    /// The row above is of the same job and runs, and so has the links to them.
+    pub is_like_above: bool,
+    /// No row above names its pull request.
+    pub is_first_of_pull: bool,
     /// The newest outcome on each other target of the branch that has a result for the test.
     pub elsewhere: Vec<(Target, Outcome)>,
 }
@@ -33,6 +37,7 @@ pub async fn build(
     let outcomes = Outcomes::load(db, &runs, Some(&tests)).await?;
 
     let mut rows: Vec<FailureRow> = Vec::new();
+    let mut pulls_named = BTreeSet::new();
     for failure in failures {
         let mut elsewhere = worst_by_target(lanes, &outcomes, &failure);
         elsewhere.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));
@@ -41,9 +46,17 @@ pub async fn build(
             above.failure.cause == failure.cause && one_line(&above.failure.message) == message
         });
         let message = if is_repeat { None } else { Some(message) };
-        rows.push(FailureRow { failure, message, elsewhere });
+        let is_like_above = rows.last().is_some_and(|above| sources(&above.failure) == sources(&failure));
+        let pull_url = |failure: &OpenFailure| failure.pull.as_ref().map(|pull| pull.url.clone());
+        let is_first_of_pull = pulls_named.insert(pull_url(&failure));
+        rows.push(FailureRow { failure, message, is_like_above, is_first_of_pull, elsewhere });
     }
     Ok(rows)
+}
+
+fn sources(failure: &OpenFailure) -> impl PartialEq {
+    let last_pass = failure.last_pass.as_ref().map(|pass| pass.run);
+    (failure.cause, failure.job_id, failure.first_failure.run, last_pass)
 }
 
 /// The lanes of the failure's branch on every target but its own.

@@ -90,6 +90,13 @@ pub struct CellPipeline {
     pub is_blocked: bool,
 }
 
+impl Cell {
+    /// It then says why its runs are overdue.
+    pub fn is_blocked(&self) -> bool {
+        self.pipelines.iter().any(|pipeline| pipeline.is_blocked)
+    }
+}
+
 impl CellPipeline {
     /// What started it, in a word.
     pub fn occasion(&self) -> &str {

@@ -73,6 +73,9 @@ impl Objects<'_> {
              issue_events issues keys labels languages merges milestones notifications pulls releases ssh \
              stargazers statuses subscribers subscription svn tags teams trees",
         );
+        if let Some(parent) = &self.repo.parent {
+            object["parent"] = json!({"full_name": parent});
+        }
         fill(&mut object, &Value::Null, "description homepage language license mirror_url");
         fill(&mut object, &json!(time(Time::default())), "created_at updated_at pushed_at");
         fill(

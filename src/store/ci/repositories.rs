@@ -43,6 +43,9 @@ pub async fn save(db: &mut Db, repository: &Described<'_>) -> Result<RepositoryI
 }
 
 pub async fn find_or_create(db: &mut Db, name: &str) -> Result<RepositoryId> {
+    if let Some(id) = find(db, name).await? {
+        return Ok(id);
+    }
     sqlx::query!(
         "INSERT INTO repository (name) SELECT $1
          WHERE NOT EXISTS (SELECT FROM repository WHERE lower(name) = lower($1)) ON CONFLICT DO NOTHING",

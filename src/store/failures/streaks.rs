@@ -90,6 +90,10 @@ pub async fn update(db: &mut Db, lane: LaneId, run: RunId, outcomes: &Outcomes) 
         }
     }
     open.extend(search(db, &timeline, to_search).await?);
+    // Most lanes are green and stay so, which leaves nothing to write or count.
+    if stored.is_empty() && open.is_empty() {
+        return pools::close_recovered(db, lane).await;
+    }
 
     let closed: Vec<TestKey> =
         stored.keys().filter(|key| !open.contains_key(key)).copied().collect();

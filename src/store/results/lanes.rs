@@ -15,6 +15,9 @@ use crate::{
 /// Finds or makes a project, and keeps other writers out of it until the transaction ends. Under
 /// this lock, names get their ids and derived rows are brought up to date without races.
 pub async fn lock_project(db: &mut Db, name: &str) -> Result<ProjectId> {
+    if let Some(id) = db.locked_project(name) {
+        return Ok(id);
+    }
     sqlx::query!("SELECT pg_advisory_xact_lock($1, hashtext($2))", LockClass::Project as i32, name)
         .execute(&mut *db)
         .await?;
@@ -27,7 +30,9 @@ pub async fn lock_project(db: &mut Db, name: &str) -> Result<ProjectId> {
            SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
         name
     );
-    Ok(id.fetch_one(db).await?.into())
+    let id = id.fetch_one(&mut *db).await?.into();
+    db.note_locked_project(name, id);
+    Ok(id)
 }
 
 pub async fn project_names(db: &mut Db) -> Result<Vec<String>> {

@@ -115,10 +115,11 @@ impl Place {
         self.os == other.os && fits_target
     }
 
-    /// Such as `the build Math Libs`.
+    /// Such as `the build Math Libs`. A name that says what it is needs no noun.
     pub fn named_as(&self, role: Role) -> String {
         match role {
             Role::Sanity => "the sanity check".to_owned(),
+            _ if self.component.eq_ignore_ascii_case(role.noun()) => format!("the {}", role.noun()),
             _ => format!("the {} {}", role.noun(), self.component),
         }
     }

@@ -56,7 +56,7 @@ fn a_failed_build_blocks_what_it_serves_for_as_long_as_it_fails() {
     let found = grid(Occasion::Schedule, broken, &[broken, broken, broken, GREEN]);
     assert_eq!(states(&found), [Passed, Blocked, Passed]);
     assert_eq!(found.cells[1].history, [Some(Passed), Some(Blocked), Some(Blocked), Some(Blocked)]);
-    assert_eq!(found.untested[0].because, "the build build failed on Linux gfx120X");
+    assert_eq!(found.untested[0].because, "the build failed on Linux gfx120X");
     assert_eq!(
         found.sentence(),
         "1 of 3 jobs failed; gfx1201 on Linux went untested; since the pipeline before, nothing \

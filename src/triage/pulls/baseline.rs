@@ -31,17 +31,18 @@ pub struct Setup<'a> {
     pub variant: &'a str,
 }
 
-/// How far a lane is from a run: by target, then by variant.
+/// How far a lane is from a run: by target, then by the words of the run's variant that it lacks. A
+/// lane that only says more, as a nightly names its tier, is as near as one that says the same.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Distance {
     is_other_target: bool,
-    differing_words: usize,
+    lacking_words: usize,
 }
 
 pub fn distance(base: Setup<'_>, run: Setup<'_>) -> Distance {
     Distance {
         is_other_target: base.target != run.target,
-        differing_words: differing_words(base.variant, run.variant),
+        lacking_words: words_only_in(run.variant, base.variant),
     }
 }
 
@@ -63,7 +64,10 @@ pub fn nearest_first<'a, Lane>(
         targets.overlap(target, run.target)
             || (asks_every_lane(run.target) && *target != Target::cuda())
     });
-    lanes.sort_by_cached_key(|lane| distance(setup_of(lane), run));
+    lanes.sort_by_cached_key(|lane| {
+ let base = setup_of(lane);
+ (distance(base, run), words_only_in(base.variant, run.variant))
+});
     lanes
 }
 
@@ -90,11 +94,9 @@ pub fn runs_to_compare<'a>(
         .collect()
 }
 
-/// How many words are in one variant and not in the other.
-fn differing_words(one: &str, other: &str) -> usize {
-    let one: BTreeSet<&str> = one.split(' ').collect();
-    let other: BTreeSet<&str> = other.split(' ').collect();
-    one.symmetric_difference(&other).count()
+fn words_only_in(variant: &str, other: &str) -> usize {
+    let others: BTreeSet<&str> = other.split_whitespace().collect();
+    variant.split_whitespace().filter(|word| !others.contains(word)).count()
 }
 
 #[cfg(test)]
@@ -152,9 +154,9 @@ mod tests {
             has_same_cause: false,
         };
         let histories = [(0, vec![]), (1, vec![run(1)]), (1, vec![run(2)]), (2, vec![run(3)])].map(
-            |(differing_words, runs)| BaseHistory {
+            |(lacking_words, runs)| BaseHistory {
                 target: &target,
-                distance: Distance { differing_words, ..Distance::default() },
+                distance: Distance { lacking_words, ..Distance::default() },
                 runs,
             },
         );

@@ -91,7 +91,10 @@ pub fn of_test(facts: &Facts<'_>, targets: &Targets) -> Ruling {
     if facts.passed_on_retry {
         return Ruling::new(Verdict::Flaky, "It passed on a retry.");
     }
-    let base = format!("`{}` on {}", facts.base_branch, facts.target);
+    let mut base = format!("`{}`", facts.base_branch);
+    if *facts.target != Target::any() {
+        base += &format!(" on {}", facts.target);
+    }
     let failed_alike = |run: &&BaseRun| run.has_same_cause && run.outcome == Outcome::Failed;
     let lanes = baseline::runs_to_compare(facts.base, facts.target, targets);
     let excusing =

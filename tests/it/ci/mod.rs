@@ -1,6 +1,8 @@
 //! Pulling from CI.
 
 pub mod checks;
+pub mod job_failures;
+pub mod pipelines;
 pub mod presets;
 pub mod recovery;
 pub mod rules;

@@ -89,9 +89,9 @@ async fn an_original_from_pytorch_has_the_presets_labels_though_it_is_no_source(
     let port = pull(1, "main", "Cherry-pick of https://github.com/pytorch/pytorch/pull/7");
     let upstream =
         Repo { pulls: vec![closed_with(7, "Merged")], ..Repo::new("pytorch/pytorch", "") };
-    let own = Repo { pulls: vec![port], ..repo_with(Vec::new()) };
+    let own =
+        Repo { pulls: vec![port], parent: Some("pytorch/pytorch".into()), ..repo_with(Vec::new()) };
     let _github = sandbox.github(vec![own, upstream]).await;
-    sandbox.write("gfxtriage.toml", "[[source]]\nrepo = 'acme/lib'\nupstream = 'pytorch/pytorch'");
-    sandbox.ok("sync").await;
+    sandbox.ok("sync --repo acme/lib").await;
     assert_eq!(state(&sandbox, "pytorch/pytorch#7").await, "landed");
 }

@@ -104,3 +104,13 @@ pub fn junit_failing_with(message: &str, tests: &str) -> String {
         .replace_all(&junit(tests), regex::NoExpand(message))
         .into_owned()
 }
+
+pub const COMPILE_ERROR: &str = "gemm.cpp:12:3: error: unknown type name 'tile_t'";
+
+/// The log of a build step that prints this, and of the clean-up after it.
+pub fn failed_step(error: &str) -> String {
+    format!(
+        "##[group]Run ninja\n##[endgroup]\n{error}\nninja: build stopped: subcommand failed.\n\
+         ##[error]Process completed with exit code 1.\nPost job cleanup.\nerror: cannot remove the folder"
+    )
+}

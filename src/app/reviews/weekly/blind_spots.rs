@@ -23,7 +23,8 @@ type Remark = fn(&Survey<'_>, &LaneWeek) -> Option<String>;
 
 pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
     let lanes = |key, title, remark: Remark| {
-        let items = survey.lanes.iter().filter_map(|lane| Some(item(lane, remark(survey, lane)?)));
+        let current = survey.lanes.iter().filter(|lane| !is_overtaken(survey, lane));
+        let items = current.filter_map(|lane| Some(item(lane, remark(survey, lane)?)));
         Group::new(key, title, None, items.collect())
     };
     let stale = stale_sources(db, survey).await?;
@@ -52,6 +53,11 @@ fn item(lane: &LaneWeek, detail: String) -> Item {
     }
 }
 
+/// Another chip of its pool has taken its turn.
+fn is_overtaken(survey: &Survey<'_>, lane: &LaneWeek) -> bool {
+    survey.live.iter().any(|live| live.id == lane.id && live.is_overtaken)
+}
+
 fn is_silent(survey: &Survey<'_>, lane: &LaneWeek) -> bool {
     let last = &lane.runs.after;
     let is_dark = survey
@@ -69,7 +75,8 @@ fn silent(survey: &Survey<'_>, lane: &LaneWeek) -> Option<String> {
 
 fn incomplete(survey: &Survey<'_>, lane: &LaneWeek) -> Option<String> {
     let run = &lane.runs.after;
-    if run.complete || is_silent(survey, lane) {
+    let is_complete_in_pool = survey.live.iter().any(|live| live.latest_run == run.id && live.complete);
+    if run.complete || is_complete_in_pool || is_silent(survey, lane) {
         return None;
     }
     let cause = if run.reported_shards < run.shards {
