@@ -53,10 +53,10 @@ impl Pace {
     }
 
     /// Notes that the step ran out of time at this line, and returns whether a test had hung.
-    /// Without times in the log, nothing shows that.
+    /// Without times in the log, only the first test can be known to have had all of the time.
     pub fn time_out(&mut self, raw: &str) -> bool {
         let times = wrappers::time(raw).zip(self.began_at.zip(self.last_sign_at));
-        self.has_stalled = times.is_some_and(|(now, (began, last_sign))| {
+        self.has_stalled = times.map_or(self.finished == 0, |(now, (began, last_sign))| {
             let silence = now - last_sign;
             let is_long = silence >= LEAST_HANG.min((now - began) / 2);
             is_long && silence > self.longest_wait * HANG_FACTOR
@@ -123,9 +123,11 @@ mod tests {
     }
 
     #[test]
-    fn a_log_without_times_shows_no_hang() {
+    fn a_log_without_times_shows_a_hang_only_in_its_first_test() {
+        let timeout = "##[error]The action 'Test' has timed out after 60 minutes.";
         let mut pace = Pace::default();
-        pace.line("[ RUN      ] A.b", "[ RUN      ] A.b");
-        assert!(!pace.time_out("##[error]The action 'Test' has timed out after 60 minutes."));
+        assert!(pace.time_out(timeout));
+        pace.line("[       OK ] A.b (1 ms)", "[       OK ] A.b (1 ms)");
+        assert!(!pace.time_out(timeout));
     }
 }

@@ -159,7 +159,7 @@ fn is_error(text: &str) -> bool {
         r"(?x)
         ^(?i:\[?(error|fatal|critical)\]?)([:\ ]|$) | ^npm\ (ERR!|error) | ^[EF]\d{4}\  | ^[\w./+-]+:\ (fatal\ )?(?i:error):
         | \b(ERROR|FATAL|FAIL|FAILURE):\  | ^FAILED\ \S | ^\[\ +FAILED\ +\]\ \D | \*\*\*(Failed|Exception|Timeout)
-        | :\d+:\ Failure$ | ^(Segmentation\ fault|Aborted|Killed|Bus\ error|Illegal\ instruction)
+        | :\d+:\ Failure$ | \(\d+\):\ error:\  | ^(Segmentation\ fault|Aborted|Killed|Bus\ error|Illegal\ instruction)
         | \b(HIP|CUDA|NCCL|RCCL|rocBLAS)\ (error|failure)\b"
     )
     .is_match(text)
