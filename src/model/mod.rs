@@ -38,7 +38,7 @@ pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
 pub use parity::{Annotation, Annotations, Comparison};
 pub use pull::{PullBrief, PullLink, StateLabels};
-pub use results::{Cause, FileResults, Report, Results, TestResult};
+pub use results::{Cause, FileResults, QuietSizes, Report, Results, TestResult};
 pub use skip::{Excerpt, Functions, Reading, Scope, Selector, SkipEntry, SkipState};
 pub use target::Target;
 pub use test_name::TestName;

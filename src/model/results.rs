@@ -1,6 +1,6 @@
 use std::{
     borrow::Cow,
-    collections::{BTreeSet, hash_map::Entry},
+    collections::{BTreeMap, BTreeSet, hash_map::Entry},
     sync::Arc,
 };
 
@@ -31,16 +31,24 @@ impl TestResult {
     pub fn followed_by(&mut self, later: Self) {
         match (self.outcome, later.outcome) {
             (Outcome::Failed, Outcome::Passed | Outcome::Flaky) => self.outcome = Outcome::Flaky,
-            // A teardown error after a failure is the lesser news, so the first message stays.
-            (earlier, now) if now > earlier => *self = later,
-            _ if self.message.is_none() && self.outcome == later.outcome => *self = later,
-            _ => {}
+            _ => self.beside(later),
+        }
+    }
+
+    /// Takes in another record of the same test that is no retry, so that the worse one counts.
+    pub fn beside(&mut self, other: Self) {
+        // A teardown error after a failure is the lesser news, so the first message stays.
+        let says_more = other.outcome == self.outcome && self.message.is_none();
+        if other.outcome > self.outcome || says_more {
+            *self = other;
         }
     }
 }
 
 /// The results of one test file, by the rest of each test's id.
 pub type FileResults = HashMap<Box<str>, TestResult>;
+
+type Join = fn(&mut TestResult, TestResult);
 
 /// One result per test, grouped by test file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,12 +59,21 @@ pub struct Results {
 impl Results {
     /// Adds a result; a second one for the same test counts as its retry.
     pub fn record(&mut self, file: &str, name: impl Into<Box<str>>, result: TestResult) {
+        self.add(file, name.into(), result, TestResult::followed_by);
+    }
+
+    /// Adds a result; of two for the same test, the worse counts.
+    pub fn record_beside(&mut self, file: &str, name: impl Into<Box<str>>, result: TestResult) {
+        self.add(file, name.into(), result, TestResult::beside);
+    }
+
+    fn add(&mut self, file: &str, name: Box<str>, result: TestResult, join: Join) {
         let tests = match self.files.get_mut(file) {
             Some(tests) => tests,
             None => self.files.entry(file.to_owned()).or_default(),
         };
-        match tests.entry(name.into()) {
-            Entry::Occupied(mut earlier) => earlier.get_mut().followed_by(result),
+        match tests.entry(name) {
+            Entry::Occupied(mut earlier) => join(earlier.get_mut(), result),
             Entry::Vacant(slot) => drop(slot.insert(result)),
         }
     }
@@ -65,16 +82,28 @@ impl Results {
         self.files.get_mut(&test.file)?.get_mut(test.name.as_str())
     }
 
-    /// Takes in results that came after these.
+    /// Takes in results that came after these, as their retries.
     pub fn append(&mut self, later: Self) {
-        for (file, tests) in later.files {
-            match self.files.get(&file) {
-                Some(_) => {
-                    tests.into_iter().for_each(|(name, result)| self.record(&file, name, result))
-                }
-                None => drop(self.files.insert(file, tests)),
+        self.add_all(later, TestResult::followed_by);
+    }
+
+    /// Takes in the results of another program or configuration.
+    pub fn append_beside(&mut self, others: Self) {
+        self.add_all(others, TestResult::beside);
+    }
+
+    fn add_all(&mut self, others: Self, join: Join) {
+        for (file, tests) in others.files {
+            if self.files.contains_key(&file) {
+                tests.into_iter().for_each(|(name, result)| self.add(&file, name, result, join));
+            } else {
+                self.files.insert(file, tests);
             }
         }
+    }
+
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut TestResult> {
+        self.files.values_mut().flat_map(FileResults::values_mut)
     }
 
     pub fn counts(&self) -> Counts {
@@ -98,18 +127,55 @@ impl Results {
 pub struct Report {
     pub format: Cow<'static, str>,
     pub started_at: Option<Time>,
-    /// The file ends early, so tests may be missing from it.
+    /// Tests may be missing from it, because the file or its runner ended early or as `mismatch` says.
     pub truncated: bool,
+    /// A sentence on how the runner's own totals or exit status differ from what was read.
+    pub mismatch: Option<String>,
     pub results: Results,
     /// Tests that it counts without naming them.
     pub unnamed: Counts,
+    pub quiet: QuietSizes,
     /// The chips that a log's `rocminfo` or the like lists.
     pub gpus: BTreeSet<String>,
     /// These hold results of two targets, so they are stored apart from the rest.
     pub comparisons: Vec<super::Comparison>,
 }
 
+/// How many tests ran, where a runner names its failures but not its passes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct QuietSizes {
+    /// By suite or file.
+    pub suites: BTreeMap<String, i32>,
+    /// Where it does not even name those.
+    pub nameless: i32,
+}
+
+impl QuietSizes {
+    pub fn add_suite(&mut self, suite: String, tests: i32) {
+        let size = self.suites.entry(suite).or_default();
+        *size = size.saturating_add(tests);
+    }
+
+    pub fn add(&mut self, other: Self) {
+        other.suites.into_iter().for_each(|(suite, tests)| self.add_suite(suite, tests));
+        self.nameless = self.nameless.saturating_add(other.nameless);
+    }
+}
+
 impl Report {
+    /// Notes why it cannot be taken for all that its runner had to say. The first reason stays.
+    pub fn doubt(&mut self, mismatch: impl Into<String>) {
+        self.mismatch.get_or_insert(mismatch.into());
+    }
+
+    /// Takes in what another program of the same job reported.
+    pub fn add_beside(&mut self, other: Self) {
+        self.results.append_beside(other.results);
+        self.unnamed = self.unnamed + other.unnamed;
+        self.quiet.add(other.quiet);
+        self.mismatch = self.mismatch.take().or(other.mismatch);
+    }
+
     pub fn counts(&self) -> Counts {
         let compared = self.comparisons.iter().flat_map(|sheet| sheet.rocm.values());
         compared.fold(self.results.counts() + self.unnamed, |sum, results| sum + results.counts())

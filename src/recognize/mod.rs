@@ -1,6 +1,7 @@
 //! Finds targets, tickets, pull requests and causes in text. Pure.
 
 pub mod causes;
+pub mod errors;
 mod gfx_table;
 pub mod glob;
 pub mod jobs;

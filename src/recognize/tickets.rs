@@ -193,6 +193,12 @@ fn github_references(text: &str) -> Vec<Reference> {
             continue;
         }
         let lead = &before[before.floor_char_boundary(before.len().saturating_sub(40))..];
+        // ctest numbers its tests, CI its builds, and debuggers their frames.
+        let numbered =
+            regex!(r"(?i)(\bTest +|\b(build|run|job|attempt|thread|frame|GPU|device) )$");
+        if place.is_empty() && numbered.is_match(lead) {
+            continue;
+        }
         let called_pull =
             regex!(r"(?i)\b(pr|pull request|(backport|cherry.?pick)( of)?|reverts?|reland):? *$");
         let closes_subject =
@@ -242,6 +248,7 @@ mod tests {
             ("TODO(#41), TheRock#7, https://github.com/a/b/issues/9", "#41 TheRock#7 a/b#9"),
             ("ROCM-7.2, rocm720, rocm60400, SWDEV-1, SHA-256, Fixes #ISSUE_NUMBER", ""),
             ("https://docs.test/page#12 &#27;", ""),
+            ("12/90 Test #3077: a_test ... Passed\n1/90 Test    #1: b; build #45; see #8", "#8"),
         ] {
             assert_eq!(finder.references(text).join(" "), expected, "{text}");
         }

@@ -9,10 +9,12 @@ use serde::{
 
 use super::{
     Format, ReadError,
+    gtest_fixtures::{Fixtures, is_no_time},
     lenient_json::{self, Text, each},
     text::{self, Reasons},
+    totals::Totals,
 };
-use crate::model::{Outcome, Report, TestResult};
+use crate::model::{Outcome, Report, TestName, TestResult};
 
 pub const FORMAT: Format = Format::new(recognizes, read);
 
@@ -31,12 +33,15 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
 struct Document {
     report: Report,
     reasons: Reasons,
+    read: Totals,
+    fixtures: Fixtures,
 }
 
 #[derive(Deserialize)]
 struct Case {
-    /// Absent for a failure outside any test.
+    /// Absent or empty for a failure outside any test.
     name: Option<Text>,
+    timestamp: Option<Text>,
     classname: Option<Text>,
     status: Option<Text>,
     result: Option<Text>,
@@ -67,6 +72,8 @@ impl<'de> Visitor<'de> for &mut Document {
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
         let mut suite = Text::default();
+        let mut stated = Totals::default();
+        let read_before = self.read;
         while let Some(key) = fields.next_key::<Text>()? {
             match &*key {
                 "name" => suite = fields.next_value()?,
@@ -74,13 +81,20 @@ impl<'de> Visitor<'de> for &mut Document {
                     let time = text::time(&fields.next_value::<Text>()?);
                     self.report.started_at = self.report.started_at.into_iter().chain(time).min();
                 }
+                "tests" => stated.tests = count(&fields.next_value()?),
+                "failures" => stated.failed = count(&fields.next_value()?),
                 "testsuites" => fields.next_value_seed(&mut *self)?,
                 "testsuite" => fields.next_value_seed(each(|case| self.add(&suite, &case)))?,
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
         }
+        self.read = self.read + stated.compare(self.read - read_before, "gtest", &mut self.report);
         Ok(())
     }
+}
+
+fn count(value: &serde_json::Value) -> i32 {
+    value.as_i64().and_then(|count| count.try_into().ok()).unwrap_or(0)
 }
 
 impl<'de> DeserializeSeed<'de> for &mut Document {
@@ -93,23 +107,30 @@ impl<'de> DeserializeSeed<'de> for &mut Document {
 
 impl Document {
     fn add(&mut self, suite: &str, case: &Case) {
-        // `--gtest_list_tests` writes the same shape, without a status.
-        let (Some(name), Some(status)) =
-            (case.name.as_deref().filter(|name| !name.is_empty()), &case.status)
-        else {
-            return;
-        };
+        self.read = self.read + Totals { tests: 1, failed: i32::from(!case.failures.is_empty()) };
         let result = if let Some(first) = case.failures.first() {
             let all: Vec<&str> = case.failures.iter().map(|note| &*note.message).collect();
             text::failure(Outcome::Failed, &first.message, &all.join("\n\n"))
-        } else if &**status != "RUN"
+        } else if case.status.is_none() {
+            // `--gtest_list_tests` writes the same shape.
+            return;
+        } else if case.status.as_deref() != Some("RUN")
             || matches!(case.result.as_deref(), Some("SKIPPED" | "SUPPRESSED"))
         {
             self.reasons.skipped(case.skipped.first().map_or("", |note| &note.message))
         } else {
             TestResult::bare(Outcome::Passed)
         };
+        let results = &mut self.report.results;
+        let Some(name) = case.name.as_deref().filter(|name| !name.is_empty()) else {
+            return self.fixtures.nameless_case(&text::printable(suite), result, results);
+        };
         let suite = text::printable(case.classname.as_deref().unwrap_or(suite));
-        self.report.results.record(&suite, &*text::printable(name), result);
+        let name = text::printable(name);
+        self.fixtures.note_suite(&suite);
+        if result.outcome == Outcome::Passed && case.timestamp.as_deref().is_some_and(is_no_time) {
+            self.fixtures.never_started.push(TestName::new(&*suite, &*name));
+        }
+        results.record(&suite, &*name, result);
     }
 }

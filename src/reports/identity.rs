@@ -1,6 +1,9 @@
 //! From what each format calls a test to the one id that it has in all of them.
 
-use crate::model::TestName;
+use crate::{
+    model::{Results, TestName},
+    recognize::regex,
+};
 
 /// Where the cases with one `classname` and `file` belong.
 #[derive(Default)]
@@ -12,13 +15,13 @@ pub struct Place {
 
 impl Place {
     pub fn test(&self, name: &str) -> TestName {
-        TestName::new(&self.file, format!("{}{}", self.classes, stable_name(name)))
+        TestName::new(&self.file, format!("{}{name}", self.classes))
     }
 }
 
 /// A test by its pytest node id.
 pub fn of_node_id(node_id: &str) -> TestName {
-    TestName::from_node_id(&stable_name(&super::text::printable(node_id)))
+    TestName::from_node_id(&super::text::printable(node_id))
 }
 
 pub fn place(classname: &str, file: &str, suite: &str) -> Place {
@@ -59,11 +62,28 @@ pub fn uncollected_file(name: &str, file: &str) -> String {
     }
 }
 
-/// Some parametrised names hold an object's address, which changes with every run.
-pub fn stable_name(name: &str) -> std::borrow::Cow<'_, str> {
-    match name.contains(" at 0x") {
-        true => crate::recognize::regex!(r" at 0x[0-9a-fA-F]+").replace_all(name, ""),
-        false => name.into(),
+/// Some names hold an address, a UUID or a temporary folder, which changes with every run. Cases
+/// that differ only in that become one, with the worst of their outcomes.
+pub fn fold_changing_names(results: &mut Results) {
+    let changing = regex!(
+        r"(?x) (?<address>\ at\ 0x[0-9a-fA-F]+)
+        | [0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}
+        | /tmp/(tmp[a-z0-9_]{8}|pytest-of-\w+/pytest-\d+)"
+    );
+    let stand_in = |found: &regex::Captures<'_>| found.name("address").map_or("<id>", |_| "");
+    // This runs on every name, so a look for single bytes comes before the pattern.
+    let changes = |name: &str| {
+        memchr::memchr3(b' ', b'-', b'/', name.as_bytes()).is_some() && changing.is_match(name)
+    };
+    let mut taken_out = Vec::new();
+    for (file, tests) in &mut results.files {
+        let of_file = tests.extract_if(|name, _| changes(name));
+        taken_out.extend(of_file.map(|(name, result)| (file.clone(), name, result)));
+    }
+    // Of two failures, the same one must stay each time that the file is read.
+    taken_out.sort_unstable_by(|a, b| a.1.cmp(&b.1));
+    for (file, name, result) in taken_out {
+        results.record_beside(&file, &*changing.replace_all(&name, stand_in), result);
     }
 }
 

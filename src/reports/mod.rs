@@ -1,6 +1,7 @@
 //! Bytes to results. Pure: a reader comes in, and the format is known by its content.
 
 mod decode;
+mod gtest_fixtures;
 mod gtest_json;
 mod identity;
 pub mod jenkins;
@@ -13,12 +14,13 @@ mod pytest_json;
 mod pytest_reportlog;
 pub mod table;
 mod text;
+mod totals;
 
 use std::io::{self, BufRead, BufReader, Read};
 
 pub use self::{
     decode::to_utf8,
-    log::{EndSearch, JobLog, LogQuestions, Origins, read_job_log},
+    log::{EndSearch, JobLog, LogQuestions, Origins},
 };
 use crate::{model::Report, recognize::cut};
 
@@ -84,11 +86,25 @@ pub fn read(mut input: impl Read) -> Result<Report, ReadError> {
     let (head, ..) = encoding.decode(&start);
     let format = format_of(cut(&head, HEAD_BYTES).trim_start())?;
     let whole = start.as_slice().chain(input);
-    if format.is_sheet {
+    let report = if format.is_sheet {
         (format.read)(&mut buffered(to_utf8(whole)?))
     } else {
         (format.read)(&mut buffered(decode::from_encoding(encoding, whole)?))
-    }
+    };
+    report.map(finished)
+}
+
+pub fn read_job_log(input: impl Read, questions: &LogQuestions) -> Result<JobLog, ReadError> {
+    let text = decode::from_encoding(encoding_rs::UTF_8, input)?;
+    let log = log::scan(&mut buffered(text), questions)?;
+    Ok(JobLog { report: finished(log.report), ..log })
+}
+
+/// What holds for every format.
+fn finished(mut report: Report) -> Report {
+    identity::fold_changing_names(&mut report.results);
+    report.truncated |= report.mismatch.is_some();
+    report
 }
 
 fn format_of(head: &str) -> Result<&'static Format, ReadError> {
@@ -106,3 +122,6 @@ fn format_of(head: &str) -> Result<&'static Format, ReadError> {
 fn buffered<R: Read>(input: R) -> BufReader<R> {
     BufReader::with_capacity(64 * 1024, input)
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,11 +7,13 @@ use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
 };
+use serde_json::Value;
 
 use super::{
     Format, ReadError, identity,
     lenient_json::{self, Text, each},
     text::{self, Reasons},
+    totals::{self, Totals},
 };
 use crate::{
     model::{Outcome, Report, TestResult},
@@ -31,13 +33,20 @@ fn recognizes(head: &str) -> bool {
 fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     let mut document = Document::default();
     let ending = lenient_json::deserializer(input).deserialize_map(&mut document);
-    let Document { mut report, has_tests, interrupted, .. } = document;
+    let Document { mut report, has_tests, status, summary, read, .. } = document;
     let cut = lenient_json::was_cut(ending, !report.results.files.is_empty())?;
     if !cut && !has_tests && report.results.files.is_empty() {
         return Err(ReadError::NotAReport("it is a pytest summary that names no tests".into()));
     }
     report.format = "pytest-json".into();
-    report.truncated = cut || interrupted;
+    report.truncated = cut;
+    if !cut {
+        summary.totals().compare(read, "pytest", &mut report);
+        totals::check_pytest_status(status, &mut report);
+        if summary.has_stopped_early() && status == 1 {
+            report.doubt("pytest stopped before it had run all of its tests.");
+        }
+    }
     Ok(report)
 }
 
@@ -46,7 +55,30 @@ struct Document {
     report: Report,
     reasons: Reasons,
     has_tests: bool,
-    interrupted: bool,
+    status: i64,
+    summary: Summary,
+    read: Totals,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Summary {
+    total: i32,
+    failed: i32,
+    error: i32,
+    collected: i32,
+    deselected: i32,
+}
+
+impl Summary {
+    fn totals(&self) -> Totals {
+        Totals { tests: self.total, failed: self.failed.saturating_add(self.error) }
+    }
+
+    /// As with `-x`. A plugin that shards a suite leaves tests out too, so only a failure counts.
+    fn has_stopped_early(&self) -> bool {
+        self.totals().failed > 0 && self.total.saturating_add(self.deselected) < self.collected
+    }
 }
 
 #[derive(Deserialize)]
@@ -92,13 +124,16 @@ impl<'de> Visitor<'de> for &mut Document {
         while let Some(key) = fields.next_key::<Text>()? {
             match &*key {
                 "created" => {
-                    let seconds = fields.next_value::<serde_json::Value>()?.as_f64();
+                    let seconds = fields.next_value::<Value>()?.as_f64();
                     let time =
                         seconds.and_then(|s| DateTime::from_timestamp_micros((s * 1e6) as i64));
                     self.report.started_at = time.filter(text::is_plausible);
                 }
-                // pytest's code for an internal error, which ends the session early.
-                "exitcode" => self.interrupted = fields.next_value::<serde_json::Value>()? == 3,
+                "exitcode" => self.status = fields.next_value::<Value>()?.as_i64().unwrap_or(0),
+                "summary" => {
+                    self.summary =
+                        Summary::deserialize(fields.next_value::<Value>()?).unwrap_or_default();
+                }
                 "collectors" => fields.next_value_seed(each(|item| self.add_collector(&item)))?,
                 "tests" => {
                     self.has_tests = true;
@@ -123,6 +158,7 @@ impl Document {
     }
 
     fn add_test(&mut self, test: &Test) {
+        self.read.tests = self.read.tests.saturating_add(1);
         let stages =
             || [&test.setup, &test.call, &test.crash, &test.teardown].into_iter().flatten();
         let stage = |outcome| stages().find(|stage| stage.outcome.as_deref() == Some(outcome));
@@ -134,13 +170,15 @@ impl Document {
                 self.reasons.skipped(details.unwrap_or_default())
             }
             // The plugin keeps the last attempt's stages, so only stderr may tell of the first.
-            ("rerun", None) => match (stage("rerun"), &test.call) {
+            (retried @ ("rerun" | "retried"), None) => match (stage(retried), &test.call) {
                 (Some(unfinished), _) => unfinished.failure(Outcome::Failed),
                 (None, call) => {
                     let stderr = call.as_ref().and_then(|call| call.stderr.as_deref());
                     text::failure(Outcome::Flaky, "", stderr.unwrap_or_default())
                 }
             },
+            // The run was stopped after this test's set-up.
+            ("passed", None) if test.setup.is_some() && test.call.is_none() => return,
             (outcome, None) if outcome.ends_with("passed") => TestResult::bare(Outcome::Passed),
             (outcome, None) if regex!("(?i)skip").is_match(outcome) => self.reasons.skipped(""),
             // An outcome that a plugin made up is never taken for a pass.
@@ -149,6 +187,7 @@ impl Document {
                 None => TestResult::bare(Outcome::Failed),
             },
         };
+        self.read.failed += i32::from(result.outcome == Outcome::Failed);
         self.record(&test.nodeid, result);
     }
 

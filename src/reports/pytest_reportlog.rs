@@ -10,6 +10,7 @@ use super::{
     Format, ReadError, identity, lenient_json,
     lines::for_each_line,
     text::{self, Reasons},
+    totals,
 };
 use crate::{
     model::{Outcome, Report, TestResult},
@@ -31,13 +32,17 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
             session.add(&record);
         }
     })?;
-    let Session { mut report, running, finished, .. } = session;
+    let Session { mut report, running, status, .. } = session;
     for (node_id, so_far) in running {
         let test = identity::of_node_id(&node_id);
-        let crash = || text::crash("", "The process ended while this test was running");
-        report.results.record(&test.file, test.name, so_far.unwrap_or_else(crash));
+        let crash = || text::crash("", text::UNEXPLAINED_END);
+        // A session that got to finish was stopped from outside the test.
+        if let Some(result) = so_far.or_else(|| status.is_none().then(crash)) {
+            report.results.record(&test.file, test.name, result);
+        }
     }
-    Ok(Report { format: "pytest-reportlog".into(), truncated: !finished, ..report })
+    totals::check_pytest_status(status.unwrap_or(0), &mut report);
+    Ok(Report { format: "pytest-reportlog".into(), truncated: status.is_none(), ..report })
 }
 
 #[derive(Deserialize)]
@@ -49,6 +54,7 @@ struct Record {
     outcome: Option<String>,
     wasxfail: Option<String>,
     start: Option<f64>,
+    exitstatus: Option<i64>,
     #[serde(default)]
     longrepr: Value,
 }
@@ -59,14 +65,15 @@ struct Session {
     reasons: Reasons,
     /// Tests that have not been torn down, with their result so far.
     running: BTreeMap<String, Option<TestResult>>,
-    finished: bool,
+    /// pytest's exit status, once it has finished.
+    status: Option<i64>,
 }
 
 impl Session {
     fn add(&mut self, record: &Record) {
         match record.kind.as_str() {
-            "SessionStart" => self.finished = false,
-            "SessionFinish" => self.finished = true,
+            "SessionStart" => self.status = None,
+            "SessionFinish" => self.status = Some(record.exitstatus.unwrap_or(0)),
             _ => {}
         }
         let (Some(node_id), Some(outcome)) =
@@ -80,8 +87,9 @@ impl Session {
         self.report.started_at = self.report.started_at.or(started.filter(text::is_plausible));
         let stage = record.when.as_deref().filter(|_| record.kind != "CollectReport");
         let is_subtest = record.kind.starts_with("Sub");
+        let is_retried = matches!(outcome.as_str(), "rerun" | "retried");
         let result = match outcome.as_str() {
-            "failed" | "rerun" => Some(failure(&record.longrepr)),
+            _ if is_retried || outcome == "failed" => Some(failure(&record.longrepr)),
             _ if is_subtest => None,
             "skipped" if record.wasxfail.is_some() => Some(TestResult::bare(Outcome::Xfailed)),
             "skipped" => {
@@ -92,7 +100,7 @@ impl Session {
         let so_far = self.running.remove(node_id).flatten();
         // Of one try's stages the worst counts, and of equally bad ones the first.
         let result = result.into_iter().chain(so_far).max_by_key(|result| result.outcome);
-        if matches!(stage, Some("setup" | "call")) && outcome != "rerun" {
+        if matches!(stage, Some("setup" | "call")) && !is_retried {
             self.running.insert(node_id.to_owned(), result);
         } else if let Some(result) = result {
             let test = identity::of_node_id(node_id);
@@ -101,14 +109,22 @@ impl Session {
     }
 }
 
+fn lines_of(traceback: &Value) -> String {
+    let entries = traceback["reprentries"].as_array().into_iter().flatten();
+    let lines = entries.filter_map(|entry| entry["data"]["lines"].as_array()).flatten();
+    Vec::from_iter(lines.filter_map(Value::as_str)).join("\n")
+}
+
 fn failure(details: &Value) -> TestResult {
-    let entries = details["reprtraceback"]["reprentries"].as_array().into_iter().flatten();
-    let lines = entries
-        .filter_map(|entry| entry["data"]["lines"].as_array())
-        .flatten()
-        .filter_map(Value::as_str);
-    let trace =
-        details.as_str().map_or_else(|| lines.collect::<Vec<_>>().join("\n"), str::to_owned);
+    // Each link has a traceback, its error, and the sentence that leads to the next.
+    let link = |link: &Value| {
+        format!("{}\n\n{}", lines_of(&link[0]), link[2].as_str().unwrap_or_default())
+    };
+    let trace = match (details.as_str(), details["chain"].as_array()) {
+        (Some(text), _) => text.to_owned(),
+        (None, Some(chain)) => Vec::from_iter(chain.iter().map(link)).join("\n"),
+        (None, None) => lines_of(&details["reprtraceback"]),
+    };
     text::failure(
         Outcome::Failed,
         details["reprcrash"]["message"].as_str().unwrap_or_default(),

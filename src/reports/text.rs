@@ -7,12 +7,18 @@ use foldhash::HashMap;
 
 use crate::{
     model::{Outcome, TestResult, Time},
-    recognize::{causes, cut, regex},
+    recognize::{
+        cut,
+        errors::{self, crash_line, python},
+        regex,
+    },
 };
 
 const MAX_MESSAGE_BYTES: usize = 4 * 1024;
 const MAX_TRACE_BYTES: usize = 32 * 1024;
 const MAX_REASON_BYTES: usize = 500;
+
+pub const UNEXPLAINED_END: &str = "The process ended while this test was running";
 
 /// Without colour codes (pytest's XML spells their escape `#x1B`) and control characters.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -25,25 +31,19 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 pub fn failure(outcome: Outcome, message: &str, trace: &str) -> TestResult {
     let trace = printable(trace);
     let message = printable(message);
-    let message = match message.trim() {
-        "" => error_in(&trace),
+    let outer = match message.trim() {
+        "" => python::error_in(&trace),
         message => message.into(),
     };
+    let message = errors::innermost(&outer, &trace);
+    // The wrapper's words are not lost.
+    let trace = if trace.trim().is_empty() && message != outer { &outer } else { &trace };
     let stored = |text: &str| (!text.is_empty()).then(|| Arc::from(text));
     TestResult {
         outcome,
         message: stored(cut(message.trim(), MAX_MESSAGE_BYTES)),
         trace: stored(&keep_ends(trace.trim_matches('\n').trim_end())),
     }
-}
-
-/// The error in a trace: pytest's last block of `E` lines, or what follows Python's last frame.
-pub fn error_in(trace: &str) -> Cow<'_, str> {
-    if let Some(block) = regex!(r"(?m)(^E( .*)?$\n?)+").find_iter(trace).last() {
-        return regex!(r"(?m)^E {0,7}").replace_all(block.as_str(), "").into_owned().into();
-    }
-    let last_frame = regex!(r#"(?m)^ +File ".*", line \d+.*\n(?: +.*\n)*"#).find_iter(trace).last();
-    last_frame.map_or(trace, |frame| &trace[frame.end()..]).trim().into()
 }
 
 /// The start and the end of a long trace, which is where the test and the error are.
@@ -85,25 +85,6 @@ impl std::ops::Deref for Transcript {
     fn deref(&self) -> &str {
         &self.0
     }
-}
-
-/// The line of a dead process's output that says most about why it died.
-pub fn crash_line(output: &str) -> Option<&str> {
-    let lesser = [
-        regex!(r"(rocBLAS error|HIP error|hipError\w+|CUDA error)\b.*|what\(\): .*"),
-        regex!(
-            r"Command took >.*|The (action|job) .*(timed out|exceeded the maximum).*|\+ Timeout \+|Timeout \(\d.*\)!"
-        ),
-        regex!(
-            r"Fatal Python error: .*|terminate called .*|\w+Sanitizer: .*|Assertion .* failed.*"
-        ),
-        regex!(
-            r"Segmentation fault|Bus error|Illegal instruction|Floating point exception|\bAborted\b|\bKilled\b"
-        ),
-    ];
-    let line = causes::gpu_fault(output)
-        .or_else(|| lesser.iter().find_map(|pattern| Some(pattern.find(output)?.as_str())));
-    line.map(|line| line.trim_matches(['+', ' ']))
 }
 
 /// The result of the test that was running when its process ended.

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::{
     model::{Counts, Outcome, Report, Results, TestResult},
-    recognize::causes,
+    recognize::errors,
 };
 
 /// Where a report stands among the others of its run.
@@ -55,15 +55,21 @@ pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
     // A log beside a report is of the same tests, and the report names them all.
     let has_named_all =
         reports.iter().any(|(_, report)| !report.is_log() && report.unnamed == Counts::default());
+    let mut doubts = Vec::new();
     for (attempt, report) in reports {
+        let is_spare = has_named_all && report.is_log();
         merged.gpus.extend(report.gpus);
         merged.comparisons.extend(report.comparisons);
-        if !has_named_all {
+        if !is_spare {
             merged.unnamed = merged.unnamed + report.unnamed;
+            merged.quiet.add(report.quiet);
         }
         let same_format = merged.format.is_empty() || merged.format == report.format;
         merged.format = if same_format { report.format } else { "mixed".into() };
-        merged.truncated |= report.truncated;
+        match report.mismatch {
+            Some(mismatch) => doubts.push((mismatch, is_spare.then_some(report.unnamed.failed))),
+            None => merged.truncated |= report.truncated,
+        }
         merged.started_at = merged.started_at.into_iter().chain(report.started_at).min();
         for (file, tests) in report.results.files {
             by_file.entry(file).or_default().push((attempt, tests));
@@ -85,6 +91,12 @@ pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
         (file, by_test.into_iter().filter_map(|(name, all)| Some((name, settled(all)?))).collect())
     });
     merged.results = Results { files: files.collect() };
+
+    // What could not be read from a spare log is no loss, if the report has its failures.
+    let failed = merged.counts().failed;
+    doubts.retain(|(_, lost_by_log)| lost_by_log.is_none_or(|lost| failed < lost.max(1)));
+    merged.mismatch = doubts.into_iter().map(|(mismatch, _)| mismatch).min();
+    merged.truncated |= merged.mismatch.is_some();
     merged
 }
 
@@ -92,7 +104,7 @@ fn settled(mut results: Vec<(Attempt, TestResult)>) -> Option<TestResult> {
     // Of equal records the last explains: the one with a GPU's fault, else the one that says most.
     results.sort_by_cached_key(|(_, result)| {
         (
-            causes::gpu_fault(result.message()).is_some(),
+            errors::gpu_fault(result.message()).is_some(),
             result.message().len(),
             result.message.clone(),
             result.trace.clone(),

@@ -7,23 +7,24 @@ mod gtest;
 mod origins;
 mod pace;
 mod pytest;
-mod pytest_lines;
-mod pytest_session;
 mod pytorch;
 mod unittest;
 mod wrappers;
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
-use encoding_rs::UTF_8;
 use regex::Regex;
 
 use self::{end::EndFinder, pace::Pace};
 pub use self::{end::EndSearch, origins::Origins};
-use super::{Format, ReadError, buffered, decode, lines::for_each_line, text::Reasons};
+use super::{
+    Format, ReadError,
+    lines::for_each_line,
+    text::{self, Reasons},
+};
 use crate::{
     model::{LogEnd, Report, TestName, TestResult},
-    recognize::regex,
+    recognize::{cut, errors, regex},
 };
 
 pub const FORMAT: Format = Format::new(recognizes, read);
@@ -57,21 +58,22 @@ fn dialects() -> [Box<dyn Dialect>; 5] {
 struct Ending<'a> {
     /// The line that tells of it.
     line: &'a str,
+    /// ctest's word for how it died, such as `SegFault`.
+    death: Option<&'a str>,
     /// Somebody stopped the job, which is no fault of the test that was running.
     was_cancelled: bool,
 }
 
 impl Ending<'_> {
-    const UNEXPLAINED: Ending<'static> = Ending { line: "", was_cancelled: false };
+    const UNEXPLAINED: Ending<'static> = Ending { line: "", death: None, was_cancelled: false };
     /// The time was up while tests were still finishing, which is no fault of the last one.
-    const TOO_SLOW: Ending<'static> = Ending { line: "", was_cancelled: true };
+    const TOO_SLOW: Ending<'static> = Ending { line: "", death: None, was_cancelled: true };
 
     /// What becomes of a test that was running and had printed `output`.
     fn victim(self, output: &str) -> Option<TestResult> {
         let output = format!("{output}{}", self.line);
-        let is_to_blame = !self.was_cancelled || super::text::crash_line(&output).is_some();
-        is_to_blame
-            .then(|| super::text::crash(&output, "The process ended while this test was running"))
+        let is_to_blame = !self.was_cancelled || errors::crash_line(&output).is_some();
+        is_to_blame.then(|| text::crash(&output, self.death.unwrap_or(text::UNEXPLAINED_END)))
     }
 }
 
@@ -83,6 +85,16 @@ struct Log {
     /// The file that PyTorch's runner has started, which unittest's own lines do not name.
     running_file: String,
     trace_bytes: usize,
+    /// A run broke off and named no failure. That others ended well after it makes up for nothing.
+    has_lost_a_run: bool,
+    /// pytest was told to stop at a failure, and did.
+    has_stopped_at_failure: bool,
+    /// A runner such as PyTorch's goes on in a new process after each such stop.
+    is_run_in_parts: bool,
+    /// A run has finished since the step began.
+    step_has_run: bool,
+    /// That of a step in which a run had finished.
+    bad_exit_code: Option<String>,
 }
 
 impl Log {
@@ -96,6 +108,28 @@ impl Log {
 
     fn run_finished(&mut self) {
         self.report.truncated = false;
+        self.step_has_run = true;
+    }
+
+    fn step_ended(&mut self, line: &str) {
+        let code = line.strip_prefix("##[error]Process completed with exit code ");
+        if let Some(code) = code.filter(|_| self.step_has_run) {
+            self.bad_exit_code = Some(cut(code.trim_end_matches('.'), 20).to_owned());
+        }
+        self.step_has_run &= !line.starts_with("##[group]Run ");
+    }
+
+    fn into_report(mut self) -> Report {
+        self.report.truncated |= self.has_lost_a_run;
+        if self.has_stopped_at_failure && !self.is_run_in_parts && self.running_file.is_empty() {
+            self.report.doubt("pytest stopped at a failure, before it had run all of its tests.");
+        }
+        if let Some(code) = self.bad_exit_code.filter(|_| self.report.counts().failed == 0) {
+            self.report.doubt(format!(
+                "The tests' step ended with exit code {code}, and no failure was read."
+            ));
+        }
+        self.report
     }
 
     fn record(&mut self, test: &TestName, mut result: TestResult) {
@@ -143,12 +177,7 @@ pub struct JobLog {
     pub origins: Origins,
 }
 
-pub fn read_job_log(input: impl Read, questions: &LogQuestions) -> Result<JobLog, ReadError> {
-    let text = decode::from_encoding(UTF_8, input)?;
-    scan(&mut buffered(text), questions)
-}
-
-fn scan(input: &mut dyn BufRead, questions: &LogQuestions) -> Result<JobLog, ReadError> {
+pub(super) fn scan(input: &mut dyn BufRead, questions: &LogQuestions) -> Result<JobLog, ReadError> {
     let mut pace = Pace::default();
     let mut origins = Origins::default();
     let mut end_finder = questions.end.as_ref().map(EndFinder::new);
@@ -172,6 +201,7 @@ fn scan(input: &mut dyn BufRead, questions: &LogQuestions) -> Result<JobLog, Rea
                 ending = Ending::TOO_SLOW;
             }
             dialects.iter_mut().for_each(|dialect| dialect.process_ended(ending, &mut log));
+            log.step_ended(line);
             owner = None;
         }
         if let Some(finder) = &mut end_finder {
@@ -185,7 +215,7 @@ fn scan(input: &mut dyn BufRead, questions: &LogQuestions) -> Result<JobLog, Rea
     dialects.iter_mut().for_each(|dialect| dialect.process_ended(Ending::UNEXPLAINED, &mut log));
     dialects.iter_mut().for_each(|dialect| dialect.log_ended(&mut log));
     let end = end_finder.and_then(|finder| finder.finish(pace.progress()));
-    Ok(JobLog { report: log.report, end, origins })
+    Ok(JobLog { report: log.into_report(), end, origins })
 }
 
 #[cfg(test)]

@@ -169,3 +169,54 @@ fn unittest_without_v_and_the_gpus_of_a_job() {
         (2, vec!["gfx1103".to_owned()])
     );
 }
+
+#[test]
+fn ctest_on_windows_and_with_its_start_lost() {
+    let log = "Test project D:/b
+1/2 Test #1: fft.plan .......Exit code 0xc0000409
+***Exception:   0.50 sec
+2/2 Test #2: fft.run ........   Passed    0.10 sec
+50% tests passed, 1 tests failed out of 2
+The following tests FAILED:
+\t  1 - fft.plan (Exit code 0xc0000409
+)";
+    assert_eq!(
+        results(log),
+        ["failed ctest::fft.plan Exit code 0xc0000409", "passed ctest::fft.run"]
+    );
+    let end = "80% tests passed, 2 tests failed out of 10\nThe following tests FAILED:\n\
+               \t  4 - a (Timeout)\nErrors while running CTest\n\t  9 - b (Failed)";
+    assert_eq!(results(end), ["failed ctest::a Timeout", "failed ctest::b Failed"]);
+    assert!(!read(log).truncated && !read(end).truncated);
+}
+
+#[test]
+fn windows_has_its_own_words_for_a_crash() {
+    let gtest = "[ RUN      ] S.x\nloading\nunknown file: error: SEH exception with code 0xc0000094\n\
+                 [  FAILED  ] S.x (1 ms)";
+    assert_eq!(results(gtest), ["failed S::x unknown file\nSEH exception with code 0xc0000094"]);
+    let pytest = "=== test session starts ===\nt\\a.py::x Windows fatal exception: stack overflow";
+    assert_eq!(results(pytest), ["failed t/a.py::x Windows fatal exception: stack overflow"]);
+}
+
+#[test]
+fn a_second_gtest_program_is_a_retry_only_if_it_runs_nothing_but_failed_cases() {
+    let program = |verdicts: &[(&str, &str)]| {
+        let case = |(tag, name): &(&str, &str)| {
+            format!("[ RUN      ] S.{name}\n[{tag}] S.{name} (1 ms)\n")
+        };
+        let cases: String = verdicts.iter().map(case).collect();
+        format!("[==========] Running\n{cases}[==========] {} tests ran.\n", verdicts.len())
+    };
+    let (passed, failed) = ("       OK ", "  FAILED  ");
+    let first = program(&[(passed, "a"), (failed, "b")]);
+    assert_eq!(results(&(first.clone() + &program(&[(passed, "b")])))[0], "flaky S::b");
+    assert_eq!(results(&(first + &program(&[(passed, "a"), (passed, "b")])))[0], "failed S::b");
+}
+
+#[test]
+fn names_that_change_with_every_run_are_one_test_with_the_worst_outcome() {
+    let log = "t/a.py::x[0b6c1f3e-8a1d-4c55-9d0e-2f7a6b3c4d5e] FAILED [ 50%]
+t/a.py::x[7d2e9a10-3b4c-4f6a-8e1d-5c9b0a7f6e21] PASSED [100%]";
+    assert_eq!(results(log), ["failed t/a.py::x[<id>]"]);
+}

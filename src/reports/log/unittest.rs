@@ -2,11 +2,12 @@
 
 use super::{Dialect, Ending, Log};
 use crate::{
-    model::{Counts, Outcome, TestName, TestResult},
+    model::{Counts, Outcome, QuietSizes, TestName, TestResult},
     recognize::regex,
     reports::{
         identity,
         text::{self, Transcript},
+        totals::Totals,
     },
 };
 
@@ -23,6 +24,11 @@ pub struct Unittest {
     /// The run's number of tests, until the line with its verdict.
     ran: Option<i32>,
     is_verbose: bool,
+    /// absltest names its tests as gtest does, so they are not counted here.
+    is_absltest: bool,
+    /// The verdicts and traces that have been read.
+    verdicts: Counts,
+    traces: i32,
     explained: foldhash::HashSet<TestName>,
 }
 
@@ -45,15 +51,14 @@ impl Dialect for Unittest {
             self.running = None;
             self.ran = parts[1].parse().ok();
             log.in_run(FORMAT);
-            log.run_finished();
-        } else if let Some(ran) = self.ran.take_if(|_| !line.is_empty()) {
-            self.count_unnamed(ran, line, log);
+        } else if let Some(ran) = self.ran.take_if(|_| is_closing(line)) {
+            self.finish(ran, line, log);
         } else if self.explaining.is_some() {
             if !is_rule(line, b'-') {
                 self.output.push_line(line);
             }
         } else {
-            self.is_verbose |= line.starts_with("[ RUN      ] ");
+            self.is_absltest |= line.starts_with("[ RUN      ] ");
             self.progress(line, log);
         }
         false
@@ -66,6 +71,7 @@ impl Dialect for Unittest {
         {
             log.record(&test, result);
         }
+        log.has_lost_a_run |= self.ran.is_some() && self.traces == 0;
         *self = Self::default();
     }
 }
@@ -99,6 +105,7 @@ impl Unittest {
             "unexpected success" => text::failure(Outcome::Failed, "Unexpected success", ""),
             _ => log.reasons.skipped(parts.get(2).map_or("", |reason| reason.as_str())),
         };
+        self.verdicts = self.verdicts + Counts::from_iter([result.outcome]);
         log.record(test, result);
         self.running = None;
     }
@@ -106,27 +113,46 @@ impl Unittest {
     fn close_trace(&mut self, log: &mut Log) {
         if let Some(test) = self.explaining.take() {
             log.record(&test, text::failure(Outcome::Failed, "", &self.output));
+            self.traces = self.traces.saturating_add(1);
             self.explained.insert(test);
         }
     }
 
-    /// Without `-v`, only failures have names. The line is `OK (skipped=2)` or `FAILED (errors=1)`.
-    fn count_unnamed(&mut self, ran: i32, line: &str, log: &mut Log) {
+    /// The line is `OK (skipped=2)` or `FAILED (errors=1)`.
+    fn finish(&mut self, ran: i32, line: &str, log: &mut Log) {
         let count = |key: &str| {
             line.split(['(', ')', ','])
                 .find_map(|part| part.trim().strip_prefix(key)?.parse::<i32>().ok())
                 .unwrap_or(0)
         };
-        if !self.is_verbose {
+        let bad = ["failures=", "errors=", "unexpected successes="].map(count);
+        let failed =
+            bad.into_iter().fold(0, i32::saturating_add).max(line.starts_with("FAILED").into());
+        let stated = Totals { tests: if self.is_verbose { ran } else { 0 }, failed };
+        let read = Totals {
+            // A test whose subtests failed may have no verdict of its own.
+            tests: self.verdicts.total().saturating_add(self.traces),
+            failed: self.verdicts.failed.max(self.traces),
+        };
+        let missing = stated.compare(read, "unittest", &mut log.report);
+        // Without `-v`, only failures have names.
+        if !self.is_verbose && !self.is_absltest {
             let skipped = count("skipped=").clamp(0, ran);
             let xfailed = count("expected failures=").clamp(0, ran);
+            let executed = (ran - skipped - xfailed).max(0);
             let passed =
-                (ran - skipped - xfailed).saturating_sub(self.explained.len() as i32).max(0);
+                (executed - missing.failed).saturating_sub(self.explained.len() as i32).max(0);
+            log.report.quiet.add(QuietSizes { nameless: executed, ..QuietSizes::default() });
             log.report.unnamed =
                 log.report.unnamed + Counts { passed, skipped, xfailed, ..Counts::default() };
         }
+        log.run_finished();
         *self = Self::default();
     }
+}
+
+fn is_closing(line: &str) -> bool {
+    regex!(r"^(OK|FAILED|NO TESTS RAN)( \(.*\))?$").is_match(line)
 }
 
 fn is_rule(line: &str, mark: u8) -> bool {

@@ -96,7 +96,7 @@ pub fn ending(line: &str) -> Option<Ending<'_>> {
         _ => false,
     };
     let was_cancelled = || line.contains("was canceled") || line.contains("shutdown signal");
-    is_ending.then(|| Ending { line, was_cancelled: was_cancelled() })
+    is_ending.then(|| Ending { line, death: None, was_cancelled: was_cancelled() })
 }
 
 #[cfg(test)]

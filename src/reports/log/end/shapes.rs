@@ -6,7 +6,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use crate::{
     model::LineShape,
-    recognize::{causes, regex},
+    recognize::{errors, regex},
 };
 
 /// The weakest comes first.
@@ -139,7 +139,7 @@ fn is_relay(text: &str) -> bool {
 }
 
 fn is_fault(text: &str) -> bool {
-    causes::gpu_fault(text).is_some()
+    errors::gpu_fault(text).is_some()
         || regex!(
             r"(?x)
             ^(E\s+)?([A-Za-z_]\w*\.)*[A-Z]\w*(Error|Exception|Timeout|Expired)(:\ |$) | ^Exception:\ .

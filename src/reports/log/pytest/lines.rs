@@ -2,7 +2,7 @@
 
 use crate::{
     model::{Counts, Outcome},
-    recognize::regex,
+    recognize::{errors, regex},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub fn verdict(text: &str) -> Option<(Verdict, &str)> {
         "FAILED" | "ERROR" => Verdict::Final(Outcome::Failed),
         "SKIPPED" => Verdict::Final(Outcome::Skipped),
         "XFAIL" => Verdict::Final(Outcome::Xfailed),
-        "RERUN" => Verdict::Rerun,
+        "RERUN" | "RETRY" => Verdict::Rerun,
         "" if text.starts_with("('RERUN'") => {
             rest = text.split_once(')')?.1;
             Verdict::Rerun
@@ -88,7 +88,8 @@ pub fn split_name(text: &str) -> (&str, &str) {
         }
     }
     // The parameters' own brackets do not pair up.
-    let unpaired = || regex!(r"\] (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|- )").find(text);
+    let unpaired =
+        || regex!(r"\] (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|RETRY|- )").find(text);
     match (depth != 0).then(unpaired).flatten() {
         Some(end) => (&text[..=end.start()], &text[end.start() + 2..]),
         None => (text, ""),
@@ -103,27 +104,52 @@ pub fn rule_title(line: &str, mark: char) -> Option<&str> {
     title.contains(|c| c != mark && c != ' ').then_some(title)
 }
 
-/// The counts of a closing line such as `2 failed, 5 passed in 0.07s`.
-pub fn totals(text: &str) -> Option<Counts> {
+/// The counts of a run's last line.
+#[derive(Clone, Copy)]
+pub struct Closing {
+    pub counts: Counts,
+    pub errors: i32,
+    pub has_subtests: bool,
+}
+
+/// `2 failed, 5 passed in 0.07s`. Plugins add words of their own.
+pub fn closing(text: &str) -> Option<Closing> {
     if !text.starts_with(|c: char| c.is_ascii_digit() || c == 'n') {
         return None;
     }
-    let closing = regex!(
-        r"^(no tests ran|(\d+ (subtests? )?(passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|reruns?)(, )?)+) in [\d.]+ ?s(econds)?( \(.*\))?$"
+    let shape =
+        regex!(r"^(no tests ran|(?:\d+ [a-z][a-z -]*?(?:, )?)+) in [\d.]+ ?s(econds)?( \(.*\))?$");
+    let known = regex!(
+        r"^no |\d (passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|reruns?)(,|$)"
     );
-    let parts = closing
-        .is_match(text)
-        .then(|| text.split(" in ").next().unwrap_or_default().split(", "))?;
+    let list = shape
+        .captures(text)?
+        .get(1)
+        .map(|list| list.as_str())
+        .filter(|list| known.is_match(list))?;
     let count = |word: &str| {
-        parts.clone().find_map(|part| part.strip_suffix(word)?.parse::<i32>().ok()).unwrap_or(0)
+        list.split(", ").find_map(|part| part.strip_suffix(word)?.parse::<i32>().ok()).unwrap_or(0)
     };
-    Some(Counts {
+    let counts = Counts {
         passed: count(" passed").saturating_add(count(" xpassed")),
         failed: count(" failed"),
         flaky: 0,
         skipped: count(" skipped"),
         xfailed: count(" xfailed"),
-    })
+    };
+    let errors = count(" error").max(count(" errors"));
+    Some(Closing { counts, errors, has_subtests: list.contains("subtest") })
+}
+
+/// Why pytest stopped before its last test. A module that cannot be imported stops it too, but that
+/// shows as a failure.
+pub fn stop(line: &str) -> Option<&str> {
+    if line.starts_with("INTERNALERROR>") {
+        return Some("it had an internal error");
+    }
+    let why = regex!(r"KeyboardInterrupt|\bExit: |Interrupted: |stopping after |session-timeout");
+    rule_title(line, '!')
+        .filter(|title| why.is_match(title) && !title.contains("during collection"))
 }
 
 /// The file, if any, the marks and the rest of a line such as `tests/a.py ..F.s   [ 40%]`.
@@ -137,7 +163,8 @@ pub fn marks(line: &str) -> Option<(&str, &str, &str)> {
     }
     let (marks, rest) = text.split_at(length);
     let is_whole = without_progress(rest) == Some("");
-    (!file.is_empty() || (is_whole && length > 0)).then_some((
+    let is_cut_by_crash = || errors::crash_line(rest).is_some_and(|crash| rest.starts_with(crash));
+    (!file.is_empty() || (length > 0 && (is_whole || is_cut_by_crash()))).then_some((
         file,
         marks,
         if is_whole { "" } else { rest },

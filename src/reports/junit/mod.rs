@@ -1,0 +1,229 @@
+//! JUnit XML as pytest, PyTorch, unittest, gtest and ctest write it, read as a stream.
+
+mod case;
+mod xml;
+
+use std::io::{BufRead, Read};
+
+use quick_xml::{
+    Reader,
+    events::{BytesStart, Event},
+};
+
+use self::{
+    case::{Case, Child},
+    xml::for_attributes,
+};
+use super::{
+    Format, MAX_PIECE_BYTES, ReadError,
+    gtest_fixtures::Fixtures,
+    identity::{self, Place},
+    text::{self, Reasons},
+    totals::Totals,
+};
+use crate::{
+    model::{Outcome, Report, TestName},
+    recognize::regex,
+};
+
+pub const FORMAT: Format = Format::new(recognizes, read);
+
+const BROKEN_CASE: &str = "The XML has a test case without a start or without an end.";
+const MAX_DEPTH: usize = 1000;
+
+fn recognizes(head: &str) -> bool {
+    head.starts_with('<')
+        && !regex!(r"(?i)^<(!doctype )?html").is_match(head)
+        && head.contains("<testsuite")
+}
+
+fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
+    let mut reader = Reader::from_reader(input.take(MAX_PIECE_BYTES));
+    let config = reader.config_mut();
+    config.allow_dangling_amp = true;
+    config.allow_unmatched_ends = true;
+    config.check_end_names = false;
+    let mut walk = Walk::default();
+    let mut buffer = Vec::new();
+    let ended_cleanly = loop {
+        if reader.get_ref().limit() == 0 {
+            return Err(ReadError::piece_too_long("a text or tag"));
+        }
+        reader.get_mut().set_limit(MAX_PIECE_BYTES);
+        buffer.clear();
+        match reader.read_event_into(&mut buffer) {
+            Ok(Event::Start(tag)) => walk.open(&tag),
+            Ok(Event::Empty(tag)) => {
+                walk.open(&tag);
+                walk.close(tag.local_name().into_inner());
+            }
+            Ok(Event::End(tag)) => walk.close(tag.local_name().into_inner()),
+            Ok(Event::Text(text)) => walk.case.push_text(&text),
+            Ok(Event::CData(text)) => walk.case.push_text(&text),
+            Ok(Event::GeneralRef(reference)) => walk.case.push_reference(&reference),
+            Ok(Event::Eof) => break walk.open_suites.is_empty() && walk.saw_suite,
+            Ok(_) => {}
+            Err(quick_xml::Error::Io(error)) => {
+                return Err(std::io::Error::new(error.kind(), error.to_string()).into());
+            }
+            Err(_) if reader.get_ref().limit() == 0 => {}
+            // Whole cases before the damage are kept.
+            Err(_) => break false,
+        }
+    };
+    walk.report.format = "junit-xml".into();
+    walk.report.truncated = !ended_cleanly;
+    Ok(walk.report)
+}
+
+#[derive(Default)]
+struct Walk {
+    report: Report,
+    reasons: Reasons,
+    open_suites: Vec<OpenSuite>,
+    /// Cases, and the failures and errors in them.
+    read: Totals,
+    fixtures: Fixtures,
+    saw_suite: bool,
+    suite: String,
+    in_case: bool,
+    case: Case,
+    /// Neighbouring cases share a class, so its place is worked out once.
+    place: Place,
+    place_of: Option<(String, String)>,
+    /// Bazel puts the output of a failed case after it, in the suite.
+    unexplained: Option<(String, Box<str>)>,
+}
+
+struct OpenSuite {
+    stated: Totals,
+    read_before: Totals,
+}
+
+impl Walk {
+    fn open(&mut self, tag: &BytesStart<'_>) {
+        match tag.local_name().into_inner() {
+            "testcase" => {
+                self.close_broken_case();
+                self.in_case = true;
+                self.case.start(tag);
+            }
+            "testsuite" | "testsuites" => self.open_suite(tag),
+            "system-out" | "system-err" if self.case.collecting.is_none() => {
+                let explains = self.case.needs_output() || self.unexplained.is_some();
+                self.case.collecting = explains.then_some(Child::Output);
+            }
+            name @ ("failure" | "error" | "rerun" | "flakyFailure" | "flakyError"
+            | "rerunFailure" | "rerunError") => {
+                // Some writers count each failed try in their totals.
+                self.read.failed = self.read.failed.saturating_add(1);
+                let is_final = matches!(name, "failure" | "error");
+                if self.in_case {
+                    self.case.open_child(if is_final { Child::Failure } else { Child::Retry }, tag);
+                } else if name == "failure" {
+                    self.report.doubt("The XML has a failure outside any test case.");
+                }
+            }
+            "skipped" if self.in_case => self.case.open_child(Child::Skip, tag),
+            _ => {}
+        }
+    }
+
+    fn open_suite(&mut self, tag: &BytesStart<'_>) {
+        self.saw_suite = true;
+        self.place_of = None;
+        self.unexplained = None;
+        let mut stated = Totals::default();
+        // pytest counts subtests too, and Catch2 counts assertions.
+        let mut counts_cases = false;
+        for_attributes(tag, |key, value| match key {
+            "name" => self.suite = value.into_owned(),
+            "timestamp" => {
+                let times = self.report.started_at.into_iter().chain(text::time(&value));
+                self.report.started_at = times.min();
+            }
+            "tests" => stated.tests = value.parse().unwrap_or(0),
+            "failures" | "errors" => {
+                stated.failed = stated.failed.saturating_add(value.parse().unwrap_or(0));
+            }
+            "disabled" => counts_cases = true,
+            _ => {}
+        });
+        if self.open_suites.len() < MAX_DEPTH {
+            let stated = Totals { tests: if counts_cases { stated.tests } else { 0 }, ..stated };
+            self.open_suites.push(OpenSuite { stated, read_before: self.read });
+        }
+    }
+
+    fn close_suite(&mut self) {
+        self.close_broken_case();
+        self.explain_from_suite_output();
+        let Some(OpenSuite { stated, read_before }) = self.open_suites.pop() else { return };
+        let missing = stated.compare(self.read - read_before, "The XML", &mut self.report);
+        // The suites around it must not miss the same again.
+        self.read = self.read + missing;
+    }
+
+    fn close(&mut self, name: &str) {
+        match name {
+            "testcase" if self.in_case => self.close_case(),
+            "testcase" => self.report.doubt(BROKEN_CASE),
+            "testsuite" | "testsuites" => self.close_suite(),
+            "stackTrace" => {}
+            _ => self.case.collecting = None,
+        }
+    }
+
+    fn close_broken_case(&mut self) {
+        if self.in_case {
+            self.report.doubt(BROKEN_CASE);
+            self.close_case();
+        }
+    }
+
+    fn close_case(&mut self) {
+        self.in_case = false;
+        self.case.collecting = None;
+        self.read.tests = self.read.tests.saturating_add(1);
+        let uncollected = self.case.is_uncollected_module();
+        let is_program = self.case.is_program();
+        let result = self.case.result(&mut self.reasons);
+        let Case { name, classname, file, .. } = &self.case;
+        if name.is_empty() {
+            return self.fixtures.nameless_case(&self.suite, result, &mut self.report.results);
+        }
+        if (classname.as_str(), name.as_str()) == ("pytest", "internal") {
+            self.report.doubt("pytest stopped early, with an internal error.");
+        }
+        if uncollected {
+            let file = identity::uncollected_file(name, file);
+            return self.report.results.record(&file, "", result);
+        }
+        // ctest writes only a test's last try, so two of one name are different tests.
+        if is_program {
+            return self.report.results.record_beside("ctest", name.as_str(), result);
+        }
+        if self.place_of.as_ref().is_none_or(|known| (&known.0, &known.1) != (classname, file)) {
+            self.place = identity::place(classname, file, &self.suite);
+            self.place_of = Some((classname.clone(), file.clone()));
+        }
+        let name: Box<str> = [self.place.classes.as_str(), name].concat().into();
+        self.fixtures.note_suite(&self.place.file);
+        if self.case.has_no_start && result.outcome == Outcome::Passed {
+            self.fixtures.never_started.push(TestName::new(&self.place.file, &*name));
+        }
+        let unexplained = result.outcome == Outcome::Failed && result.trace.is_none();
+        self.unexplained = unexplained.then(|| (self.place.file.clone(), name.clone()));
+        self.report.results.record(&self.place.file, name, result);
+    }
+
+    fn explain_from_suite_output(&mut self) {
+        let output = std::mem::take(&mut self.case.output);
+        if let Some((file, name)) = self.unexplained.take()
+            && let Some(result) =
+                self.report.results.files.get_mut(&file).and_then(|f| f.get_mut(&name))
+        {
+            *result = text::failure(result.outcome, result.message(), &output);
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! One run of a gtest program, as its lines come.
+
+use super::{
+    lines::Line,
+    summary::{Stray, Summary},
+};
+use crate::{
+    model::{Outcome, Report, TestName, TestResult},
+    recognize::errors::{self, gtest},
+    reports::{
+        gtest_fixtures::outside_cases,
+        log::{Ending, Log},
+        text::{self, Transcript},
+    },
+};
+
+const MAX_STRAY_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub struct Program {
+    pub(super) report: Report,
+    /// Its first line was seen. `--gtest_brief` and absltest print none, and a log may start late.
+    pub(super) has_start: bool,
+    /// It says when each case starts, as the quiet listeners do not.
+    pub(super) is_verbose: bool,
+    /// Each with its number of tests.
+    pub(super) suites: Vec<(String, i32)>,
+    pub(super) first_suite: Option<String>,
+    pub(super) strays: Vec<Stray>,
+    /// The cases that ended, which leaves out the disabled ones.
+    pub(super) ended: i32,
+    stray_bytes: usize,
+    suite: Option<String>,
+    running: Option<TestName>,
+    /// Since the last line of gtest's own.
+    output: Transcript,
+    summary: Option<Summary>,
+}
+
+impl Program {
+    pub fn has_begun(&self) -> bool {
+        self.has_start || self.is_verbose || self.ended > 0 || self.has_ended()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.summary.is_some()
+    }
+
+    /// Whether the line is of the program after this one.
+    pub fn is_followed_by(&self, line: &Line<'_>) -> bool {
+        match line {
+            Line::ProgramStarts => self.has_begun(),
+            Line::ProgramEnds(_) | Line::SuiteStarts(..) | Line::CaseStarts(_) => self.has_ended(),
+            Line::Case { is_timed, .. } => *is_timed && self.has_ended(),
+            _ => false,
+        }
+    }
+
+    /// The suite under which it fails if none of its cases does.
+    pub fn suite_to_blame(&self) -> Option<&str> {
+        self.suite.as_deref().or(self.first_suite.as_deref())
+    }
+
+    pub fn print(&mut self, output: &str) {
+        let is_in_run = (self.has_start || self.running.is_some()) && !self.has_ended();
+        let is_a_failure = || output.ends_with(": Failure") || output.starts_with("unknown file: ");
+        if is_in_run || !self.output.is_empty() || is_a_failure() {
+            self.output.push_line(output);
+        }
+    }
+
+    /// What the next program had printed before its first line of gtest's own.
+    pub fn take_over_output(&mut self, before: &mut Self) {
+        if before.has_ended() {
+            self.output = std::mem::take(&mut before.output);
+        }
+    }
+
+    pub fn line(&mut self, line: Line<'_>, log: &mut Log) {
+        if let Some(summary) = &mut self.summary {
+            return summary.line(line);
+        }
+        match line {
+            Line::ProgramStarts => {
+                self.has_start = true;
+                self.output.clear();
+            }
+            Line::ProgramEnds(ran) => {
+                self.enter(None);
+                self.summary = Some(Summary::of(ran));
+            }
+            Line::SuiteStarts(suite, tests) => {
+                self.enter(Some(suite));
+                self.suites.push((suite.to_owned(), tests));
+            }
+            Line::Boundary => self.enter(None),
+            Line::CaseStarts(test) => self.start_case(test, log),
+            Line::Case { test, outcome, is_timed } => self.end_case(test, outcome, is_timed, log),
+            Line::Disabled(test) => self.record(test, TestResult::bare(Outcome::Skipped), log),
+            Line::Count(..) | Line::FailedFixture(_) => {}
+        }
+    }
+
+    fn enter(&mut self, suite: Option<&str>) {
+        self.set_output_aside();
+        self.suite = suite.map(str::to_owned);
+        self.first_suite = self.first_suite.take().or_else(|| self.suite.clone());
+    }
+
+    /// A case whose verdict was lost is left to the closing lists.
+    fn set_output_aside(&mut self) {
+        self.running = None;
+        if self.output.is_empty() {
+            return;
+        }
+        let has_failure = gtest::failures(&self.output).next().is_some();
+        if has_failure && self.stray_bytes < MAX_STRAY_BYTES {
+            self.stray_bytes += self.output.len();
+            self.strays.push(Stray { suite: self.suite.clone(), output: self.output.to_owned() });
+        }
+        self.output.clear();
+    }
+
+    fn start_case(&mut self, test: Option<TestName>, log: &mut Log) {
+        // Without a first line, only this shows that one program has died and the next has begun.
+        if !self.has_start {
+            self.blame_running(Ending::UNEXPLAINED, log);
+        }
+        self.set_output_aside();
+        self.is_verbose = true;
+        self.running = test;
+    }
+
+    fn end_case(&mut self, named: TestName, outcome: Outcome, is_timed: bool, log: &mut Log) {
+        let is_named = |running: &mut TestName| {
+            named.file == running.file && named.name.starts_with(&running.name)
+        };
+        let test = match self.running.take_if(is_named) {
+            Some(running) => running,
+            None if self.running.is_none() && (is_timed || outcome == Outcome::Failed) => {
+                named.clone()
+            }
+            None => return,
+        };
+        let result = match outcome {
+            Outcome::Failed if is_timed => {
+                let message = gtest::failures(&self.output).next().unwrap_or_default();
+                text::failure(outcome, &message, &self.output)
+            }
+            Outcome::Skipped if is_timed => {
+                log.reasons.skipped(&gtest::skip_reason(&self.output).unwrap_or_default())
+            }
+            // absltest gives a skip's reason after the name, and an error later in unittest's form.
+            Outcome::Skipped => {
+                log.reasons.skipped(named.name[test.name.len()..].trim_start_matches(" - "))
+            }
+            outcome => TestResult::bare(outcome),
+        };
+        self.output.clear();
+        self.ended = self.ended.saturating_add(1);
+        self.record(test, result, log);
+    }
+
+    pub(super) fn record(&mut self, test: TestName, mut result: TestResult, log: &mut Log) {
+        log.ration(&mut result);
+        self.first_suite.get_or_insert_with(|| test.file.clone());
+        self.report.results.record_beside(&test.file, test.name, result);
+    }
+
+    fn blame_running(&mut self, ending: Ending<'_>, log: &mut Log) {
+        if let Some((test, result)) = self.running.take().zip(ending.victim(&self.output)) {
+            self.output.clear();
+            self.record(test, result, log);
+        }
+    }
+
+    /// All that it has told, now that it is gone.
+    pub fn finish(mut self, ending: Ending<'_>, log: &mut Log) -> Report {
+        if let Some(summary) = self.summary.take() {
+            summary.settle(&mut self, log);
+        } else if self.running.is_some() {
+            self.blame_running(ending, log);
+        } else if let Some(suite) = &self.suite
+            && let Some(crash) = errors::crash_line(&self.output)
+        {
+            let result = text::failure(Outcome::Failed, crash, &self.output);
+            self.record(outside_cases(Some(suite)), result, log);
+        }
+        self.report
+    }
+}

@@ -1,0 +1,1 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests"><testsuite name="pytest" errors="0" failures="0" skipped="0" tests="1" time="0.343" timestamp="2026-12-29T05:20:43.097012+00:00" hostname="toy"><testcase classname="test_ops.TestOps" name="test_add" time="0.001" /><testcase time="0.001" /></testsuite></testsuites>
