@@ -13,7 +13,7 @@ use super::{
     progress,
 };
 use crate::{
-    app::operations::uploads::{self, Destination, Import, Imported},
+    app::operations::uploads::{self, Destination, Import, Imported, RunOptions},
     clients::upload,
     config::{Config, check_name, local_user},
     model::{Counts, RepoName, Time},
@@ -42,6 +42,12 @@ pub struct Args {
     /// When the tests ran [default: the earliest time in the reports]
     #[arg(long, value_name = "TIME", value_parser = crate::recognize::time::parse)]
     at: Option<Time>,
+    /// Joins imports with the same key and commit into one run, such as the shards of a CI run
+    #[arg(long, value_name = "KEY", value_parser = check_name)]
+    run: Option<String>,
+    /// Tells the shards of a run apart; a later import of the same job is its retry
+    #[arg(long, value_name = "NAME", value_parser = check_name)]
+    job: Option<String>,
     /// The repository that was tested, to join the history that sync keeps of it
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<RepoName>,
@@ -60,6 +66,9 @@ pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()>
             "{} is cut off; what it holds is kept, and the run is marked incomplete",
             output::plain(name)
         );
+    }
+    for warning in stored["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        tracing::warn!("{}", output::plain(warning));
     }
     let counts: Counts = serde_json::from_value(stored["counts"].clone())?;
     let at: Time = serde_json::from_value(stored["at"].clone())?;
@@ -84,6 +93,8 @@ async fn send(args: &Args, server: &Url) -> Result<Value> {
         ("variant", args.variant.clone()),
         ("commit", args.commit.clone()),
         ("at", args.at.map(|at| at.to_rfc3339())),
+        ("run", args.run.clone()),
+        ("job", args.job.clone()),
         ("repo", args.repo.as_ref().map(RepoName::to_string)),
     ];
     let query: Vec<_> =
@@ -98,7 +109,8 @@ async fn store(args: Args, config: &Arc<Config>) -> Result<Imported> {
     if !bar.is_hidden() {
         bar.set_length(size_of_all(&args.paths));
     }
-    let import = Import::read(&args.paths, args.commit, args.at, &|bytes| bar.inc(bytes))?;
+    let run = RunOptions { commit: args.commit, at: args.at, key: args.run, job: args.job };
+    let import = Import::read(&args.paths, run, &|bytes| bar.inc(bytes))?;
     bar.set_message("Storing");
     let place = Destination {
         project: args.project,

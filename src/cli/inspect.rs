@@ -66,6 +66,8 @@ impl Texts {
 struct Contents<'a> {
     format: &'a str,
     truncated: bool,
+    /// How the runner's own totals or exit status differ from what was read.
+    mismatch: Option<&'a str>,
     counts: Counts,
     failures: Vec<Failure<'a>>,
 }
@@ -81,7 +83,7 @@ struct Failure<'a> {
 pub fn run(command: Command, config: &Config, output: Output) -> Result<()> {
     match command {
         Command::Report { path } => {
-            let found = files::read_path(&path, &|_| {})
+            let found = files::read_path(&path, None, &|_| {})
                 .with_context(|| format!("cannot read {}", path.display()))?;
             output.print(&contents(&files::merge(found)), describe)
         }
@@ -123,6 +125,7 @@ fn contents(report: &Report) -> Contents<'_> {
     Contents {
         format: &report.format,
         truncated: report.truncated,
+        mismatch: report.mismatch.as_deref(),
         counts: report.counts(),
         failures: failures.collect(),
     }
@@ -130,14 +133,16 @@ fn contents(report: &Report) -> Contents<'_> {
 
 fn describe(contents: &Contents<'_>) -> String {
     let cut_off = if contents.truncated { " (cut off)" } else { "" };
+    let mismatch = contents.mismatch.map(|mismatch| format!("\n{}", output::plain(mismatch)));
     let rows = contents
         .failures
         .iter()
         .map(|failure| [failure.test.to_string(), output::first_line(failure.message)]);
     format!(
-        "{}{cut_off}: {}\n\n{}",
+        "{}{cut_off}: {}{}\n\n{}",
         contents.format,
         contents.counts,
+        mismatch.unwrap_or_default(),
         output::table(["FAILED", "MESSAGE"], rows, "")
     )
 }

@@ -43,18 +43,26 @@ pub struct Found {
     pub report: Report,
 }
 
-/// The reports at a path. It is an error if there are none.
-pub fn read_path(path: &Path, on_bytes: &(dyn Fn(u64) + Sync)) -> Result<Vec<Found>> {
+/// The reports at a path. It is an error if there are none. With a `home`, they count as lying
+/// there, and so as tries at the same tests as others that did.
+pub fn read_path(
+    path: &Path,
+    home: Option<&str>,
+    on_bytes: &(dyn Fn(u64) + Sync),
+) -> Result<Vec<Found>> {
     let root = path.canonicalize()?;
     let paths = files_at(&root)?;
     let fresh = || Search::new(FIXTURE_FILES.iter().map(|&pattern| pattern.to_owned()).collect());
     let searches = paths.par_iter().try_fold(fresh, |mut search, path| {
         let name = path.strip_prefix(root.parent().unwrap_or(&root))?.to_string_lossy();
-        let folder = path.parent().unwrap_or(&root).to_string_lossy();
+        let whole_path = match home {
+            Some(home) => Path::new(home).join("reports").join(path.strip_prefix(&root)?),
+            None => path.clone(),
+        };
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
         search.file(
             Watched { inner: file, on_bytes },
-            &Entry { name: &name, folder: &folder, depth: 0 },
+            &Entry { name: &name, whole_path: &whole_path, depth: 0 },
         )?;
         Ok(search)
     });
@@ -94,7 +102,7 @@ pub fn read_download(
     ignored: Vec<String>,
 ) -> Result<Result<Vec<Found>, String>> {
     let mut search = Search::new(ignored);
-    search.file(file, &Entry { name, folder: "", depth: 0 })?;
+    search.file(file, &Entry { name, whole_path: Path::new(name), depth: 0 })?;
     search.finish()
 }
 
@@ -121,9 +129,17 @@ pub fn merge(found: Vec<Found>) -> Report {
 
 struct Entry<'a> {
     name: &'a str,
-    /// A retry is written beside the first try. Another folder is another configuration.
-    folder: &'a str,
+    /// As `name`, but from the root. An archive counts as a folder.
+    whole_path: &'a Path,
     depth: usize,
+}
+
+impl Entry<'_> {
+    /// A retry is written beside the first try. Another folder is another configuration.
+    fn attempt(&self, position: i64) -> Attempt {
+        let folder = self.whole_path.parent().unwrap_or(self.whole_path);
+        Attempt::new(&folder.to_string_lossy(), position)
+    }
 }
 
 struct Search {
@@ -270,10 +286,11 @@ impl Search {
     fn member(&mut self, input: &mut dyn Read, path: &str, archive: &Entry<'_>) -> Result<()> {
         let path = path.replace('\\', "/").replace('\0', "");
         let path = path.trim_start_matches("./");
-        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let name = format!("{}/{path}", archive.name);
+        let whole_path = archive.whole_path.join(path.trim_start_matches('/'));
         self.stream(
             input,
-            &Entry { name: &format!("{}/{path}", archive.name), folder, depth: archive.depth + 1 },
+            &Entry { name: &name, whole_path: &whole_path, depth: archive.depth + 1 },
         )
     }
 
@@ -289,7 +306,7 @@ impl Search {
                 self.found.push(Found {
                     name: entry.name.to_owned(),
                     digest: input.hasher.finalize().to_hex().to_string(),
-                    attempt: Attempt::new(entry.folder, started),
+                    attempt: entry.attempt(started),
                     report,
                 });
             }

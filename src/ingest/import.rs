@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use chrono::{SubsecRound, Utc};
+use chrono::{SubsecRound, TimeDelta, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -20,6 +20,9 @@ use crate::{
     },
 };
 
+/// A time without a zone is taken as UTC, which can put it up to 14 hours ahead.
+const MAX_AHEAD: TimeDelta = TimeDelta::hours(15);
+
 /// The lane that an import goes to.
 #[derive(Clone)]
 pub struct Destination {
@@ -30,27 +33,40 @@ pub struct Destination {
     pub variant: String,
 }
 
+/// What a person says of the run that files belong to.
+#[derive(Clone, Default)]
+pub struct RunOptions {
+    pub commit: Option<String>,
+    pub at: Option<Time>,
+    /// Imports with the same key and commit are one run, whatever their times.
+    pub key: Option<String>,
+    /// Imports of the same job are tries at it, and those of different jobs ran side by side.
+    pub job: Option<String>,
+}
+
 /// Files that have been read, and are ready to store.
 pub struct Import {
     run: NewRun,
     reports: Vec<NewReport>,
     sheets: Vec<Comparison>,
+    /// The time that the files tell, if it lies in the future.
+    impossible_time: Option<Time>,
 }
 
 impl Import {
     /// Reads everything first, so that one wrong path stores nothing.
     pub fn read(
         paths: &[PathBuf],
-        commit: Option<String>,
-        at: Option<Time>,
+        RunOptions { commit, at, key, job }: RunOptions,
         on_bytes: &(dyn Fn(u64) + Sync),
     ) -> Result<Self> {
-        let (mut found, commit) = (Vec::new(), commit.map(|sha| sha.to_lowercase()));
+        let commit = commit.map(|sha| sha.to_lowercase());
+        let mut found = Vec::new();
         for path in paths {
-            found.extend(
-                files::read_path(path, on_bytes)
-                    .with_context(|| format!("cannot import {}", path.display()))?,
-            );
+            // Several paths keep their own folders, which tell their retries from their neighbours.
+            let home = job.as_deref().filter(|_| paths.len() == 1);
+            let read = files::read_path(path, home, on_bytes);
+            found.extend(read.with_context(|| format!("cannot import {}", path.display()))?);
         }
         found.sort_by(|a, b| (&a.digest, &a.name).cmp(&(&b.digest, &b.name)));
         found.dedup_by(|later, first| later.digest == first.digest);
@@ -58,7 +74,13 @@ impl Import {
         let told = at.or_else(|| found.iter().filter_map(|found| found.report.started_at).min());
         let told = told.map(|time| time.trunc_subsecs(0));
         // Files that tell no time are known by their content, so that a second import finds the run.
-        let moment = told.map_or_else(|| digest_of(&found), |time| time.to_rfc3339());
+        let moment = match (key, told) {
+            (Some(key), _) => format!("run {key}"),
+            (None, Some(time)) => time.to_rfc3339(),
+            (None, None) => digest_of(&found),
+        };
+        let now = Utc::now();
+        let impossible_time = told.filter(|&time| time > now + MAX_AHEAD);
         let modified =
             || paths.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max();
         let run = NewRun {
@@ -66,7 +88,11 @@ impl Import {
             pipeline: None,
             commit,
             committed_at: None,
-            ran_at: told.or_else(|| modified().map(Time::from)).unwrap_or_else(Utc::now),
+            ran_at: match told {
+                Some(time) if impossible_time.is_none() => time,
+                Some(_) => now,
+                None => modified().map_or(now, |time| Time::from(time).min(now)),
+            },
             rocm_version: None,
         };
         let sheets = found
@@ -75,19 +101,13 @@ impl Import {
             .collect();
         // Each file is a report of its own, so that files give the same run however they are
         // spread over imports.
-        let reports = found.into_iter().map(|Found { name, digest, attempt, report }| NewReport {
-            key: digest,
-            name,
-            job_id: None,
-            attempt,
-            report,
-        });
-        Ok(Self { run, reports: reports.collect(), sheets })
+        let reports = found.into_iter().map(|found| new_report(found, job.as_deref()));
+        Ok(Self { run, reports: reports.collect(), sheets, impossible_time })
     }
 
     /// Stores it, and works out all that follows from it.
     pub async fn save(
-        self,
+        mut self,
         store: &Store,
         config: &Config,
         actor: &str,
@@ -110,6 +130,12 @@ impl Import {
             variant,
             purpose: Purpose::Health,
         };
+        if self.impossible_time.is_some() {
+            // The present could hide a run that ended a minute ago and has yet to be imported.
+            let newest = runs::newest_order(&mut transaction, lane).await?;
+            self.run.committed_at = Some(newest.unwrap_or_default() + TimeDelta::microseconds(1));
+        }
+        let warnings = self.warnings();
         let mut saved = Vec::new();
         if !self.reports.is_empty() {
             saved.push(reports::save(&mut transaction, lane, &self.run, &self.reports).await?);
@@ -143,10 +169,41 @@ impl Import {
             cut_off: self
                 .reports
                 .iter()
-                .filter(|new| new.report.truncated)
+                .filter(|new| new.report.truncated && new.report.mismatch.is_none())
                 .map(|new| new.name.clone())
                 .collect(),
+            warnings,
         })
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let of_time = self.impossible_time.map(|time| {
+            format!(
+                "Its time, {}, lies in the future. It is stored with the present time, and counts as \
+                 older than any later run.",
+                time.format("%F %R UTC")
+            )
+        });
+        let of_report = |new: &NewReport| {
+            let mismatch = new.report.mismatch.as_ref()?;
+            Some(format!("{}: {mismatch} The run is marked incomplete.", new.name))
+        };
+        of_time.into_iter().chain(self.reports.iter().filter_map(of_report)).collect()
+    }
+}
+
+/// Two jobs may well write the very same file.
+fn new_report(found: Found, job: Option<&str>) -> NewReport {
+    let Found { name, digest, attempt, report } = found;
+    let Some(job) = job else {
+        return NewReport { key: digest, name, job_id: None, attempt, report };
+    };
+    NewReport {
+        key: format!("{digest} {job}"),
+        name: format!("{job}: {name}"),
+        job_id: None,
+        attempt: Attempt::new(&format!("{job} {}", attempt.group), attempt.position),
+        report,
     }
 }
 
@@ -159,6 +216,8 @@ pub struct Imported {
     pub is_new: bool,
     /// The reports that end early.
     pub cut_off: Vec<String>,
+    /// Sentences on a time that cannot be right, and on totals that differ from what was read.
+    pub warnings: Vec<String>,
 }
 
 fn digest_of(found: &[Found]) -> String {

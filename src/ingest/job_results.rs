@@ -99,7 +99,8 @@ pub async fn locate(
     let tests_own_head = placement.commit.is_none() && tested.repository == pipeline.repository;
     if tests_own_head {
         run.commit = Some(pipeline.head_sha.clone());
-        run.committed_at = pipeline.committed_at;
+        // A committer's clock that is ahead must not put the run after those that came later.
+        run.committed_at = pipeline.committed_at.map(|at| at.min(pipeline.created_at));
     } else if placement.commit.is_none() && placement.is_commit_in_log {
         run.commit = origins::tested_commit(db, pipeline.id, tested.repository).await?;
     }

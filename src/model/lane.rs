@@ -54,6 +54,7 @@ pub struct NewRun {
     pub key: String,
     pub pipeline: Option<PipelineId>,
     pub commit: Option<String>,
+    /// Where it is known, this orders the run in its lane.
     pub committed_at: Option<Time>,
     pub ran_at: Time,
     pub rocm_version: Option<String>,

@@ -3,7 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::Outcome;
+use super::variants::Standing;
+use crate::model::{CauseId, Outcome};
+
+/// How a test ended in one run.
+#[derive(Clone, Copy)]
+pub struct Ended {
+    pub outcome: Outcome,
+    pub cause: Option<CauseId>,
+}
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -21,15 +29,28 @@ impl Change {
     pub const ALL: [Self; 5] =
         [Self::NewFailures, Self::StillFailing, Self::Fixed, Self::NewlySkipped, Self::NotRun];
 
-    /// `None` on either side means that the run has no result for the test.
-    pub fn between(before: Option<Outcome>, after: Option<Outcome>) -> Option<Self> {
-        match (before, after) {
-            (Some(Outcome::Failed), Some(Outcome::Failed)) => Some(Self::StillFailing),
+    /// `None` on either side means that the run has no result for the test. A failure with another
+    /// cause than before is a new one.
+    pub fn between(before: Option<Ended>, after: Option<Ended>) -> Option<Self> {
+        let has_same_cause = before.zip(after).is_some_and(|(a, b)| a.cause == b.cause);
+        match (before.map(|ended| ended.outcome), after.map(|ended| ended.outcome)) {
+            (Some(Outcome::Failed), Some(Outcome::Failed)) if has_same_cause => {
+                Some(Self::StillFailing)
+            }
             (_, Some(Outcome::Failed)) => Some(Self::NewFailures),
             (Some(Outcome::Failed), Some(after)) if after.ended_in_pass() => Some(Self::Fixed),
             (Some(before), Some(after)) if before.ran() && !after.ran() => Some(Self::NewlySkipped),
             (Some(_), None) => Some(Self::NotRun),
             _ => None,
+        }
+    }
+
+    /// For folding variants.
+    pub fn standing(self) -> Standing {
+        match self {
+            Self::StillFailing => Standing::LongFailing,
+            Self::NewFailures => Standing::NewlyFailing,
+            _ => Standing::NotFailing,
         }
     }
 
@@ -136,8 +157,16 @@ mod tests {
             (Some(Skipped), Some(Xfailed), None),
             (None, Some(Passed), None),
         ] {
-            assert_eq!(Change::between(before, after), expected, "{before:?} to {after:?}");
+            let ended = |outcome| Ended { outcome, cause: None };
+            let found = Change::between(before.map(ended), after.map(ended));
+            assert_eq!(found, expected, "{before:?} to {after:?}");
         }
+    }
+
+    #[test]
+    fn a_failure_with_another_cause_is_new() {
+        let failed = |cause| Some(Ended { outcome: Failed, cause: Some(CauseId(cause)) });
+        assert_eq!(Change::between(failed(1), failed(2)), Some(Change::NewFailures));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 pub mod behaviour;
 pub mod cadence;
 pub mod categories;
+pub mod changing_names;
 pub mod decisions;
 pub mod diagnosis;
 pub mod diff;
@@ -15,6 +16,7 @@ pub mod parity;
 pub mod parity_basis;
 mod parity_configs;
 pub mod pulls;
+pub mod quiet;
 pub mod reach;
 pub mod retries;
 pub mod skip_age;

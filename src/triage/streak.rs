@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 
-use crate::model::{FailureState, Outcome, Time};
+use super::quiet::Coverage;
+use crate::model::{CauseId, FailureState, Outcome, Time};
 
 const NEW_FOR: TimeDelta = TimeDelta::days(7);
 const GONE_AFTER: TimeDelta = TimeDelta::days(30);
@@ -10,7 +11,10 @@ const GONE_AFTER: TimeDelta = TimeDelta::days(30);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Streak {
     pub last_passed: Option<usize>,
+    /// Once the streak is dated, the first failure that has the cause of the last.
     pub first_failed: usize,
+    /// The failure before that one, which had another cause.
+    pub failed_otherwise: Option<usize>,
     pub last_failed: usize,
     /// The newest run with any result for the test; after `last_failed` if it has been skipped.
     pub last_seen: usize,
@@ -49,6 +53,22 @@ impl Streak {
         Update::Open(self)
     }
 
+    /// `failures` are all of the test's in the lane, in any order.
+    pub fn dated(self, failures: &[(usize, CauseId)]) -> Self {
+        let own = || failures.iter().filter(|(run, _)| Some(*run) > self.last_passed);
+        let present = own().find(|(run, _)| *run == self.last_failed).map(|(_, cause)| cause);
+        let alike = own().filter(|(_, cause)| Some(cause) == present).map(|(run, _)| *run);
+        let first_failed = alike.min().unwrap_or(self.first_failed);
+        let failed_otherwise = own().map(|(run, _)| *run).filter(|&run| run < first_failed).max();
+        Self { first_failed, failed_otherwise, ..self }
+    }
+
+    /// Whether the test has been seen in one run and never again.
+    pub fn is_one_off(&self, runs: usize) -> bool {
+        let has_past = self.last_passed.or(self.failed_otherwise).is_some();
+        !has_past && self.first_failed == self.last_seen && self.last_seen + 1 < runs
+    }
+
     pub fn state(&self, runs: &[RunMark]) -> FailureState {
         let Some(latest) = runs.last() else { return FailureState::Gone };
         if self.last_failed + 1 == runs.len() {
@@ -71,23 +91,43 @@ impl Streak {
 }
 
 /// Finds a streak by going back from the lane's newest run.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Search {
     last_seen: Option<usize>,
     failed: Option<(usize, usize)>,
     last_passed: Option<usize>,
+    /// The quiet runs after its last failure, while that has not been found.
+    quiet_runs: Vec<(usize, Coverage)>,
+    /// Of the run of the earliest failure so far.
+    failed_in: Option<Coverage>,
 }
 
 impl Search {
-    pub fn see(&mut self, run: usize, outcome: Outcome) {
+    /// `outcome` is `None` for a run that does not name the test.
+    pub fn see(&mut self, run: usize, outcome: Option<Outcome>, coverage: Coverage) {
         if self.is_done() {
             return;
         }
+        let Some(outcome) = outcome else { return self.see_unnamed(run, coverage) };
         self.last_seen.get_or_insert(run);
-        if outcome == Outcome::Failed {
-            self.failed = Some((run, self.failed.map_or(run, |(_, last)| last)));
-        } else if outcome.ended_in_pass() {
+        if outcome.ended_in_pass() {
             self.last_passed = Some(run);
+        } else if outcome == Outcome::Failed {
+            let mut later = std::mem::take(&mut self.quiet_runs).into_iter();
+            self.last_passed =
+                later.find(|(_, later)| later.shows_a_pass(coverage)).map(|(run, _)| run);
+            if !self.is_done() {
+                self.failed = Some((run, self.failed.map_or(run, |(_, last)| last)));
+                self.failed_in = Some(coverage);
+            }
+        }
+    }
+
+    fn see_unnamed(&mut self, run: usize, coverage: Coverage) {
+        match self.failed_in {
+            Some(failed_in) => self.last_passed = coverage.shows_a_pass(failed_in).then_some(run),
+            None if coverage.is_quiet() => self.quiet_runs.push((run, coverage)),
+            None => {}
         }
     }
 
@@ -100,6 +140,7 @@ impl Search {
         Some(Streak {
             last_passed: self.last_passed,
             first_failed,
+            failed_otherwise: None,
             last_failed,
             last_seen: self.last_seen?,
         })
@@ -113,7 +154,7 @@ mod tests {
     fn search(history: &[Option<Outcome>]) -> Option<Streak> {
         let mut search = Search::default();
         for (run, outcome) in history.iter().enumerate().rev() {
-            outcome.inspect(|&outcome| search.see(run, outcome));
+            search.see(run, *outcome, Coverage::default());
         }
         search.streak()
     }
@@ -151,6 +192,38 @@ mod tests {
         assert_eq!(state(&format!("f{}", "s".repeat(40))), Some(FailureState::NotRun));
         assert_eq!(state(&format!("f{}", "?".repeat(40))), Some(FailureState::NotRun));
         assert_eq!(state(&format!("f{}", "-".repeat(31))), Some(FailureState::Gone));
+    }
+
+    #[test]
+    fn a_failure_is_dated_by_the_first_that_had_its_cause() {
+        let failed = Some(Outcome::Failed);
+        let streak =
+            search(&[failed, Some(Outcome::Passed), failed, failed, failed, failed]).unwrap();
+        let dates = |causes: [i64; 5]| {
+            let failures = Vec::from_iter([0, 2, 3, 4, 5].into_iter().zip(causes.map(CauseId)));
+            let dated = streak.dated(&failures);
+            (dated.first_failed, dated.failed_otherwise)
+        };
+        assert_eq!(dates([2, 1, 1, 1, 2]), (5, Some(4)));
+        assert_eq!(dates([1, 1, 2, 2, 1]), (2, None));
+        assert_eq!(dates([1, 1, 2, 1, 2]), (3, Some(2)));
+    }
+
+    #[test]
+    fn a_quiet_run_of_its_suite_is_a_pass_before_and_after_a_failure() {
+        // Each run is the size of the suite, and whether the test failed in it.
+        let find = |runs: &[(i32, bool)]| {
+            let mut search = Search::default();
+            for (run, &(size, has_failed)) in runs.iter().enumerate().rev() {
+                let coverage =
+                    Coverage { is_complete: true, suite: Some(size), ..Coverage::default() };
+                search.see(run, has_failed.then_some(Outcome::Failed), coverage);
+            }
+            search.streak().map(|streak| (streak.last_passed, streak.first_failed))
+        };
+        assert_eq!(find(&[(5, true), (5, false), (4, false)]), None);
+        assert_eq!(find(&[(5, true), (4, false)]), Some((None, 0)));
+        assert_eq!(find(&[(5, true), (5, false), (5, true)]), Some((Some(1), 2)));
     }
 
     #[test]

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::diff::Change;
-use super::variants::{self, InVariant, Standing};
-use crate::model::{CauseId, FileId, LaneId, Outcome, TestId};
+use super::{
+    diff::{Change, Ended},
+    variants::{self, InVariant},
+};
+use crate::model::{CauseId, FileId, LaneId, TestId};
 
 const EXAMPLES_KEPT: usize = 5;
 /// Stands for the id of the reason where a skip gives none.
@@ -15,7 +17,7 @@ const NO_REASON: i32 = 0;
 /// A test's result in one run.
 #[derive(Clone, Copy)]
 pub struct RunResult {
-    pub outcome: Outcome,
+    pub ended: Ended,
     pub reason_id: Option<i32>,
 }
 
@@ -33,6 +35,8 @@ pub struct ChangedTest {
     pub change: Change,
     /// Why it is skipped at the end of the week.
     pub reason_id: i32,
+    /// Why it fails then.
+    cause: Option<CauseId>,
 }
 
 /// Skipped before the week, and run at its end.
@@ -60,17 +64,18 @@ impl TestChanges {
         // A shard that was lost a week ago does not make its old failures new.
         let before = if before.is_none() && after.is_some() { earlier() } else { before };
         if let (Some(before), Some(after)) = (before, after)
-            && !before.outcome.ran()
-            && after.outcome.ran()
+            && !before.ended.outcome.ran()
+            && after.ended.outcome.ran()
         {
             let former_reason_id = before.reason_id.unwrap_or(NO_REASON);
             self.regained
                 .insert((place.file, place.test), RegainedTest { place, former_reason_id });
         }
-        let outcome = |result: Option<RunResult>| result.map(|result| result.outcome);
-        if let Some(change) = Change::between(outcome(before), outcome(after)) {
+        let ended = |result: Option<RunResult>| result.map(|result| result.ended);
+        if let Some(change) = Change::between(ended(before), ended(after)) {
             let reason_id = after.and_then(|result| result.reason_id).unwrap_or(NO_REASON);
-            self.changed.push(ChangedTest { place, change, reason_id });
+            let cause = after.and_then(|result| result.ended.cause);
+            self.changed.push(ChangedTest { place, change, reason_id, cause });
         }
     }
 
@@ -78,11 +83,7 @@ impl TestChanges {
     pub fn fold_variants(&mut self) {
         let place = |one: &ChangedTest| InVariant {
             test: (one.place.file, one.place.test),
-            standing: match one.change {
-                Change::StillFailing => Standing::LongFailing,
-                Change::NewFailures => Standing::NewlyFailing,
-                _ => Standing::NotFailing,
-            },
+            standing: one.change.standing(),
             tie_break: one.change,
         };
         self.changed = variants::fold(std::mem::take(&mut self.changed), place).counted;
@@ -93,14 +94,28 @@ impl TestChanges {
         self.changed.iter().filter(move |one| one.change == change && one.place.lane == lane)
     }
 
-    /// `cause_of` gives the cause with which a test fails at the end of the week.
-    pub fn sum(&self, cause_of: impl Fn(LaneTest) -> Option<CauseId>) -> WeekChanges {
+    /// The tests from which a sum takes its examples.
+    pub fn possible_examples(&self) -> Vec<TestId> {
+        let changed = self
+            .changed
+            .iter()
+            .filter(|one| !matches!(one.change, Change::StillFailing | Change::Fixed));
+        let places =
+            changed.map(|one| one.place).chain(self.regained.values().map(|one| one.place));
+        places.map(|place| place.test).collect()
+    }
+
+    /// The examples are the first by `order`.
+    pub fn sum<Order: Ord>(mut self, order: impl Fn(TestId) -> Order) -> WeekChanges {
+        self.changed.sort_by_cached_key(|one| order(one.place.test));
+        let mut regained = Vec::from_iter(self.regained.into_values());
+        regained.sort_by_cached_key(|one| order(one.place.test));
         let mut sum = WeekChanges::default();
-        for &ChangedTest { place, change, reason_id } in &self.changed {
+        for ChangedTest { place, change, reason_id, cause } in self.changed {
             *sum.counts.entry(change).or_default() += 1;
             match change {
                 Change::NewFailures => {
-                    if let Some(cause) = cause_of(place) {
+                    if let Some(cause) = cause {
                         sum.causes.entry(cause).or_default().add(place);
                     }
                 }
@@ -109,7 +124,7 @@ impl TestChanges {
                 Change::StillFailing | Change::Fixed => {}
             }
         }
-        for regained in self.regained.values() {
+        for regained in regained {
             sum.regained.entry(regained.former_reason_id).or_default().add(regained.place);
         }
         sum
@@ -164,12 +179,21 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Outcome;
 
-    const PASSED: Option<RunResult> = Some(RunResult { outcome: Outcome::Passed, reason_id: None });
-    const FAILED: Option<RunResult> = Some(RunResult { outcome: Outcome::Failed, reason_id: None });
+    const PASSED: Option<RunResult> = result(Outcome::Passed, None, None);
+    const FAILED: Option<RunResult> = result(Outcome::Failed, Some(CauseId(9)), None);
+
+    const fn result(
+        outcome: Outcome,
+        cause: Option<CauseId>,
+        reason_id: Option<i32>,
+    ) -> Option<RunResult> {
+        Some(RunResult { ended: Ended { outcome, cause }, reason_id })
+    }
 
     fn skipped(reason_id: Option<i32>) -> Option<RunResult> {
-        Some(RunResult { outcome: Outcome::Skipped, reason_id })
+        result(Outcome::Skipped, None, reason_id)
     }
 
     fn place(lane: i32, test: i32) -> LaneTest {
@@ -178,7 +202,7 @@ mod tests {
 
     fn summed(mut changes: TestChanges) -> WeekChanges {
         changes.fold_variants();
-        changes.sum(|_| Some(CauseId(9)))
+        changes.sum(|test| test)
     }
 
     /// New failures, still failing, fixed, newly skipped and not run.

@@ -124,14 +124,22 @@ async fn a_broken_build_is_found_in_the_grid_and_given_a_ticket() {
     assert!(browser.text("//*[@id='excerpt']/mark").await.contains("undeclared identifier"));
     browser.click("//*[@id='causes']//a").await;
     assert!(browser.text("//*[@id='components']").await.contains("It blocks 25 test suites."));
-    browser.find("//input[@name='ticket']").await.send_keys(&format!("ROCM-30003{ENTER}")).await.unwrap();
+    browser
+        .find("//input[@name='ticket']")
+        .await
+        .send_keys(&format!("ROCM-30003{ENTER}"))
+        .await
+        .unwrap();
     browser.find("//*[@id='decisions']//a[.='ROCM-30003']").await;
 
     browser.client.goto(grid_address.as_str()).await.unwrap();
     assert!(browser.text(build).await.contains("ROCM-30003"));
     browser.click("//*[@id='sign-off']/summary").await;
     let sign_off = browser.text("//*[@id='sign-off']//pre").await;
-    assert!(sign_off.contains("The build Math Libs on Linux gfx1201: **failed** `ROCM-30003`"), "{sign_off}");
+    assert!(
+        sign_off.contains("The build Math Libs on Linux gfx1201: **failed** `ROCM-30003`"),
+        "{sign_off}"
+    );
     assert!(!site.page("/inbox").await.says("load_tile_transposed"));
     site.stop().await;
 }

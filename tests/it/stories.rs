@@ -68,9 +68,9 @@ async fn a_ticket_that_only_the_fork_mentions(sandbox: &Sandbox, site: &Site) {
     let page = site.page("/pulls/pytorch/pytorch/153545").await;
     assert!(page.links("a.away")[0].ends_with("/jira-data-center/browse/SWDEV-525883"));
     let verdict_of = |test: &str| {
- let rows = page.texts(".cause-row");
- rows.into_iter().find(|row| row.contains(test)).unwrap()
- };
+        let rows = page.texts(".cause-row");
+        rows.into_iter().find(|row| row.contains(test)).unwrap()
+    };
     assert!(verdict_of("test_barrier").starts_with("new"));
     assert!(page.row(&["test_barrier"]).contains("main on gfx942 passed it"));
     assert!(verdict_of("test_eigh_cuda_float32").starts_with("on-base"));

@@ -58,6 +58,8 @@ pub struct Editor {
     /// Those that the form can tick.
     pub offered_causes: Vec<Cause>,
     pub caught_causes: Vec<Cause>,
+    /// An upgrade has split a cause that it caught.
+    pub has_split_cause: bool,
 }
 
 pub async fn list(app: &App, ticket: Option<&str>) -> Result<Vec<StoredIssue>> {
@@ -125,6 +127,7 @@ pub async fn editor(
     Ok(Editor {
         offered_causes: causes::titled(&mut db, &offered).await?,
         caught_causes: causes::titled(&mut db, &caught).await?,
+        has_split_cause: causes::were_one(&mut db, &caught).await?,
         details: IssueDetails { issue: stored, catches, history },
         input,
         problems,

@@ -46,7 +46,8 @@ pub async fn build(
             above.failure.cause == failure.cause && one_line(&above.failure.message) == message
         });
         let message = if is_repeat { None } else { Some(message) };
-        let is_like_above = rows.last().is_some_and(|above| sources(&above.failure) == sources(&failure));
+        let is_like_above =
+            rows.last().is_some_and(|above| sources(&above.failure) == sources(&failure));
         let pull_url = |failure: &OpenFailure| failure.pull.as_ref().map(|pull| pull.url.clone());
         let is_first_of_pull = pulls_named.insert(pull_url(&failure));
         rows.push(FailureRow { failure, message, is_like_above, is_first_of_pull, elsewhere });

@@ -8,12 +8,12 @@ use tokio::sync::Semaphore;
 
 pub use crate::ingest::{
     files::NoRoom,
-    import::{Destination, Import, Imported},
+    import::{Destination, Import, Imported, RunOptions},
 };
 use crate::{
     app::{App, Error, Result, input::Problems},
     config::check_name,
-    model::{Target, Time},
+    model::Target,
     recognize::time,
 };
 
@@ -31,13 +31,16 @@ pub struct UploadOptions {
     commit: Option<String>,
     at: Option<String>,
     repo: Option<String>,
+    /// Uploads with the same key and commit are one run.
+    run: Option<String>,
+    /// Tells the shards of a run apart.
+    job: Option<String>,
 }
 
 /// Options that have been checked, which is done before the file is received.
 pub struct Upload {
     destination: Destination,
-    commit: Option<String>,
-    ran_at: Option<Time>,
+    run: RunOptions,
 }
 
 impl UploadOptions {
@@ -57,8 +60,12 @@ impl UploadOptions {
         let branch = problems.read("branch", typed(&self.branch), check_name);
         let variant = problems.read("variant", typed(&self.variant), check_name);
         let repo = problems.read("repo", typed(&self.repo), str::parse);
-        let commit = problems.read("commit", typed(&self.commit), check_name);
-        let ran_at = problems.read("at", typed(&self.at), time::parse);
+        let run = RunOptions {
+            commit: problems.read("commit", typed(&self.commit), check_name),
+            at: problems.read("at", typed(&self.at), time::parse),
+            key: problems.read("run", typed(&self.run), check_name),
+            job: problems.read("job", typed(&self.job), check_name),
+        };
         problems.check()?;
         let destination = Destination {
             project: project.unwrap_or_default(),
@@ -67,7 +74,7 @@ impl UploadOptions {
             target: target.unwrap_or_else(Target::unknown),
             variant: variant.unwrap_or_default(),
         };
-        Ok(Upload { destination, commit, ran_at })
+        Ok(Upload { destination, run })
     }
 }
 
@@ -75,7 +82,7 @@ impl Upload {
     /// Reads a file that has been received, and stores it. One that cannot be read is refused.
     pub async fn store(self, app: &App, actor: &str, file: PathBuf) -> Result<Imported> {
         let _turn = TURNS.acquire().await.map_err(anyhow::Error::from)?;
-        let read = move || Import::read(&[file], self.commit, self.ran_at, &|_| {});
+        let read = move || Import::read(&[file], self.run, &|_| {});
         let reading = tokio::task::spawn_blocking(read).await.map_err(anyhow::Error::from)?;
         let import = reading.map_err(unreadable)?;
         save(app, actor, import, &self.destination).await.map_err(|error| match error {

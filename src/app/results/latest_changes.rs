@@ -51,10 +51,10 @@ pub async fn of(app: &App, choice: &LaneChoice<'_>) -> Result<Changes> {
         }
         compared.push(ComparedRuns { branch: lane.branch, variant: lane.variant, before, after });
     }
+    let diff = Diff::folded(&diffs);
     let mut by_change = BTreeMap::new();
     for change in Change::ALL {
-        let keys: Vec<_> = diffs.iter().flat_map(|diff| diff.tests(change)).copied().collect();
-        let named = tests::named(&mut db, &keys, Window::ALL).await?;
+        let named = tests::named(&mut db, diff.tests(change), Window::ALL).await?;
         by_change.insert(change, named.into_iter().map(|(_, name)| name).collect());
     }
     Ok(Changes { runs: compared, tests: by_change })

@@ -56,6 +56,10 @@ impl RunDetails {
         self.reports.iter().map(|report| report.not_shown).fold(0, i32::saturating_add)
     }
 
+    pub fn mismatch(&self) -> Option<&str> {
+        self.reports.iter().find_map(|report| report.mismatch.as_deref())
+    }
+
     pub fn report_count(&self) -> Option<i64> {
         self.reports.first().map(|report| report.of_reports)
     }

@@ -43,12 +43,18 @@ pub async fn load(
     let reasons = tests::reasons(db, &reason_ids).await?;
     let reason = |key| reasons.get(&reason_id(key)?).cloned();
 
-    let rows = named.into_iter().map(|(key, name)| TestRow {
-        id: key.test,
-        name,
-        outcome: outcomes.outcome(run, key),
-        before: before.and_then(|before| outcomes.outcome(before, key)),
-        note: messages.remove(&key.test).or_else(|| reason(key)).unwrap_or_default(),
+    let rows = named.into_iter().map(|(key, name)| {
+        let [earlier, now] = match before {
+            Some(before) => outcomes.in_both([before, run], key),
+            None => [None, outcomes.get(run, key)],
+        };
+        TestRow {
+            id: key.test,
+            name,
+            outcome: now.map(|found| found.outcome),
+            before: earlier.map(|found| found.outcome),
+            note: messages.remove(&key.test).or_else(|| reason(key)).unwrap_or_default(),
+        }
     });
     Ok(rows.collect())
 }

@@ -2,10 +2,10 @@
 
 use chrono::NaiveDate;
 
-use super::{causes, issue_edits, sightings};
+use super::{causes, issue_edits, sightings, streaks};
 use crate::{
     model::{CauseId, IssueId},
-    store::{Db, Result, counts, events, results::lanes},
+    store::{Db, Result, events, results::lanes},
 };
 
 pub enum CauseEdit {
@@ -134,5 +134,8 @@ pub(in crate::store) async fn regroup(db: &mut Db, causes: &[CauseId]) -> Result
     )
     .fetch_all(&mut *db)
     .await?;
-    counts::recount(db, &lanes).await
+    for lane in lanes {
+        streaks::date_afresh(db, lane.into()).await?;
+    }
+    Ok(())
 }

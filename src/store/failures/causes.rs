@@ -79,15 +79,30 @@ pub async fn triage(db: &mut Db, id: CauseId) -> Result<Triage> {
     Ok(row.fetch_optional(db).await?.unwrap_or_default())
 }
 
-/// What has been said of it, and of the causes merged into it.
+/// What has been said of it, of the causes merged into it, and of those that it is a part of.
 pub async fn events(db: &mut Db, id: CauseId) -> Result<Vec<Event>> {
     let members = sqlx::query_scalar!(
-        r#"SELECT id AS "id: CauseId" FROM cause WHERE id = $1 OR merged_into = $1"#,
+        r#"WITH member AS (SELECT id FROM cause WHERE id = $1 OR merged_into = $1)
+        SELECT id AS "id!: CauseId" FROM member
+        UNION SELECT old_id FROM cause_heir JOIN member ON id = heir_id"#,
         id.0
     )
     .fetch_all(&mut *db)
     .await?;
     events::of(db, &Vec::from_iter(members.iter().map(subject))).await
+}
+
+/// Whether several of these causes are parts of one that an upgrade has split.
+pub async fn were_one(db: &mut Db, ids: &[CauseId]) -> Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT EXISTS (
+            SELECT FROM cause_heir WHERE heir_id = ANY ($1)
+            GROUP BY old_id HAVING count(*) + (old_id = ANY ($1))::integer > 1
+        ) AS "were_one!""#,
+        ids as &[CauseId]
+    )
+    .fetch_one(db)
+    .await
 }
 
 /// A project in which a cause has been seen.

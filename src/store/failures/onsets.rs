@@ -18,6 +18,8 @@ pub struct Onset {
     pub branch: String,
     /// `None`: its tests were never seen to pass there.
     pub last_pass: Option<End>,
+    /// Set where its tests already failed before it, with another cause.
+    pub last_other_failure: Option<End>,
     pub first_failure: End,
     /// Such as a new ROCm version or another pool.
     pub other_changes: Vec<String>,
@@ -53,7 +55,14 @@ struct Span {
     file_id: i32,
     path: String,
     last_pass: Option<End>,
+    other_failure: Option<End>,
     first_failure: End,
+}
+
+impl End {
+    fn order(&self) -> (Time, Time) {
+        (self.ordered_at, self.at)
+    }
 }
 
 /// The earliest first failure of any target, and the latest pass before it on any that fails now.
@@ -71,17 +80,15 @@ pub async fn of_cause(db: &mut Db, cause: CauseId) -> Result<Vec<Onset>> {
 
 /// `spans` are not empty, and the earliest is first.
 async fn on_branch(db: &mut Db, spans: &[Span]) -> Result<Onset> {
-    let first = spans.iter().find(|span| span.last_pass.is_some()).unwrap_or(&spans[0]);
+    let first = &spans[0];
     let failure = &first.first_failure;
-    let passes = spans.iter().filter_map(|span| span.last_pass.as_ref());
-    let last_pass =
-        passes.filter(|pass| pass.ordered_at <= failure.ordered_at).max_by_key(|pass| {
-            // A pass of the very commit on another target narrows nothing down.
-            let narrows = pass.ordered_at < failure.ordered_at || pass.target == failure.target;
-            (narrows, pass.ordered_at)
-        });
+    let last_pass = latest_before(failure, spans.iter().filter_map(|span| span.last_pass.as_ref()));
+    let other_failures = spans.iter().filter_map(|span| span.other_failure.as_ref());
+    let other_failure = latest_before(failure, other_failures)
+        .filter(|other| last_pass.is_none_or(|pass| pass.order() < other.order()));
+    let last_without = other_failure.or(last_pass);
     let files: Vec<&str> = spans.iter().map(|span| span.path.as_str()).collect();
-    let landings = match first.repository_id.zip(last_pass) {
+    let landings = match first.repository_id.zip(last_without) {
         Some((repository, pass)) => {
             landings(db, repository, &first.branch, pass, failure, &files).await?
         }
@@ -91,21 +98,39 @@ async fn on_branch(db: &mut Db, spans: &[Span]) -> Result<Onset> {
         project: first.project.clone(),
         branch: first.branch.clone(),
         last_pass: last_pass.cloned(),
+        last_other_failure: other_failure.cloned(),
         first_failure: failure.clone(),
         other_changes: other_changes(db, first).await?,
         landings,
     })
 }
 
+/// A run in which the cause had already shown is no start for its range, whatever passed in it.
+fn latest_before<'a>(failure: &End, ends: impl Iterator<Item = &'a End>) -> Option<&'a End> {
+    let is_before = |end: &&End| match end.target == failure.target {
+        true => end.order() < failure.order(),
+        false => end.ordered_at <= failure.ordered_at,
+    };
+    ends.filter(is_before).max_by_key(|end| {
+        // A run of the very commit on another target narrows nothing down.
+        let narrows = end.ordered_at < failure.ordered_at || end.target == failure.target;
+        (narrows, end.order(), &end.target)
+    })
+}
+
 async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<Span>> {
     let rows = sqlx::query!(
-        r#"SELECT DISTINCT ON (project.name, lane.repository_id, lane.branch, first.ordered_at, lane.id)
+        r#"SELECT DISTINCT ON (
+                project.name, lane.repository_id, lane.branch, first.ordered_at, first.ran_at, lane.target, lane.id
+            )
             project.name AS project, lane.repository_id, lane.branch AS "branch!",
             lane.target AS "target!", o.file_id, file.path,
             first.id AS first_id, first.ran_at AS first_at, first.ordered_at AS first_order,
             first.commit_sha AS first_sha, first.rocm_version AS first_rocm,
             pass.id AS "pass_id?", pass.ran_at AS "pass_at?", pass.ordered_at AS "pass_order?",
-            pass.commit_sha AS pass_sha, pass.rocm_version AS pass_rocm
+            pass.commit_sha AS pass_sha, pass.rocm_version AS pass_rocm,
+            other.id AS "other_id?", other.ran_at AS "other_at?", other.ordered_at AS "other_order?",
+            other.commit_sha AS other_sha, other.rocm_version AS other_rocm
         FROM (SELECT DISTINCT lane_id, state FROM failure_count WHERE cause_id = $1) c
         CROSS JOIN LATERAL (
             SELECT * FROM open_failure WHERE (cause_id, lane_id, state) = ($1, c.lane_id, c.state)
@@ -116,8 +141,9 @@ async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<Span>> {
         JOIN test_file file ON file.id = o.file_id
         JOIN run first ON first.id = o.first_failed_run_id
         LEFT JOIN run pass ON pass.id = o.last_passed_run_id
-        ORDER BY project.name, lane.repository_id, lane.branch, first.ordered_at, lane.id,
-            pass.ordered_at DESC NULLS LAST, o.test_id"#,
+        LEFT JOIN run other ON other.id = o.failed_otherwise_run_id
+        ORDER BY project.name, lane.repository_id, lane.branch, first.ordered_at, first.ran_at, lane.target, lane.id,
+            pass.ordered_at DESC NULLS LAST, pass.ran_at DESC, other.ordered_at DESC NULLS LAST, o.test_id"#,
         cause.0
     );
     let spans = rows.fetch_all(db).await?.into_iter().map(|row| Span {
@@ -128,6 +154,14 @@ async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<Span>> {
             commit: row.pass_sha,
             ordered_at: row.pass_order.unwrap_or_default(),
             rocm_version: row.pass_rocm,
+        }),
+        other_failure: row.other_id.map(|run| End {
+            target: row.target.as_str().into(),
+            run: run.into(),
+            at: row.other_at.unwrap_or_default(),
+            commit: row.other_sha,
+            ordered_at: row.other_order.unwrap_or_default(),
+            rocm_version: row.other_rocm,
         }),
         first_failure: End {
             target: row.target.into(),
@@ -147,7 +181,9 @@ async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<Span>> {
 }
 
 async fn other_changes(db: &mut Db, span: &Span) -> Result<Vec<String>> {
-    let Some(pass) = &span.last_pass else { return Ok(Vec::new()) };
+    let Some(pass) = span.other_failure.as_ref().or(span.last_pass.as_ref()) else {
+        return Ok(Vec::new());
+    };
     let before = machine_of(db, pass.run, span.file_id).await?;
     let after = machine_of(db, span.first_failure.run, span.file_id).await?;
     let change = |what: &str, before: &Option<String>, after: &Option<String>| {

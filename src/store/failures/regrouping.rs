@@ -3,17 +3,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{
     cause_edits,
     issue_edits::{self, Seen},
     known_issues::{self, IssueFilter, StoredIssue},
-    sightings,
+    sightings, streaks,
 };
 use crate::{
     model::{Cause, CauseId, TestName},
-    recognize::causes,
+    recognize::{causes, errors},
     store::{Db, LockClass, Result},
 };
 
@@ -39,8 +39,8 @@ impl Heirs {
         heirs.max_by_key(|(id, count)| (**count, **id)).map_or(old, |(id, _)| *id)
     }
 
-    fn includes(&self, id: CauseId) -> bool {
-        self.0.values().any(|heirs| heirs.contains_key(&id))
+    fn all(&self) -> HashSet<CauseId> {
+        self.0.values().flat_map(BTreeMap::keys).copied().collect()
     }
 }
 
@@ -62,9 +62,15 @@ pub async fn run(db: &mut Db) -> Result<()> {
     )
     .execute(&mut *db)
     .await?;
+    let still_in_use = heirs.all();
     for cause in &old {
-        carry_over_merges(db, cause, &heirs).await?;
-        carry_over_triage(db, cause.id, &Vec::from_iter(heirs.of(cause.id))).await?;
+        carry_over_merges(db, cause, &heirs, still_in_use.contains(&cause.id)).await?;
+        let own_heirs = Vec::from_iter(heirs.of(cause.id));
+        // What people said of a merged cause is kept with the one that it counts under.
+        for said_of in cause.merged_into.into_iter().chain([cause.id]) {
+            carry_over_triage(db, said_of, &own_heirs).await?;
+        }
+        remember_heirs(db, cause.id, &own_heirs).await?;
     }
     derive_afresh(db).await?;
     for issue in known_issues::list(db, IssueFilter::default()).await? {
@@ -84,9 +90,14 @@ async fn outdated(db: &mut Db) -> Result<Vec<OldCause>> {
 }
 
 /// An old id leads on to its main heir, and a person's merge holds between the heirs.
-async fn carry_over_merges(db: &mut Db, old: &OldCause, heirs: &Heirs) -> Result<()> {
+async fn carry_over_merges(
+    db: &mut Db,
+    old: &OldCause,
+    heirs: &Heirs,
+    is_in_use: bool,
+) -> Result<()> {
     let heir = heirs.main(old.id);
-    if !heirs.includes(old.id) {
+    if !is_in_use {
         merge(db, old.id, heir).await?;
     }
     if let Some(into) = old.merged_into {
@@ -128,9 +139,26 @@ async fn carry_over_triage(db: &mut Db, old: CauseId, heirs: &[CauseId]) -> Resu
     .map(drop)
 }
 
+/// Through these, each part of a cause shows its notes and is caught by rules on its old title.
+async fn remember_heirs(db: &mut Db, old: CauseId, heirs: &[CauseId]) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO cause_heir SELECT heir, ancestor
+        FROM unnest($2::bigint[]) heir,
+            (SELECT $1::bigint UNION SELECT old_id FROM cause_heir WHERE heir_id = $1) line (ancestor)
+        WHERE heir <> ancestor ON CONFLICT DO NOTHING",
+        old.0,
+        heirs as &[CauseId]
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
 async fn derive_afresh(db: &mut Db) -> Result<()> {
     sqlx::raw_sql(
-        "DELETE FROM sighting;
+        "UPDATE run SET revision = revision + 1 WHERE failed + flaky > 0;
+
+        DELETE FROM sighting;
 
         INSERT INTO sighting SELECT DISTINCT cause_id, lane_id, file_id, test_id
         FROM failure JOIN run ON run.id = run_id;
@@ -142,9 +170,13 @@ async fn derive_afresh(db: &mut Db) -> Result<()> {
 
         SELECT recount(ARRAY(SELECT id FROM lane))",
     )
-    .execute(db)
-    .await
-    .map(drop)
+    .execute(&mut *db)
+    .await?;
+    let lanes = sqlx::query_scalar!("SELECT DISTINCT lane_id FROM failure_count");
+    for lane in lanes.fetch_all(&mut *db).await? {
+        streaks::date_afresh(db, lane.into()).await?;
+    }
+    Ok(())
 }
 
 /// A rule on a cause also caught those that were merged with it, so it gets the heirs of all.
@@ -211,7 +243,7 @@ async fn move_failures(db: &mut Db) -> Result<Heirs> {
 /// The cause of each message in the test at the same place.
 async fn causes_of(db: &mut Db, messages: &[i64], tests: &[i32]) -> Result<Vec<Cause>> {
     let rows = sqlx::query!(
-        "SELECT message.text, file.path, test.name
+        "SELECT message.text, message.trace, file.path, test.name
         FROM unnest($1::bigint[], $2::integer[]) WITH ORDINALITY kind (message_id, test_id, place)
         JOIN message ON message.id = message_id
         JOIN test ON test.id = test_id
@@ -221,7 +253,10 @@ async fn causes_of(db: &mut Db, messages: &[i64], tests: &[i32]) -> Result<Vec<C
         tests
     );
     let causes = rows.fetch_all(db).await?.into_iter().map(|row| {
-        causes::of_failure(&causes::of_message(&row.text), &TestName::new(row.path, row.name))
+        let test = TestName::new(row.path, row.name);
+        // A job's trace is an excerpt of its log, from which its message has been chosen.
+        let trace = if test.component().is_some() { "" } else { &row.trace };
+        causes::of_failure(&causes::of_message(&errors::innermost(&row.text, trace)), &test)
     });
     Ok(causes.collect())
 }

@@ -38,7 +38,8 @@ async fn expired(db: &mut Db, cutoffs: Cutoffs, limit: Option<i64>) -> Result<Ve
     sqlx::query_scalar!(
         r#"WITH needed AS (
                SELECT DISTINCT unnest(ARRAY[
-                   last_passed_run_id, first_failed_run_id, last_failed_run_id, last_seen_run_id
+                   last_passed_run_id, first_failed_run_id, last_failed_run_id, last_seen_run_id,
+                   failed_otherwise_run_id
                ]) AS id
                FROM open_failure
                UNION

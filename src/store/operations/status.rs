@@ -86,7 +86,8 @@ pub struct Problem {
     pub of_problems: i64,
 }
 
-/// Artifacts, jobs, tasks and skip lists that could not be read, since the given time, newest first.
+/// Artifacts, jobs, reports, tasks and skip lists that could not be read, since the given time,
+/// newest first.
 pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Problem>> {
     sqlx::query_as!(
         Problem,
@@ -106,6 +107,15 @@ pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Pr
                JOIN pipeline p ON p.id = job.pipeline_id
                JOIN repository r ON r.id = p.repository_id
                WHERE job.problem IS NOT NULL
+               UNION ALL
+               SELECT coalesce('job ' || job.name, report.name) || ' of ' || project.name || ' on ' || lane.target,
+                      report.mismatch, '/runs/' || run.id, run.ran_at
+               FROM report
+               JOIN run ON run.id = report.run_id AND NOT run.complete
+               JOIN lane ON lane.id = run.lane_id
+               JOIN project ON project.id = lane.project_id
+               LEFT JOIN job ON job.id = report.job_id
+               WHERE report.mismatch IS NOT NULL
                UNION ALL
                SELECT count(*) || ' ticket(s), such as ' || min(key), problem, NULL, max(asked_at)
                FROM ticket WHERE problem IS NOT NULL GROUP BY problem

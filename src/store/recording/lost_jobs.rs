@@ -26,7 +26,7 @@ pub async fn save(db: &mut Db, job: JobId, lane: &Lane, run: Option<&NewRun>) ->
         && let Some(run) = run
     {
         let lane_id = lanes::find_or_create(db, project, lane).await?;
-        let id = runs::find_or_create(db, lane_id, run).await?;
+        let id = runs::find_or_create(db, lane_id, run).await?.id;
         joined_runs.push(RunInLane { id, lane_id });
         own_run = Some(id);
     }

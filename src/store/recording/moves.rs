@@ -4,7 +4,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::reports::{self, NewReport};
 use crate::{
-    model::{Counts, JobId, Lane, NewRun, Outcome, Report, RunId, TestResult},
+    model::{Counts, JobId, Lane, NewRun, Outcome, QuietSizes, Report, RunId, TestResult},
+    recognize::errors,
     store::{
         Db, Result,
         failures::streaks,
@@ -145,7 +146,8 @@ async fn lock_project_of(db: &mut Db, run: RunId) -> Result<Option<i32>> {
 
 async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
     let stored = sqlx::query!(
-        "SELECT run_id, key, job_id, name, format, truncated, retry_group, position, unnamed
+        "SELECT run_id, key, job_id, name, format, truncated, retry_group, position, unnamed,
+             mismatch, nameless_size
          FROM report WHERE id = $1",
         id
     );
@@ -157,16 +159,32 @@ async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
         stored.run_id,
         id,
     );
+    let quiet_suites = sqlx::query!(
+        r#"SELECT path, quiet_size AS "size!" FROM report_file JOIN test_file ON id = file_id
+           WHERE run_id = $1 AND report_id = $2 AND quiet_size IS NOT NULL"#,
+        stored.run_id,
+        id,
+    );
+    let suites =
+        quiet_suites.fetch_all(&mut *db).await?.into_iter().map(|row| (row.path, row.size));
     let mut report = Report {
+        mismatch: stored.mismatch,
+        quiet: QuietSizes { suites: suites.collect(), nameless: stored.nameless_size },
         format: stored.format.into(),
         truncated: stored.truncated,
         unnamed: Counts::from_slice(&stored.unnamed.unwrap_or_default()),
         ..Report::default()
     };
     for row in results.fetch_all(db).await? {
+        // An earlier release may have stored a wrapper's message.
+        let trace = row.trace.as_deref().unwrap_or_default();
+        let unwrapped = |message: String| match row.outcome.had_failure() {
+            true => Arc::from(errors::innermost(&message, trace)),
+            false => Arc::from(message),
+        };
         let result = TestResult {
             outcome: row.outcome,
-            message: row.message.map(Arc::from),
+            message: row.message.map(unwrapped),
             trace: row.trace.map(Arc::from),
         };
         report.results.record(&row.file, row.test, result);

@@ -48,13 +48,14 @@ struct Part<'a> {
     path: &'a str,
     tests: &'a FileResults,
     hash: SetHash,
+    quiet_size: Option<i32>,
 }
 
 /// Must be called in a transaction, so that a run is never seen half stored.
 pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport]) -> Result<Saved> {
     let project = lanes::lock_project(db, &lane.project).await?;
     let lane_id = lanes::find_or_create(db, project, lane).await?;
-    let run_id = runs::find_or_create(db, lane_id, run).await?;
+    let runs::Found { id: run_id, has_moved } = runs::find_or_create(db, lane_id, run).await?;
     let added = insert_reports(db, run_id, reports).await?;
     if !added.is_empty() {
         insert_results(db, project, run_id, &added).await?;
@@ -62,7 +63,28 @@ pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport])
         let outcomes = runs::settle(db, run_id).await?;
         streaks::update(db, lane_id, run_id, &outcomes).await?;
     }
+    // Either can open failures again that the run had closed.
+    let is_now_cut_off = added.iter().any(|(_, report)| report.truncated);
+    if has_moved || (is_now_cut_off && has_other_quiet_reports(db, run_id, &added).await?) {
+        streaks::rebuild(db, lane_id).await?;
+    }
     Ok(Saved { run: run_id, added: added.len() })
+}
+
+async fn has_other_quiet_reports(
+    db: &mut Db,
+    run: RunId,
+    added: &[(i64, &Report)],
+) -> Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT EXISTS (
+            SELECT FROM report WHERE run_id = $1 AND id <> ALL ($2) AND unnamed IS NOT NULL
+        ) AS "has_one!""#,
+        run.0,
+        &Vec::from_iter(added.iter().map(|(id, _)| *id)),
+    )
+    .fetch_one(db)
+    .await
 }
 
 /// The same for the same results, however they were written.
@@ -88,12 +110,15 @@ async fn insert_reports<'a>(
     let counts: Vec<_> = reports.iter().map(|new| new.report.counts()).collect();
     let rows = sqlx::query!(
         "INSERT INTO report (
-             run_id, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
+             run_id, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed,
+             mismatch, nameless_size)
          SELECT $1, key, job_id, name, format, truncated, retry_group, position, tests, failed,
-                unnamed::integer[]
+                unnamed::integer[], mismatch, nameless_size
          FROM unnest($2::text[], $3::bigint[], $4::text[], $5::text[], $6::boolean[],
-                     $7::bigint[], $8::bigint[], $9::integer[], $10::integer[], $11::text[])
-             new (key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed)
+                     $7::bigint[], $8::bigint[], $9::integer[], $10::integer[], $11::text[],
+                     $12::text[], $13::integer[])
+             new (key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed,
+                  mismatch, nameless_size)
          ON CONFLICT DO NOTHING RETURNING id, key",
         run.0,
         &reports.iter().map(|new| new.key.as_str()).collect::<Vec<_>>() as &[&str],
@@ -106,6 +131,8 @@ async fn insert_reports<'a>(
         &counts.iter().map(|counts| counts.total()).collect::<Vec<_>>(),
         &counts.iter().map(|counts| counts.failed).collect::<Vec<_>>(),
         &reports.iter().map(|new| array_text(new.report.unnamed)).collect::<Vec<_>>() as &[Option<String>],
+        &reports.iter().map(|new| new.report.mismatch.as_deref()).collect::<Vec<_>>() as &[Option<&str>],
+        &reports.iter().map(|new| new.report.quiet.nameless).collect::<Vec<_>>(),
     );
     let mut ids: HashMap<String, i64> =
         rows.fetch_all(db).await?.into_iter().map(|row| (row.key, row.id)).collect();
@@ -118,20 +145,28 @@ async fn insert_results(
     run: RunId,
     reports: &[(i64, &Report)],
 ) -> Result<()> {
-    let all_files = || {
-        reports
-            .iter()
-            .flat_map(|(id, report)| report.results.files.iter().map(move |file| (*id, file)))
-    };
-    let paths: HashSet<&str> = all_files().map(|(_, (path, _))| path.as_str()).collect();
+    // A quiet suite in which all is well has no result, and yet a part.
+    let no_tests = FileResults::default();
+    let mut files = Vec::new();
+    for &(id, report) in reports {
+        let named = &report.results.files;
+        let only_quiet = report.quiet.suites.keys().filter(|suite| !named.contains_key(*suite));
+        let all = named.iter().chain(only_quiet.map(|suite| (suite, &no_tests)));
+        files.extend(
+            all.map(|(path, tests)| (id, path, tests, report.quiet.suites.get(path).copied())),
+        );
+    }
+    let paths: HashSet<&str> = files.iter().map(|(_, path, ..)| path.as_str()).collect();
     let file_ids = names::file_ids(db, project, &Vec::from_iter(paths)).await?;
-    let parts: Vec<Part<'_>> = all_files()
-        .map(|(report_id, (path, tests))| Part {
+    let parts: Vec<Part<'_>> = files
+        .into_iter()
+        .map(|(report_id, path, tests, quiet_size)| Part {
             report_id,
             file: file_ids[path],
             path,
             tests,
             hash: sets::hash(tests),
+            quiet_size,
         })
         .collect();
 
@@ -149,12 +184,13 @@ async fn insert_results(
         }
     }
     sqlx::query!(
-        "INSERT INTO report_file (run_id, report_id, file_id, set_id)
-         SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::bigint[])",
+        "INSERT INTO report_file (run_id, report_id, file_id, set_id, quiet_size)
+         SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::bigint[], $5::integer[])",
         run.0,
         &parts.iter().map(|part| part.report_id).collect::<Vec<_>>(),
         &parts.iter().map(|part| part.file.0).collect::<Vec<_>>(),
         &wanted.iter().map(|set| set_ids[set].0).collect::<Vec<_>>(),
+        &parts.iter().map(|part| part.quiet_size).collect::<Vec<_>>() as &[Option<i32>],
     )
     .execute(&mut *db)
     .await?;

@@ -47,7 +47,8 @@ pub(in crate::store) async fn unnamed_counts(db: &mut Db, run: RunId) -> Result<
         r#"SELECT unnamed AS "unnamed!" FROM report own
            WHERE run_id = $1 AND unnamed IS NOT NULL AND NOT EXISTS (
                SELECT FROM report other WHERE other.run_id = $1 AND CASE
-                   WHEN own.job_id IS NULL THEN other.unnamed IS NULL AND other.format NOT LIKE '%-log'
+                   WHEN own.job_id IS NULL
+                       THEN own.format LIKE '%-log' AND other.unnamed IS NULL AND other.format NOT LIKE '%-log'
                    ELSE other.retry_group = own.retry_group AND other.position > own.position END)"#,
         run.0
     );

@@ -9,9 +9,13 @@ use super::{
     sets::{self, ResultSet},
 };
 use crate::{
-    model::{FileId, Outcome, RunId, SetId, TestId},
+    model::{CauseId, FileId, Outcome, RunId, SetId, TestId},
     store::{Db, Result},
-    triage::retries::{self, Attempt},
+    triage::{
+        diff::Ended,
+        quiet::Coverage,
+        retries::{self, Attempt},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +37,17 @@ pub struct Settled {
     /// The report that explains it.
     pub report_id: i64,
     pub reason_id: Option<i32>,
+    pub cause: Option<CauseId>,
+}
+
+impl Settled {
+    /// A pass that a quiet runner has only counted.
+    const UNNAMED_PASS: Self =
+        Self { outcome: Outcome::Passed, report_id: 0, reason_id: None, cause: None };
+
+    pub fn ended(self) -> Ended {
+        Ended { outcome: self.outcome, cause: self.cause }
+    }
 }
 
 /// The results of some runs, for all of their tests or a chosen few.
@@ -46,16 +61,14 @@ pub struct Outcomes {
 impl Outcomes {
     pub async fn load(db: &mut Db, runs: &[RunId], tests: Option<&[TestKey]>) -> Result<Self> {
         let runs = run_index::load(db, runs.iter().copied()).await?;
+        let files = distinct(tests.unwrap_or_default().iter().map(|key| key.file));
         let wanted = match tests {
-            Some(tests) => {
-                let files = distinct(tests.iter().map(|key| key.file));
-                sets_of(
-                    runs.values().flat_map(|run| files.iter().flat_map(|&file| run.of_file(file))),
-                )
-            }
+            Some(_) => sets_of(
+                runs.values().flat_map(|run| files.iter().flat_map(|&file| run.of_file(file))),
+            ),
             None => sets_of(runs.values().flat_map(|run| &run.parts)),
         };
-        Self::with_sets(db, wanted, runs).await
+        Self::with_sets(db, wanted, runs, files).await
     }
 
     /// Each test only in the run beside it.
@@ -63,17 +76,19 @@ impl Outcomes {
         let runs = run_index::load(db, wanted.iter().map(|(run, _)| *run)).await?;
         let parts =
             wanted.iter().filter_map(|(run, key)| Some(runs.get(run)?.of_file(key.file))).flatten();
-        Self::with_sets(db, sets_of(parts), runs).await
+        Self::with_sets(db, sets_of(parts), runs, Vec::new()).await
     }
 
+    /// `files` are asked about, whether or not the runs have them.
     async fn with_sets(
         db: &mut Db,
         wanted: HashSet<(FileId, SetId)>,
         runs: HashMap<RunId, Arc<RunIndex>>,
+        files: Vec<FileId>,
     ) -> Result<Self> {
         let file_tests = sqlx::query_scalar!(
             "SELECT id FROM test WHERE file_id = ANY ($1) AND name_hash = 0",
-            &distinct(wanted.iter().map(|(file, _)| file.0))
+            &distinct(wanted.iter().map(|(file, _)| *file).chain(files).map(|file| file.0))
         )
         .fetch_all(&mut *db)
         .await?;
@@ -99,10 +114,23 @@ impl Outcomes {
         if let [only] = parts {
             return self.in_part(only, test);
         }
-        let found: Vec<(Attempt, Settled)> = parts
-            .iter()
-            .filter_map(|part| Some((part.attempt, self.in_part(part, test)?)))
-            .collect();
+        // A quiet job that was run again does not name the test that has now passed.
+        let has_passed_unnamed = |later: &Part| {
+            let is_its_retry = |failed: &Part| {
+                failed.attempt.group == later.attempt.group
+                    && failed.attempt.position < later.attempt.position
+                    && later.quiet_size.is_some_and(|size| Some(size) >= failed.quiet_size)
+            };
+            parts.iter().any(|part| is_its_retry(part) && part.failure_of(test).is_some())
+        };
+        let in_part = |part: &Part| {
+            let unnamed = || {
+                (part.quiet_size.is_some() && has_passed_unnamed(part))
+                    .then_some(Settled::UNNAMED_PASS)
+            };
+            Some((part.attempt, self.in_part(part, test).or_else(unnamed)?))
+        };
+        let found: Vec<(Attempt, Settled)> = parts.iter().filter_map(in_part).collect();
         let records: Vec<_> =
             found.iter().map(|(attempt, settled)| (*attempt, settled.outcome)).collect();
         let (outcome, index) = retries::settle(&records)?;
@@ -113,11 +141,48 @@ impl Outcomes {
         self.get(run, key).map(|settled| settled.outcome)
     }
 
+    /// What the run tells of the test where it does not name it.
+    pub fn coverage(&self, run: RunId, key: TestKey) -> Coverage {
+        let Some(index) = self.runs.get(&run) else { return Coverage::default() };
+        Coverage {
+            is_complete: index.is_complete,
+            suite: index.quiet_size(key.file),
+            nameless: index.nameless_size,
+            is_of_whole_suite: self.file_tests.contains(&key.test),
+        }
+    }
+
+    /// The test's results in two runs. One that only counts its passes may show one, beside the other.
+    pub fn in_both(&self, runs: [RunId; 2], key: TestKey) -> [Option<Settled>; 2] {
+        self.with_unnamed_pass(runs, key, runs.map(|run| self.get(run, key)))
+    }
+
+    fn with_unnamed_pass(
+        &self,
+        [a, b]: [RunId; 2],
+        key: TestKey,
+        named: [Option<Settled>; 2],
+    ) -> [Option<Settled>; 2] {
+        let pass = |run, named_in| {
+            let shows_one = self.coverage(run, key).shows_a_pass(self.coverage(named_in, key));
+            shows_one.then_some(Settled::UNNAMED_PASS)
+        };
+        match named {
+            [Some(one), None] if one.outcome.ran() => [Some(one), pass(b, a)],
+            [None, Some(one)] if one.outcome.ran() => [pass(a, b), Some(one)],
+            both => both,
+        }
+    }
+
     fn in_part(&self, part: &Part, test: TestId) -> Option<Settled> {
-        let settled =
-            |outcome, reason_id| Settled { outcome, report_id: part.report_id, reason_id };
+        let settled = |outcome, reason_id| Settled {
+            outcome,
+            report_id: part.report_id,
+            reason_id,
+            cause: None,
+        };
         if let Some(failure) = part.failure_of(test) {
-            return Some(settled(failure.outcome, None));
+            return Some(Settled { cause: Some(failure.cause), ..settled(failure.outcome, None) });
         }
         let set = self.sets.get(&part.set)?;
         if let Some((outcome, reason_id)) = set.outcome(test) {
@@ -210,7 +275,12 @@ impl Outcomes {
                     .map(|test| (test, [self.among(before, test), self.among(after, test)]))
                     .collect(),
             };
-            results.into_iter().map(move |(test, both)| (TestKey { file, test }, both))
+            let is_quiet = |run| self.coverage(run, TestKey::new(file.0, 0)).is_quiet();
+            let has_quiet = is_quiet(a) || is_quiet(b);
+            results.into_iter().map(move |(test, both)| {
+                let key = TestKey { file, test };
+                (key, if has_quiet { self.with_unnamed_pass([a, b], key, both) } else { both })
+            })
         })
     }
 
@@ -235,7 +305,8 @@ impl Outcomes {
         results.map(move |(test, outcome, reason_id)| {
             let failure = failures.next_if(|failure| failure.test == test);
             let outcome = failure.map_or(outcome, |failure| failure.outcome);
-            (test, Settled { outcome, report_id: part.report_id, reason_id })
+            let cause = failure.map(|failure| failure.cause);
+            (test, Settled { outcome, report_id: part.report_id, reason_id, cause })
         })
     }
 
@@ -258,7 +329,7 @@ impl Outcomes {
     }
 
     pub fn has_file(&self, run: RunId, file: FileId) -> bool {
-        !self.parts(run, file).is_empty()
+        self.parts(run, file).iter().any(|part| part.quiet_size.is_none())
     }
 
     /// Whether several reports of the run have results for the file.

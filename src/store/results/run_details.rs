@@ -138,6 +138,8 @@ pub struct RunReport {
     pub name: String,
     pub format: String,
     pub truncated: bool,
+    /// How its runner's own totals or exit status differ from what was read.
+    pub mismatch: Option<String>,
     pub tests: i32,
     pub failed: i32,
     /// Failures that it counts, but does not name.
@@ -151,10 +153,10 @@ pub struct RunReport {
 pub async fn reports(db: &mut Db, run: RunId, window: Window) -> Result<Vec<RunReport>> {
     sqlx::query_as!(
         RunReport,
-        r#"SELECT name, format, truncated, tests, failed, coalesce(unnamed[2], 0) AS "not_shown!",
+        r#"SELECT name, format, truncated, mismatch, tests, failed, coalesce(unnamed[2], 0) AS "not_shown!",
                   count(*) OVER () AS "of_reports!"
            FROM report WHERE run_id = $1
-           ORDER BY truncated DESC, failed DESC, name OFFSET $2 LIMIT $3"#,
+           ORDER BY truncated DESC, mismatch IS NULL, failed DESC, name OFFSET $2 LIMIT $3"#,
         run.0,
         window.offset,
         window.limit,

@@ -5,25 +5,40 @@ use serde::Serialize;
 
 use super::{completeness, outcomes::Outcomes};
 use crate::{
-    model::{Counts, LaneId, NewRun, Os, Outcome, Purpose, RunId, Target, Time},
+    model::{Counts, Lane, LaneId, NewRun, Os, Outcome, Purpose, RunId, Target, Time},
     store::{Db, Result, Window},
 };
 
+pub(in crate::store) struct Found {
+    pub id: RunId,
+    /// It was stored before, with a later time.
+    pub has_moved: bool,
+}
+
+/// A run has the earliest time and the newest ROCm version that any of its parts tells.
 pub(in crate::store) async fn find_or_create(
     db: &mut Db,
     lane: LaneId,
     run: &NewRun,
-) -> Result<RunId> {
-    let id = sqlx::query_scalar!(
+) -> Result<Found> {
+    sqlx::query_as!(
+        Found,
         r#"WITH known AS (
-               UPDATE run SET rocm_version = greatest(rocm_version, $7)
-               WHERE lane_id = $1 AND key = $2 RETURNING id
+               SELECT id, ran_at, rocm_version FROM run WHERE lane_id = $1 AND key = $2
+           ), changed AS (
+               UPDATE run SET
+                   ran_at = CASE WHEN $3::bigint IS NULL THEN least(run.ran_at, $6) ELSE run.ran_at END,
+                   rocm_version = (
+                       SELECT version FROM unnest(ARRAY[run.rocm_version, $7]) version
+                       ORDER BY version_order(version) DESC, version NULLS LAST LIMIT 1
+                   )
+               FROM known WHERE run.id = known.id RETURNING run.id, run.ran_at < known.ran_at AS has_moved
            ), made AS (
                INSERT INTO run
                    (lane_id, key, pipeline_id, commit_sha, committed_at, ran_at, rocm_version)
                SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
            )
-           SELECT id AS "id!" FROM known UNION ALL SELECT id FROM made"#,
+           SELECT id AS "id!", has_moved AS "has_moved!" FROM changed UNION ALL SELECT id, false FROM made"#,
         lane.0,
         run.key,
         run.pipeline.map(|pipeline| pipeline.0),
@@ -31,8 +46,25 @@ pub(in crate::store) async fn find_or_create(
         run.committed_at,
         run.ran_at,
         run.rocm_version,
+    )
+    .fetch_one(db)
+    .await
+}
+
+/// The time by which the newest run of a branch's lane is ordered.
+pub async fn newest_order(db: &mut Db, lane: &Lane) -> Result<Option<Time>> {
+    let newest = sqlx::query_scalar!(
+        "SELECT ordered_at FROM lane JOIN project ON project.id = project_id JOIN run ON run.id = latest_run_id
+        WHERE (project.name, branch, target, variant, purpose) = ($1, $2, $3, $4, $5)
+            AND repository_id IS NOT DISTINCT FROM $6 AND pull_number IS NULL",
+        lane.project,
+        lane.branch,
+        lane.target.as_str(),
+        lane.variant,
+        lane.purpose.as_str(),
+        lane.repository.map(|repository| repository.0),
     );
-    Ok(id.fetch_one(db).await?.into())
+    newest.fetch_optional(db).await
 }
 
 /// Works out each test's outcome from all of the run's reports, and the run's counts.
@@ -41,10 +73,10 @@ pub(in crate::store) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes
     sqlx::query!("UPDATE run SET revision = revision + 1 WHERE id = $1", run.0)
         .execute(&mut *db)
         .await?;
+    completeness::update(db, run).await?;
     let outcomes = Outcomes::load(db, &[run], None).await?;
     save_verdicts(db, run, &outcomes).await?;
     save_counts(db, run, &outcomes).await?;
-    completeness::update(db, run).await?;
     Ok(outcomes)
 }
 

@@ -228,7 +228,8 @@ pub async fn remove_unused(db: &mut Db, files: &[i32]) -> Result<()> {
     .await?;
     sqlx::query!(
         "DELETE FROM test_file f
-         WHERE id = ANY ($1) AND NOT EXISTS (SELECT FROM test WHERE file_id = f.id)",
+         WHERE id = ANY ($1) AND NOT EXISTS (SELECT FROM test WHERE file_id = f.id)
+             AND NOT EXISTS (SELECT FROM result_set WHERE file_id = f.id)",
         files
     )
     .execute(db)

@@ -1,20 +1,23 @@
 //! Reads the results at the two ends of a week, and keeps the sums of what changed.
 
-use foldhash::HashMap;
-
 use crate::{
-    model::{CauseId, LaneId, RunId, TestId},
+    model::RunId,
     recognize,
     store::{
         Db, Result,
         caches::{Question, memo},
-        results::outcomes::{Outcomes, Settled},
+        results::{
+            outcomes::{Outcomes, Settled},
+            tests,
+        },
     },
     triage::{
         week_changes::{LaneTest, RunResult, TestChanges, WeekChanges},
         week_lanes::LaneWeek,
     },
 };
+
+const MAX_SORTED_BY_NAME: usize = 10_000;
 
 /// The tests that changed, and the results from which that was told.
 pub struct ComparedTests {
@@ -27,7 +30,7 @@ pub async fn compare(db: &mut Db, variants: &[LaneWeek]) -> Result<ComparedTests
     let runs = variants.iter().flat_map(|lane| lane.runs.all());
     let run_ids = Vec::from_iter(runs.map(|run| run.id));
     let outcomes = Outcomes::load(db, &run_ids, None).await?;
-    let result = |found: Settled| RunResult { outcome: found.outcome, reason_id: found.reason_id };
+    let result = |found: Settled| RunResult { ended: found.ended(), reason_id: found.reason_id };
     let mut changes = TestChanges::default();
     for LaneWeek { id, runs, .. } in variants {
         for (key, [before, after]) in outcomes.that_may_differ(runs.before.id, runs.after.id) {
@@ -61,28 +64,13 @@ pub async fn summed(db: &mut Db, variants: &[LaneWeek]) -> Result<WeekChanges> {
         return Ok(known);
     }
     let ComparedTests { changes, .. } = compare(db, variants).await?;
-    let causes = causes_at_end(db, variants).await?;
-    let summed = changes.sum(|place| causes.get(&(place.lane, place.test)).copied());
+    // Ids depend on the order in which reports came, and names do not.
+    let mut examples = changes.possible_examples();
+    if examples.len() > MAX_SORTED_BY_NAME {
+        examples.clear();
+    }
+    let names = tests::names(db, &examples).await?;
+    let summed = changes.sum(|test| (names.get(&test), test));
     memo::put(db, &question, &summed).await?;
     Ok(summed)
-}
-
-async fn causes_at_end(
-    db: &mut Db,
-    variants: &[LaneWeek],
-) -> Result<HashMap<(LaneId, TestId), CauseId>> {
-    let lane_of_run: HashMap<i64, LaneId> =
-        variants.iter().map(|lane| (lane.runs.after.id.0, lane.id)).collect();
-    let rows = sqlx::query!(
-        "SELECT run_id, test_id, cause_id FROM failure
-        WHERE run_id = ANY ($1) AND verdict = 'failed'",
-        &Vec::from_iter(lane_of_run.keys().copied())
-    )
-    .fetch_all(db)
-    .await?;
-    let causes = rows.into_iter().map(|row| {
-        let place = (lane_of_run[&row.run_id], TestId(row.test_id));
-        (place, CauseId(row.cause_id))
-    });
-    Ok(causes.collect())
 }

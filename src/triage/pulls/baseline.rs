@@ -65,9 +65,9 @@ pub fn nearest_first<'a, Lane>(
             || (asks_every_lane(run.target) && *target != Target::cuda())
     });
     lanes.sort_by_cached_key(|lane| {
- let base = setup_of(lane);
- (distance(base, run), words_only_in(base.variant, run.variant))
-});
+        let base = setup_of(lane);
+        (distance(base, run), words_only_in(base.variant, run.variant))
+    });
     lanes
 }
 
@@ -84,6 +84,9 @@ pub fn runs_to_compare<'a>(
     target: &Target,
     targets: &Targets,
 ) -> Vec<&'a [BaseRun]> {
+    if asks_every_lane(target) {
+        return Vec::new();
+    }
     let telling = histories
         .iter()
         .filter(|history| !history.runs.is_empty() && targets.overlap(history.target, target));
@@ -166,6 +169,8 @@ mod tests {
             compared.iter().map(|runs| runs[0].run).collect::<Vec<_>>(),
             [RunId(1), RunId(2)]
         );
-        assert!(runs_to_compare(&histories, &Target::unknown(), &targets).is_empty());
+        let unknown = Target::unknown();
+        let on_unknown = histories.map(|history| BaseHistory { target: &unknown, ..history });
+        assert!(runs_to_compare(&on_unknown, &unknown, &targets).is_empty());
     }
 }

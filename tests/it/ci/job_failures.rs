@@ -48,9 +48,15 @@ async fn a_broken_build_is_triaged_as_a_failed_test_is() {
 
     let site = Site::start(&sandbox, "serve --no-worker").await;
     let cause = open[0]["cause"].as_str().unwrap();
-    assert_eq!(lines(&site.api("/inbox").await["items"], "id components"), [format!("{cause} [build]")]);
+    assert_eq!(
+        lines(&site.api("/inbox").await["items"], "id components"),
+        [format!("{cause} [build]")]
+    );
     let onset = &site.api(&format!("/causes/{cause}")).await["onsets"];
-    assert_eq!(lines(onset, "last_pass.commit first_failure.commit"), [format!("{:040} {:040}", 3, 2)]);
+    assert_eq!(
+        lines(onset, "last_pass.commit first_failure.commit"),
+        [format!("{:040} {:040}", 3, 2)]
+    );
     let draft = site.api(&format!("/causes/{cause}/ticket")).await;
     assert!(draft["text"].as_str().unwrap().contains("OS: Windows"), "{draft}");
     for text in [&broken.id.to_string(), &broken.runner, "build stopped"] {
@@ -58,7 +64,8 @@ async fn a_broken_build_is_triaged_as_a_failed_test_is() {
         assert_eq!(lines(&found["jobs"], "job"), ["build (windows)"], "{text}");
     }
 
-    let rule = |os| [("project", "lib"), ("ticket", "ROCM-12345"), ("components", "build"), ("os", os)];
+    let rule =
+        |os| [("project", "lib"), ("ticket", "ROCM-12345"), ("components", "build"), ("os", os)];
     site.submit("/known-issues/new", &rule("linux")).await;
     assert_eq!(lines(&sandbox.json(OPEN).await, "tickets"), ["[]"]);
     site.submit("/known-issues/new", &rule("windows")).await;
@@ -103,7 +110,10 @@ fn timed_out_after(minutes: i64) -> String {
         timed.push((test + 1, format!("[       OK ] S.t{test} (60000 ms)")));
     }
     timed.push((10, "[ RUN      ] S.last".to_owned()));
-    timed.push((10 + minutes, "##[error]The action 'Test' has timed out after 60 minutes.".to_owned()));
+    timed.push((
+        10 + minutes,
+        "##[error]The action 'Test' has timed out after 60 minutes.".to_owned(),
+    ));
     let stamped = |(minute, line): &(i64, String)| {
         let at = days_ago(1) + chrono::TimeDelta::minutes(*minute);
         format!("{} {line}\n", at.format("%FT%T.0000000Z"))
@@ -115,7 +125,9 @@ fn timed_out_after(minutes: i64) -> String {
 async fn a_timeout_blames_a_test_only_if_that_test_hung() {
     let mut sandbox = Sandbox::new().await;
     let mut run = run(1);
-    for (name, minutes) in [("test slow (shard 1/2)", 1), ("test slow (shard 2/2)", 0), ("test hung", 50)] {
+    for (name, minutes) in
+        [("test slow (shard 1/2)", 1), ("test slow (shard 2/2)", 0), ("test hung", 50)]
+    {
         run.add_job(name, "linux-mi300").fail().log = Some(timed_out_after(minutes).into());
     }
     let _github = sandbox.github(vec![repo_with(vec![run])]).await;
@@ -132,7 +144,10 @@ async fn a_timeout_blames_a_test_only_if_that_test_hung() {
 #[tokio::test]
 async fn inspect_log_gives_the_key_line_and_settings_can_name_another() {
     let sandbox = Sandbox::without_database();
-    sandbox.write("red.log", failed_step(&format!("quota: 3 of 3 licences are taken\n{COMPILE_ERROR}")));
+    sandbox.write(
+        "red.log",
+        failed_step(&format!("quota: 3 of 3 licences are taken\n{COMPILE_ERROR}")),
+    );
     sandbox.write("green.log", gtest_log("a"));
     let found = sandbox.json("inspect log red.log").await;
     assert_eq!((&found["line"], &found["kind"]), (&json!(COMPILE_ERROR), &json!("build")));
@@ -141,5 +156,8 @@ async fn inspect_log_gives_the_key_line_and_settings_can_name_another() {
     sandbox.fails("inspect log none.log", &["cannot read none.log"]).await;
 
     sandbox.write("gfxtriage.toml", "key_lines = ['^quota: ']");
-    assert_eq!(sandbox.json("inspect log red.log").await["line"], "quota: 3 of 3 licences are taken");
+    assert_eq!(
+        sandbox.json("inspect log red.log").await["line"],
+        "quota: 3 of 3 licences are taken"
+    );
 }

@@ -31,7 +31,8 @@ fn nightly(days: i64, families: &[(&str, Family<'_>)]) -> Vec<Run> {
         runs[0].id
     );
     for (name, family) in families {
-        let build = runs[0].add_job(&format!("Linux::release / Stage - Math Libs ({name})"), "linux");
+        let build =
+            runs[0].add_job(&format!("Linux::release / Stage - Math Libs ({name})"), "linux");
         let Family::Tests(chip, tests) = *family else {
             build.fail_at("Build stage").print(&failed_step(COMPILE_ERROR));
             continue;
@@ -40,7 +41,12 @@ fn nightly(days: i64, families: &[(&str, Family<'_>)]) -> Vec<Run> {
         let mut run = Run {
             event: "workflow_dispatch".into(),
             title: Some(format!("Test Artifacts ({name}, nightly, full, release, {label})")),
-            ..Run::new("test_artifacts", "main", "own", days_ago(days) + chrono::TimeDelta::hours(1))
+            ..Run::new(
+                "test_artifacts",
+                "main",
+                "own",
+                days_ago(days) + chrono::TimeDelta::hours(1),
+            )
         };
         for (component, tests) in [("rocblas", tests), ("rocfft", "fft")] {
             let job = run.add_job(&format!("test / Test {component} (shard 1/1) ({name})"), &label);
@@ -67,7 +73,10 @@ async fn synced(nights: Vec<Vec<Run>>) -> (Sandbox, StandIn) {
 #[tokio::test]
 async fn a_nightly_is_one_grid_in_which_a_broken_build_blocks_its_family() {
     let (sandbox, _github) = synced(vec![
-        nightly(2, &[("gfx942", Family::Tests("gfx942", "a")), ("gfx120X", Family::Tests("gfx1201", "a"))]),
+        nightly(
+            2,
+            &[("gfx942", Family::Tests("gfx942", "a")), ("gfx120X", Family::Tests("gfx1201", "a"))],
+        ),
         nightly(1, &[("gfx942", Family::Tests("gfx942", "a!")), ("gfx120X", Family::DoesNotBuild)]),
     ])
     .await;
@@ -84,7 +93,10 @@ async fn a_nightly_is_one_grid_in_which_a_broken_build_blocks_its_family() {
     );
     assert_eq!((&night["jobs"]["failed"], &night["jobs"]["passed"]), (&2.into(), &2.into()));
     let failures = sandbox.json("failures --project rocm").await;
-    assert_eq!(lines(&failures, "repository first_failure.commit"), [format!("ROCm/TheRock {:040}", 1)]);
+    assert_eq!(
+        lines(&failures, "repository first_failure.commit"),
+        [format!("ROCm/TheRock {:040}", 1)]
+    );
     let before = sandbox.json(&format!("pipeline --project rocm --id {}", night["earlier"])).await;
     assert_eq!(before["summary"], "6 jobs ran and passed.");
     let markdown = sandbox.ok(&format!("{LAST_NIGHT} --format md")).await.stdout;
@@ -104,7 +116,12 @@ async fn a_nightly_is_one_grid_in_which_a_broken_build_blocks_its_family() {
 
     let cause = sandbox.json("jobs --project rocm").await[0]["cause"].clone();
     site.submit(&format!("/causes/{}", cause.as_str().unwrap()), &[("ticket", "ROCM-12345")]).await;
-    assert!(site.page(&format!("/pipelines/{}", night["id"])).await.row(&["Math Libs"]).contains("ROCM-12345"));
+    assert!(
+        site.page(&format!("/pipelines/{}", night["id"]))
+            .await
+            .row(&["Math Libs"])
+            .contains("ROCM-12345")
+    );
     assert!(sandbox.ok("review --project rocm").await.stdout.contains("ROCM-12345"));
 }
 

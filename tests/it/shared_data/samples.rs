@@ -127,7 +127,8 @@ async fn job_logs() {
     let sandbox = Sandbox::without_database();
     let mut wrong = Vec::new();
     for (name, expected) in json("job-logs/expected.json").as_object().unwrap() {
-        let found = sandbox.json(&format!("inspect log {}", quoted(&format!("job-logs/{name}")))).await;
+        let found =
+            sandbox.json(&format!("inspect log {}", quoted(&format!("job-logs/{name}")))).await;
         let line = found["line"].as_str().unwrap_or_default();
         if !sorted(expected).iter().any(|text| line.contains(text)) {
             wrong.push(format!("{name}: {line}"));

@@ -75,7 +75,8 @@ fn silent(survey: &Survey<'_>, lane: &LaneWeek) -> Option<String> {
 
 fn incomplete(survey: &Survey<'_>, lane: &LaneWeek) -> Option<String> {
     let run = &lane.runs.after;
-    let is_complete_in_pool = survey.live.iter().any(|live| live.latest_run == run.id && live.complete);
+    let is_complete_in_pool =
+        survey.live.iter().any(|live| live.latest_run == run.id && live.complete);
     if run.complete || is_complete_in_pool || is_silent(survey, lane) {
         return None;
     }

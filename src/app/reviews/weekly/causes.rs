@@ -54,7 +54,6 @@ impl<'a> NewCause<'a> {
         self.targets.insert(&lane.target);
         self.branches.insert(&lane.branch);
         self.tickets.extend(facts.tickets.iter().cloned());
-        self.is_back |= facts.is_back;
         self.example = self.example.or(tally.first_test());
     }
 
@@ -71,16 +70,24 @@ pub async fn of_new_failures<'a>(db: &mut Db, survey: &'a Survey<'_>) -> Result<
     for (&cause, tally) in survey.branches.iter().flat_map(|branch| &branch.changes.causes) {
         examples.extend(tally.examples.iter().map(|&example| (cause, example)));
     }
-    let facts = cause_facts::of_examples(db, &examples, survey.start).await?;
+    let facts = cause_facts::of_examples(db, &examples).await?;
+    let mut back = BTreeSet::new();
+    if !examples.is_empty() {
+        for (id, cause) in cause_facts::back_after_a_fix(db, &survey.lanes).await? {
+            let lane = survey.lanes.iter().find(|lane| lane.id == id);
+            back.extend(lane.map(|lane| (&lane.project, cause)));
+        }
+    }
 
     let mut causes = BTreeMap::new();
     for BranchWeek { lane, changes } in &survey.branches {
         for (own_cause, tally) in &changes.causes {
             let Some(facts) = facts.get(own_cause) else { continue };
-            causes
+            let cause = causes
                 .entry((&lane.project, facts.id))
-                .or_insert_with(|| NewCause::new(&lane.project, facts))
-                .add(lane, tally, facts);
+                .or_insert_with(|| NewCause::new(&lane.project, facts));
+            cause.add(lane, tally, facts);
+            cause.is_back |= back.contains(&(&lane.project, *own_cause));
         }
     }
     let mut causes = Vec::from_iter(causes.into_values());
