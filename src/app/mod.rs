@@ -13,7 +13,7 @@ pub mod results;
 pub mod reviews;
 pub mod skips;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 pub use self::error::{Error, Result};
 pub use crate::store::{Window, events::Event, is_outage, results::lanes::LiveLane};
@@ -24,11 +24,17 @@ pub struct App {
     pub store: Store,
     pub config: Arc<Config>,
     /// Every page then says that its data is made up.
-    pub is_demo: bool,
+    pub demo: Option<Demo>,
+}
+
+#[derive(Clone)]
+pub struct Demo {
+    /// Some of its sample has yet to be pulled.
+    pub is_filling: Arc<AtomicBool>,
 }
 
 impl App {
     pub fn new(store: Store, config: Arc<Config>) -> Self {
-        Self { store, config, is_demo: false }
+        Self { store, config, demo: None }
     }
 }

@@ -18,6 +18,7 @@ use crate::{
         recording::reports::{self, NewReport},
         results::runs::{self, RunSummary},
     },
+    triage::retries::Attempt,
 };
 
 /// A time without a zone is taken as UTC, which can put it up to 14 hours ahead.

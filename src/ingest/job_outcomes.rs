@@ -150,8 +150,9 @@ impl PlacedJob<'_> {
     /// Stores what its log says of its pipeline. It needs no transaction.
     pub async fn save_origins(&self, db: &mut Db, found: &Origins) -> Result<()> {
         let pipeline = self.pipeline;
-        if let Some(parent) = &found.parent {
-            origins::save_parent(db, pipeline.id, parent).await?;
+        if let Some(parent) = &found.parent
+            && origins::save_parent(db, pipeline.id, parent).await?
+        {
             origins::join_parts(db, pipeline.repository).await?;
         }
         let Some(tested) = self.placement.checked_out_repo() else { return Ok(()) };

@@ -82,6 +82,12 @@ impl Store {
         self.begin_with("BEGIN").await
     }
 
+    /// For work that takes dozens of small statements and is done thousands of times, as storing a
+    /// job of a few tests is. Planning each statement anew would take longer than running it.
+    pub async fn begin_routine(&self) -> sqlx::Result<Transaction> {
+        self.begin_with("BEGIN; SET LOCAL plan_cache_mode = auto").await
+    }
+
     /// One state of the data for all queries of a page, whatever the worker stores meanwhile.
     pub async fn snapshot(&self) -> sqlx::Result<Transaction> {
         self.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await

@@ -6,7 +6,7 @@ use crate::support::{Sandbox, browser::Browser, fixtures::junit_failing_with, si
 #[ignore = "needs Chromium and chromedriver"]
 async fn the_demo_joins_a_failure_to_its_skip_pull_request_and_ticket() {
     let sandbox = Sandbox::new().await;
-    let site = Site::start(&sandbox, "demo").await;
+    let site = Site::start(&sandbox, "demo --one-night").await;
     let browser = Browser::start().await;
     browser.client.goto(&site.url).await.unwrap();
     assert!(browser.text("//header").await.contains("Sample data"));
@@ -61,7 +61,7 @@ const ESCAPE: &str = "\u{e00c}";
 #[ignore = "needs Chromium and chromedriver"]
 async fn the_demo_s_inbox_is_emptied_by_keyboard_and_stays_empty() {
     let mut sandbox = Sandbox::new().await;
-    let site = Site::start(&sandbox, "demo").await;
+    let site = Site::start(&sandbox, "demo --one-night").await;
     let browser = Browser::start().await;
     let rows =
         async || browser.client.find_all(fantoccini::Locator::Css("a.cause")).await.unwrap().len();
@@ -103,7 +103,7 @@ async fn the_demo_s_inbox_is_emptied_by_keyboard_and_stays_empty() {
 #[ignore = "needs Chromium and chromedriver"]
 async fn a_broken_build_is_found_in_the_grid_and_given_a_ticket() {
     let sandbox = Sandbox::new().await;
-    let site = Site::start(&sandbox, "demo").await;
+    let site = Site::start(&sandbox, "demo --one-night").await;
     let browser = Browser::start().await;
     browser.client.goto(&site.url).await.unwrap();
     browser.click("//*[@id='nightlies']//a").await;

@@ -60,7 +60,7 @@ async fn assert_pages_are_sound(site: &Site, more: &[&str]) -> usize {
 #[ignore = "needs Chromium, chromedriver and axe-core"]
 async fn the_demo_s_pages() {
     let sandbox = Sandbox::new().await;
-    let site = Site::start(&sandbox, "demo").await;
+    let site = Site::start(&sandbox, "demo --one-night").await;
     assert!(assert_pages_are_sound(&site, &["/search?q=svd"]).await > 25);
     site.stop().await;
 }

@@ -16,6 +16,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use chrono::{SubsecRound, TimeDelta};
+pub use nightlies::{add_earlier_nights, take_earlier_nights};
 pub use tickets::{known_issues, tickets};
 
 use self::plot::{Branch, Calendar, Day, Landing, Project, Rig, TODAY};

@@ -43,6 +43,23 @@ pub fn repos(folder: &Path, calendar: Calendar) -> Result<[Repo; 2]> {
     Ok([tested, releases])
 }
 
+/// They are most of the sample's jobs, so the demo pulls them after all else.
+pub fn take_earlier_nights(repos: &mut [Repo]) -> Vec<Run> {
+    let Some(runs) = release_runs(repos) else { return Vec::new() };
+    let last_night = runs.iter().rposition(|run| run.event == "schedule");
+    runs.drain(..last_night.unwrap_or(0)).collect()
+}
+
+pub fn add_earlier_nights(repos: &mut [Repo], earlier: Vec<Run>) {
+    if let Some(runs) = release_runs(repos) {
+        runs.splice(..0, earlier);
+    }
+}
+
+fn release_runs(repos: &mut [Repo]) -> Option<&mut Vec<Run>> {
+    Some(&mut repos.iter_mut().find(|repo| repo.name == RELEASES)?.runs)
+}
+
 fn with_history(folder: &Path, name: &str, commits: &[NewCommit]) -> Result<(Repo, Vec<String>)> {
     let folder = folder.join(name);
     let mut repo = Repo::new(name, &git_history::clone_url(&folder));

@@ -26,6 +26,9 @@ use crate::{
     triage::retries::{self, Attempt},
 };
 
+/// Storing more needs plans that fit their number.
+const MAX_ROUTINE_RESULTS: i32 = 1000;
+
 pub async fn read(
     context: &Context,
     source: &Source,
@@ -64,7 +67,10 @@ pub async fn read(
     let has_results = report.counts().total() > 0;
     let has_only_sheets = !has_results && !sheets.is_empty();
 
-    let mut transaction = context.store.begin().await?;
+    let mut transaction = match report.counts().total() {
+        ..=MAX_ROUTINE_RESULTS if sheets.is_empty() => context.store.begin_routine().await?,
+        _ => context.store.begin().await?,
+    };
     job_results::save_sheets(&mut transaction, &pipeline, &placement, sheets, placer.targets)
         .await?;
     if should_have_tests && !has_only_sheets {

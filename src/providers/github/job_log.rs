@@ -80,7 +80,7 @@ pub async fn read_failed(
         }
     }
     placed.save_origins(&mut context.store.db().await?, &findings.origins).await?;
-    let mut transaction = context.store.begin().await?;
+    let mut transaction = context.store.begin_routine().await?;
     job_places::save_log(&mut transaction, job.id, &findings.kept).await?;
     placed.save_outcome(&mut transaction).await?;
     transaction.commit().await?;

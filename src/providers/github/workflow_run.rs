@@ -43,7 +43,7 @@ pub async fn read(context: &Context, source: &Source, workflow_run: i64) -> Resu
     let repository = repository.id;
     let created_at = pipeline.created_at;
     let mut without_tests = Vec::new();
-    let mut transaction = context.store.begin().await?;
+    let mut transaction = context.store.begin_routine().await?;
     for job in &mut all_jobs {
         let artifacts = plan.with_job.remove(&job.provider_id).unwrap_or_default();
         if !artifacts.is_empty() {
@@ -97,7 +97,7 @@ async fn conclude(
     workflow_run: i64,
     job: &StoredJob,
 ) -> Result<()> {
-    let mut transaction = context.store.begin().await?;
+    let mut transaction = context.store.begin_routine().await?;
     if job.has_succeeded() {
         let placement = placer.place(Some(job), "");
         PlacedJob { pipeline, job, placement: &placement }.save_outcome(&mut transaction).await?;

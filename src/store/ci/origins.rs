@@ -5,17 +5,17 @@ use crate::{
     store::{Db, Result},
 };
 
-/// The first log that names a parent counts.
-pub async fn save_parent(db: &mut Db, pipeline: PipelineId, provider_id: &str) -> Result<()> {
+/// The first log that names a parent counts. Returns whether the pipeline has yet to be joined to it.
+pub async fn save_parent(db: &mut Db, pipeline: PipelineId, provider_id: &str) -> Result<bool> {
     sqlx::query!(
-        "UPDATE pipeline SET parent_provider_id = $2
-        WHERE id = $1 AND parent_provider_id IS NULL AND provider_id <> $2",
+        "UPDATE pipeline SET parent_provider_id = coalesce(parent_provider_id, $2)
+        WHERE id = $1 AND part_of IS NULL AND provider_id <> $2",
         pipeline.0,
         provider_id
     )
     .execute(db)
     .await
-    .map(drop)
+    .map(|done| done.rows_affected() > 0)
 }
 
 pub async fn save_commit(

@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::response::Html;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::sync::atomic::Ordering;
 
 use crate::{
     app::App,
@@ -37,6 +38,7 @@ const SECTIONS: [Section; 12] = [
 pub struct Frame<'a> {
     pub config: &'a Config,
     pub is_demo: bool,
+    pub is_filling: bool,
     pub visitor: Option<Identity>,
     /// The address of the navigation's current item.
     section: &'static str,
@@ -46,7 +48,11 @@ impl<'a> Frame<'a> {
     pub fn new(app: &'a App, section: &'static str) -> Self {
         Self {
             config: &app.config,
-            is_demo: app.is_demo,
+            is_demo: app.demo.is_some(),
+            is_filling: app
+                .demo
+                .as_ref()
+                .is_some_and(|demo| demo.is_filling.load(Ordering::Relaxed)),
             visitor: crate::web::auth::visitor::VISITOR.try_with(Clone::clone).ok(),
             section,
         }

@@ -382,9 +382,9 @@ async fn therock() {
             "pytorch ROCm/pytorch release/2.13 gfx1030 therock smoke py3.12 1 0",
             "pytorch pytorch/pytorch nightly gfx1030 therock smoke py3.12 0 1",
             "rocm ROCm/TheRock main gfx110X rocblas windows 1 1",
+            "rocm ROCm/TheRock main gfx1201 miopen comprehensive 1 0",
             "rocm ROCm/TheRock main gfx90a rocfft asan 1 1",
             "rocm ROCm/TheRock main gfx942 hip-tests (ROCR) 1 1",
-            "rocm ROCm/rockrel main gfx1201 miopen comprehensive 1 0",
             "rocm ROCm/rocm-libraries develop gfx950 miopen 1 0",
             "rocm ROCm/rocm-systems develop gfx950 rocrtst 1 0",
         ]

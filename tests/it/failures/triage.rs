@@ -154,6 +154,49 @@ async fn a_new_version_of_the_algorithm_keeps_rules_notes_and_links() {
 }
 
 #[tokio::test]
+async fn each_part_of_a_split_cause_keeps_what_people_said_of_the_whole() {
+    let sandbox = Sandbox::new().await;
+    let wrapper = "Exception: Caused by sample input at index 0";
+    let case = |(name, error): (&str, &str)| {
+        let trace = format!(
+            "E   {error}\n\nThe above exception was the direct cause of the following exception:\nE   {wrapper}"
+        );
+        format!(
+            r#"<testcase classname="S" name="{name}"><failure message="{wrapper}">{trace}</failure></testcase>"#
+        )
+    };
+    let cases = [("a", "OSError: full"), ("b", "KeyError: solver")].map(case).concat();
+    sandbox.import("gfx942", 2, format!("<testsuite>{cases}</testsuite>")).await;
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+    // As the first release stored them.
+    let earlier = format!(
+        "INSERT INTO cause VALUES (7, 1, 'Caused by sample input', false); UPDATE failure SET cause_id = 7;
+        UPDATE sighting SET cause_id = 7; UPDATE open_failure SET cause_id = 7, own_cause_id = 7;
+        DELETE FROM cause WHERE id <> 7; UPDATE message SET text = '{wrapper}'"
+    );
+    sqlx::raw_sql(sqlx::AssertSqlSafe(earlier))
+        .execute(&mut sandbox.connect().await)
+        .await
+        .unwrap();
+    site.submit("/causes/7", &[("assignee", "qa"), ("note", "old note")]).await;
+    let by_title =
+        [("project", "p"), ("revision", "0"), ("ticket", "QA-2"), ("message", "sample input")];
+    site.submit("/known-issues/new", &by_title).await;
+
+    let failures = sandbox.json("failures --project p").await;
+    assert_eq!(lines(&failures, "tickets"), ["[QA-2]"; 2]);
+    for (id, title) in lines(&failures, "cause").iter().zip(["OSError: full", "KeyError: solver"]) {
+        let page = site.page(&format!("/causes/{id}")).await;
+        assert!(
+            page.texts("h1")[0].contains(title)
+                && page.says("Assignee qa")
+                && page.says("old note")
+        );
+    }
+    assert!(site.page("/known-issues/1").await.says("It now spans several causes"));
+}
+
+#[tokio::test]
 async fn a_cause_says_where_it_began_and_whether_it_follows_a_runner() {
     let mut sandbox = Sandbox::new().await;
     let origin = sandbox.path("origin");

@@ -18,7 +18,7 @@ async fn post(site: &Site, path: &str, body: Value) -> (u16, Value) {
 #[tokio::test]
 async fn every_answer_on_the_demo_fits_the_document_and_every_list_pages() {
     let sandbox = Sandbox::new().await;
-    let site = Site::start(&sandbox, "demo").await;
+    let site = Site::start(&sandbox, "demo --one-night").await;
     let (document, failure) = (
         site.api("/openapi.json").await,
         site.api("/failures?project=pytorch").await["items"][0].clone(),

@@ -64,7 +64,7 @@ async fn retention_keeps_first_dates_decisions_and_closed_reviews() {
 #[tokio::test]
 async fn the_demo_with_its_edits_survives_a_backup_and_each_migration() {
     let mut sandbox = Sandbox::new().await;
-    let demo = Site::start(&sandbox, "demo").await;
+    let demo = Site::start(&sandbox, "demo --one-night").await;
     sandbox.use_database_of(&demo).await;
     demo.submit(
         "/skips/1",

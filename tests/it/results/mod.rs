@@ -1,7 +1,9 @@
 //! Reports, runs and the pages that show them.
 
-pub mod import;
+pub mod any_order;
+mod import;
 pub mod job_logs;
 pub mod limits;
+mod misreads;
 pub mod pages;
 pub mod reports;

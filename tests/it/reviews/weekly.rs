@@ -179,7 +179,7 @@ async fn the_summary_is_posted_once_when_it_is_due() {
 #[ignore = "needs Chromium and chromedriver"]
 async fn two_meetings_on_the_demo() {
     let mut sandbox = Sandbox::new().await;
-    let site = Site::start(&sandbox, "demo").await;
+    let site = Site::start(&sandbox, "demo --one-night").await;
     sandbox.use_database_of(&site).await;
     let browser = Browser::start().await;
     let first = format!("{}/reviews/{}", site.url, week_of(2));

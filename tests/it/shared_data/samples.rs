@@ -1,9 +1,11 @@
 //! Real reports, job names and ticket texts, each with its right answer.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{data, json, json_lines, quoted, sorted};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, lines};
 
 /// What `inspect KIND` makes of each text.
 async fn inspect(kind: &str, texts: &[&str]) -> Vec<Value> {
@@ -135,4 +137,42 @@ async fn job_logs() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn misreads() {
+    let sandbox = Sandbox::without_database();
+    for (name, expected) in json("misreads/expected.json").as_object().unwrap() {
+        let path = quoted(&format!("misreads/{name}"));
+        let found = sandbox.json(&format!("inspect report {path}")).await;
+        assert_eq!(found["truncated"], expected["truncated"], "{name}");
+        for (outcome, count) in expected["counts"].as_object().unwrap() {
+            assert_eq!(&found["counts"][outcome], count, "{name}: {outcome}");
+        }
+        let failures = found["failures"].as_array().unwrap();
+        for wanted in expected["failures"].as_array().unwrap() {
+            let has = |failure: &Value, field: &str| {
+                let part = wanted[format!("{field}_contains")].as_str().unwrap();
+                failure[field].as_str().unwrap().contains(part)
+            };
+            assert!(failures.iter().any(|one| has(one, "test") && has(one, "message")), "{name}");
+        }
+        if let Some(causes) = expected["causes"].as_u64() {
+            let distinct = BTreeSet::from_iter(lines(&found["failures"], "cause"));
+            assert_eq!(distinct.len() as u64, causes, "{name}");
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn misread_causes() {
+    let rows = json_lines("misreads/causes.jsonl");
+    let messages = Vec::from_iter(rows.iter().map(|row| row["message"].as_str().unwrap()));
+    let found = inspect("cause", &messages).await;
+    for (a, b) in (0..rows.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+        let are_alike = rows[a]["cluster"] == rows[b]["cluster"];
+        assert_eq!(found[a]["id"] == found[b]["id"], are_alike, "{} and {}", found[a], found[b]);
+    }
 }

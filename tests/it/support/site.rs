@@ -30,20 +30,26 @@ impl Site {
         let mut process = sandbox.command(command).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines();
         let mut so_far = String::new();
+        let mut url = None;
+        // A demo opens its pages before it has all of its sample.
+        let mut is_filling = command.starts_with("demo");
         while let Some(line) = log.next_line().await.unwrap() {
-            if let Some((_, url)) = line.split_once("ready: open ") {
+            is_filling &= !line.contains("all of the sample has been pulled");
+            match line.split_once("ready: open ") {
+                Some((_, open)) => {
+                    url =
+                        Some(open.trim_end_matches(['/', '"', '}']).replace("0.0.0.0", "127.0.0.1"))
+                }
+                None => so_far += &format!("{line}\n"),
+            }
+            if let Some(url) = url.take_if(|_| !is_filling) {
                 tokio::spawn(async move {
                     while let Ok(Some(line)) = log.next_line().await {
                         eprintln!("server: {line}");
                     }
                 });
-                return Self {
-                    url: url.trim_end_matches(['/', '"', '}']).replace("0.0.0.0", "127.0.0.1"),
-                    process,
-                    log: so_far,
-                };
+                return Self { url, process, log: so_far };
             }
-            so_far += &format!("{line}\n");
         }
         panic!("`{command}` ended: {so_far}");
     }

@@ -2,6 +2,7 @@
 
 mod lines;
 mod program;
+mod seen;
 mod summary;
 
 use self::{lines::Line, program::Program};
@@ -57,7 +58,7 @@ impl Programs {
     fn end_program(&mut self, ending: Ending<'_>, log: &mut Log) {
         let mut program = std::mem::take(&mut self.current);
         self.current.take_over_output(&mut program);
-        let is_cut_off = program.has_start && !program.has_ended();
+        let is_cut_off = program.is_cut_off();
         let mut report = program.finish(ending, log);
         let counts = report.counts();
         self.has_lost_one |= is_cut_off && counts.failed == 0;

@@ -2,7 +2,8 @@
 
 use super::{
     lines::Line,
-    summary::{Stray, Summary},
+    seen::{Seen, Stray},
+    summary::Summary,
 };
 use crate::{
     model::{Outcome, Report, TestName, TestResult},
@@ -18,17 +19,7 @@ const MAX_STRAY_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Program {
-    pub(super) report: Report,
-    /// Its first line was seen. `--gtest_brief` and absltest print none, and a log may start late.
-    pub(super) has_start: bool,
-    /// It says when each case starts, as the quiet listeners do not.
-    pub(super) is_verbose: bool,
-    /// Each with its number of tests.
-    pub(super) suites: Vec<(String, i32)>,
-    pub(super) first_suite: Option<String>,
-    pub(super) strays: Vec<Stray>,
-    /// The cases that ended, which leaves out the disabled ones.
-    pub(super) ended: i32,
+    seen: Seen,
     stray_bytes: usize,
     suite: Option<String>,
     running: Option<TestName>,
@@ -39,11 +30,15 @@ pub struct Program {
 
 impl Program {
     pub fn has_begun(&self) -> bool {
-        self.has_start || self.is_verbose || self.ended > 0 || self.has_ended()
+        self.seen.has_start || self.seen.is_verbose || self.seen.ended > 0 || self.has_ended()
     }
 
     pub fn has_ended(&self) -> bool {
         self.summary.is_some()
+    }
+
+    pub fn is_cut_off(&self) -> bool {
+        self.seen.has_start && !self.has_ended()
     }
 
     /// Whether the line is of the program after this one.
@@ -58,11 +53,11 @@ impl Program {
 
     /// The suite under which it fails if none of its cases does.
     pub fn suite_to_blame(&self) -> Option<&str> {
-        self.suite.as_deref().or(self.first_suite.as_deref())
+        self.suite.as_deref().or(self.seen.first_suite.as_deref())
     }
 
     pub fn print(&mut self, output: &str) {
-        let is_in_run = (self.has_start || self.running.is_some()) && !self.has_ended();
+        let is_in_run = (self.seen.has_start || self.running.is_some()) && !self.has_ended();
         let is_a_failure = || output.ends_with(": Failure") || output.starts_with("unknown file: ");
         if is_in_run || !self.output.is_empty() || is_a_failure() {
             self.output.push_line(output);
@@ -82,7 +77,7 @@ impl Program {
         }
         match line {
             Line::ProgramStarts => {
-                self.has_start = true;
+                self.seen.has_start = true;
                 self.output.clear();
             }
             Line::ProgramEnds(ran) => {
@@ -91,12 +86,12 @@ impl Program {
             }
             Line::SuiteStarts(suite, tests) => {
                 self.enter(Some(suite));
-                self.suites.push((suite.to_owned(), tests));
+                self.seen.suites.push((suite.to_owned(), tests));
             }
             Line::Boundary => self.enter(None),
             Line::CaseStarts(test) => self.start_case(test, log),
             Line::Case { test, outcome, is_timed } => self.end_case(test, outcome, is_timed, log),
-            Line::Disabled(test) => self.record(test, TestResult::bare(Outcome::Skipped), log),
+            Line::Disabled(test) => self.seen.record(test, TestResult::bare(Outcome::Skipped), log),
             Line::Count(..) | Line::FailedFixture(_) => {}
         }
     }
@@ -104,7 +99,7 @@ impl Program {
     fn enter(&mut self, suite: Option<&str>) {
         self.set_output_aside();
         self.suite = suite.map(str::to_owned);
-        self.first_suite = self.first_suite.take().or_else(|| self.suite.clone());
+        self.seen.first_suite = self.seen.first_suite.take().or_else(|| self.suite.clone());
     }
 
     /// A case whose verdict was lost is left to the closing lists.
@@ -116,18 +111,20 @@ impl Program {
         let has_failure = gtest::failures(&self.output).next().is_some();
         if has_failure && self.stray_bytes < MAX_STRAY_BYTES {
             self.stray_bytes += self.output.len();
-            self.strays.push(Stray { suite: self.suite.clone(), output: self.output.to_owned() });
+            self.seen
+                .strays
+                .push(Stray { suite: self.suite.clone(), output: self.output.to_owned() });
         }
         self.output.clear();
     }
 
     fn start_case(&mut self, test: Option<TestName>, log: &mut Log) {
         // Without a first line, only this shows that one program has died and the next has begun.
-        if !self.has_start {
+        if !self.seen.has_start {
             self.blame_running(Ending::UNEXPLAINED, log);
         }
         self.set_output_aside();
-        self.is_verbose = true;
+        self.seen.is_verbose = true;
         self.running = test;
     }
 
@@ -157,35 +154,29 @@ impl Program {
             outcome => TestResult::bare(outcome),
         };
         self.output.clear();
-        self.ended = self.ended.saturating_add(1);
-        self.record(test, result, log);
-    }
-
-    pub(super) fn record(&mut self, test: TestName, mut result: TestResult, log: &mut Log) {
-        log.ration(&mut result);
-        self.first_suite.get_or_insert_with(|| test.file.clone());
-        self.report.results.record_beside(&test.file, test.name, result);
+        self.seen.ended = self.seen.ended.saturating_add(1);
+        self.seen.record(test, result, log);
     }
 
     fn blame_running(&mut self, ending: Ending<'_>, log: &mut Log) {
         if let Some((test, result)) = self.running.take().zip(ending.victim(&self.output)) {
             self.output.clear();
-            self.record(test, result, log);
+            self.seen.record(test, result, log);
         }
     }
 
     /// All that it has told, now that it is gone.
     pub fn finish(mut self, ending: Ending<'_>, log: &mut Log) -> Report {
         if let Some(summary) = self.summary.take() {
-            summary.settle(&mut self, log);
+            summary.settle(&mut self.seen, log);
         } else if self.running.is_some() {
             self.blame_running(ending, log);
         } else if let Some(suite) = &self.suite
             && let Some(crash) = errors::crash_line(&self.output)
         {
             let result = text::failure(Outcome::Failed, crash, &self.output);
-            self.record(outside_cases(Some(suite)), result, log);
+            self.seen.record(outside_cases(Some(suite)), result, log);
         }
-        self.report
+        self.seen.report
     }
 }

@@ -3,18 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{lines::Line, program::Program};
+use super::{
+    lines::Line,
+    seen::{Seen, Stray},
+};
 use crate::{
     model::{Counts, Outcome, TestName, TestResult},
     recognize::{causes, errors::gtest},
     reports::{gtest_fixtures::outside_cases, log::Log, text, totals::Totals},
 };
-
-/// Output with a failed check that no case's verdict followed.
-pub struct Stray {
-    pub suite: Option<String>,
-    pub output: String,
-}
 
 #[derive(Default)]
 pub struct Summary {
@@ -43,77 +40,77 @@ impl Summary {
         }
     }
 
-    pub fn settle(self, program: &mut Program, log: &mut Log) {
+    pub fn settle(self, seen: &mut Seen, log: &mut Log) {
         let mut strays: BTreeMap<Option<String>, String> = BTreeMap::new();
-        for Stray { suite, output } in std::mem::take(&mut program.strays) {
+        for Stray { suite, output } in std::mem::take(&mut seen.strays) {
             strays.entry(suite).or_default().push_str(&output);
         }
-        self.record_listed(program, &mut strays, log);
-        self.compare_counts(program);
+        self.record_listed(seen, &mut strays, log);
+        self.compare_counts(seen);
 
         // Stray checks are then those of the cases whose names were lost.
-        if program.report.unnamed.failed > 0 {
+        if seen.report.unnamed.failed > 0 {
             strays.clear();
         }
         for suite in &self.failed_fixtures {
             strays.entry(Some(suite.clone())).or_default();
         }
         let has_failed = self.failed.is_some() || !self.failed_fixtures.is_empty();
-        let is_brief = !program.has_start && !program.is_verbose;
-        if has_failed && strays.is_empty() && program.report.counts().failed == 0 {
+        let is_brief = !seen.has_start && !seen.is_verbose;
+        if has_failed && strays.is_empty() && seen.report.counts().failed == 0 {
             strays.insert(None, String::new());
         }
         for (suite, output) in strays.into_iter().filter(|_| has_failed || is_brief) {
-            let test = outside_cases(suite.as_deref().or(program.first_suite.as_deref()));
+            let test = outside_cases(suite.as_deref().or(seen.first_suite.as_deref()));
             let message = gtest::failures(&output).next();
             let message = message.as_deref().unwrap_or("The program failed outside any test");
-            program.record(test, text::failure(Outcome::Failed, message, &output), log);
+            seen.record(test, text::failure(Outcome::Failed, message, &output), log);
         }
     }
 
     /// Takes the stray output of each suite in which it explains failed cases.
     fn record_listed(
         &self,
-        program: &mut Program,
+        seen: &mut Seen,
         strays: &mut BTreeMap<Option<String>, String>,
         log: &mut Log,
     ) {
         let mut unexplained: BTreeMap<Option<String>, Vec<&TestName>> = BTreeMap::new();
         for (test, outcome) in &self.listed {
-            let known = program.report.results.get_mut(test).map(|known| known.outcome);
-            program.ended = program.ended.saturating_add(known.is_none().into());
+            let known = seen.report.results.get_mut(test).map(|known| known.outcome);
+            seen.ended = seen.ended.saturating_add(known.is_none().into());
             if *outcome == Outcome::Failed && known != Some(Outcome::Failed) {
-                let suite = (!program.suites.is_empty()).then(|| test.file.clone());
+                let suite = (!seen.suites.is_empty()).then(|| test.file.clone());
                 unexplained.entry(suite).or_default().push(test);
             } else if known.is_none() {
-                program.record(test.clone(), TestResult::bare(*outcome), log);
+                seen.record(test.clone(), TestResult::bare(*outcome), log);
             }
         }
         for (suite, tests) in unexplained {
             let output = strays.remove(&suite).unwrap_or_default();
             for (test, result) in tests.iter().zip(share_out(&output, tests.len())) {
-                program.record((*test).clone(), result, log);
+                seen.record((*test).clone(), result, log);
             }
         }
     }
 
-    fn compare_counts(&self, program: &mut Program) {
-        let named = program.report.results.counts();
+    fn compare_counts(&self, seen: &mut Seen) {
+        let named = seen.report.results.counts();
         let neither = self.passed.map(|passed| (self.ran - passed).saturating_sub(self.skipped));
         let failed = self.failed.max(neither).unwrap_or(0);
-        let mut read = Totals { tests: program.ended, failed: named.failed };
+        let mut read = Totals { tests: seen.ended, failed: named.failed };
         // Older versions count as passed the cases that a failed environment kept from running.
-        let never_began = program.has_start && program.suites.is_empty() && self.failed == Some(0);
-        if let Some(passed) = self.passed.filter(|_| !program.is_verbose && !never_began) {
+        let never_began = seen.has_start && seen.suites.is_empty() && self.failed == Some(0);
+        if let Some(passed) = self.passed.filter(|_| !seen.is_verbose && !never_began) {
             let passed = (passed - named.passed).max(0);
             let skipped = self.skipped.saturating_sub(self.listed_skips(None)).max(0);
-            program.report.unnamed = Counts { passed, skipped, ..Counts::default() };
-            read.tests = read.tests.saturating_add(program.report.unnamed.total());
-            self.note_sizes(program, skipped);
+            seen.report.unnamed = Counts { passed, skipped, ..Counts::default() };
+            read.tests = read.tests.saturating_add(seen.report.unnamed.total());
+            self.note_sizes(seen, skipped);
         }
-        let lacks_cases = never_began || (program.is_verbose && !program.has_start);
+        let lacks_cases = never_began || (seen.is_verbose && !seen.has_start);
         let stated = Totals { tests: if lacks_cases { 0 } else { self.ran }, failed };
-        stated.compare(read, "gtest", &mut program.report);
+        stated.compare(read, "gtest", &mut seen.report);
     }
 
     fn listed_skips(&self, suite: Option<&str>) -> i32 {
@@ -122,12 +119,12 @@ impl Summary {
     }
 
     /// A skip without a name may be in any suite, so each counts as that much smaller.
-    fn note_sizes(&self, program: &mut Program, unnamed_skips: i32) {
-        let sizes = &mut program.report.quiet;
-        if program.suites.is_empty() {
+    fn note_sizes(&self, seen: &mut Seen, unnamed_skips: i32) {
+        let sizes = &mut seen.report.quiet;
+        if seen.suites.is_empty() {
             sizes.nameless = (self.ran - self.skipped).max(0);
         }
-        for (suite, tests) in &program.suites {
+        for (suite, tests) in &seen.suites {
             let ran = (tests - self.listed_skips(Some(suite))).saturating_sub(unnamed_skips);
             sizes.add_suite(suite.clone(), ran.max(0));
         }

@@ -15,6 +15,23 @@ pub enum Verdict {
     SubtestOther,
 }
 
+/// A word that may be a test's verdict, or may be something that the test printed.
+pub struct Heard<'a> {
+    pub verdict: Verdict,
+    pub reason: &'a str,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// Other output stands on its line.
+    Doubtful,
+    /// It stands where pytest would put it.
+    Likely,
+    /// The progress, such as `[ 40%]`, stands after it.
+    Sure,
+}
+
 /// The verdict that a text starts with, and what follows it and its duration.
 pub fn verdict(text: &str) -> Option<(Verdict, &str)> {
     let word =

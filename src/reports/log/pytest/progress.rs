@@ -1,27 +1,10 @@
 //! The lines that pytest prints while its tests run. With `-s`, the tests' own output is among them.
 
 use super::{
-    lines::{self, Verdict},
+    lines::{self, Certainty, Heard, Verdict},
     session::Session,
 };
 use crate::{model::Outcome, recognize::regex, reports::log::Log};
-
-/// A word that may be a test's verdict, or may be something that the test printed.
-pub struct Heard<'a> {
-    pub verdict: Verdict,
-    pub reason: &'a str,
-    pub certainty: Certainty,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Certainty {
-    /// Other output stands on its line.
-    Doubtful,
-    /// It stands where pytest would put it.
-    Likely,
-    /// The progress, such as `[ 40%]`, stands after it.
-    Sure,
-}
 
 pub fn line(session: &mut Session, line: &str, log: &mut Log) {
     session.has_reached_end |= line.ends_with("[100%]");

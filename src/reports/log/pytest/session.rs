@@ -4,8 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    lines::{Closing, Verdict},
-    progress::{Certainty, Heard},
+    lines::{Certainty, Closing, Heard, Verdict},
     stack,
     traces::Traces,
 };
