@@ -14,7 +14,7 @@ const LAST_BEFORE_WEEK: usize = 2;
 const LATEST: usize = DAYS.len() - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Result {
+enum Outcome {
     Passes,
     Fails(char),
     Skipped,
@@ -22,7 +22,7 @@ enum Result {
 }
 
 /// One test in one variant, run by run.
-type Line = [Result; DAYS.len()];
+type Line = [Outcome; DAYS.len()];
 
 struct Open {
     state: &'static str,
@@ -32,13 +32,13 @@ struct Open {
 }
 
 fn open_failure(line: &Line) -> Option<Open> {
-    let last_pass = line.iter().rposition(|result| *result == Result::Passes);
+    let last_pass = line.iter().rposition(|result| *result == Outcome::Passes);
     let since_pass = || (0..line.len()).filter(|&run| Some(run) > last_pass);
     let (last_failure, cause) = since_pass().rev().find_map(|run| match line[run] {
-        Result::Fails(cause) => Some((run, cause)),
+        Outcome::Fails(cause) => Some((run, cause)),
         _ => None,
     })?;
-    let first_failure = since_pass().find(|&run| line[run] == Result::Fails(cause))?;
+    let first_failure = since_pass().find(|&run| line[run] == Outcome::Fails(cause))?;
     let state = if last_failure < LATEST {
         "not-run"
     } else if first_failure > 0 && DAYS[LATEST] - DAYS[first_failure] < 7 {
@@ -52,13 +52,13 @@ fn open_failure(line: &Line) -> Option<Open> {
 /// In the order in which one wins over another among variants.
 const CHANGES: [&str; 5] = ["still_failing", "new_failures", "fixed", "newly_skipped", "not_run"];
 
-fn change(before: Result, after: Result) -> Option<usize> {
+fn change(before: Outcome, after: Outcome) -> Option<usize> {
     match (before, after) {
-        (Result::Fails(_), _) if before == after => Some(0),
-        (_, Result::Fails(_)) => Some(1),
-        (Result::Fails(_), Result::Passes) => Some(2),
-        (Result::Fails(_) | Result::Passes, Result::Skipped) => Some(3),
-        (_, Result::Absent) if before != Result::Absent => Some(4),
+        (Outcome::Fails(_), _) if before == after => Some(0),
+        (_, Outcome::Fails(_)) => Some(1),
+        (Outcome::Fails(_), Outcome::Passes) => Some(2),
+        (Outcome::Fails(_) | Outcome::Passes, Outcome::Skipped) => Some(3),
+        (_, Outcome::Absent) if before != Outcome::Absent => Some(4),
         _ => None,
     }
 }
@@ -68,7 +68,7 @@ struct History(Vec<[Line; 2]>);
 
 impl History {
     fn random(random: &mut fastrand::Rng) -> Self {
-        use Result::*;
+        use Outcome::*;
         let results = [Passes, Passes, Passes, Fails('x'), Fails('x'), Fails('y'), Skipped, Absent];
         let mut line = || DAYS.map(|_| results[random.usize(..results.len())]);
         Self((0..TESTS).map(|_| [line(), line()]).collect())
@@ -78,10 +78,10 @@ impl History {
     fn shard(&self, variant: usize, run: usize, shard: usize) -> String {
         let case = |(test, lines): (usize, &[Line; 2])| {
             let child = match lines[variant][run] {
-                Result::Passes => String::new(),
-                Result::Fails(cause) => format!(r#"<failure message="OSError: fault {cause}"/>"#),
-                Result::Skipped => "<skipped/>".to_owned(),
-                Result::Absent => return String::new(),
+                Outcome::Passes => String::new(),
+                Outcome::Fails(cause) => format!(r#"<failure message="OSError: fault {cause}"/>"#),
+                Outcome::Skipped => "<skipped/>".to_owned(),
+                Outcome::Absent => return String::new(),
             };
             format!(r#"<testcase classname="S" name="t{test:02}">{child}</testcase>"#)
         };
