@@ -125,6 +125,7 @@ impl Walk {
                 }
             }
             "skipped" if self.in_case => self.case.open_child(Child::Skip, tag),
+            _ if tag.contains("<test") => self.report.doubt("The XML has a tag that does not end."),
             _ => {}
         }
     }
@@ -158,7 +159,9 @@ impl Walk {
     fn close_suite(&mut self) {
         self.close_broken_case();
         self.explain_from_suite_output();
-        let Some(OpenSuite { stated, read_before }) = self.open_suites.pop() else { return };
+        let Some(OpenSuite { stated, read_before }) = self.open_suites.pop() else {
+            return self.report.doubt("The XML ends a test suite that it has not begun.");
+        };
         let missing = stated.compare(self.read - read_before, "The XML", &mut self.report);
         // The suites around it must not miss the same again.
         self.read = self.read + missing;
