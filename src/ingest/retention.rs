@@ -7,6 +7,7 @@ use chrono::{TimeDelta, Utc};
 
 use crate::{
     config::Config,
+    model::ShowCount,
     store::{
         Store, events,
         operations::retention::{self, Cutoffs},
@@ -23,12 +24,13 @@ pub async fn apply(store: &Store, config: &Config, is_dry_run: bool) -> Result<u
     let mut total = 0;
     loop {
         let mut transaction = store.begin().await?;
-        let dropped = retention::drop_some(&mut transaction, cutoffs).await?;
-        if dropped == 0 {
+        let Some(dropped) = retention::drop_some(&mut transaction, cutoffs).await? else {
             return Ok(total);
+        };
+        if dropped > 0 {
+            let detail = dropped.counting("run");
+            events::record_one(&mut transaction, "retention", "runs", "dropped", &detail).await?;
         }
-        let detail = format!("{dropped} run(s)");
-        events::record_one(&mut transaction, "retention", "runs", "dropped", &detail).await?;
         transaction.commit().await?;
         total += dropped;
     }

@@ -16,20 +16,32 @@ pub struct Cutoffs {
 }
 
 pub async fn count_expired(db: &mut Db, cutoffs: Cutoffs) -> Result<usize> {
-    Ok(expired(db, cutoffs, None).await?.len())
+    let runs = expired(db, cutoffs, None).await?;
+    count_listed(db, &runs).await
 }
 
-/// Returns how many runs it dropped; zero when none is left. Must be called in a transaction.
-pub async fn drop_some(db: &mut Db, cutoffs: Cutoffs) -> Result<usize> {
+/// The runs that hold the outcomes of jobs are in no list that people see.
+async fn count_listed(db: &mut Db, runs: &[RunId]) -> Result<usize> {
+    let count = sqlx::query_scalar!(
+        r#"SELECT count(*) AS "count!" FROM run JOIN lane ON lane.id = lane_id
+        WHERE run.id = ANY ($1) AND purpose <> 'jobs'"#,
+        runs as &[RunId]
+    );
+    Ok(count.fetch_one(db).await? as usize)
+}
+
+/// Returns how many runs it dropped, or `None` when none is left. Must be called in a transaction.
+pub async fn drop_some(db: &mut Db, cutoffs: Cutoffs) -> Result<Option<usize>> {
     // Mostly there is nothing to do, and then no import has to wait for the locks.
     if expired(db, cutoffs, Some(RUNS_AT_ONCE)).await?.is_empty() {
-        return Ok(0);
+        return Ok(None);
     }
     cause_edits::lock_all_projects(db).await?;
     let runs = expired(db, cutoffs, Some(RUNS_AT_ONCE)).await?;
+    let count = count_listed(db, &runs).await?;
     let released = drop_runs(db, &runs).await?;
     drop_unused(db, &released).await?;
-    Ok(runs.len())
+    Ok(Some(count))
 }
 
 /// The next runs to drop, those of pull requests first. A branch keeps its latest run, and the runs
