@@ -125,7 +125,9 @@ pub fn is_of_the_machine(message: &str) -> bool {
         | (could\ not\ resolve|name\ resolution|no\ such\ host) | unexpected\ (EOF|disconnect)
         | service\ unavailable | bad\ gateway | gateway\ time-?out | too\ ?many\ ?requests
         | failed\ to\ download\ (action|archive) | no\ space\ left | docker\ daemon
-        | runner\ was\ lost | shutdown\ signal | lost\ communication"
+        | runner\ was\ lost | shutdown\ signal | lost\ communication
+        # Without a log, only a step that does nothing but fetch tells whose fault it is.
+        | ^The\ step\ “[^”]*(pull|download|initialize\ containers|set\ up\ job)[^”]*”\ failed,\ and\ its\ log\ is"
     )
     .is_match(message)
 }
