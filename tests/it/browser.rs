@@ -103,7 +103,7 @@ async fn the_demo_s_inbox_is_emptied_by_keyboard_and_stays_empty() {
 #[ignore = "needs Chromium and chromedriver"]
 async fn a_broken_build_is_found_in_the_grid_and_given_a_ticket() {
     let sandbox = Sandbox::new().await;
-    let site = Site::start(&sandbox, "demo --one-night").await;
+    let site = Site::start(&sandbox, "demo").await;
     let browser = Browser::start().await;
     browser.client.goto(&site.url).await.unwrap();
     browser.click("//*[@id='nightlies']//a").await;

@@ -14,7 +14,8 @@ const AXE: &str = "target/axe/node_modules/axe-core/axe.min.js";
 const SCREENS: [(u32, &str, bool); 3] =
     [(1280, "light", true), (390, "dark", true), (1920, "light", false)];
 const SERIOUS_FINDINGS: &str = "const done = arguments[0];
-    axe.run({ resultTypes: ['violations'] }).then(({ violations }) => done(violations
+    new Promise((laidOut) => requestAnimationFrame(() => requestAnimationFrame(laidOut)))
+        .then(() => axe.run({ resultTypes: ['violations'] })).then(({ violations }) => done(violations
         .filter(({ impact }) => ['serious', 'critical'].includes(impact))
         .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 160)}`)), (error) => done([`${error}`]));";
 const LAYOUT_FINDINGS: &str = "const root = document.documentElement;

@@ -140,7 +140,7 @@ async fn a_nightly_with_much_red_that_has_no_test_name(sandbox: &Sandbox, site: 
         assert!(worst.contains(story), "{story} is not in {worst}");
     }
     let grid = site.page(&format!("/pipelines/{}", night["id"])).await;
-    assert!(grid.row(&["miopen"]).contains("ROCM-25904"));
+    assert!(grid.row(&["miopen on Linux"]).contains("ROCM-25904"));
     let bump = sandbox.json("pr ROCm/TheRock#7412").await;
     assert_eq!(lines(&bump["jobs"], "kind verdict"), ["build new"]);
 }

@@ -13,10 +13,11 @@ pub struct SourceFile {
     pub code: String,
 }
 
-/// All below `src`, but for the roots of the library and the program.
+/// All below `src`, but for the roots of the library and the program, and the files of unit tests.
 pub fn all() -> Vec<SourceFile> {
     let rust = files_in("src").into_iter().filter(|path| path.ends_with(".rs"));
-    let in_modules = rust.filter(|path| path.matches('/').count() > 1);
+    let in_modules =
+        rust.filter(|path| path.matches('/').count() > 1 && !path.ends_with("/tests.rs"));
     in_modules
         .map(|path| SourceFile::new(&path, &std::fs::read_to_string(&path).unwrap()))
         .collect()

@@ -56,15 +56,7 @@ impl Facts<'_> {
             "edits" => rows(&self.edits().await, "id subject action detail"),
             "failures" => self.failures().await,
             "jobs" => self.jobs().await,
-            "known issue revisions" => {
-                let issues = self.each_in_full("/known-issues").await;
-                nested_rows(
-                    &issues,
-                    "issue.id",
-                    "history",
-                    "revision at actor rule.ticket rule.note",
-                )
-            }
+            "known issue revisions" => self.revisions().await,
             "known issues" => self.listed("/known-issues", "id ticket targets").await,
             "linked failures" => self.linked_failures().await,
             "linked skips" => self.linked_skips().await,
@@ -117,6 +109,15 @@ impl Facts<'_> {
         let mut causes = self.program.list("/inbox").await;
         causes.retain(|cause| cause["assignee"].is_string() || cause["snoozed_until"].is_string());
         rows(&causes, "title assignee snoozed_until")
+    }
+
+    /// Those that people made. An upgrade that regroups causes adds one of its own.
+    async fn revisions(&self) -> Vec<Value> {
+        let mut issues = self.each_in_full("/known-issues").await;
+        for issue in &mut issues {
+            issue["history"].as_array_mut().unwrap().retain(|one| one["actor"].is_string());
+        }
+        nested_rows(&issues, "issue.id", "history", "revision at actor rule.ticket rule.note")
     }
 
     /// The audit trail, less the entry that `restore` makes of itself.

@@ -146,7 +146,8 @@ async fn onsets(site: &Site) -> BTreeMap<String, String> {
 
 /// What the review says of its causes, without the links, whose ids depend on the order.
 fn told_of_causes(review: &Value) -> Vec<String> {
-    let groups = review["sections"][0]["groups"].as_array().unwrap().iter();
+    let sections = review["sections"].as_array().unwrap().iter();
+    let groups = sections.flat_map(|section| section["groups"].as_array().unwrap());
     let told = groups
         .filter(|group| group["key"] == "new" || group["key"] == "back")
         .map(|group| format!("{} {:?}", group["key"], lines(&group["items"], "title detail")));

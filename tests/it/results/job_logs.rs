@@ -78,7 +78,7 @@ async fn a_log_only_lane_is_narrowed_to_its_chip_and_keeps_its_lost_shard() {
         let fields = "target counts.passed counts.failed reported_shards shards \
                       infrastructure_failures muted";
         assert_eq!(lines(&found, fields), ["gfx1103 2 2 2 4 1 true"]);
-        assert_eq!(log_requests(&github), 3);
+        assert_eq!(log_requests(&github), 4, "three shards and the build");
         let site = Site::start(&sandbox, "serve").await;
         let page = site.page(&format!("/runs/{}", found[0]["id"])).await;
         assert!(
@@ -86,7 +86,7 @@ async fn a_log_only_lane_is_narrowed_to_its_chip_and_keeps_its_lost_shard() {
                 && page.says("at the step “Fetch artifacts” on bench-7")
         );
         assert!(site.page("/targets/gfx110X").await.says("Fetch artifacts"));
-        site.page("/").await.row(&["2 failing", "2 of 4 shards", "infrastructure", "muted"]);
+        site.page("/").await.row(&["4 failing", "2 of 4 shards", "2 of 4 jobs failed", "muted"]);
     }
 }
 

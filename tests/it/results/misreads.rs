@@ -176,8 +176,9 @@ async fn a_cause_is_back_whichever_of_its_many_tests_had_been_fixed() {
         sandbox.ok(&format!("import r.xml {LANE} --at 2026-03-{day:02}")).await;
     }
     let review = sandbox.json("review --week 2026-W11").await;
-    let groups = review["sections"][0]["groups"].as_array().unwrap();
-    let back = groups.iter().find(|group| group["key"] == "back").unwrap();
+    let sections = review["sections"].as_array().unwrap().iter();
+    let mut groups = sections.flat_map(|section| section["groups"].as_array().unwrap());
+    let back = groups.find(|group| group["key"] == "back").unwrap();
     assert!(lines(&back["items"], "detail")[0].starts_with("21 new failures"));
 }
 

@@ -197,7 +197,19 @@ async fn text_from_outside_stays_text_on_every_page() {
     assert_eq!(
         Vec::from_iter(showing_it),
         [
-            "causes", "compare", "inbox", "pulls", "reviews", "runs", "skips", "status", "targets",
+            "",
+            "causes",
+            "compare",
+            "components",
+            "inbox",
+            "jobs",
+            "pipelines",
+            "pulls",
+            "reviews",
+            "runs",
+            "skips",
+            "status",
+            "targets",
             "tests"
         ]
     );

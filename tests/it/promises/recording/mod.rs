@@ -76,7 +76,8 @@ async fn empty_tables(sandbox: &Sandbox) -> Vec<String> {
     .await
     .unwrap();
     let mut empty = Vec::new();
-    for table in tables {
+    // Only an upgrade fills that one, and the older recordings go through it.
+    for table in tables.into_iter().filter(|table| table != "cause_heir") {
         let any_row = sqlx::query(AssertSqlSafe(format!("SELECT FROM {table} LIMIT 1")));
         if any_row.fetch_optional(&mut db).await.unwrap().is_none() {
             empty.push(table);
