@@ -29,7 +29,7 @@ pub use count::{ShowCount, jobs_and_tests};
 pub use finding::{Finding, Judgement};
 pub use github::{Commit, PortRef, Pull, PullRef, PullState, RepoName, Repository};
 pub use ids::{
-    ArtifactId, CauseId, FileId, IssueId, JobId, LaneId, PipelineId, ProjectId, PullId,
+    ArtifactId, CauseId, EditId, FileId, IssueId, JobId, LaneId, PipelineId, ProjectId, PullId,
     RepositoryId, RunId, SetId, SkipId, TestId,
 };
 pub use job_failure::{FailureKind, JobFailure, LineShape, LogEnd, TestProgress};
@@ -38,7 +38,7 @@ pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
 pub use parity::{Annotation, Annotations, Comparison};
 pub use pull::{PullBrief, PullLink, StateLabels};
-pub use results::{Cause, FileResults, QuietSizes, Report, Results, TestResult};
+pub use results::{Cause, FileResults, Launch, QuietSizes, Report, Results, TestResult};
 pub use skip::{Excerpt, Functions, Reading, Scope, Selector, SkipEntry, SkipState};
 pub use target::Target;
 pub use test_name::TestName;

@@ -6,7 +6,7 @@ use std::{
 
 use foldhash::HashMap;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{CauseId, Counts, Outcome, TestName, Time};
 
@@ -54,6 +54,18 @@ type Join = fn(&mut TestResult, TestResult);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Results {
     pub files: HashMap<String, FileResults>,
+    /// By file, where its path does not tell.
+    pub launches: HashMap<String, Launch>,
+}
+
+/// What a command needs to run the tests of a file. It is stored as this JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Launch {
+    /// pytest knows it under `test/`, which is no part of its identity.
+    InTestFolder,
+    /// It is a suite of gtest's, of this program if that is known.
+    Gtest(Option<String>),
 }
 
 impl Results {
@@ -78,6 +90,24 @@ impl Results {
         }
     }
 
+    /// `written` is a path or a node id as the runner wrote it, and `file` is what it has become.
+    pub fn note_path(&mut self, written: &str, file: &str) {
+        let written = written.trim_start_matches("./");
+        let has_lost_its_folder = written.starts_with("test/")
+            || written.starts_with("test\\")
+            || written.contains("pytorch/test/");
+        if has_lost_its_folder {
+            self.note_launch(file, Launch::InTestFolder);
+        }
+    }
+
+    pub fn note_launch(&mut self, file: &str, launch: Launch) {
+        let is_known = |known: &Launch| *known == launch || launch == Launch::Gtest(None);
+        if !self.launches.get(file).is_some_and(is_known) {
+            self.launches.insert(file.to_owned(), launch);
+        }
+    }
+
     pub fn get_mut(&mut self, test: &TestName) -> Option<&mut TestResult> {
         self.files.get_mut(&test.file)?.get_mut(test.name.as_str())
     }
@@ -93,6 +123,7 @@ impl Results {
     }
 
     fn add_all(&mut self, others: Self, join: Join) {
+        others.launches.into_iter().for_each(|(file, launch)| self.note_launch(&file, launch));
         for (file, tests) in others.files {
             if self.files.contains_key(&file) {
                 tests.into_iter().for_each(|(name, result)| self.add(&file, name, result, join));

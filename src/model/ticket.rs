@@ -65,14 +65,16 @@ pub struct KnownIssue {
     pub ticket: String,
     pub causes: Vec<CauseId>,
     /// Patterns in which `*` is any text: for part of a cause's title, whole parts of a test's id,
-    /// and a branch.
+    /// and branches, with commas between them.
     pub message: Option<String>,
     pub tests: Option<String>,
     pub branches: Option<String>,
     pub targets: Vec<Target>,
-    /// A pattern too, for a component's whole name.
+    /// Patterns too, for a component's whole name.
     pub components: Option<String>,
     pub os: Option<Os>,
+    /// `imported` stands for the results that have none.
+    pub repository: Option<String>,
     pub note: String,
     pub is_active: bool,
 }

@@ -6,6 +6,9 @@ use serde::Serialize;
 use super::{Db, Result};
 use crate::model::Time;
 
+/// The action of an event that holds a note.
+pub const NOTED: &str = "noted";
+
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Event {
     pub id: i64,
@@ -34,6 +37,31 @@ pub async fn record(
     .execute(db)
     .await
     .map(drop)
+}
+
+/// For what a form sends, which a double click sends twice. It is left out where it is what the
+/// subject last had, a moment ago. Returns whether it was recorded for any subject.
+pub async fn record_once(
+    db: &mut Db,
+    actor: &str,
+    subjects: &[String],
+    action: &str,
+    detail: &str,
+) -> Result<bool> {
+    let recorded = sqlx::query!(
+        "INSERT INTO event (actor, subject, action, detail)
+        SELECT $1, wanted, $3, $4 FROM unnest($2::text[]) wanted
+        WHERE NOT EXISTS (
+            SELECT FROM event WHERE (subject, actor, action, detail) = (wanted, $1, $3, $4)
+                AND at > now() - interval '1 minute'
+                AND at = (SELECT max(at) FROM event WHERE subject = wanted)
+        )",
+        actor,
+        subjects,
+        action,
+        detail
+    );
+    Ok(recorded.execute(db).await?.rows_affected() > 0)
 }
 
 /// Newest first.

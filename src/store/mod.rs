@@ -47,6 +47,7 @@ enum LockClass {
     Scratch,
     Regrouping,
     Review,
+    Filing,
 }
 
 fn hash64(parts: &[&str]) -> i64 {

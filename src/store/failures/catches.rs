@@ -35,7 +35,7 @@ pub async fn of_rule(db: &mut Db, rule: &KnownIssue, own: Option<IssueId>) -> Re
                 count(*) OVER (PARTITION BY lane.id) AS of_lane
             FROM lane
             CROSS JOIN LATERAL (SELECT * FROM caught_by($1, $2, $3, $4, $5, $6, lane.id) LIMIT $8) s
-            WHERE lane_fits(lane, $9, $10)
+            WHERE lane_fits(lane, $9, $10, $11)
         )
         SELECT target AS "target!",
             count(DISTINCT (branch, o.test_id)) FILTER (WHERE o.test_id IS NOT NULL) AS "open!",
@@ -66,7 +66,33 @@ pub async fn of_rule(db: &mut Db, rule: &KnownIssue, own: Option<IssueId>) -> Re
         PREVIEWED_PER_LANE,
         rule.components,
         rule.os as Option<Os>,
+        rule.repository,
     )
     .fetch_all(db)
     .await
+}
+
+/// The first of these patterns that names a test which has failed in the project.
+pub async fn first_naming_a_test(
+    db: &mut Db,
+    project: &str,
+    patterns: &[String],
+) -> Result<Option<String>> {
+    for pattern in patterns {
+        let names_one = sqlx::query_scalar!(
+            r#"SELECT EXISTS (SELECT FROM caught_by($1, '{}', NULL, $2, NULL, '{}', NULL)) AS "any!""#,
+            project,
+            pattern
+        );
+        if names_one.fetch_one(&mut *db).await? {
+            return Ok(Some(pattern.clone()));
+        }
+    }
+    Ok(None)
+}
+
+pub async fn is_in_a_title(db: &mut Db, pattern: &str) -> Result<bool> {
+    sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM causes_titled($1)) AS "any!""#, pattern)
+        .fetch_one(db)
+        .await
 }

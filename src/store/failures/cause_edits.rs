@@ -1,83 +1,146 @@
 //! What people say of causes. Each change touches one field, so two people's do not undo each other.
 
 use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
 
-use super::{causes, issue_edits, sightings, streaks};
+use super::{
+    causes,
+    links::{self, Linked, Reach},
+    sightings, streaks,
+};
 use crate::{
     model::{CauseId, IssueId},
     store::{Db, Result, events, results::lanes},
 };
 
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum CauseEdit {
-    Link { ticket: String, project: Option<String> },
+    Link(String),
     Assign(Option<String>),
     Snooze(Option<NaiveDate>),
     Note(String),
 }
 
-/// Must be called in a transaction. Returns the known issues that it made or widened.
+/// A cause to change.
+pub struct Chosen {
+    pub cause: CauseId,
+    /// The failures of it that a ticket is for.
+    pub reach: Reach,
+}
+
+/// What was done, with all that is needed to take it back.
+#[derive(Serialize, Deserialize)]
+pub struct Applied {
+    pub edits: Vec<CauseEdit>,
+    pub before: Vec<Before>,
+    /// The known issues that give the ticket.
+    pub issues: Vec<Linked>,
+    /// False if all was as the edits wanted it.
+    pub has_effect: bool,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Before {
+    pub cause: CauseId,
+    pub assignee: Option<String>,
+    pub snoozed_until: Option<NaiveDate>,
+}
+
+impl Applied {
+    pub fn causes(&self) -> Vec<CauseId> {
+        self.before.iter().map(|before| before.cause).collect()
+    }
+}
+
+/// Must be called in a transaction.
 pub async fn apply(
     db: &mut Db,
     actor: &str,
-    causes: &[CauseId],
+    chosen: &[Chosen],
     edits: &[CauseEdit],
-) -> Result<Vec<IssueId>> {
+) -> Result<Applied> {
     lock_all_projects(db).await?;
-    let subjects: Vec<String> = causes.iter().map(causes::subject).collect();
+    let causes = Vec::from_iter(chosen.iter().map(|one| one.cause));
+    let before = present_state(db, &causes).await?;
     let mut issues = Vec::new();
+    let mut has_new_note = false;
     for edit in edits {
-        let (action, detail) = match edit {
-            CauseEdit::Link { ticket, project } => {
-                for &cause in causes {
-                    let project = project.as_deref();
-                    issues.extend(issue_edits::link(db, actor, cause, project, ticket).await?);
-                }
-                // A known issue records its own events.
-                continue;
-            }
-            CauseEdit::Assign(name) => {
-                assign(db, causes, name.as_deref()).await?;
-                match name {
-                    Some(name) => ("assigned it to", name.clone()),
-                    None => ("cleared the assignee", String::new()),
+        match edit {
+            CauseEdit::Link(ticket) => {
+                for Chosen { cause, reach } in chosen {
+                    issues.extend(links::link(db, actor, *cause, reach, ticket).await?);
                 }
             }
-            CauseEdit::Snooze(day) => {
-                snooze(db, causes, *day).await?;
-                match day {
-                    Some(day) => ("snoozed it until", day.to_string()),
-                    None => ("ended the snooze", String::new()),
-                }
+            CauseEdit::Assign(name) => assign(db, actor, &causes, name.as_deref()).await?,
+            CauseEdit::Snooze(day) => snooze(db, actor, &causes, *day).await?,
+            CauseEdit::Note(text) => {
+                let subjects = subjects(&causes);
+                has_new_note =
+                    events::record_once(db, actor, &subjects, events::NOTED, text).await?;
             }
-            CauseEdit::Note(text) => ("noted", text.clone()),
-        };
-        events::record(db, Some(actor), &subjects, action, &detail).await?;
+        }
     }
-    Ok(issues)
+    let has_effect = has_new_note
+        || issues.iter().any(|issue| issue.is_changed)
+        || present_state(db, &causes).await? != before;
+    Ok(Applied { edits: edits.to_vec(), before, issues, has_effect })
 }
 
-async fn assign(db: &mut Db, causes: &[CauseId], name: Option<&str>) -> Result<()> {
-    sqlx::query!(
-        "INSERT INTO cause_triage (cause_id, assignee) SELECT id, $2 FROM cause WHERE id = ANY ($1)
-        ON CONFLICT (cause_id) DO UPDATE SET assignee = $2",
+pub(super) fn subjects(causes: &[CauseId]) -> Vec<String> {
+    causes.iter().map(causes::subject).collect()
+}
+
+/// In the order given.
+pub(super) async fn present_state(db: &mut Db, causes: &[CauseId]) -> Result<Vec<Before>> {
+    sqlx::query_as!(
+        Before,
+        r#"SELECT cause_id AS "cause!", assignee, snoozed_until
+        FROM unnest($1::bigint[]) WITH ORDINALITY wanted (cause_id, place)
+        LEFT JOIN cause_triage USING (cause_id) ORDER BY place"#,
+        causes as &[CauseId]
+    )
+    .fetch_all(db)
+    .await
+}
+
+pub(super) async fn assign(
+    db: &mut Db,
+    actor: &str,
+    causes: &[CauseId],
+    name: Option<&str>,
+) -> Result<()> {
+    let changed = sqlx::query_scalar!(
+        r#"INSERT INTO cause_triage AS known (cause_id, assignee)
+        SELECT id, $2 FROM cause WHERE id = ANY ($1)
+        ON CONFLICT (cause_id) DO UPDATE SET assignee = $2 WHERE known.assignee IS DISTINCT FROM $2
+        RETURNING cause_id AS "id: CauseId""#,
         causes as &[CauseId],
         name
-    )
-    .execute(db)
-    .await
-    .map(drop)
+    );
+    let subjects = subjects(&changed.fetch_all(&mut *db).await?);
+    let action = if name.is_some() { "assigned it to" } else { "cleared the assignee" };
+    events::record(db, Some(actor), &subjects, action, name.unwrap_or_default()).await
 }
 
-async fn snooze(db: &mut Db, causes: &[CauseId], until: Option<NaiveDate>) -> Result<()> {
-    sqlx::query!(
-        "INSERT INTO cause_triage (cause_id, snoozed_until) SELECT id, $2 FROM cause WHERE id = ANY ($1)
-        ON CONFLICT (cause_id) DO UPDATE SET snoozed_until = $2",
+pub(super) async fn snooze(
+    db: &mut Db,
+    actor: &str,
+    causes: &[CauseId],
+    until: Option<NaiveDate>,
+) -> Result<()> {
+    let changed = sqlx::query_scalar!(
+        r#"INSERT INTO cause_triage AS known (cause_id, snoozed_until)
+        SELECT id, $2 FROM cause WHERE id = ANY ($1)
+        ON CONFLICT (cause_id) DO UPDATE SET snoozed_until = $2
+        WHERE known.snoozed_until IS DISTINCT FROM $2
+        RETURNING cause_id AS "id: CauseId""#,
         causes as &[CauseId],
         until
-    )
-    .execute(db)
-    .await
-    .map(drop)
+    );
+    let subjects = subjects(&changed.fetch_all(&mut *db).await?);
+    let action = if until.is_some() { "snoozed it until" } else { "ended the snooze" };
+    let day = until.map(|day| day.to_string()).unwrap_or_default();
+    events::record(db, Some(actor), &subjects, action, &day).await
 }
 
 /// Causes are shared by all projects. One order of the locks keeps writers from deadlocking.
@@ -96,6 +159,7 @@ pub async fn merge(db: &mut Db, actor: &str, from: CauseId, into: Option<CauseId
     let (moved, new_head, action) = match into {
         Some(_) if own_head.id == other_head.id => return Ok(()),
         Some(_) => (own_head.id, Some(other_head.id), "merged in"),
+        None if own_head.id == from => return Ok(()),
         None => (from, None, "split off"),
     };
     sqlx::query!(
@@ -108,7 +172,24 @@ pub async fn merge(db: &mut Db, actor: &str, from: CauseId, into: Option<CauseId
     regroup(db, &[from, own_head.id, other_head.id]).await?;
     let title = causes::titled(db, &[moved]).await?.pop().map(|cause| cause.title);
     let subjects = [causes::subject(&other_head.id)];
-    events::record(db, Some(actor), &subjects, action, &title.unwrap_or_default()).await
+    events::record(db, Some(actor), &subjects, action, &title.unwrap_or_default()).await?;
+    match new_head {
+        Some(head) => carry_over(db, actor, moved, head).await,
+        None => Ok(()),
+    }
+}
+
+/// The head takes the assignee and the snooze of a cause that is merged into it, where it has none.
+/// The merged one keeps its own too, for the day that it is split off.
+async fn carry_over(db: &mut Db, actor: &str, merged: CauseId, head: CauseId) -> Result<()> {
+    let (brought, own) = (causes::triage(db, merged).await?, causes::triage(db, head).await?);
+    if own.assignee.is_none() && brought.assignee.is_some() {
+        assign(db, actor, &[head], brought.assignee.as_deref()).await?;
+    }
+    if own.snoozed_until.is_none() && brought.snoozed_until.is_some() {
+        snooze(db, actor, &[head], brought.snoozed_until).await?;
+    }
+    Ok(())
 }
 
 /// Brings open failures and rules in line with a change in what these causes are merged with.

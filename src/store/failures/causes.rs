@@ -1,6 +1,7 @@
 //! Causes by id, and what people have said of them.
 
 use chrono::NaiveDate;
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -90,6 +91,31 @@ pub async fn events(db: &mut Db, id: CauseId) -> Result<Vec<Event>> {
     .fetch_all(&mut *db)
     .await?;
     events::of(db, &Vec::from_iter(members.iter().map(subject))).await
+}
+
+/// The newest note on each of these causes, or on one that is merged into it.
+pub async fn latest_notes(db: &mut Db, ids: &[CauseId]) -> Result<HashMap<CauseId, Event>> {
+    let rows = sqlx::query!(
+        r#"SELECT DISTINCT ON (1) coalesce(merged_into, cause.id) AS "cause!: CauseId",
+            event.id, at, actor, subject, action, detail
+        FROM cause JOIN event ON subject = 'cause ' || lpad(to_hex(cause.id), 16, '0')
+        WHERE (cause.id = ANY ($1) OR merged_into = ANY ($1)) AND action = $2
+        ORDER BY 1, event.id DESC"#,
+        ids as &[CauseId],
+        events::NOTED,
+    );
+    let notes = rows.fetch_all(db).await?.into_iter().map(|row| {
+        let note = Event {
+            id: row.id,
+            at: row.at,
+            actor: row.actor,
+            subject: row.subject,
+            action: row.action,
+            detail: row.detail,
+        };
+        (row.cause, note)
+    });
+    Ok(notes.collect())
 }
 
 /// Whether several of these causes are parts of one that an upgrade has split.

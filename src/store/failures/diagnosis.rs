@@ -28,6 +28,7 @@ const RUNS_READ_ELSEWHERE: usize = 3;
 struct Diagnoses<'a> {
     causes: &'a [CauseId],
     lanes: Vec<LaneId>,
+    sampled: &'a [LaneId],
     depth: Depth,
 }
 
@@ -43,23 +44,35 @@ pub async fn of_causes(
     depth: Depth,
     targets: &Targets,
 ) -> Result<HashMap<CauseId, Diagnosis>> {
+    let all = Vec::from_iter(live.iter().map(|lane| lane.id));
+    sampled_in(db, causes, live, &all, depth, targets).await
+}
+
+/// As [`of_causes`], by their tests in some of the lanes. Those are still compared with all lanes.
+pub async fn sampled_in(
+    db: &mut Db,
+    causes: &[CauseId],
+    live: &[LiveLane],
+    sampled: &[LaneId],
+    depth: Depth,
+    targets: &Targets,
+) -> Result<HashMap<CauseId, Diagnosis>> {
     if causes.is_empty() {
         return Ok(HashMap::default());
     }
-    let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
-    let slot = memory::until_write(db, &Diagnoses { causes, lanes, depth }).await?;
-    slot.get_or_try_init(|| work_out(db, causes, live, depth, targets)).await.cloned()
+    let lanes = live.iter().map(|lane| lane.id).collect();
+    let question = Diagnoses { causes, lanes, sampled, depth };
+    let slot = memory::until_write(db, &question).await?;
+    slot.get_or_try_init(|| work_out(db, &question, live, targets)).await.cloned()
 }
 
 async fn work_out(
     db: &mut Db,
-    causes: &[CauseId],
+    &Diagnoses { causes, sampled, depth, .. }: &Diagnoses<'_>,
     live: &[LiveLane],
-    depth: Depth,
     targets: &Targets,
 ) -> Result<HashMap<CauseId, Diagnosis>> {
-    let lanes: Vec<LaneId> = live.iter().map(|lane| lane.id).collect();
-    let sample = sampling::of_causes(db, causes, &lanes, depth).await?;
+    let sample = sampling::of_causes(db, causes, sampled, depth).await?;
     let timelines = Timelines::load(db, live, &sample).await?;
     let evidence = Evidence::load(db, timelines, &sample).await?;
     let mut failing = failing_targets(db, causes, live).await?;

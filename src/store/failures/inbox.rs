@@ -91,7 +91,7 @@ async fn read(db: &mut Db, filter: FailureFilter<'_>, counted: Counted) -> Resul
                 sum(counted * (state = 'new')::integer) AS new,
                 sum(counted * (state = 'not-run')::integer) AS not_run,
                 min(since) AS since
-            FROM counted_failures($1, $2, $3, NULL, $4, $5, $6, $7),
+            FROM counted_failures($1, $2, $3, NULL, $4, $5, $6, $7, $9),
                 LATERAL (SELECT CASE WHEN $8 THEN failures ELSE untriaged END) own (counted)
             WHERE counted > 0 GROUP BY cause_id, lane_id
         ), placed AS (
@@ -141,6 +141,7 @@ async fn read(db: &mut Db, filter: FailureFilter<'_>, counted: Counted) -> Resul
         filter.os as Option<Os>,
         filter.purpose as Option<Purpose>,
         counted == Counted::All,
+        filter.lanes as Option<&[LaneId]>,
     )
     .fetch_all(db)
     .await
@@ -162,7 +163,7 @@ pub async fn open_gates(
     sqlx::query_as!(
         OpenGate,
         r#"SELECT o.cause_id AS cause, job.id AS job, coalesce(p.part_of, p.id) AS "whole!"
-        FROM counted_failures($1, $2, $3, NULL, $4, $5, $6, 'jobs') c
+        FROM counted_failures($1, $2, $3, NULL, $4, $5, $6, 'jobs', $8) c
         JOIN open_failure o USING (lane_id, cause_id, state)
         JOIN failure f ON (f.run_id, f.file_id, f.test_id) = (o.last_failed_run_id, o.file_id, o.test_id)
         JOIN report ON report.id = f.report_id
@@ -177,22 +178,34 @@ pub async fn open_gates(
         filter.component,
         filter.os as Option<Os>,
         counted == Counted::All,
+        filter.lanes as Option<&[LaneId]>,
     )
     .fetch_all(db)
     .await
 }
 
-pub async fn counts_by_lane(db: &mut Db) -> Result<HashMap<LaneId, i64>> {
+/// A lane's open failures that have no ticket.
+#[derive(Default)]
+pub struct Untriaged {
+    pub failures: i64,
+    /// Their causes, less the snoozed ones.
+    pub waiting: Vec<CauseId>,
+}
+
+pub async fn untriaged_by_lane(db: &mut Db) -> Result<HashMap<LaneId, Untriaged>> {
     let rows = sqlx::query!(
-        r#"SELECT lane_id AS "lane_id!", sum(untriaged) AS "failures!"
-        FROM counted_failures(NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL) WHERE untriaged > 0 GROUP BY lane_id"#
+        r#"SELECT lane_id AS "lane_id!", sum(untriaged) AS "failures!",
+            array_agg(cause_id) FILTER (WHERE coalesce(snoozed_until <= current_date, true))
+                AS "waiting: Vec<CauseId>"
+        FROM counted_failures(NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)
+        LEFT JOIN cause_triage USING (cause_id)
+        WHERE untriaged > 0 GROUP BY lane_id"#
     );
-    Ok(rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| (row.lane_id.into(), row.failures))
-        .collect())
+    let by_lane = rows.fetch_all(db).await?.into_iter().map(|row| {
+        let waiting = row.waiting.unwrap_or_default();
+        (row.lane_id.into(), Untriaged { failures: row.failures, waiting })
+    });
+    Ok(by_lane.collect())
 }
 
 /// Whether a cause that is new has not been announced. While a backfill goes on, failures only seem new.

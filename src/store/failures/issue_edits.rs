@@ -1,12 +1,8 @@
-//! Stores known issues. Both functions must be called in a transaction.
+//! Stores known issues.
 
 use sqlx::types::Json;
 
-use super::{
-    causes::{self, SeenIn},
-    known_issues::{self, IssueFilter},
-    sightings,
-};
+use super::{causes, sightings};
 use crate::{
     model::{CauseId, IssueId, KnownIssue, Os},
     store::{Db, Result, events, results::lanes, target_names},
@@ -20,7 +16,7 @@ pub struct Seen {
 }
 
 /// Stores a new rule, or the next revision of `old`. `None` if someone else has changed that one
-/// meanwhile.
+/// meanwhile. Must be called in a transaction.
 pub async fn save(
     db: &mut Db,
     actor: Option<&str>,
@@ -32,12 +28,13 @@ pub async fn save(
         r#"WITH saved AS (
             INSERT INTO known_issue AS known
                 (id, revision, project, ticket, causes, message, tests, branches, targets, note, is_active,
-                    components, os)
+                    components, os, repository)
             OVERRIDING SYSTEM VALUE
             VALUES (coalesce($1, nextval('known_issue_id_seq')::integer), $2 + 1,
-                $3, $4, $5, $6, $7, $8, $9, $10, $11, $14, $15)
+                $3, $4, $5, $6, $7, $8, $9, $10, $11, $14, $15, $16)
             ON CONFLICT (id) DO UPDATE SET revision = $2 + 1, ticket = $4, causes = $5, message = $6,
-                tests = $7, branches = $8, targets = $9, note = $10, is_active = $11, components = $14, os = $15
+                tests = $7, branches = $8, targets = $9, note = $10, is_active = $11, components = $14,
+                os = $15, repository = $16
             WHERE known.revision = $2 RETURNING id, revision
         )
         INSERT INTO known_issue_revision (issue_id, revision, actor, rule)
@@ -57,6 +54,7 @@ pub async fn save(
         Json(rule) as _,
         rule.components,
         rule.os as Option<Os>,
+        rule.repository,
     );
     let Some(id) = id.fetch_optional(&mut *db).await? else { return Ok(None) };
     let action = match old {
@@ -69,60 +67,4 @@ pub async fn save(
     events::record(db, actor, &subjects, action, &rule.ticket).await?;
     sightings::reapply(db, id).await?;
     Ok(Some(id))
-}
-
-/// Ties a cause's failures to a ticket, with a rule for each project, on the targets where it has
-/// been seen.
-pub(super) async fn link(
-    db: &mut Db,
-    actor: &str,
-    cause: CauseId,
-    project: Option<&str>,
-    ticket: &str,
-) -> Result<Vec<IssueId>> {
-    let mut places = causes::seen_in(db, cause).await?;
-    places.retain(|place| project.is_none_or(|only| only == place.project));
-    places.sort_by(|a, b| a.project.cmp(&b.project));
-    let mut linked = Vec::new();
-    for place in places {
-        linked.extend(link_in(db, actor, cause, place, ticket).await?);
-    }
-    Ok(linked)
-}
-
-/// A rule that does so already is widened, so that doing it twice makes no second one.
-async fn link_in(
-    db: &mut Db,
-    actor: &str,
-    cause: CauseId,
-    SeenIn { project, mut targets }: SeenIn,
-    ticket: &str,
-) -> Result<Option<IssueId>> {
-    lanes::lock_project(db, &project).await?;
-    let filter = IssueFilter { ticket: Some(ticket), cause: Some(cause), id: None };
-    let plain_rule = known_issues::list(db, filter).await?.into_iter().find(|old| {
-        let patterns =
-            [&old.rule.message, &old.rule.tests, &old.rule.branches, &old.rule.components];
-        old.rule.project == project
-            && old.rule.os.is_none()
-            && patterns.iter().all(|pattern| pattern.is_none())
-    });
-    let Some(mut old) = plain_rule else {
-        let rule = KnownIssue {
-            project,
-            ticket: ticket.to_owned(),
-            causes: vec![cause],
-            targets,
-            is_active: true,
-            ..KnownIssue::default()
-        };
-        return save(db, Some(actor), None, &rule).await;
-    };
-    let takes_all_targets = old.rule.targets.is_empty();
-    targets.retain(|target| !old.rule.targets.contains(target));
-    if takes_all_targets || targets.is_empty() {
-        return Ok(Some(old.id));
-    }
-    old.rule.targets.extend(targets);
-    save(db, Some(actor), Some(Seen { id: old.id, revision: old.revision }), &old.rule).await
 }

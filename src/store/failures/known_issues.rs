@@ -29,7 +29,7 @@ pub async fn list(db: &mut Db, filter: IssueFilter<'_>) -> Result<Vec<StoredIssu
     let rows = sqlx::query!(
         r#"WITH members AS (SELECT array_agg(id) AS ids FROM cause WHERE id = $3 OR merged_into = $3)
         SELECT id, revision, project, ticket, causes AS "causes: Vec<CauseId>", message, tests,
-            branches, targets, components, os AS "os: Os", note, is_active
+            branches, targets, components, os AS "os: Os", repository, note, is_active
         FROM known_issue, members
         WHERE ($1::integer IS NULL OR id = $1) AND ($2::text IS NULL OR ticket = $2)
             AND ($3::bigint IS NULL OR is_active AND (
@@ -53,6 +53,7 @@ pub async fn list(db: &mut Db, filter: IssueFilter<'_>) -> Result<Vec<StoredIssu
             targets: row.targets.into_iter().map(Target::from).collect(),
             components: row.components,
             os: row.os,
+            repository: row.repository,
             note: row.note,
             is_active: row.is_active,
         },

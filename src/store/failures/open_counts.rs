@@ -51,7 +51,7 @@ pub async fn by_lane(
         r#"SELECT lane_id AS "lane_id!", sum(failures * (state = 'new')::integer) AS "new!",
             sum(failures * (state = 'failing')::integer) AS "failing!",
             sum(failures * (state = 'not-run')::integer) AS "not_run!"
-        FROM counted_failures($1, $2, $3, $4, $5, $6, $7, $8) GROUP BY lane_id"#,
+        FROM counted_failures($1, $2, $3, $4, $5, $6, $7, $8, $9) GROUP BY lane_id"#,
         filter.project,
         filter.branch,
         target_names(filter.targets) as Option<Vec<&str>>,
@@ -60,6 +60,7 @@ pub async fn by_lane(
         filter.component,
         filter.os as Option<Os>,
         filter.purpose as Option<Purpose>,
+        filter.lanes as Option<&[LaneId]>,
     );
     let counts = rows.fetch_all(db).await?.into_iter().map(|row| {
         let counts = StateCounts { new: row.new, failing: row.failing, not_run: row.not_run };
@@ -89,7 +90,8 @@ pub async fn by_cause(
         CauseGroup,
         r#"SELECT cause.id, cause.title, sum(o.failures) AS "failures!", min(o.since) AS "since!",
                   count(*) OVER () AS "of_causes!"
-           FROM counted_failures($1, $2, $3, $4, $6, $9, $10, $11) o JOIN cause ON cause.id = o.cause_id
+           FROM counted_failures($1, $2, $3, $4, $6, $9, $10, $11, $12) o
+           JOIN cause ON cause.id = o.cause_id
            WHERE ($5::text IS NULL OR o.state = $5)
            GROUP BY cause.id
            ORDER BY bool_or(o.state = 'new') DESC, min(o.since)::date DESC, sum(o.failures) DESC,
@@ -106,6 +108,7 @@ pub async fn by_cause(
         filter.component,
         filter.os as Option<Os>,
         filter.purpose as Option<Purpose>,
+        filter.lanes as Option<&[LaneId]>,
     )
     .fetch_all(db)
     .await

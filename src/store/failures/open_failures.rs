@@ -30,6 +30,7 @@ pub struct FailureFilter<'a> {
     pub os: Option<Os>,
     /// `Health` for the failures of tests alone, and `Jobs` for job failures alone.
     pub purpose: Option<Purpose>,
+    pub lanes: Option<&'a [LaneId]>,
 }
 
 impl<'a> FailureFilter<'a> {
@@ -102,8 +103,35 @@ pub async fn list(
         all.sort_by_key(|failure| failure.cause);
         return Ok(all);
     }
+    let keys = keys_in(db, filter, per_cause, Wanted::All).await?;
+    get(db, &keys, finder).await
+}
+
+/// As [`list`], for those that the inbox counts.
+pub async fn without_ticket(
+    db: &mut Db,
+    filter: FailureFilter<'_>,
+    per_cause: Window,
+    finder: &TicketFinder,
+) -> Result<Vec<OpenFailure>> {
+    let keys = keys_in(db, filter, per_cause, Wanted::WithoutTicket).await?;
+    get(db, &keys, finder).await
+}
+
+#[derive(PartialEq)]
+enum Wanted {
+    All,
+    WithoutTicket,
+}
+
+async fn keys_in(
+    db: &mut Db,
+    filter: FailureFilter<'_>,
+    per_cause: Window,
+    wanted: Wanted,
+) -> Result<Vec<FailureKey>> {
     // Tests that were stored together have their ids in the order of their names.
-    let keys = sqlx::query_as!(
+    sqlx::query_as!(
         FailureKey,
         r#"SELECT lane_id AS "lane_id!", file_id AS "file_id!", test_id AS "test_id!" FROM (
             SELECT o.*, c.cause_id, row_number() OVER (
@@ -111,13 +139,15 @@ pub async fn list(
                 ORDER BY c.state <> 'new', c.state = 'not-run', o.file_id, o.test_id,
                     lane.target, lane.branch, lane.id
             ) AS place
-            FROM counted_failures($1, $2, $3, $4, $6, $9, $10, $11) c JOIN lane ON lane.id = c.lane_id
+            FROM counted_failures($1, $2, $3, $4, $6, $9, $10, $11, $12) c
+            JOIN lane ON lane.id = c.lane_id
             CROSS JOIN LATERAL (
                 SELECT lane_id, file_id, test_id FROM open_failure
                 WHERE (cause_id, lane_id, state, is_folded) = (c.cause_id, c.lane_id, c.state, c.is_folded)
+                    AND NOT ($13 AND EXISTS (SELECT FROM tickets_of(lane_id, test_id, own_cause_id)))
                 ORDER BY file_id, test_id LIMIT $8
             ) o
-            WHERE $5::text IS NULL OR c.state = $5
+            WHERE ($5::text IS NULL OR c.state = $5) AND NOT ($13 AND lane.target = 'cuda' AND $3 IS NULL)
         ) ranked
         WHERE place > $7 AND place <= $8 ORDER BY cause_id, place"#,
         filter.project,
@@ -131,10 +161,11 @@ pub async fn list(
         filter.component,
         filter.os as Option<Os>,
         filter.purpose as Option<Purpose>,
+        filter.lanes as Option<&[LaneId]>,
+        wanted == Wanted::WithoutTicket,
     )
-    .fetch_all(&mut *db)
-    .await?;
-    get(db, &keys, finder).await
+    .fetch_all(db)
+    .await
 }
 
 /// In the order of their tests' and lanes' ids, from after such a pair.
@@ -149,7 +180,7 @@ pub async fn after(
     let keys = sqlx::query_as!(
         FailureKey,
         r#"SELECT o.lane_id AS "lane_id!", file_id AS "file_id!", test_id AS "test_id!" FROM (
-            SELECT DISTINCT lane_id FROM counted_failures($1, $2, $3, $4, $6, $11, $12, $13)
+            SELECT DISTINCT lane_id FROM counted_failures($1, $2, $3, $4, $6, $11, $12, $13, $14)
             WHERE $5::text IS NULL OR state = $5
         ) c
         CROSS JOIN LATERAL (
@@ -175,6 +206,7 @@ pub async fn after(
         filter.component,
         filter.os as Option<Os>,
         filter.purpose as Option<Purpose>,
+        filter.lanes as Option<&[LaneId]>,
     )
     .fetch_all(&mut *db)
     .await?;

@@ -10,13 +10,16 @@ use crate::{
 pub struct Depth {
     lanes: i64,
     tests_per_lane: i64,
+    /// A lane in which all of its failures have a ticket counts as one in which none is open.
+    is_of_untriaged: bool,
 }
 
 impl Depth {
     /// For a list of causes.
-    pub const GLANCE: Self = Self { lanes: 3, tests_per_lane: 2 };
+    pub const GLANCE: Self = Self { lanes: 3, tests_per_lane: 2, is_of_untriaged: false };
+    pub const INBOX: Self = Self { is_of_untriaged: true, ..Self::GLANCE };
     /// For a cause's own page.
-    pub const THOROUGH: Self = Self { lanes: 24, tests_per_lane: 8 };
+    pub const THOROUGH: Self = Self { lanes: 24, tests_per_lane: 8, is_of_untriaged: false };
 }
 
 pub(super) struct Sampled {
@@ -47,7 +50,7 @@ pub(super) async fn of_causes(
         CROSS JOIN LATERAL (
             SELECT lane_id, bool_or(is_open) AS is_open FROM (
                 SELECT lane_id, true AS is_open, state = 'new' AS is_new
-                FROM failure_count WHERE cause_id = wanted.id
+                FROM failure_count WHERE cause_id = wanted.id AND (untriaged > 0 OR NOT $5)
                 UNION ALL
                 SELECT live.id, false, false
                 FROM unnest($2::integer[]) live (id), unnest(members.ids) member
@@ -79,6 +82,7 @@ pub(super) async fn of_causes(
         lanes as &[LaneId],
         depth.lanes,
         depth.tests_per_lane,
+        depth.is_of_untriaged,
     );
     let sample = rows.fetch_all(db).await?.into_iter().map(|row| Sampled {
         cause: row.cause.into(),

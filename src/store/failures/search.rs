@@ -3,9 +3,9 @@
 use super::tickets::OpenCause;
 use crate::store::{Db, Result};
 
-/// By their titles, or by the message of one open failure of each. `as_title` is the title that a
-/// cause would get if the text were its error.
-pub async fn causes(db: &mut Db, text: &str, as_title: &str) -> Result<Vec<OpenCause>> {
+/// By their titles, or by the message of one open failure of each. `titles` are those of the causes
+/// that the text may be an error of.
+pub async fn causes(db: &mut Db, text: &str, titles: &[String]) -> Result<Vec<OpenCause>> {
     sqlx::query_as!(
         OpenCause,
         r#"WITH examples AS (
@@ -18,7 +18,7 @@ pub async fn causes(db: &mut Db, text: &str, as_title: &str) -> Result<Vec<OpenC
                ) o
            ), found AS (
                SELECT coalesce(merged_into, id) AS id FROM cause
-               WHERE title ILIKE '%' || as_like($1) || '%' OR starts_with(title, $2)
+               WHERE title ILIKE '%' || as_like($1) || '%' OR title ^@ ANY ($2)
                UNION
                SELECT o.cause_id FROM examples o
                JOIN failure f ON (f.run_id, f.file_id, f.test_id)
@@ -34,7 +34,29 @@ pub async fn causes(db: &mut Db, text: &str, as_title: &str) -> Result<Vec<OpenC
            FROM found JOIN cause USING (id)
            ORDER BY 3 DESC, title LIMIT 20"#,
         text,
-        as_title,
+        titles,
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// Which part of a stored error is searched.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Message,
+    Trace,
+}
+
+/// Some of the stored messages whose part has this text, letter for letter but for white space.
+pub async fn messages(db: &mut Db, text: &str, part: Part) -> Result<Vec<String>> {
+    // The first condition is the quick one.
+    sqlx::query_scalar!(
+        r#"SELECT text FROM message, LATERAL (SELECT CASE WHEN $2 THEN trace ELSE text END) own (part)
+        WHERE CASE WHEN part LIKE '%' || replace(as_like($1), ' ', '%') || '%'
+            THEN regexp_replace(part, '\s+', ' ', 'g') LIKE '%' || as_like($1) || '%' END
+        LIMIT 200"#,
+        text,
+        part == Part::Trace,
     )
     .fetch_all(db)
     .await

@@ -49,7 +49,8 @@ async fn catch(db: &mut Db, issue: IssueId, lane: Option<LaneId>) -> Result<()> 
     let Some(rule) = rule.filter(|rule| rule.is_active) else { return Ok(()) };
     sqlx::query!(
         "INSERT INTO issue_sighting SELECT $1, * FROM caught_by($2, $3, $4, $5, $6, $7, $8)
-        WHERE coalesce($9::text, $10::text) IS NULL OR lane_id IN (SELECT id FROM lane WHERE lane_fits(lane, $9, $10))
+        WHERE coalesce($9::text, $10::text, $11::text) IS NULL
+            OR lane_id IN (SELECT id FROM lane WHERE lane_fits(lane, $9, $10, $11))
         ON CONFLICT DO NOTHING",
         issue.0,
         rule.project,
@@ -61,6 +62,7 @@ async fn catch(db: &mut Db, issue: IssueId, lane: Option<LaneId>) -> Result<()> 
         lane.map(|lane| lane.0),
         rule.components,
         rule.os as Option<Os>,
+        rule.repository,
     )
     .execute(db)
     .await

@@ -52,19 +52,52 @@ pub async fn list(db: &mut Db, project: Option<&str>) -> Result<Vec<Ticket>> {
 
 /// Any key has an answer, even if nothing hangs on it.
 pub async fn get(db: &mut Db, key: &str) -> Result<Ticket> {
-    read(db, None, Some(key)).await?.pop().ok_or(sqlx::Error::RowNotFound)
+    get_in(db, key, None).await
 }
 
+/// As [`get`], with the counts of one project.
+pub async fn get_in(db: &mut Db, key: &str, project: Option<&str>) -> Result<Ticket> {
+    read(db, project, Some(key)).await?.pop().ok_or(sqlx::Error::RowNotFound)
+}
+
+/// The keys that it had before it was moved.
+pub async fn former_keys(db: &mut Db, key: &str) -> Result<Vec<String>> {
+    sqlx::query_scalar!("SELECT key FROM ticket WHERE moved_to = $1 ORDER BY key", key)
+        .fetch_all(db)
+        .await
+}
+
+/// Whether it is known to be the number of a pull request.
+pub async fn is_pull(db: &mut Db, key: &str) -> Result<bool> {
+    sqlx::query_scalar!(r#"SELECT is_pull($1) AS "is_pull!""#, key).fetch_one(db).await
+}
+
+/// Those of the known issues that name it, and those of its open failures.
+pub async fn of_cause(db: &mut Db, cause: CauseId) -> Result<Vec<String>> {
+    sqlx::query_scalar!(
+        r#"SELECT key AS "key!" FROM ticket_count WHERE cause_id = $1
+        UNION SELECT ticket FROM known_issue
+        WHERE is_active AND causes && ARRAY(SELECT id FROM cause WHERE id = $1 OR merged_into = $1)
+        ORDER BY 1"#,
+        cause.0
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// Its counts are of the project. Its flags are of all, since a ticket is one for all of them.
 async fn read(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<Vec<Ticket>> {
     let rows = sqlx::query!(
         r#"WITH failing AS (
             SELECT key, sum(failures) AS failures,
+                sum(failures) FILTER (WHERE project_id = (SELECT id FROM project WHERE name = $1)) AS own_failures,
                 bool_or(state <> 'not-run' AND latest_ran_at > coalesce(resolved_at, '-infinity'))
                     AS fails_since_resolved
             FROM ticket_count JOIN triaged_lane ON id = lane_id LEFT JOIN ticket USING (key)
             WHERE $2::text IS NULL OR key = $2 GROUP BY key
         ), skipped AS (
             SELECT key, count(DISTINCT s.id) AS skips, array_agg(DISTINCT name) AS projects,
+                count(DISTINCT s.id) FILTER (WHERE name = $1) AS own_skips,
                 bool_and('removable' = ANY (findings)) AS all_pass
             FROM skip_ticket JOIN current_skip s ON s.id = skip_id JOIN project ON project.id = project_id
             WHERE $2::text IS NULL OR key = $2 GROUP BY key
@@ -82,21 +115,25 @@ async fn read(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<V
             coalesce(is_pull, false) AS "is_pull!", read_at, problem,
             ARRAY(SELECT DISTINCT unnest(known.projects || skipped.projects) ORDER BY 1) AS "projects!",
             coalesce(failures, 0) AS "failures!", coalesce(skips, 0) AS "skips!",
+            coalesce(own_failures, 0) AS "own_failures!", coalesce(own_skips, 0) AS "own_skips!",
             coalesce(fails_since_resolved, false) AS "fails_since_resolved!",
             known.all_pass AS known_issues_pass, skipped.all_pass AS skipped_tests_pass,
-            (SELECT count(DISTINCT (repository_id, number)) FROM pull_mention m WHERE m.key = keys.key)
-                AS "pulls!"
+            (SELECT count(DISTINCT member.id)
+                FROM pull_mention m JOIN pull USING (repository_id, number)
+                JOIN change_member ON pull_id = pull.id JOIN pull member ON member.id = member_id
+                WHERE m.key = keys.key AND coalesce(member.project = $1, true)) AS "pulls!"
         FROM keys
         LEFT JOIN ticket USING (key)
         LEFT JOIN failing USING (key)
         LEFT JOIN skipped USING (key)
         LEFT JOIN known USING (key)
-        WHERE $1::text IS NULL OR $1 = ANY (known.projects || skipped.projects)"#,
+        WHERE $1::text IS NULL OR $2 IS NOT NULL OR $1 = ANY (known.projects || skipped.projects)"#,
         project,
         key
     );
     let tickets = rows.fetch_all(db).await?.into_iter().map(|row| {
         let facts = TicketFacts {
+            is_open: row.status.is_some() && !row.is_done,
             is_done: row.is_done,
             open_failures: row.failures,
             fails_since_resolved: row.fails_since_resolved,
@@ -122,8 +159,8 @@ async fn read(db: &mut Db, project: Option<&str>, key: Option<&str>) -> Result<V
             read_at: row.read_at,
             problem: row.problem,
             projects: row.projects,
-            failures: row.failures,
-            skips: row.skips,
+            failures: if project.is_some() { row.own_failures } else { row.failures },
+            skips: if project.is_some() { row.own_skips } else { row.skips },
             pulls: row.pulls,
         }
     });
@@ -176,13 +213,15 @@ pub struct OpenCause {
     pub failures: i64,
 }
 
-pub async fn open_causes(db: &mut Db, key: &str) -> Result<Vec<OpenCause>> {
+pub async fn open_causes(db: &mut Db, key: &str, project: Option<&str>) -> Result<Vec<OpenCause>> {
     sqlx::query_as!(
         OpenCause,
         r#"SELECT cause.id, title, sum(failures) AS "failures!"
         FROM ticket_count JOIN triaged_lane lane ON lane.id = lane_id JOIN cause ON cause.id = cause_id
-        WHERE key = $1 GROUP BY cause.id ORDER BY "failures!" DESC, cause.id LIMIT 50"#,
-        key
+        WHERE key = $1 AND ($2::text IS NULL OR project_id = (SELECT id FROM project WHERE name = $2))
+        GROUP BY cause.id ORDER BY "failures!" DESC, cause.id LIMIT 200"#,
+        key,
+        project
     )
     .fetch_all(db)
     .await

@@ -158,6 +158,9 @@ async fn insert_results(
     }
     let paths: HashSet<&str> = files.iter().map(|(_, path, ..)| path.as_str()).collect();
     let file_ids = names::file_ids(db, project, &Vec::from_iter(paths)).await?;
+    let launches = reports.iter().flat_map(|(_, report)| &report.results.launches);
+    let launches = launches.filter_map(|(path, launch)| Some((*file_ids.get(path)?, launch)));
+    names::note_launches(db, &Vec::from_iter(launches)).await?;
     let parts: Vec<Part<'_>> = files
         .into_iter()
         .map(|(report_id, path, tests, quiet_size)| Part {

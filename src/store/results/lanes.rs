@@ -121,7 +121,14 @@ pub struct LiveLane {
     pub dark: bool,
 }
 
+/// What stands for the repository of a lane that has none.
+pub const NO_REPOSITORY: &str = "imported";
+
 impl LiveLane {
+    pub fn repository_name(&self) -> &str {
+        self.repository.as_deref().unwrap_or(NO_REPOSITORY)
+    }
+
     /// Such as `rocm main rocblas quick`.
     pub fn describe(&self) -> String {
         format!("{} {} {}", self.project, self.branch, self.variant).trim_end().to_owned()

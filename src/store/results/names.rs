@@ -1,9 +1,10 @@
 //! Gives ids to test files, tests and skip reasons. The caller holds the project's lock.
 
 use foldhash::{HashMap, HashSet};
+use sqlx::types::Json;
 
 use crate::{
-    model::{FileId, ProjectId, TestId},
+    model::{FileId, Launch, ProjectId, TestId},
     store::{Db, Result},
 };
 
@@ -31,6 +32,25 @@ pub async fn file_ids(
         paths as &[&str],
     );
     Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.path, row.id.into())).collect())
+}
+
+/// A report that does not name a suite's program leaves a known one as it is.
+pub async fn note_launches(db: &mut Db, launches: &[(FileId, &Launch)]) -> Result<()> {
+    if launches.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "UPDATE test_file SET launch = told.launch
+        FROM unnest($1::integer[], $2::jsonb[]) told (id, launch)
+        WHERE test_file.id = told.id
+            AND (test_file.launch IS NULL OR told.launch NOT IN (test_file.launch, $3))",
+        &Vec::from_iter(launches.iter().map(|(file, _)| file.0)),
+        &Vec::from_iter(launches.iter().map(|(_, launch)| Json(launch))) as _,
+        Json(Launch::Gtest(None)) as _,
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }
 
 /// Zero is the hash of the test that stands for its whole file.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{completeness, outcomes::Outcomes};
+use super::{completeness, lanes::NO_REPOSITORY, outcomes::Outcomes};
 use crate::{
     model::{Counts, Lane, LaneId, NewRun, Os, Outcome, Purpose, RunId, Target, Time},
     store::{Db, Result, Window},
@@ -186,7 +186,9 @@ impl RunSummary {
 #[derive(Default)]
 pub struct RunFilter<'a> {
     pub id: Option<RunId>,
+    pub lane: Option<LaneId>,
     pub project: Option<&'a str>,
+    pub repository: Option<&'a str>,
     pub branch: Option<&'a str>,
     pub targets: Option<&'a [Target]>,
     pub component: Option<&'a str>,
@@ -216,6 +218,8 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
              AND ($7::timestamptz IS NULL OR (run.ran_at, run.id) < ($7, $8))
              AND ($9::text IS NULL OR $9 = ANY (l.components)) AND ($10::text IS NULL OR l.os = $10)
              AND ($11::bigint[] IS NULL OR run.id = ANY ($11))
+             AND ($12::text IS NULL OR lower($12) = coalesce(lower(r.name), $13))
+             AND ($14::integer IS NULL OR l.id = $14)
              AND (l.purpose <> 'jobs' OR $1 IS NOT NULL OR $11 IS NOT NULL)
            ORDER BY run.ran_at DESC, run.id DESC OFFSET $5 LIMIT $6"#,
         filter.id.map(|id| id.0),
@@ -229,6 +233,9 @@ pub async fn list(db: &mut Db, filter: &RunFilter<'_>, window: Window) -> Result
         filter.component,
         filter.os as Option<Os>,
         filter.ids as Option<&[RunId]>,
+        filter.repository,
+        NO_REPOSITORY,
+        filter.lane.map(|lane| lane.0),
     );
     let runs = rows.fetch_all(db).await?.into_iter().map(|row| RunSummary {
         id: row.id.into(),

@@ -1,15 +1,19 @@
 //! Tests by id, and one test's history.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
+use sqlx::types::Json;
 
 use super::{
     lanes::LiveLane,
+    names::name_hash,
     outcomes::{Outcomes, TestKey},
 };
 use crate::{
-    model::{CauseId, JobId, LaneId, Outcome, ProjectId, RunId, TestId, TestName, Time},
+    model::{CauseId, JobId, LaneId, Launch, Outcome, ProjectId, RunId, TestId, TestName, Time},
     store::{Db, Result, Window},
 };
 
@@ -34,6 +38,37 @@ pub async fn get(db: &mut Db, id: TestId) -> Result<Option<Test>> {
         project: row.project,
         name: TestName::new(row.path, row.name),
     }))
+}
+
+/// Those of these names that are of tests of the project.
+pub async fn known(db: &mut Db, project: &str, names: &[&TestName]) -> Result<BTreeSet<TestName>> {
+    let places = sqlx::query_scalar!(
+        r#"SELECT place AS "place!"
+        FROM unnest($2::text[], $3::bigint[]) WITH ORDINALITY wanted (path, name_hash, place)
+        JOIN test_file file ON md5(file.path) = md5(wanted.path)
+            AND project_id = (SELECT id FROM project WHERE name = $1)
+        JOIN test ON (test.file_id, test.name_hash) = (file.id, wanted.name_hash)"#,
+        project,
+        &Vec::from_iter(names.iter().map(|test| test.file.as_str())) as &[&str],
+        &Vec::from_iter(names.iter().map(|test| name_hash(&test.name))),
+    );
+    Ok(places
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|place| names[place as usize - 1].clone())
+        .collect())
+}
+
+/// Of those whose files have one.
+pub async fn launches(db: &mut Db, tests: &[TestId]) -> Result<HashMap<TestId, Launch>> {
+    let rows = sqlx::query!(
+        r#"SELECT test.id, launch AS "launch!: Json<Launch>"
+        FROM test JOIN test_file file ON file.id = file_id
+        WHERE test.id = ANY ($1) AND launch IS NOT NULL"#,
+        tests as &[TestId]
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.id.into(), row.launch.0)).collect())
 }
 
 /// A slice of these tests in the order of their names. Only the files in the slice are read.
@@ -170,11 +205,11 @@ pub async fn latest_error(
     db: &mut Db,
     cause: CauseId,
     test: Option<TestId>,
-) -> Result<Option<(TestName, SeenError)>> {
+) -> Result<Option<(TestId, TestName, SeenError)>> {
     let row = sqlx::query!(
         "WITH members AS (SELECT id FROM cause WHERE id = $1 OR merged_into = $1)
          SELECT file.path, test.name, message.text, message.trace, run.id, run.ran_at, lane.target,
-                job.url, report.job_id
+                job.url, report.job_id, f.test_id
          FROM failure f
          JOIN run ON run.id = f.run_id
          JOIN lane ON lane.id = run.lane_id
@@ -202,7 +237,7 @@ pub async fn latest_error(
             job_id: row.job_id.map(JobId),
             job_url: row.url,
         };
-        (TestName::new(row.path, row.name), error)
+        (row.test_id.into(), TestName::new(row.path, row.name), error)
     }))
 }
 

@@ -29,7 +29,7 @@ impl Edit {
             Self::Owner(None) => ("cleared the owner", String::new()),
             Self::Revisit(Some(day)) => ("set the revisit date", day.to_string()),
             Self::Revisit(None) => ("cleared the revisit date", String::new()),
-            Self::Note(text) => ("noted", text.clone()),
+            Self::Note(text) => (events::NOTED, text.clone()),
         }
     }
 }
@@ -57,7 +57,7 @@ pub async fn apply(db: &mut Db, actor: &str, skips: &[SkipId], edits: &[Edit]) -
     for edit in edits {
         write(db, skips, edit).await?;
         let (action, detail) = edit.event();
-        events::record(db, Some(actor), &subjects, action, &detail).await?;
+        events::record_once(db, actor, &subjects, action, &detail).await?;
     }
     let changed = findings::refresh_tickets(db, skips).await?;
     counts::refresh_for_skips(db, &changed).await?;
