@@ -6,6 +6,7 @@ mod gfx_table;
 pub mod glob;
 pub mod jobs;
 pub mod markdown;
+pub mod pasted;
 pub mod ports;
 pub mod pulls;
 pub mod repro;

@@ -47,6 +47,8 @@ impl Default for TicketFinder {
 }
 
 impl TicketFinder {
+    pub const IS_A_PULL: &str = "This is a pull request, which is no ticket. Link the issue that it fixes, or put it in a note.";
+
     pub fn new(more_prefixes: &[String]) -> Self {
         let prefixes = PREFIXES.split_whitespace().chain(more_prefixes.iter().map(String::as_str));
         Self { prefixes: prefixes.map(str::to_uppercase).collect() }
@@ -73,6 +75,9 @@ impl TicketFinder {
                 .captures(text)
         {
             return Ok(parts[1].to_uppercase());
+        }
+        if regex!(r"/pull/[0-9]+").is_match(text) {
+            return Err(Self::IS_A_PULL.to_owned());
         }
         match &self.references(text)[..] {
             [key] if key.len() < 200 && (key.contains('/') || !key.contains('#')) => {

@@ -14,7 +14,7 @@ use super::{
     text::{self, Reasons},
     totals::Totals,
 };
-use crate::model::{Outcome, Report, TestName, TestResult};
+use crate::model::{Launch, Outcome, Report, TestName, TestResult};
 
 pub const FORMAT: Format = Format::new(recognizes, read);
 
@@ -131,6 +131,7 @@ impl Document {
         if result.outcome == Outcome::Passed && case.timestamp.as_deref().is_some_and(is_no_time) {
             self.fixtures.never_started.push(TestName::new(&*suite, &*name));
         }
+        results.note_launch(&suite, Launch::Gtest(None));
         results.record(&suite, &*name, result);
     }
 }

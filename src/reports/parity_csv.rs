@@ -29,7 +29,8 @@ fn recognizes(head: &str) -> bool {
         .any(|header| header.columns.iter().any(|name| name.starts_with("status_")))
 }
 
-/// The test of the current row. Its file is written with dots or with slashes.
+/// The test of the current row. A Python file is written with dots or with slashes, and mostly
+/// without its ending. A suite is told from one by its capital letter, and by having no class.
 pub fn test_of<R: BufRead>(table: &Table<R>) -> Result<TestName, String> {
     let [file, class, name] = TEST_COLUMNS.map(|column| table.cell(table.column(column)));
     if file.is_empty() {
@@ -38,9 +39,23 @@ pub fn test_of<R: BufRead>(table: &Table<R>) -> Result<TestName, String> {
     if name.is_empty() && !class.is_empty() {
         return Err(table.problem("test_name is empty"));
     }
+    let is_suite =
+        file == "ctest" || (!file.ends_with(".py") && regex!(r"(^|[./])[A-Z]").is_match(&file));
+    if is_suite && class.is_empty() {
+        return Ok(TestName::new(file, name));
+    }
     let module = file.trim_end_matches(".py");
     let path = if module.contains('/') { module.to_owned() } else { module.replace('.', "/") };
     Ok(identity::place(&class, &format!("{path}.py"), "").test(&name))
+}
+
+/// What else the current row may stand for, since its cells do not tell every suite from a file.
+pub fn other_tests_of<R: BufRead>(table: &Table<R>) -> [TestName; 3] {
+    let [file, class, name] = TEST_COLUMNS.map(|column| table.cell(table.column(column)));
+    let name =
+        if class.is_empty() { name } else { format!("{}::{name}", class.replace('.', "::")) };
+    let path = file.replace('.', "/");
+    [format!("{path}.py"), path, file].map(|file| TestName::new(file, &name))
 }
 
 /// The cells that [`test_of`] reads.
@@ -48,7 +63,11 @@ pub fn cells_of(test: &TestName) -> [String; 3] {
     let module = test.file.trim_end_matches(".py");
     let classes = test.name.strip_suffix(test.leaf()).unwrap_or_default().trim_end_matches("::");
     [
-        if module.contains('.') { test.file.clone() } else { module.replace('/', ".") },
+        if module == test.file || module.contains('.') {
+            test.file.clone()
+        } else {
+            module.replace('/', ".")
+        },
         classes.replace("::", "."),
         if test.name.is_empty() { String::new() } else { test.leaf().to_owned() },
     ]
@@ -121,7 +140,7 @@ impl SideColumns {
         reasons: &mut text::Reasons,
     ) -> Result<Option<TestResult>, String> {
         let cell = table.cell(self.message);
-        let message = || field(&cell, "message").unwrap_or_else(|| cell.clone());
+        let message = || message_of(&cell);
         let result = match table.cell(self.status).to_uppercase().as_str() {
             "PASSED" => TestResult::bare(Outcome::Passed),
             "XFAILED" => TestResult::bare(Outcome::Xfailed),
@@ -140,6 +159,11 @@ impl SideColumns {
         };
         Ok(Some(result))
     }
+}
+
+/// AMD's own sheet has a printed dict where ours has the plain text.
+pub fn message_of(cell: &str) -> String {
+    field(cell, "message").unwrap_or_else(|| cell.to_owned())
 }
 
 /// A value of a printed Python dict.

@@ -194,6 +194,7 @@ impl Document {
     fn record(&mut self, node_id: &str, result: TestResult) {
         let test = identity::of_node_id(node_id);
         if !test.file.is_empty() || !test.name.is_empty() {
+            self.report.results.note_path(node_id, &test.file);
             self.report.results.record(&test.file, test.name, result);
         }
     }

@@ -104,6 +104,7 @@ impl Session {
             self.running.insert(node_id.to_owned(), result);
         } else if let Some(result) = result {
             let test = identity::of_node_id(node_id);
+            self.report.results.note_path(node_id, &test.file);
             self.report.results.record(&test.file, test.name, result);
         }
     }

@@ -78,9 +78,13 @@ impl Change {
 /// How a test differs between any two runs, A and B, neither of which need be the earlier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Difference {
+    /// And passes in the other.
     FailsInB,
     FailsInA,
     FailsInBoth,
+    /// And was not run in the other.
+    FailsInBAlone,
+    FailsInAAlone,
     RanInA,
     RanInB,
 }
@@ -92,16 +96,25 @@ pub enum Side {
 }
 
 impl Difference {
-    pub const ALL: [Self; 5] =
-        [Self::FailsInB, Self::FailsInA, Self::FailsInBoth, Self::RanInA, Self::RanInB];
+    pub const ALL: [Self; 7] = [
+        Self::FailsInB,
+        Self::FailsInA,
+        Self::FailsInBoth,
+        Self::FailsInBAlone,
+        Self::FailsInAAlone,
+        Self::RanInA,
+        Self::RanInB,
+    ];
 
     /// `None` on either side means that the run has no result for the test.
     pub fn between(in_a: Option<Outcome>, in_b: Option<Outcome>) -> Option<Self> {
         let passes = |outcome: Option<Outcome>| outcome.is_some_and(Outcome::ended_in_pass);
         match (in_a, in_b) {
             (Some(Outcome::Failed), Some(Outcome::Failed)) => Some(Self::FailsInBoth),
-            (Some(Outcome::Failed), _) => Some(Self::FailsInA),
-            (_, Some(Outcome::Failed)) => Some(Self::FailsInB),
+            (Some(Outcome::Failed), _) if passes(in_b) => Some(Self::FailsInA),
+            (_, Some(Outcome::Failed)) if passes(in_a) => Some(Self::FailsInB),
+            (Some(Outcome::Failed), _) => Some(Self::FailsInAAlone),
+            (_, Some(Outcome::Failed)) => Some(Self::FailsInBAlone),
             _ if passes(in_a) && !passes(in_b) => Some(Self::RanInA),
             _ if passes(in_b) && !passes(in_a) => Some(Self::RanInB),
             _ => None,
@@ -111,8 +124,8 @@ impl Difference {
     /// The run in which the test failed or was skipped, and so has a message or a reason.
     pub fn side_to_explain(self) -> Side {
         match self {
-            Self::FailsInA | Self::RanInB => Side::A,
-            Self::FailsInB | Self::FailsInBoth | Self::RanInA => Side::B,
+            Self::FailsInA | Self::FailsInAAlone | Self::RanInB => Side::A,
+            Self::FailsInB | Self::FailsInBAlone | Self::FailsInBoth | Self::RanInA => Side::B,
         }
     }
 
@@ -125,6 +138,8 @@ impl Difference {
             Self::FailsInB => "fails-in-b",
             Self::FailsInA => "fails-in-a",
             Self::FailsInBoth => "fails-in-both",
+            Self::FailsInBAlone => "fails-in-b-not-run-in-a",
+            Self::FailsInAAlone => "fails-in-a-not-run-in-b",
             Self::RanInA => "ran-in-a",
             Self::RanInB => "ran-in-b",
         }
@@ -132,9 +147,11 @@ impl Difference {
 
     pub fn label(self) -> &'static str {
         match self {
-            Self::FailsInB => "fail only in B",
-            Self::FailsInA => "fail only in A",
+            Self::FailsInB => "fail in B, pass in A",
+            Self::FailsInA => "fail in A, pass in B",
             Self::FailsInBoth => "fail in both",
+            Self::FailsInBAlone => "fail in B, not run in A",
+            Self::FailsInAAlone => "fail in A, not run in B",
             Self::RanInA => "pass in A, not run in B",
             Self::RanInB => "pass in B, not run in A",
         }
@@ -173,7 +190,9 @@ mod tests {
     fn a_difference_is_explained_by_the_side_that_did_not_pass() {
         for (in_a, in_b, expected) in [
             (Some(Passed), Some(Failed), Some((Difference::FailsInB, Side::B))),
-            (Some(Failed), None, Some((Difference::FailsInA, Side::A))),
+            (Some(Failed), Some(Passed), Some((Difference::FailsInA, Side::A))),
+            (Some(Failed), None, Some((Difference::FailsInAAlone, Side::A))),
+            (Some(Skipped), Some(Failed), Some((Difference::FailsInBAlone, Side::B))),
             (Some(Failed), Some(Failed), Some((Difference::FailsInBoth, Side::B))),
             (Some(Flaky), Some(Skipped), Some((Difference::RanInA, Side::B))),
             (None, Some(Passed), Some((Difference::RanInB, Side::A))),

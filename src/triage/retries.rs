@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 
 use crate::{
-    model::{Counts, Outcome, Report, Results, TestResult},
+    model::{Counts, Outcome, Report, TestResult},
     recognize::errors,
 };
 
@@ -71,6 +71,9 @@ pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
             None => merged.truncated |= report.truncated,
         }
         merged.started_at = merged.started_at.into_iter().chain(report.started_at).min();
+        for (file, launch) in report.results.launches {
+            merged.results.note_launch(&file, launch);
+        }
         for (file, tests) in report.results.files {
             by_file.entry(file).or_default().push((attempt, tests));
         }
@@ -90,7 +93,7 @@ pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
         }
         (file, by_test.into_iter().filter_map(|(name, all)| Some((name, settled(all)?))).collect())
     });
-    merged.results = Results { files: files.collect() };
+    merged.results.files = files.collect();
 
     // What could not be read from a spare log is no loss, if the report has its failures.
     let failed = merged.counts().failed;

@@ -1,6 +1,6 @@
 //! Any two runs side by side, such as those of two targets or two branches.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     runs::{RunSummary, find},
@@ -18,10 +18,13 @@ use crate::{
         results::{
             lanes,
             outcomes::{Outcomes, TestKey},
+            runs::{self, RunFilter},
         },
     },
     triage::diff::Side,
 };
+
+const RUNS_OFFERED: Window = Window { offset: 0, limit: 60 };
 
 #[derive(Clone, Copy)]
 pub struct RunPair {
@@ -103,6 +106,8 @@ pub async fn tests(
 pub struct Comparison {
     /// Those whose latest runs can be picked.
     pub lanes: Vec<LiveLane>,
+    /// The latest runs of the lanes of those that are picked, newest first.
+    pub neighbours: Vec<RunSummary>,
     pub a: Option<RunSummary>,
     pub b: Option<RunSummary>,
     /// `None` until both runs are picked, and are of one project.
@@ -111,7 +116,7 @@ pub struct Comparison {
 
 pub struct Differences {
     /// How many tests differ in each way.
-    pub counts: [(Difference, usize); 5],
+    pub counts: [(Difference, usize); Difference::ALL.len()],
     pub shown: Difference,
     /// The window of the list that is shown, and that list's length.
     pub tests: Vec<TestRow>,
@@ -136,7 +141,12 @@ pub async fn comparison(
         }
         _ => None,
     };
-    Ok(Comparison { lanes, a, b, differences })
+    let mut neighbours = Vec::new();
+    for lane in BTreeSet::from_iter(a.iter().chain(&b).map(|run| run.lane_id)) {
+        let of_lane = RunFilter { lane: Some(lane), ..RunFilter::default() };
+        neighbours.extend(runs::list(&mut db, &of_lane, RUNS_OFFERED).await?);
+    }
+    Ok(Comparison { lanes, neighbours, a, b, differences })
 }
 
 async fn find_if_picked(db: &mut Db, id: Option<RunId>) -> Result<Option<RunSummary>> {

@@ -10,7 +10,7 @@ use crate::{
         filters::ProjectFilter,
         paging::{Seek, Sought},
     },
-    model::LaneId,
+    model::{CauseId, LaneId},
     store::{
         Db,
         failures::{inbox, open_counts, open_failures::FailureFilter},
@@ -25,6 +25,9 @@ pub struct LaneState {
     #[serde(flatten)]
     pub open: StateCounts,
     pub untriaged: i64,
+    /// The causes that the inbox lists for it.
+    #[serde(skip)]
+    pub waiting: Vec<CauseId>,
 }
 
 /// Of the lanes of tests.
@@ -40,11 +43,15 @@ pub async fn seek(
 
 pub(super) async fn of(db: &mut Db, lanes: Vec<LiveLane>) -> Result<Vec<LaneState>> {
     let open = open_counts::by_lane(db, FailureFilter::default()).await?;
-    let untriaged = inbox::counts_by_lane(db).await?;
-    let states = lanes.into_iter().map(|lane| LaneState {
-        open: open.get(&lane.id).copied().unwrap_or_default(),
-        untriaged: untriaged.get(&lane.id).copied().unwrap_or_default(),
-        lane,
+    let mut untriaged = inbox::untriaged_by_lane(db).await?;
+    let states = lanes.into_iter().map(|lane| {
+        let untriaged = untriaged.remove(&lane.id).unwrap_or_default();
+        LaneState {
+            open: open.get(&lane.id).copied().unwrap_or_default(),
+            untriaged: untriaged.failures,
+            waiting: untriaged.waiting,
+            lane,
+        }
     });
     Ok(states.collect())
 }

@@ -1,6 +1,6 @@
 //! Where does it hurt? The worst incidents, last night, and each branch on each target.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 pub use super::lane_states::StateCounts;
 use super::lane_states::{self, LaneState};
@@ -9,6 +9,8 @@ use crate::{
         App, LiveLane, Result,
         ci::{Whole, grids},
         failures::ranking::{self, Counted, InboxCause},
+        operations::status::{self, Stale},
+        pools::Pools,
     },
     model::{JobCounts, JobResult, LaneId, PipelineId, Target, Time},
     recognize::Targets,
@@ -29,6 +31,7 @@ const NIGHTLIES_SHOWN: usize = 3;
 const PIPELINES_PER_CELL: usize = 2;
 
 pub struct Overview {
+    pub stale: Option<Stale>,
     pub incidents: Vec<InboxCause>,
     /// How many causes are open, the incidents among them.
     pub open_causes: usize,
@@ -65,7 +68,8 @@ pub type Trend = Vec<(Time, i32)>;
 pub struct Cell {
     pub target: Target,
     pub counts: StateCounts,
-    pub untriaged: i64,
+    /// How many causes the inbox lists for it.
+    pub untriaged: usize,
     /// The newest of each workflow.
     pub pipelines: Vec<CellPipeline>,
     /// One for each variant that has a complete run.
@@ -112,12 +116,13 @@ impl CellPipeline {
 pub async fn view(app: &App, trend_days: i32) -> Result<Overview> {
     let mut db = app.store.snapshot().await?;
     let lanes = lanes::live_with_jobs(&mut db, None).await?;
-    let states = lane_states::of(&mut db, lanes).await?;
-    let targets = columns(&states, &app.config.targets);
+    let states = lane_states::of(&mut db, lanes.clone()).await?;
+    let with_failures = states.iter().filter(|state| state.open.total() > 0);
+    let with_failures = HashSet::from_iter(with_failures.map(|state| state.lane.id));
+    let pools = Pools::new(&lanes, |lane| with_failures.contains(&lane), &app.config.targets);
     let wholes = ci::grids::latest_of_lanes(&mut db).await?;
     let matrix = Matrix {
-        targets: &app.config.targets,
-        columns: &targets,
+        pools: &pools,
         trends: overview::failed_counts(&mut db, trend_days).await?,
         whole_of: wholes.iter().map(|whole| (whole.lane, whole)).collect(),
     };
@@ -131,12 +136,13 @@ pub async fn view(app: &App, trend_days: i32) -> Result<Overview> {
     incidents.retain(|cause| cause.snoozed_until.is_none() && cause.impact > 0);
     incidents.truncate(INCIDENTS_SHOWN);
     Ok(Overview {
+        stale: status::stale(&mut db, &app.config).await?,
         incidents,
         open_causes,
         nightlies: nightlies(&mut db, &app.config.targets).await?,
         totals: states.iter().map(|state| state.open).sum(),
         projects,
-        targets,
+        targets: pools.columns,
     })
 }
 
@@ -150,20 +156,8 @@ async fn nightlies(db: &mut Db, targets: &Targets) -> Result<Vec<Nightly>> {
     Ok(nightlies)
 }
 
-/// Those that tests run on, and those that only have a failed job to show.
-fn columns(states: &[LaneState], targets: &Targets) -> Vec<Target> {
-    let of_tests = states.iter().filter(|state| !state.lane.is_of_jobs);
-    let tested = targets.in_order(of_tests.map(|state| &state.lane.pool_target));
-    let with_failures = states.iter().filter(|state| state.open.total() > 0);
-    let untested = with_failures
-        .map(|state| &state.lane.pool_target)
-        .filter(|target| !tested.iter().any(|column| targets.overlap(column, target)));
-    targets.in_order(tested.iter().chain(untested))
-}
-
 struct Matrix<'a> {
-    targets: &'a Targets,
-    columns: &'a [Target],
+    pools: &'a Pools,
     trends: HashMap<LaneId, Trend>,
     whole_of: HashMap<LaneId, &'a LaneWhole>,
 }
@@ -181,7 +175,7 @@ impl Matrix<'_> {
     fn branch(&self, states: &[LaneState]) -> Branch {
         let mut by_column: HashMap<&Target, Vec<&LaneState>> = HashMap::default();
         for state in states {
-            if let Some(column) = self.column_of(&state.lane, states) {
+            if let Some(column) = self.pools.of(state.lane.id) {
                 by_column.entry(column).or_default().push(state);
             }
         }
@@ -189,18 +183,8 @@ impl Matrix<'_> {
         Branch {
             name: states[0].lane.branch.clone(),
             repository: states[0].lane.repository.clone(),
-            cells: self.columns.iter().map(cell).collect(),
+            cells: self.pools.columns.iter().map(cell).collect(),
         }
-    }
-
-    /// A family's build stands with the chip on which its branch tests it.
-    fn column_of(&self, lane: &LiveLane, branch: &[LaneState]) -> Option<&Target> {
-        let own = &lane.pool_target;
-        let is_tested = |column: &Target| {
-            branch.iter().any(|other| !other.lane.is_of_jobs && other.lane.pool_target == *column)
-        };
-        let fitting = self.columns.iter().filter(|column| self.targets.overlap(column, own));
-        fitting.min_by_key(|column| (lane.is_of_jobs && !is_tested(column), *column != own))
     }
 
     fn cell(&self, target: &Target, states: &[&LaneState]) -> Option<Cell> {
@@ -211,7 +195,7 @@ impl Matrix<'_> {
             target: target.clone(),
             newest: lanes().max_by_key(|lane| (!lane.is_of_jobs, lane.latest_ran_at))?.clone(),
             counts: states.iter().map(|state| state.open).sum(),
-            untriaged: states.iter().map(|state| state.untriaged).sum(),
+            untriaged: HashSet::from_iter(states.iter().flat_map(|state| &state.waiting)).len(),
             pipelines: self.pipelines(states),
             trends: lanes().filter_map(|lane| self.trends.get(&lane.id)).cloned().collect(),
             incomplete: current().filter(|lane| !lane.complete).cloned().collect(),

@@ -1,5 +1,8 @@
 //! Finds runs, and takes one back.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 pub use crate::store::results::runs::RunSummary;
 use crate::{
     app::{
@@ -19,18 +22,26 @@ use crate::{
     },
 };
 
+#[derive(Deserialize, JsonSchema)]
+pub struct RunsFilter {
+    #[serde(flatten)]
+    pub lanes: LaneFilter,
+    /// `imported` stands for the results that have none.
+    pub repository: Option<String>,
+}
+
 /// A run's place in the list of all.
 pub type RunKey = (Time, RunId);
 
 /// Newest first.
-pub async fn list(app: &App, filter: &LaneFilter, window: Window) -> Result<Vec<RunSummary>> {
+pub async fn list(app: &App, filter: &RunsFilter, window: Window) -> Result<Vec<RunSummary>> {
     list_after(app, filter, None, window).await
 }
 
 /// Newest first.
 pub async fn seek(
     app: &App,
-    filter: &LaneFilter,
+    filter: &RunsFilter,
     seek: &Seek<RunKey>,
 ) -> Result<Sought<RunSummary, RunKey>> {
     // A made-up key may hold a time that is too early for Postgres.
@@ -42,13 +53,14 @@ pub async fn seek(
 
 async fn list_after(
     app: &App,
-    filter: &LaneFilter,
+    RunsFilter { lanes: filter, repository }: &RunsFilter,
     after: Option<RunKey>,
     window: Window,
 ) -> Result<Vec<RunSummary>> {
     let targets = filter.targets(&app.config)?;
     let filter = RunFilter {
         project: filter.project.as_deref(),
+        repository: repository.as_deref(),
         branch: filter.branch.as_deref(),
         targets: targets.as_deref(),
         component: filter.component.as_deref(),

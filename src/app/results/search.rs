@@ -1,5 +1,7 @@
 //! Finds tests, jobs, causes and tickets by whatever was pasted.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,11 +12,11 @@ use crate::{
         ci::pipelines::{self, ListedJob},
     },
     config::Config,
-    recognize::{causes, cut, regex, test_query::TestQuery},
+    recognize::{causes, cut, pasted, regex, test_query::TestQuery},
     store::{
         Db,
         ci::job_rows,
-        failures::{self, tickets::OpenCause},
+        failures::{self, search::Part, tickets::OpenCause},
         results,
     },
 };
@@ -22,6 +24,8 @@ use crate::{
 const MAX_QUERY_BYTES: usize = 1000;
 const MAX_JOBS: i64 = 20;
 const MAX_WILDCARDS: usize = 6;
+/// A shorter text is in nearly every message.
+const MIN_MESSAGE_BYTES: usize = 4;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchQuery {
@@ -53,15 +57,45 @@ pub async fn find(app: &App, query: &SearchQuery, window: Window) -> Result<Matc
     if text.trim_matches('*').is_empty() {
         return Ok(Matches::default());
     }
-    let as_title = causes::of_message(text).title;
     let text = with_few_wildcards(text);
     let mut db = app.store.snapshot().await?;
+    let tickets = tickets(&mut db, &app.config, text).await?;
+    let tests = tests(&mut db, text, window).await?;
+    let message = pasted::message(text);
+    let names_something = !tests.is_empty() || !tickets.is_empty();
     Ok(Matches {
-        tickets: tickets(&mut db, &app.config, text).await?,
-        causes: failures::search::causes(&mut db, text, &as_title).await?,
-        tests: results::search::tests(&mut db, &TestQuery::parse(text), window).await?,
-        jobs: jobs(&mut db, text).await?,
+        causes: causes_with(&mut db, &message, names_something).await?,
+        jobs: jobs(&mut db, pasted::line(text)).await?,
+        tickets,
+        tests,
     })
+}
+
+async fn tests(db: &mut Db, text: &str, window: Window) -> Result<Vec<FoundTest>> {
+    let found = results::search::tests(db, &TestQuery::parse(text), window).await?;
+    if !found.is_empty() || !regex!(r"^\w+\.\w+$").is_match(text) {
+        return Ok(found);
+    }
+    // A dot can be a part of a ctest name, and can end a gtest suite in lower case.
+    let either = TestQuery { file: String::new(), name: text.replace('.', "*") };
+    Ok(results::search::tests(db, &either, window).await?)
+}
+
+/// Reading all messages takes longest, and is spared where the text is known to be something else.
+async fn causes_with(db: &mut Db, text: &str, is_something_else: bool) -> Result<Vec<OpenCause>> {
+    if text.trim_matches('*').is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut messages = Vec::new();
+    if text.len() >= MIN_MESSAGE_BYTES && !is_something_else {
+        messages = failures::search::messages(db, text, Part::Message).await?;
+        if messages.is_empty() {
+            messages = failures::search::messages(db, text, Part::Trace).await?;
+        }
+    }
+    let errors = messages.iter().map(String::as_str).chain([text]);
+    let titles = BTreeSet::from_iter(errors.map(|error| causes::of_message(error).title));
+    Ok(failures::search::causes(db, text, &Vec::from_iter(titles)).await?)
 }
 
 async fn jobs(db: &mut Db, text: &str) -> Result<Vec<ListedJob>> {

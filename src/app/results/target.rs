@@ -10,6 +10,7 @@ use crate::{
     app::{
         App, Error, LiveLane, Result, Window,
         failures::rows::{self, FailureRow},
+        scope::Origin,
     },
     config::Config,
     model::{CauseId, FailureState, Os, RunId, Target},
@@ -128,6 +129,7 @@ pub async fn failures(
     app: &App,
     name: &str,
     filter: &TargetFilter,
+    origin: &Origin,
     window: Window,
 ) -> Result<TargetFailures> {
     let config = &app.config;
@@ -138,12 +140,17 @@ pub async fn failures(
         config.targets.in_order(of_tests(&lanes).map(|lane| &lane.pool_target).chain([&target]));
     let with_relatives = config.targets.with_relatives(&target);
 
-    let failure_filter = filter.of_failures(&with_relatives);
+    let of_origin = origin.lanes(&mut db, config).await?;
+    let failure_filter =
+        FailureFilter { lanes: of_origin.as_deref(), ..filter.of_failures(&with_relatives) };
     let counts_by_lane = open_counts::by_lane(&mut db, failure_filter).await?;
     let causes = by_cause(&mut db, config, &lanes, failure_filter, window).await?;
 
     lanes.retain(|lane| with_relatives.contains(&lane.target));
-    let shown_lanes: Vec<_> = lanes.iter().filter(|lane| filter.fits(lane)).cloned().collect();
+    let is_shown = |lane: &&LiveLane| {
+        filter.fits(lane) && of_origin.as_ref().is_none_or(|ids| ids.contains(&lane.id))
+    };
+    let shown_lanes = Vec::from_iter(lanes.iter().filter(is_shown).cloned());
     let infrastructure_failures = infrastructure_failures(&mut db, &shown_lanes).await?;
     db.commit().await?;
     Ok(TargetFailures {

@@ -11,7 +11,7 @@ use crate::{
     },
     config::Config,
     model::{Outcome, PullBrief, TestId, TestName},
-    recognize::{TicketScope, repro},
+    recognize::{TicketScope, repro::Repro},
     store::{
         Db,
         failures::open_failures::{self, FailureFilter, OpenFailure},
@@ -31,7 +31,8 @@ const RUNS_PER_LANE: i64 = 45;
 pub struct TestDetails {
     pub test: TestName,
     pub project: String,
-    pub command: Option<String>,
+    #[serde(flatten)]
+    pub repro: Repro,
     pub history: Vec<LaneHistory>,
     pub failures: Vec<OpenFailure>,
     pub errors: Vec<SeenError>,
@@ -65,7 +66,8 @@ async fn load(db: &mut Db, config: &Config, id: TestId) -> Result<TestDetails> {
     let failures = open_failures::list(db, of_test, Window::ALL, &config.tickets).await?;
     let errors = tests::errors(db, id, &failed_runs(&history, &failures)).await?;
     let printed = errors.iter().flat_map(|error| [error.message.as_str(), &error.trace]);
-    let command = repro::command(&test.name, printed);
+    let launches = tests::launches(db, &[id]).await?;
+    let repro = Repro::of(&test.name, launches.get(&id), printed);
 
     let covering = SkipFilter { covering: Some(id), ..SkipFilter::default() };
     let skips = ledger::list(db, covering, Window::ALL).await?;
@@ -73,7 +75,7 @@ async fn load(db: &mut Db, config: &Config, id: TestId) -> Result<TestDetails> {
     Ok(TestDetails {
         test: test.name,
         project: test.project,
-        command,
+        repro,
         history,
         failures,
         errors,

@@ -18,6 +18,8 @@ pub struct Case {
     pub classname: String,
     pub file: String,
     not_run: bool,
+    /// Only gtest and its imitators write one for a case that has a class.
+    pub has_status: bool,
     pub has_no_start: bool,
     failed: Option<Note>,
     retried: Option<Note>,
@@ -48,6 +50,7 @@ impl Case {
         }
         self.output.clear();
         self.not_run = false;
+        self.has_status = false;
         self.has_no_start = false;
         for_attributes(tag, |key, value| match key {
             "name" => self.name.push_str(&text::printable(&value)),
@@ -55,6 +58,7 @@ impl Case {
             "file" => self.file.push_str(&text::printable(&value)),
             "timestamp" => self.has_no_start = is_no_time(&value),
             "status" | "result" => {
+                self.has_status = true;
                 self.not_run |= matches!(&*value, "notrun" | "disabled" | "skipped" | "suppressed");
             }
             _ => {}

@@ -22,7 +22,7 @@ use super::{
     totals::Totals,
 };
 use crate::{
-    model::{Outcome, Report, TestName},
+    model::{Launch, Outcome, Report, TestName},
     recognize::regex,
 };
 
@@ -209,6 +209,13 @@ impl Walk {
         if self.place_of.as_ref().is_none_or(|known| (&known.0, &known.1) != (classname, file)) {
             self.place = identity::place(classname, file, &self.suite);
             self.place_of = Some((classname.clone(), file.clone()));
+            let (results, own) = (&mut self.report.results, &self.place.file);
+            if own.ends_with(".py") {
+                results.note_path(file, own);
+                results.note_path(&classname.replace('.', "/"), own);
+            } else if self.case.has_status && *classname == self.suite {
+                results.note_launch(own, Launch::Gtest(None));
+            }
         }
         let name: Box<str> = [self.place.classes.as_str(), name].concat().into();
         self.fixtures.note_suite(&self.place.file);

@@ -86,7 +86,12 @@ async fn a_log_only_lane_is_narrowed_to_its_chip_and_keeps_its_lost_shard() {
                 && page.says("at the step “Fetch artifacts” on bench-7")
         );
         assert!(site.page("/targets/gfx110X").await.says("Fetch artifacts"));
-        site.page("/").await.row(&["4 failing", "2 of 4 shards", "2 of 4 jobs failed", "muted"]);
+        site.page("/").await.row(&[
+            "4 older failures",
+            "2 of 4 shards",
+            "2 of 4 jobs failed",
+            "muted",
+        ]);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reports, runs and the pages that show them.
 
 pub mod any_order;
+mod finding;
 mod import;
 pub mod job_logs;
 pub mod limits;

@@ -30,7 +30,9 @@ impl Entry {
         let is_ctests = ["Test command: ", "Working Directory: ", "Test timeout computed"]
             .iter()
             .any(|start| line.starts_with(start));
-        if !is_ctests {
+        if is_ctests {
+            self.cases.note_start(line, log);
+        } else {
             self.output.push_line(line);
             self.cases.line(line, log);
         }

@@ -35,6 +35,19 @@ pub fn parse(line: &str) -> Option<(&str, Line<'_>)> {
     })
 }
 
+/// The file name of the program that ctest's line, or a command with gtest's flags, starts.
+pub fn started_program(line: &str) -> Option<&str> {
+    if !line.starts_with("Test command: ") && !line.contains("--gtest_") {
+        return None;
+    }
+    let path = regex!(r#"^Test command: "?([^\s"]+)|([^\s"']*[/\\][^\s"']+)["']? +["']?--gtest_"#);
+    let parts = path.captures(line)?;
+    let name = parts.get(1).or(parts.get(2))?.as_str().rsplit(['/', '\\']).next()?;
+    let is_wrapper = regex!(r"^(cmake|env|bash|sh|python[\d.]*|mpirun|mpiexec|timeout)(\.exe)?$");
+    Some(name)
+        .filter(|name| regex!(r"^\w[\w.+-]{0,99}$").is_match(name) && !is_wrapper.is_match(name))
+}
+
 fn after_tag<'a>(tag: &str, text: &'a str) -> Option<Line<'a>> {
     match tag {
         "[ RUN      ] " => Some(Line::CaseStarts(test_name(text))),

@@ -8,7 +8,7 @@ mod summary;
 use self::{lines::Line, program::Program};
 use super::{Dialect, Ending, Log};
 use crate::{
-    model::{Report, Results},
+    model::{Launch, Report, Results},
     reports::identity,
 };
 
@@ -21,6 +21,8 @@ pub struct Programs {
     done: Report,
     /// `--gtest_repeat` is on, so the programs are tries at the same tests.
     repeats: bool,
+    /// The name of the program that the log last said was started.
+    started: Option<String>,
     /// One of them neither reached its end nor named a failure.
     pub has_lost_one: bool,
 }
@@ -30,6 +32,7 @@ impl Programs {
     pub fn line(&mut self, line: &str, log: &mut Log) -> bool {
         let Some((before, own)) = lines::parse(line) else {
             self.repeats |= line.starts_with("Repeating all tests (iteration");
+            self.note_start(line, log);
             self.current.print(line);
             return false;
         };
@@ -47,6 +50,18 @@ impl Programs {
         self.current.has_begun()
     }
 
+    /// A line with a command between two programs tells the name of the next.
+    pub fn note_start(&mut self, line: &str, log: &mut Log) {
+        if self.current.has_begun() && !self.current.has_ended() {
+            return;
+        }
+        let Some(name) = lines::started_program(line) else { return };
+        if self.current.has_begun() {
+            self.end_program(Ending::UNEXPLAINED, log);
+        }
+        self.started = Some(name.to_owned());
+    }
+
     pub fn has_ended(&self) -> bool {
         self.current.has_ended()
     }
@@ -60,6 +75,9 @@ impl Programs {
         self.current.take_over_output(&mut program);
         let is_cut_off = program.is_cut_off();
         let mut report = program.finish(ending, log);
+        let name = self.started.take_if(|_| !report.results.files.is_empty());
+        let launch = |suite: &String| (suite.clone(), Launch::Gtest(name.clone()));
+        report.results.launches = report.results.files.keys().map(launch).collect();
         let counts = report.counts();
         self.has_lost_one |= is_cut_off && counts.failed == 0;
         // A script that runs nothing but the failed cases again is retrying them.
@@ -114,6 +132,7 @@ impl Dialect for Gtest {
         let mut report = self.programs.finish(ending, log);
         log.has_lost_a_run |= std::mem::take(&mut self.programs.has_lost_one);
         if log.report.format == ABSLTEST {
+            report.results.launches.clear();
             // unittest's lines have the errors, and the last word.
             for (class, cases) in std::mem::take(&mut report.results.files) {
                 let place = identity::place(&class, &self.python_file, "");

@@ -146,6 +146,7 @@ impl Session {
     /// Within one run the worst word counts: a teardown or a subtest can fail a test that "passed".
     fn note(&mut self, node_id: &str, result: TestResult) {
         let test = identity::of_node_id(node_id);
+        self.results.note_path(node_id, &test.file);
         match self.results.get_mut(&test) {
             Some(known) if known.outcome.had_failure() && result.message.is_none() => {
                 known.outcome = known.outcome.max(result.outcome);
