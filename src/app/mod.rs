@@ -8,9 +8,11 @@ pub mod filters;
 pub mod input;
 pub mod operations;
 pub mod paging;
+mod pools;
 pub mod pulls;
 pub mod results;
 pub mod reviews;
+pub mod scope;
 pub mod skips;
 
 use std::sync::{Arc, atomic::AtomicBool};

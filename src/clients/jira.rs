@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use chrono::DateTime;
+use anyhow::{Result, anyhow, bail, ensure};
+use chrono::{DateTime, TimeDelta};
 use reqwest::{Method, Response, StatusCode};
 use serde_json::{Value, json};
 
@@ -20,8 +20,16 @@ const FIELDS: [&str; 7] =
     ["summary", "status", "resolution", "resolutiondate", "assignee", "priority", "fixVersions"];
 pub const KEYS_PER_REQUEST: usize = 100;
 const MAX_SUMMARY_CHARS: usize = 250;
+const MAX_COMPLAINT_BYTES: usize = 400;
+/// Jira counts in whole minutes, by its own clock.
+const CLOCK_SLACK_MINUTES: i64 = 3;
 const MAX_TRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+/// Jira may have done what was asked of it, since its answer does not say that it has not.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NoClearAnswer(String);
 
 pub struct Jira<'a> {
     site: &'a JiraSite,
@@ -91,19 +99,47 @@ impl<'a> Jira<'a> {
 
     /// Returns the new key. Version 2 of the API takes plain text on both kinds of Jira.
     pub async fn create(&self, summary: &str, description: &str) -> Result<String> {
-        let one_line = summary.split_whitespace().collect::<Vec<_>>().join(" ");
         let body = json!({"fields": {
             "project": {"key": self.site.project},
             "issuetype": {"name": self.site.issue_type.as_deref().unwrap_or("Bug")},
-            "summary": one_line.chars().take(MAX_SUMMARY_CHARS).collect::<String>(),
+            "summary": as_summary(summary),
             "description": as_plain_text(description),
         }});
-        let answer = self.call(Method::POST, "2/issue", Some(body)).await?.unwrap_or_default();
-        answer["key"].as_str().map(str::to_owned).context("Jira named no key for the new ticket")
+        let answer = self.read(self.ask(Method::POST, "2/issue", Some(body)).await?).await?;
+        let key = answer["key"].as_str().map(str::to_owned);
+        Ok(key.ok_or_else(|| NoClearAnswer("Jira named no key for the new ticket".to_owned()))?)
+    }
+
+    /// The keys of the issues with this summary that the token's user has filed of late, newest first.
+    pub async fn filed(&self, summary: &str, within: TimeDelta) -> Result<Vec<String>> {
+        let project = self.site.project.as_deref().unwrap_or_default();
+        let minutes = within.num_minutes() + CLOCK_SLACK_MINUTES;
+        let body = json!({
+            "jql": format!(
+                "project = {} AND reporter = currentUser() AND created >= -{minutes}m ORDER BY created DESC",
+                json!(project)
+            ),
+            "fields": ["summary"],
+            "maxResults": KEYS_PER_REQUEST,
+        });
+        let path = if self.is_cloud { "3/search/jql" } else { "2/search" };
+        let answer = self.read(self.ask(Method::POST, path, Some(body)).await?).await?;
+        let issues = answer["issues"].as_array().into_iter().flatten();
+        let same = issues.filter(|issue| issue["fields"]["summary"] == as_summary(summary));
+        Ok(same.filter_map(|issue| issue["key"].as_str().map(str::to_owned)).collect())
     }
 
     /// `None` for 404.
     async fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<Option<Value>> {
+        let answer = self.ask(method, path, body).await?;
+        if answer.status() == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        self.read(answer).await.map(Some)
+    }
+
+    /// Waits and asks again where Jira says so.
+    async fn ask(&self, method: Method, path: &str, body: Option<Value>) -> Result<Response> {
         let name = &self.site.url;
         for attempt in 1..=MAX_TRIES {
             let answer = self.send(method.clone(), path, body.as_ref()).await?;
@@ -111,7 +147,7 @@ impl<'a> Jira<'a> {
                 !refuses_token(&answer),
                 "{name} refused the token, which may have expired. Cloud also needs `email`"
             );
-            let Some(wait) = asked_wait(&answer, attempt) else { return self.read(answer).await };
+            let Some(wait) = asked_wait(&answer, attempt) else { return Ok(answer) };
             if wait > LONGEST_WAIT || attempt == MAX_TRIES {
                 break;
             }
@@ -135,26 +171,41 @@ impl<'a> Jira<'a> {
         if let Some(body) = body {
             request = request.json(body);
         }
-        let sent = request.send().await;
-        sent.map_err(|error| anyhow!("cannot reach {}: {}", site.url, root_cause(&error)))
+        request.send().await.map_err(|error| {
+            let cause = root_cause(&error);
+            if error.is_connect() {
+                anyhow!("cannot reach {}: {cause}", site.url)
+            } else {
+                NoClearAnswer(format!("{} gave no answer: {cause}", site.url)).into()
+            }
+        })
     }
 
-    async fn read(&self, answer: Response) -> Result<Option<Value>> {
+    async fn read(&self, answer: Response) -> Result<Value> {
         let name = &self.site.url;
-        let status = answer.status().as_u16();
-        match (status, answer.json::<Value>().await) {
-            (404, _) => Ok(None),
-            (200..300, Ok(body)) => Ok(Some(body)),
-            (200..400, _) => {
-                bail!(
+        let status = answer.status();
+        let text = answer.text().await.unwrap_or_default();
+        let problem = match serde_json::from_str::<Value>(&text) {
+            Ok(body) if status.is_success() => return Ok(body),
+            _ if status < StatusCode::BAD_REQUEST => {
+                format!(
                     "{name} answered with a page, not with JSON; a sign-in may stand in front of it"
                 )
             }
-            (_, body) => {
-                bail!("{name} answered {status} {}", complaints(&body.unwrap_or_default()))
+            body => {
+                let said = body.map_or_else(|_| words_of_page(&text), |body| complaints(&body));
+                let said = cut(&said, MAX_COMPLAINT_BYTES).replace('\0', "");
+                format!("{name} answered {} {said}", status.as_u16()).trim_end().to_owned()
             }
-        }
+        };
+        let is_refusal = status.is_client_error() || status.is_redirection();
+        Err(if is_refusal { anyhow!(problem) } else { NoClearAnswer(problem).into() })
     }
+}
+
+fn as_summary(text: &str) -> String {
+    let one_line = Vec::from_iter(text.split_whitespace()).join(" ");
+    one_line.chars().take(MAX_SUMMARY_CHARS).collect::<String>().trim_end().to_owned()
 }
 
 fn header<'a>(answer: &'a Response, name: &str) -> Option<&'a str> {
@@ -185,12 +236,17 @@ pub fn as_plain_text(text: &str) -> String {
 }
 
 fn complaints(body: &Value) -> String {
-    let general = body["errorMessages"].as_array().into_iter().flatten();
-    let texts: Vec<&str> = general
-        .chain(body["errors"].as_object().into_iter().flat_map(|fields| fields.values()))
-        .filter_map(Value::as_str)
-        .collect();
-    cut(&texts.join(" ").replace('\0', ""), 400).to_owned()
+    let general = body["errorMessages"].as_array().into_iter().flatten().chain(body.get("message"));
+    let general = general.filter_map(Value::as_str).map(str::to_owned);
+    let fields = body["errors"].as_object().into_iter().flatten();
+    let of_fields = fields.filter_map(|(field, text)| Some(format!("{field}: {}", text.as_str()?)));
+    Vec::from_iter(general.chain(of_fields)).join(" ")
+}
+
+/// A proxy in front of Jira answers with HTML.
+fn words_of_page(page: &str) -> String {
+    let text = regex!(r"(?is)<head.*?</head>|<[^>]*>").replace_all(page, " ");
+    Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
 fn state_of(key: &str, issue: &Value) -> TicketState {

@@ -14,6 +14,8 @@ pub enum Flag {
 /// What CI shows of one ticket.
 #[derive(Clone, Copy, Default)]
 pub struct TicketFacts {
+    /// False while its status is unknown, as is the next.
+    pub is_open: bool,
     pub is_done: bool,
     pub open_failures: i64,
     /// One of them still runs, in a lane that has run since the ticket was resolved.
@@ -40,7 +42,7 @@ impl Flag {
             Self::OpenButPassing => {
                 let evidence = [facts.known_issues_pass, facts.skipped_tests_pass];
                 let all_pass = evidence.contains(&Some(true)) && !evidence.contains(&Some(false));
-                !facts.is_done && facts.open_failures == 0 && all_pass
+                facts.is_open && facts.open_failures == 0 && all_pass
             }
         }
     }
@@ -77,7 +79,7 @@ mod tests {
     #[test]
     fn an_open_ticket_passes_only_with_evidence_and_none_against() {
         let flags = |known_issues_pass, skipped_tests_pass, open_failures| {
-            let open = TicketFacts::default();
+            let open = TicketFacts { is_open: true, ..TicketFacts::default() };
             Flag::all_of(&TicketFacts {
                 known_issues_pass,
                 skipped_tests_pass,
@@ -90,5 +92,7 @@ mod tests {
         assert_eq!(flags(None, None, 0), []);
         assert_eq!(flags(Some(true), Some(false), 0), []);
         assert_eq!(flags(Some(true), Some(true), 1), []);
+        let unknown = TicketFacts { known_issues_pass: Some(true), ..TicketFacts::default() };
+        assert_eq!(Flag::all_of(&unknown), []);
     }
 }

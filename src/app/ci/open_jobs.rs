@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    app::{App, Result, Window, filters::LaneFilter},
+    app::{App, Result, Window, scope::Scope},
     model::{CauseId, FailureState, JobId, Purpose, Time},
     store::{
         ci::job_rows::{self, JobRow},
@@ -31,11 +31,10 @@ pub struct OpenJob {
 }
 
 /// New ones first, and then by cause, target and name.
-pub async fn list(app: &App, filter: &LaneFilter) -> Result<Vec<OpenJob>> {
-    let targets = filter.targets(&app.config)?;
-    let filter =
-        FailureFilter { purpose: Some(Purpose::Jobs), ..filter.of_failures(targets.as_deref()) };
+pub async fn list(app: &App, scope: &Scope) -> Result<Vec<OpenJob>> {
     let mut db = app.store.snapshot().await?;
+    let scope = scope.resolve(&mut db, &app.config).await?;
+    let filter = FailureFilter { purpose: Some(Purpose::Jobs), ..scope.filter() };
     let open = open_failures::list(&mut db, filter, Window::ALL, &app.config.tickets).await?;
     let job_ids = Vec::from_iter(open.iter().filter_map(|failure| failure.job_id));
     let jobs = job_rows::get(&mut db, &job_ids).await?;

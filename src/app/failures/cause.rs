@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     ranking::{self, Counted},
     rows::{self, FailureRow},
 };
 use crate::{
-    app::{App, Error, Event, LiveLane, Result, Window},
+    app::{App, Error, Event, LiveLane, Result, Window, scope::Scope},
     model::{Cause, CauseId, Os, Time, jobs_and_tests},
-    recognize::{self, repro},
+    recognize::{self, repro::Repro},
     store::{
         Db,
         ci::job_places,
@@ -22,7 +22,7 @@ use crate::{
             inbox::{self, InboxCause},
             known_issues::{self, IssueFilter, StoredIssue},
             onsets::{self, Onset},
-            open_counts,
+            open_counts::{self, StateCounts},
             open_failures::{self, FailureFilter},
             tickets::{self, Ticket},
         },
@@ -53,7 +53,8 @@ pub struct Dossier {
     pub diagnosis: Option<Diagnosis>,
     pub onsets: Vec<Onset>,
     pub error: Option<SeenError>,
-    pub command: Option<String>,
+    #[serde(flatten)]
+    pub repro: Repro,
     /// What the log of the error's job says about reproducing it.
     pub reproduce: Option<String>,
     pub known_issues: Vec<StoredIssue>,
@@ -79,6 +80,8 @@ pub struct CauseDetails {
 pub struct CauseWithFailures {
     pub details: CauseDetails,
     pub rows: Vec<FailureRow>,
+    /// How many rows there are on all pages.
+    pub total: i64,
     pub tickets: Vec<Ticket>,
     /// What is left without a ticket.
     pub untriaged: Option<InboxCause>,
@@ -90,12 +93,36 @@ pub async fn details(app: &App, id: CauseId) -> Result<CauseDetails> {
     read_details(app, &mut db, &lanes, id).await
 }
 
-pub async fn with_failures(app: &App, id: CauseId, window: Window) -> Result<CauseWithFailures> {
+/// Which of its open failures are listed.
+#[derive(Deserialize)]
+pub struct FailureChoice {
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// With any value, only those that the inbox counts.
+    pub only: Option<String>,
+}
+
+pub async fn with_failures(
+    app: &App,
+    id: CauseId,
+    choice: &FailureChoice,
+    window: Window,
+) -> Result<CauseWithFailures> {
     let mut db = app.store.snapshot().await?;
     let lanes = lanes::live_with_jobs(&mut db, None).await?;
     let details = read_details(app, &mut db, &lanes, id).await?;
-    let filter = FailureFilter::of_cause(&details.dossier.cause.id);
-    let open = open_failures::list(&mut db, filter, window, &app.config.tickets).await?;
+    let scope = choice.scope.resolve(&mut db, &app.config).await?;
+    let filter = FailureFilter { causes: Some(&[details.dossier.cause.id]), ..scope.filter() };
+    let untriaged = inbox::list(&mut db, filter, Counted::WithoutTicket).await?.pop();
+    let finder = &app.config.tickets;
+    let (open, total) = if choice.only.is_some() {
+        let open = open_failures::without_ticket(&mut db, filter, window, finder).await?;
+        (open, untriaged.as_ref().map_or(0, |rest| rest.failures))
+    } else {
+        let counts = open_counts::by_lane(&mut db, filter).await?;
+        let open = open_failures::list(&mut db, filter, window, finder).await?;
+        (open, counts.values().map(StateCounts::total).sum())
+    };
 
     let of_rules = details.dossier.known_issues.iter().map(|issue| &issue.rule.ticket);
     let of_failures = open.iter().flat_map(|failure| &failure.tickets);
@@ -105,7 +132,8 @@ pub async fn with_failures(app: &App, id: CauseId, window: Window) -> Result<Cau
         tickets.push(tickets::get(&mut db, key).await?);
     }
     Ok(CauseWithFailures {
-        untriaged: inbox::list(&mut db, filter, Counted::WithoutTicket).await?.pop(),
+        untriaged,
+        total,
         rows: rows::build(&mut db, &app.config, &lanes, open).await?,
         details,
         tickets,
@@ -148,10 +176,14 @@ pub(super) async fn read_dossier(
     let diagnosis =
         diagnosis::of_causes(db, &[id], lanes, Depth::THOROUGH, targets).await?.remove(&id);
     let example = diagnosis.as_ref().map(|found| found.example.id);
-    let (test, error) = tests::latest_error(db, id, example).await?.unzip();
-    let command = test
-        .zip(error.as_ref())
-        .and_then(|(test, error)| repro::command(&test, [error.message.as_str(), &error.trace]));
+    let (repro, error) = match tests::latest_error(db, id, example).await? {
+        Some((test, name, error)) => {
+            let launches = tests::launches(db, &[test]).await?;
+            let texts = [error.message.as_str(), &error.trace];
+            (Repro::of(&name, launches.get(&test), texts), Some(error))
+        }
+        None => (Repro::default(), None),
+    };
     let log = match error.as_ref().and_then(|error| error.job_id) {
         Some(job) => job_places::log_of(db, job).await?,
         None => None,
@@ -171,6 +203,6 @@ pub(super) async fn read_dossier(
         cause,
         diagnosis,
         error,
-        command,
+        repro,
     })
 }

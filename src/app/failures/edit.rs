@@ -1,21 +1,24 @@
 //! Gives causes a ticket, an assignee, a snooze or a note, and merges them.
 
-use std::collections::BTreeSet;
-
 use chrono::{NaiveDate, Utc};
 use serde::Deserialize;
 
-use super::cause;
+use super::{
+    cause,
+    selection::{Picked, Selection},
+    tickets,
+};
 use crate::{
     app::{
         App, Error, Result,
         input::{Problems, TypedDay, any_text},
     },
     config::{Config, check_name},
-    model::{CauseId, IssueId},
+    model::{CauseId, EditId},
+    store::Db,
     store::failures::{
         cause_edits::{self, CauseEdit},
-        causes,
+        causes, undo,
     },
 };
 
@@ -31,7 +34,7 @@ pub struct CauseChanges {
     pub note: String,
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     Wake,
@@ -41,36 +44,33 @@ pub enum Action {
     Save,
 }
 
-/// The causes to change.
-pub struct Selection<'a> {
-    pub causes: &'a [CauseId],
-    /// A ticket is linked only in this project.
-    pub project: Option<&'a str>,
-}
-
 impl CauseChanges {
-    fn read(
+    async fn read(
         &self,
+        db: &mut Db,
         config: &Config,
-        project: Option<&str>,
         problems: &mut Problems,
-    ) -> Vec<CauseEdit> {
-        match self.action {
-            Action::Wake => return vec![CauseEdit::Snooze(None)],
-            Action::Unassign => return vec![CauseEdit::Assign(None)],
-            Action::Save => {}
-        }
-        let ticket = problems.read("ticket", &self.ticket, |text| config.tickets.parse(text));
+    ) -> Result<Vec<CauseEdit>> {
+        let by_button = match self.action {
+            Action::Wake => Some(CauseEdit::Snooze(None)),
+            Action::Unassign => Some(CauseEdit::Assign(None)),
+            Action::Save => None,
+        };
+        let ticket = tickets::read(db, config, &self.ticket, problems).await?;
         let assignee = problems.read("assignee", &self.assignee, check_name);
         let snooze = self.read_snooze(problems);
         let note = problems.read("note", &self.note, any_text);
+        // What is typed beside a button is stored with it, unless the two contradict each other.
         let edits = [
-            ticket.map(|ticket| CauseEdit::Link { ticket, project: project.map(str::to_owned) }),
-            assignee.map(|name| CauseEdit::Assign(Some(name))),
-            snooze.map(|day| CauseEdit::Snooze(Some(day))),
+            ticket.map(CauseEdit::Link),
+            assignee
+                .filter(|_| self.action != Action::Unassign)
+                .map(|name| CauseEdit::Assign(Some(name))),
+            snooze.filter(|_| self.action != Action::Wake).map(|day| CauseEdit::Snooze(Some(day))),
             note.map(CauseEdit::Note),
+            by_button,
         ];
-        edits.into_iter().flatten().collect()
+        Ok(edits.into_iter().flatten().collect())
     }
 
     fn read_snooze(&self, problems: &mut Problems) -> Option<NaiveDate> {
@@ -82,24 +82,23 @@ impl CauseChanges {
     }
 }
 
-/// Stores all of the changes, or none if a field is wrong. Returns the known issues that it made or
-/// widened.
+/// Stores all of the changes, or none if a field is wrong.
 pub async fn apply(
     app: &App,
     actor: &str,
     selection: Selection<'_>,
     changes: &CauseChanges,
-) -> Result<Vec<IssueId>> {
-    save(app, actor, selection, changes, Problems::default()).await
+) -> Result<EditId> {
+    save(app, actor, selection, Picked::WholeCauses, changes, Problems::default()).await
 }
 
-/// As [`apply`], for a person who picks the causes from a list and may have picked none.
+/// As [`apply`], for a person who picks rows of the inbox and may have picked none.
 pub async fn apply_to_ticked(
     app: &App,
     actor: &str,
     selection: Selection<'_>,
     changes: &CauseChanges,
-) -> Result<Vec<IssueId>> {
+) -> Result<EditId> {
     // A cause may have gone since the list was shown, which must not cost the others their edit.
     let stored = causes::titled(&mut app.store.db().await?, selection.causes).await?;
     let mut ticked = selection.causes.to_vec();
@@ -108,7 +107,15 @@ pub async fn apply_to_ticked(
     if ticked.is_empty() {
         problems.add("id", "Tick the causes first.");
     }
-    save(app, actor, Selection { causes: &ticked, ..selection }, changes, problems).await
+    save(
+        app,
+        actor,
+        Selection { causes: &ticked, ..selection },
+        Picked::InboxRows,
+        changes,
+        problems,
+    )
+    .await
 }
 
 /// `problems` are those that the caller has found. With any, nothing is stored.
@@ -116,26 +123,25 @@ async fn save(
     app: &App,
     actor: &str,
     selection: Selection<'_>,
+    picked: Picked,
     changes: &CauseChanges,
     mut problems: Problems,
-) -> Result<Vec<IssueId>> {
+) -> Result<EditId> {
     let mut transaction = app.store.begin().await?;
-    let mut causes = Vec::new();
-    let mut seen = BTreeSet::new();
-    for &id in selection.causes {
-        let head = cause::find(&mut transaction, id).await?.id;
-        if seen.insert(head) {
-            causes.push(head);
-        }
-    }
-    let edits = changes.read(&app.config, selection.project, &mut problems);
+    let chosen = selection.chosen(&mut transaction, &app.config, picked).await?;
+    let edits = changes.read(&mut transaction, &app.config, &mut problems).await?;
     problems.check()?;
     if edits.is_empty() {
         return Err(Error::refused("ticket", "Fill in a field first."));
     }
-    let made = cause_edits::apply(&mut transaction, actor, &causes, &edits).await?;
+    let applied = cause_edits::apply(&mut transaction, actor, &chosen, &edits).await?;
+    let is_link = matches!(edits[0], CauseEdit::Link(_));
+    if is_link && applied.issues.is_empty() && picked == Picked::InboxRows {
+        return Err(Error::refused("ticket", "These causes no longer fail here."));
+    }
+    let id = undo::keep(&mut transaction, actor, &applied).await?;
     transaction.commit().await?;
-    Ok(made)
+    Ok(id)
 }
 
 /// Counts `from` under `into`, or with `None` under itself again.

@@ -2,33 +2,39 @@
 
 use std::collections::BTreeSet;
 
+use chrono::{TimeDelta, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use url::form_urlencoded;
 
-use super::{cause, write_up::WriteUp};
+use super::{
+    cause,
+    prefilled::{self, PrefilledForm},
+    write_up::WriteUp,
+};
 use crate::{
     app::{
         App, Error, Result, Window,
         input::{Problems, any_text, tidy},
     },
-    clients::jira::{self, Jira},
+    clients::jira::{Jira, NoClearAnswer},
     config::{Config, JiraSite},
-    model::{Cause, CauseId, text::cut},
+    model::{Cause, CauseId, text::few},
     store::{
-        Store,
+        Db, Store,
         failures::{
-            cause_edits::{self, CauseEdit},
-            filings,
+            cause_edits::{self, CauseEdit, Chosen},
+            filings::{self, Unanswered},
+            links::Reach,
             open_failures::{self, FailureFilter},
+            tickets,
         },
         results::{lanes, run_details},
     },
 };
 
 const TESTS_NAMED: Window = Window { offset: 0, limit: 20 };
-/// Servers refuse longer addresses.
-const MAX_PREFILLED_BYTES: usize = 2200;
+/// How long a new issue may be missing from Jira's search.
+const SEARCH_LAG: TimeDelta = TimeDelta::minutes(2);
 const MAX_TOKEN_BYTES: usize = 99;
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -42,14 +48,40 @@ pub struct Draft {
 pub struct Filing {
     pub cause: Cause,
     pub draft: Draft,
+    pub doubts: Doubts,
     /// Those in which it fails.
     repositories: BTreeSet<String>,
 }
 
-/// A tracker's own form for a new ticket, filled in.
-pub struct PrefilledForm {
-    pub tracker: String,
-    pub url: String,
+/// Why a new ticket may be one too many.
+pub struct Doubts {
+    /// Those that the cause has.
+    pub tickets: Vec<String>,
+    pub unanswered: Option<Unanswered>,
+}
+
+impl Doubts {
+    async fn read(db: &mut Db, cause: CauseId) -> Result<Self> {
+        Ok(Self {
+            tickets: tickets::of_cause(db, cause).await?,
+            unanswered: filings::unanswered(db, cause).await?,
+        })
+    }
+
+    /// What a form sends to say that its person has seen just these. Empty if there are none.
+    pub fn mark(&self) -> String {
+        let sent =
+            self.unanswered.iter().map(|attempt| attempt.sent_at.timestamp_micros().to_string());
+        Vec::from_iter(self.tickets.iter().cloned().chain(sent)).join(" ")
+    }
+}
+
+/// Who files a ticket.
+pub enum Filer {
+    /// With the [`Doubts::mark`] of those that they have waved aside.
+    Person { despite: String },
+    /// It cannot be asked, and can read the cause's tickets itself.
+    Program,
 }
 
 pub async fn draft(app: &App, id: CauseId) -> Result<Filing> {
@@ -67,42 +99,15 @@ pub async fn draft(app: &App, id: CauseId) -> Result<Filing> {
         token: format!("{:032x}", fastrand::u128(..)),
     };
     let repositories = open.into_iter().filter_map(|failure| failure.repository).collect();
-    Ok(Filing { cause: dossier.cause, draft, repositories })
+    let doubts = Doubts::read(&mut db, dossier.cause.id).await?;
+    Ok(Filing { cause: dossier.cause, draft, doubts, repositories })
 }
 
 impl Filing {
     pub fn prefilled_forms(&self, config: &Config) -> Vec<PrefilledForm> {
-        let summary = &self.draft.summary;
-        let text = cut(&self.draft.text, MAX_PREFILLED_BYTES);
-        let in_jira = config.jira.iter().map(|site| jira_form(site, summary, text));
-        let on_github = self.repositories.iter().map(|repository| {
-            let body = format!("```\n{}\n```", text.replace("```", "` ` `"));
-            let query = query_of(&[("body", &body), ("title", summary)]);
-            let url = format!("{}/{repository}/issues/new?{query}", config.github_web_url());
-            PrefilledForm { tracker: repository.clone(), url }
-        });
-        in_jira.chain(on_github).collect()
+        let Draft { summary, text, .. } = &self.draft;
+        prefilled::forms(config, self.cause.id, self.repositories.iter(), summary, text)
     }
-}
-
-fn jira_form(site: &JiraSite, summary: &str, text: &str) -> PrefilledForm {
-    let id_text = |id: Option<u64>| id.map(|id| id.to_string()).unwrap_or_default();
-    let query = query_of(&[
-        ("description", &jira::as_plain_text(text)),
-        ("issuetype", &id_text(site.issue_type_id)),
-        ("pid", &id_text(site.project_id)),
-        ("summary", summary),
-    ]);
-    let project = site.project.as_ref().or(site.prefixes.first());
-    PrefilledForm {
-        tracker: project.map_or("Jira".to_owned(), |project| format!("Jira {project}")),
-        url: format!("{}/secure/CreateIssueDetails!init.jspa?{query}", site.url),
-    }
-}
-
-fn query_of(fields: &[(&str, &str)]) -> String {
-    let filled = fields.iter().filter(|(_, value)| !value.is_empty());
-    form_urlencoded::Serializer::new(String::new()).extend_pairs(filled).finish()
 }
 
 /// The site in which tickets can be filed.
@@ -111,14 +116,20 @@ pub fn writable_site(config: &Config) -> Option<&JiraSite> {
 }
 
 /// Makes the ticket, links it, and returns its key. A token files once.
-pub async fn file(app: &App, actor: &str, id: CauseId, typed: &Draft) -> Result<String> {
+pub async fn file(
+    app: &App,
+    actor: &str,
+    id: CauseId,
+    typed: &Draft,
+    filer: Filer,
+) -> Result<String> {
     let cause = cause::find(&mut app.store.db().await?, id).await?.id;
     let site = writable_site(&app.config)
         .ok_or_else(|| Error::Forbidden("Writing to Jira is not switched on.".into()))?;
-    let draft = typed.read()?;
+    let request =
+        Request { site: site.clone(), actor: actor.to_owned(), cause, draft: typed.read()?, filer };
     // A second click drops the first request, which must still link the ticket that it makes.
-    let filing = create_and_link(app.store.clone(), site.clone(), actor.to_owned(), cause, draft);
-    tokio::spawn(filing).await.map_err(anyhow::Error::from)?
+    tokio::spawn(request.carry_out(app.store.clone())).await.map_err(anyhow::Error::from)?
 }
 
 impl Draft {
@@ -139,24 +150,104 @@ impl Draft {
     }
 }
 
-async fn create_and_link(
-    store: Store,
+struct Request {
     site: JiraSite,
     actor: String,
     cause: CauseId,
     draft: Draft,
-) -> Result<String> {
-    let mut transaction = store.begin().await?;
-    if let Some(key) = filings::begin(&mut transaction, &draft.token).await? {
-        return Ok(key);
+    filer: Filer,
+}
+
+impl Request {
+    async fn carry_out(self, store: Store) -> Result<String> {
+        let mut transaction = store.begin().await?;
+        let Draft { summary, token, .. } = &self.draft;
+        if let Some(key) = filings::begin(&mut transaction, self.cause, token).await? {
+            return Ok(key);
+        }
+        let doubts = Doubts::read(&mut transaction, self.cause).await?;
+        let jira = Jira::connect(&self.site).await.map_err(not_filed)?;
+        let mut found = None;
+        if let Some(Unanswered { summary, sent_at }) = &doubts.unanswered {
+            found = look_for(&jira, summary, Utc::now() - *sent_at, &doubts).await;
+        }
+        let key = match found {
+            Some(key) => key,
+            None => match self.create(&jira, &doubts).await? {
+                Ok(key) => key,
+                Err(silence) => {
+                    filings::note_unanswered(&mut transaction, token, self.cause, summary).await?;
+                    transaction.commit().await?;
+                    return Err(may_exist(&silence.to_string()));
+                }
+            },
+        };
+        let whole = [Chosen { cause: self.cause, reach: Reach::default() }];
+        let link = [CauseEdit::Link(key.clone())];
+        cause_edits::apply(&mut transaction, &self.actor, &whole, &link).await?;
+        filings::end(&mut transaction, token, &self.actor, self.cause, &key).await?;
+        transaction.commit().await?;
+        Ok(key)
     }
-    let creation = async { Jira::connect(&site).await?.create(&draft.summary, &draft.text).await };
-    let key = creation
-        .await
-        .map_err(|refusal| Error::refused("summary", format!("It was not filed: {refusal:#}")))?;
-    let link = CauseEdit::Link { ticket: key.clone(), project: None };
-    cause_edits::apply(&mut transaction, &actor, &[cause], &[link]).await?;
-    filings::end(&mut transaction, &draft.token, &actor, cause, &key).await?;
-    transaction.commit().await?;
-    Ok(key)
+
+    /// The inner error means that the ticket may exist.
+    async fn create(
+        &self,
+        jira: &Jira<'_>,
+        doubts: &Doubts,
+    ) -> Result<std::result::Result<String, NoClearAnswer>> {
+        self.check(doubts)?;
+        let Draft { summary, text, .. } = &self.draft;
+        let started = Utc::now();
+        let silence = match jira.create(summary, text).await {
+            Ok(key) => return Ok(Ok(key)),
+            Err(error) => error.downcast::<NoClearAnswer>().map_err(not_filed)?,
+        };
+        Ok(look_for(jira, summary, Utc::now() - started, doubts).await.ok_or(silence))
+    }
+
+    fn check(&self, doubts: &Doubts) -> Result<()> {
+        let is_waved_aside = match &self.filer {
+            Filer::Person { despite } => doubts.mark().is_empty() || *despite == doubts.mark(),
+            Filer::Program => {
+                doubts.unanswered.as_ref().is_none_or(|last| Utc::now() - last.sent_at > SEARCH_LAG)
+            }
+        };
+        match &doubts.unanswered {
+            _ if is_waved_aside => Ok(()),
+            Some(_) => Err(may_exist("Jira gave no clear answer to the last try")),
+            None => Err(Error::refused(
+                "despite",
+                format!(
+                    "Nothing was filed, since this cause already has {}.",
+                    few(&doubts.tickets, 4)
+                ),
+            )),
+        }
+    }
+}
+
+/// `None` also if Jira cannot be asked, which leaves the doubt as it was.
+async fn look_for(
+    jira: &Jira<'_>,
+    summary: &str,
+    age: TimeDelta,
+    doubts: &Doubts,
+) -> Option<String> {
+    let keys = jira.filed(summary, age).await.ok()?;
+    keys.into_iter().find(|key| !doubts.tickets.contains(key))
+}
+
+fn not_filed(refusal: anyhow::Error) -> Error {
+    Error::refused("summary", format!("It was not filed: {refusal:#}"))
+}
+
+fn may_exist(why: &str) -> Error {
+    Error::refused(
+        "summary",
+        format!(
+            "The ticket may exist, though a search did not find it: {why}. Try again in two minutes, \
+             which looks for it first."
+        ),
+    )
 }

@@ -6,11 +6,13 @@ use serde::Deserialize;
 
 use super::ranking::{self, Counted};
 use crate::{
-    app::{App, LiveLane, Result, Window, filters::LaneFilter},
-    model::CauseId,
+    app::{App, Event, LiveLane, Result, Window, scope::Scope},
+    model::{CauseId, Target},
     store::{
-        Db,
-        failures::diagnosis::{self, Depth},
+        failures::{
+            causes,
+            diagnosis::{self, Depth},
+        },
         results::lanes,
     },
 };
@@ -69,7 +71,7 @@ impl Order {
 #[derive(Deserialize)]
 pub struct InboxFilter {
     #[serde(flatten)]
-    pub lanes: LaneFilter,
+    pub scope: Scope,
     pub assignee: Option<String>,
     #[serde(default, rename = "show")]
     pub list: List,
@@ -88,6 +90,8 @@ pub struct Inbox {
 pub struct InboxRow {
     pub cause: InboxCause,
     pub diagnosis: Option<Diagnosis>,
+    /// The newest.
+    pub note: Option<Event>,
 }
 
 impl Inbox {
@@ -97,14 +101,18 @@ impl Inbox {
 }
 
 /// Worst first, and snoozed ones among them.
-pub async fn causes(app: &App, filter: &LaneFilter) -> Result<Vec<InboxCause>> {
-    read_causes(app, &mut *app.store.snapshot().await?, filter).await
+pub async fn causes(app: &App, scope: &Scope) -> Result<Vec<InboxCause>> {
+    let mut db = app.store.snapshot().await?;
+    let scope = scope.resolve(&mut db, &app.config).await?;
+    ranking::causes(&mut db, &app.config, scope.filter(), Counted::WithoutTicket).await
 }
 
 pub async fn view(app: &App, filter: &InboxFilter, window: Window) -> Result<Inbox> {
     let mut db = app.store.snapshot().await?;
     let lanes = lanes::live_with_jobs(&mut db, None).await?;
-    let mut causes = read_causes(app, &mut db, &filter.lanes).await?;
+    let scope = filter.scope.resolve(&mut db, &app.config).await?;
+    let mut causes =
+        ranking::causes(&mut db, &app.config, scope.filter(), Counted::WithoutTicket).await?;
     let assignees = causes.iter().filter_map(|cause| cause.assignee.clone()).collect();
     if let Some(name) = &filter.assignee {
         causes.retain(|cause| cause.assignee.as_deref().unwrap_or(NOBODY) == name);
@@ -113,19 +121,21 @@ pub async fn view(app: &App, filter: &InboxFilter, window: Window) -> Result<Inb
     let listed: Vec<&InboxCause> = causes.iter().filter(|cause| filter.list.holds(cause)).collect();
     let shown = window.of(&listed);
     let ids: Vec<CauseId> = shown.iter().map(|cause| cause.id).collect();
+    // CUDA's failures are in the inbox only where its filter asks for them.
+    let is_listed = |lane: &&LiveLane| {
+        scope.holds(lane) && (scope.targets.is_some() || lane.target != Target::cuda())
+    };
+    let sampled = Vec::from_iter(lanes.iter().filter(is_listed).map(|lane| lane.id));
+    let targets = &app.config.targets;
     let mut diagnoses =
-        diagnosis::of_causes(&mut db, &ids, &lanes, Depth::GLANCE, &app.config.targets).await?;
+        diagnosis::sampled_in(&mut db, &ids, &lanes, &sampled, Depth::INBOX, targets).await?;
+    let mut notes = causes::latest_notes(&mut db, &ids).await?;
     db.commit().await?;
     let row = |&cause: &&InboxCause| InboxRow {
         diagnosis: diagnoses.remove(&cause.id),
+        note: notes.remove(&cause.id),
         cause: cause.clone(),
     };
     let rows = shown.iter().map(row).collect();
     Ok(Inbox { lanes, assignees, rows, causes })
-}
-
-async fn read_causes(app: &App, db: &mut Db, filter: &LaneFilter) -> Result<Vec<InboxCause>> {
-    let targets = filter.targets(&app.config)?;
-    ranking::causes(db, &app.config, filter.of_failures(targets.as_deref()), Counted::WithoutTicket)
-        .await
 }

@@ -5,11 +5,12 @@ use std::{collections::BTreeSet, str::FromStr};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{cause, rule_input::RuleInput};
+use super::{cause, rule_input::RuleInput, tickets};
 pub use crate::store::failures::known_issues::StoredIssue;
 use crate::{
     app::{App, Error, Result, input::Problems},
     model::{Cause, CauseId, IssueId, KnownIssue},
+    recognize::{self, pasted, test_query::TestQuery},
     store::{
         Db,
         failures::{
@@ -24,8 +25,8 @@ use crate::{
 
 const MAX_CAUSES_SHOWN: usize = 50;
 /// With a fault in one of these, it is not known what a rule would catch.
-const MATCHING_FIELDS: [&str; 7] =
-    ["project", "message", "tests", "branches", "targets", "components", "os"];
+const MATCHING_FIELDS: [&str; 8] =
+    ["project", "message", "tests", "branches", "targets", "components", "os", "repository"];
 
 /// Written as its number, or as `new`.
 #[derive(Clone, Copy)]
@@ -147,14 +148,22 @@ pub async fn dry_run(app: &App, which: WhichIssue, input: &RuleInput) -> Result<
 
 pub async fn save(app: &App, actor: &str, which: WhichIssue, input: &RuleInput) -> Result<IssueId> {
     let mut transaction = app.store.begin().await?;
-    let stored = find(&mut transaction, which).await?;
+    let stored = find_locked(&mut transaction, which).await?;
     let mut problems = Problems::default();
     let rule = wanted_rule(app, &mut transaction, stored.as_ref(), input, &mut problems).await?;
-    if rule.ticket.is_empty() {
+    if rule.ticket.is_empty() && problems.of("ticket").is_none() {
         problems.add("ticket", "A known issue needs a ticket.");
     }
     problems.check()?;
-    let seen = stored.map(|stored| Seen { id: stored.id, revision: input.revision });
+    if let Some(id) = same_rule(&mut transaction, stored.as_ref(), &rule).await? {
+        return Ok(id);
+    }
+    // A withdrawal replaces nothing that somebody else has typed meanwhile.
+    let is_withdrawal = input.back_to == Some(0);
+    let seen = stored.map(|stored| Seen {
+        id: stored.id,
+        revision: if is_withdrawal { stored.revision } else { input.revision },
+    });
     let Some(id) = issue_edits::save(&mut transaction, Some(actor), seen, &rule).await? else {
         return Err(Error::refused(
             "revision",
@@ -164,6 +173,28 @@ pub async fn save(app: &App, actor: &str, which: WhichIssue, input: &RuleInput) 
     };
     transaction.commit().await?;
     Ok(id)
+}
+
+/// A double click sends a rule twice, and the second finds it stored.
+async fn same_rule(
+    db: &mut Db,
+    stored: Option<&StoredIssue>,
+    rule: &KnownIssue,
+) -> Result<Option<IssueId>> {
+    if let Some(stored) = stored {
+        return Ok((stored.rule == *rule).then_some(stored.id));
+    }
+    lanes::lock_project(db, &rule.project).await?;
+    let of_ticket = IssueFilter { ticket: Some(&rule.ticket), ..IssueFilter::default() };
+    let others = known_issues::list(db, of_ticket).await?;
+    Ok(others.iter().find(|other| other.rule == *rule).map(|other| other.id))
+}
+
+/// As it stands once nobody else can change it.
+async fn find_locked(db: &mut Db, which: WhichIssue) -> Result<Option<StoredIssue>> {
+    let Some(stored) = find(db, which).await? else { return Ok(None) };
+    lanes::lock_project(db, &stored.rule.project).await?;
+    find(db, which).await
 }
 
 async fn get(db: &mut Db, id: IssueId) -> Result<StoredIssue> {
@@ -203,7 +234,12 @@ async fn typed_rule(
     problems: &mut Problems,
 ) -> Result<KnownIssue> {
     let own_project = stored.map(|stored| stored.rule.project.as_str());
-    let rule = input.read(&app.config, own_project, problems);
+    let mut rule = input.read(&app.config, own_project, problems);
+    rule.ticket =
+        tickets::read(db, &app.config, &input.ticket, problems).await?.unwrap_or_default();
+    // Only going back to an earlier revision brings a withdrawn rule back.
+    rule.is_active = stored.is_none_or(|stored| stored.rule.is_active);
+    respell(db, &mut rule, stored.map(|stored| &stored.rule)).await?;
     if !lanes::project_names(db).await?.contains(&rule.project) {
         problems.add("project", format!("There is no project “{}”.", rule.project));
     }
@@ -217,4 +253,27 @@ async fn typed_rule(
         );
     }
     Ok(rule)
+}
+
+/// Turns what was pasted from a log or a command into patterns that find it. A field that is as it
+/// was `stored` stays so.
+async fn respell(db: &mut Db, rule: &mut KnownIssue, stored: Option<&KnownIssue>) -> Result<()> {
+    if let Some(typed) = &rule.tests
+        && stored.is_none_or(|stored| stored.tests != rule.tests)
+    {
+        let spellings = TestQuery::parse(typed).patterns();
+        let candidates = [std::slice::from_ref(typed), &spellings].concat();
+        let known = catches::first_naming_a_test(db, &rule.project, &candidates).await?;
+        rule.tests = known.or(spellings.into_iter().next());
+    }
+    if let Some(typed) = &rule.message
+        && stored.is_none_or(|stored| stored.message != rule.message)
+        && !catches::is_in_a_title(db, typed).await?
+    {
+        let title = recognize::causes::of_message(&pasted::message(typed)).title;
+        if !title.is_empty() && catches::is_in_a_title(db, &title).await? {
+            rule.message = Some(title);
+        }
+    }
+    Ok(())
 }

@@ -7,8 +7,8 @@ pub use crate::store::failures::{open_counts::CauseGroup, open_failures::OpenFai
 use crate::{
     app::{
         App, Result, Window,
-        filters::LaneFilter,
         paging::{Seek, Sought},
+        scope::Scope,
     },
     model::{CauseId, FailureState, LaneId, Purpose, TestId},
     store::failures::{
@@ -20,7 +20,7 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 pub struct OpenFilter {
     #[serde(flatten)]
-    pub lanes: LaneFilter,
+    pub scope: Scope,
     /// Without one, variants are folded.
     pub variant: Option<String>,
     pub cause: Option<CauseId>,
@@ -35,40 +35,32 @@ pub async fn seek(
     filter: &OpenFilter,
     seek: &Seek<FailurePlace>,
 ) -> Result<Sought<OpenFailure, FailurePlace>> {
-    let targets = filter.lanes.targets(&app.config)?;
+    let mut db = app.store.snapshot().await?;
+    let scope = filter.scope.resolve(&mut db, &app.config).await?;
     let filter = FailureFilter {
         variant: filter.variant.as_deref(),
         state: filter.state,
         causes: filter.cause.as_ref().map(std::slice::from_ref),
         purpose: Some(Purpose::Health),
-        ..filter.lanes.of_failures(targets.as_deref())
+        ..scope.filter()
     };
-    let mut db = app.store.snapshot().await?;
     let limit = seek.rows_to_fetch();
     let found =
         open_failures::after(&mut db, filter, seek.after, limit, &app.config.tickets).await?;
     Ok(seek.page(found, |failure| (failure.test_id, failure.lane)))
 }
 
-pub async fn causes(app: &App, filter: &LaneFilter) -> Result<Vec<CauseGroup>> {
-    let targets = filter.targets(&app.config)?;
-    let filter = filter.of_failures(targets.as_deref());
-    Ok(open_counts::by_cause(&mut *app.store.snapshot().await?, filter, Window::ALL).await?)
+pub async fn causes(app: &App, scope: &Scope) -> Result<Vec<CauseGroup>> {
+    let mut db = app.store.snapshot().await?;
+    let scope = scope.resolve(&mut db, &app.config).await?;
+    Ok(open_counts::by_cause(&mut db, scope.filter(), Window::ALL).await?)
 }
 
 /// Of tests: new ones first, and those that no longer run last. Without a variant, variants are folded.
-pub async fn failures(
-    app: &App,
-    filter: &LaneFilter,
-    variant: Option<&str>,
-) -> Result<Vec<OpenFailure>> {
-    let targets = filter.targets(&app.config)?;
-    let filter = FailureFilter {
-        variant,
-        purpose: Some(Purpose::Health),
-        ..filter.of_failures(targets.as_deref())
-    };
+pub async fn failures(app: &App, scope: &Scope, variant: Option<&str>) -> Result<Vec<OpenFailure>> {
     let mut db = app.store.snapshot().await?;
+    let scope = scope.resolve(&mut db, &app.config).await?;
+    let filter = FailureFilter { variant, purpose: Some(Purpose::Health), ..scope.filter() };
     let mut found = open_failures::list(&mut db, filter, Window::ALL, &app.config.tickets).await?;
     found.sort_by_cached_key(|failure| {
         let urgency = (failure.state != FailureState::New, failure.state == FailureState::NotRun);

@@ -7,13 +7,18 @@ use crate::{
     app::{LiveLane, Result},
     config::Config,
     model::{Outcome, RunId, Target, text::one_line},
-    store::{Db, results::outcomes::Outcomes},
+    store::{
+        Db,
+        results::{lanes::NO_REPOSITORY, outcomes::Outcomes},
+    },
 };
 
 pub struct FailureRow {
     pub failure: OpenFailure,
     /// The start of its message, unless the row above has the same.
     pub message: Option<String>,
+    /// Set where another repository of its project has a branch of the same name.
+    pub repository: Option<String>,
     /// The row above is of the same job and runs, and so has the links to them.
     pub is_like_above: bool,
     /// No row above names its pull request.
@@ -50,9 +55,25 @@ pub async fn build(
             rows.last().is_some_and(|above| sources(&above.failure) == sources(&failure));
         let pull_url = |failure: &OpenFailure| failure.pull.as_ref().map(|pull| pull.url.clone());
         let is_first_of_pull = pulls_named.insert(pull_url(&failure));
-        rows.push(FailureRow { failure, message, is_like_above, is_first_of_pull, elsewhere });
+        let repository = telling_repository(lanes, &failure);
+        rows.push(FailureRow {
+            failure,
+            message,
+            repository,
+            is_like_above,
+            is_first_of_pull,
+            elsewhere,
+        });
     }
     Ok(rows)
+}
+
+fn telling_repository(lanes: &[LiveLane], failure: &OpenFailure) -> Option<String> {
+    let has_namesake = lanes.iter().any(|lane| {
+        (&lane.project, &lane.branch) == (&failure.project, &failure.branch)
+            && lane.repository != failure.repository
+    });
+    has_namesake.then(|| failure.repository.as_deref().unwrap_or(NO_REPOSITORY).to_owned())
 }
 
 fn sources(failure: &OpenFailure) -> impl PartialEq {

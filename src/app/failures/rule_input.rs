@@ -34,6 +34,7 @@ pub struct RuleInput {
     pub targets: String,
     pub components: String,
     pub os: String,
+    pub repository: String,
     pub note: String,
 }
 
@@ -52,11 +53,13 @@ impl RuleInput {
             targets: Vec::from_iter(rule.targets.iter().map(Target::as_str)).join(" "),
             components: rule.components.clone().unwrap_or_default(),
             os: rule.os.map(|os| os.to_string()).unwrap_or_default(),
+            repository: rule.repository.clone().unwrap_or_default(),
             note: rule.note.clone(),
         }
     }
 
-    /// A field that is wrong is left out of the rule. A stored rule stays in its `own_project`.
+    /// All but the ticket. A field that is wrong is left out of the rule. A stored rule stays in its
+    /// `own_project`.
     pub(super) fn read(
         &self,
         config: &Config,
@@ -67,22 +70,38 @@ impl RuleInput {
             Some(project) => Some(project.to_owned()),
             None => problems.read("project", &self.project, check_name),
         };
-        let ticket = problems.read("ticket", &self.ticket, |text| config.tickets.parse(text));
-        let targets = problems.read("targets", &self.targets, |text| targets(config, text));
+        let targets = problems.read("targets", limit(&self.targets), |text| targets(config, text));
         KnownIssue {
             project: project.unwrap_or_default(),
-            ticket: ticket.unwrap_or_default(),
+            ticket: String::new(),
             causes: self.causes.clone(),
             message: problems.read("message", &self.message, pattern),
             tests: problems.read("tests", &self.tests, pattern),
-            branches: problems.read("branches", &self.branches, pattern),
+            branches: problems.read("branches", limit(&self.branches), branches),
             targets: targets.unwrap_or_default(),
-            components: problems.read("components", &self.components, pattern),
-            os: problems.read("os", &self.os, os),
+            components: problems.read("components", limit(&self.components), pattern),
+            os: problems.read("os", limit(&self.os), os),
+            repository: problems.read("repository", limit(&self.repository), check_name),
             note: problems.read("note", &self.note, any_text).unwrap_or_default(),
             is_active: true,
         }
     }
+}
+
+/// The words that the form shows in an empty field mean the same when they are typed.
+fn limit(typed: &str) -> &str {
+    if regex!(r"(?i)^\s*(all|both)( targets| branches| components)?\s*$").is_match(typed) {
+        ""
+    } else {
+        typed
+    }
+}
+
+/// No branch has a space in its name.
+fn branches(text: &str) -> Result<String, String> {
+    let names = text.split([' ', ',']).filter(|name| !name.is_empty());
+    let patterns: Vec<String> = names.map(pattern).collect::<Result<_, _>>()?;
+    pattern(&patterns.join(", "))
 }
 
 /// A family stands for its chips too.

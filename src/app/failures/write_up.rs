@@ -56,9 +56,12 @@ impl WriteUp<'_> {
         lines.extend(self.place_lines());
         lines.extend(dossier.diagnosis.iter().flat_map(diagnosis_lines));
         lines.extend(dossier.onsets.iter().flat_map(onset_lines));
-        let commands = Vec::from_iter(dossier.reproduce.iter().chain(&dossier.command).cloned());
-        if !commands.is_empty() {
-            lines.push(format!("\nTo reproduce:\n{}", commands.join("\n")));
+        if let Some(command) = &dossier.reproduce {
+            lines.push(format!("\nTo reproduce its job, as the log says:\n{command}"));
+        }
+        if let Some(command) = &dossier.repro.command {
+            let source = if dossier.repro.is_command_from_log { ", as the log says" } else { "" };
+            lines.push(format!("\nTo reproduce{source}:\n{command}"));
         }
         lines.extend(self.job_lines());
         lines.push(format!("\n{}:", dossier.failures.counting("open failure")));

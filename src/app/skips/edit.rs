@@ -5,11 +5,15 @@ use serde::Deserialize;
 use crate::{
     app::{
         App, Error, Result,
+        failures::tickets,
         input::{Problems, TypedDay, any_text},
     },
     config::{Config, check_name},
     model::SkipId,
-    store::skips::edits::{self, Edit},
+    store::{
+        Db,
+        skips::edits::{self, Edit},
+    },
 };
 
 /// An empty field changes nothing.
@@ -37,24 +41,32 @@ pub enum Action {
 }
 
 impl SkipChanges {
-    fn read(&self, config: &Config, problems: &mut Problems) -> Vec<Edit> {
-        let ticket_edit = match self.action {
-            Action::ClearOwner => return vec![Edit::Owner(None)],
-            Action::ClearRevisit => return vec![Edit::Revisit(None)],
-            Action::Unlink => Edit::Unlink,
-            Action::Save => Edit::Link,
+    async fn read(
+        &self,
+        db: &mut Db,
+        config: &Config,
+        problems: &mut Problems,
+    ) -> Result<Vec<Edit>> {
+        let ticket = match self.action {
+            Action::ClearOwner => return Ok(vec![Edit::Owner(None)]),
+            Action::ClearRevisit => return Ok(vec![Edit::Revisit(None)]),
+            Action::Unlink => problems
+                .read("ticket", &self.ticket, |text| config.tickets.parse(text))
+                .map(Edit::Unlink),
+            Action::Save => {
+                tickets::read(db, config, &self.ticket, problems).await?.map(Edit::Link)
+            }
         };
-        let ticket = problems.read("ticket", &self.ticket, |text| config.tickets.parse(text));
         let owner = problems.read("owner", &self.owner, check_name);
         let revisit = self.revisit.read("revisit", problems);
         let note = problems.read("note", &self.note, any_text);
         let edits = [
-            ticket.map(ticket_edit),
+            ticket,
             owner.map(|owner| Edit::Owner(Some(owner))),
             revisit.map(|day| Edit::Revisit(Some(day))),
             note.map(Edit::Note),
         ];
-        edits.into_iter().flatten().collect()
+        Ok(edits.into_iter().flatten().collect())
     }
 }
 
@@ -84,12 +96,12 @@ async fn apply_unless(
     ids: &[SkipId],
     changes: &SkipChanges,
 ) -> Result<()> {
-    let edits = changes.read(&app.config, &mut problems);
+    let mut transaction = app.store.begin().await?;
+    let edits = changes.read(&mut transaction, &app.config, &mut problems).await?;
     problems.check()?;
     if edits.is_empty() {
         return Err(Error::refused("ticket", "Fill in a field first."));
     }
-    let mut transaction = app.store.begin().await?;
     let all_exist = edits::apply(&mut transaction, actor, ids, &edits).await?;
     if !all_exist {
         return Err(Error::NotFound("There is no such skip.".into()));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::details::CoveredTest;
 use crate::{
-    app::{App, Error, Result, Window, filters},
+    app::{App, Error, Result, Window, filters, input::Problems},
     config::Config,
     model::{Selector, Target, TestId, TestName},
     recognize::{causes, cut, repro},
@@ -36,6 +36,19 @@ pub struct SkipWish {
     pub target: Option<String>,
     /// By default, that of the test's failure.
     pub ticket: Option<String>,
+}
+
+impl SkipWish {
+    /// Takes out a ticket that is none, so that a page can still show the entries. Returns its text.
+    pub fn take_wrong_ticket(
+        &mut self,
+        config: &Config,
+        problems: &mut Problems,
+    ) -> Option<String> {
+        let typed = self.ticket.as_deref()?;
+        let key = problems.read("ticket", typed, |text| config.tickets.parse(text));
+        self.ticket.take_if(|_| key.is_none())
+    }
 }
 
 pub struct Proposals {

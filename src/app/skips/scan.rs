@@ -14,7 +14,7 @@ use crate::{
         judging,
         skip_scan::{self, Scanner},
     },
-    model::{Finding, Judgement, Reading, RepoName, Scope, Time},
+    model::{Finding, Judgement, Reading, RepoName, Scope, ShowCount, Time},
     recognize::TicketScope,
     skips::patch,
     store::{
@@ -174,7 +174,7 @@ pub async fn import(
     };
     lists::save(&mut transaction, &source, scan, Utc::now()).await?;
     let subject = format!("skips {}", command.project);
-    let detail = format!("{} list(s)", scan.lists.len());
+    let detail = scan.lists.len().counting("list");
     events::record_one(&mut transaction, actor, &subject, "imported", &detail).await?;
     transaction.commit().await?;
     judging::catch_up(&app.store, &app.config).await?;

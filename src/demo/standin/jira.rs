@@ -64,6 +64,12 @@ async fn answer(
         (_, [_, "serverInfo"]) => {
             json!({"deploymentType": if is_cloud { "Cloud" } else { "Server" }})
         }
+        (true, [_, "search", "jql"]) | (false, ["2", "search"])
+            if body["jql"].as_str().is_some_and(|query| query.contains("currentUser()")) =>
+        {
+            let filed = tickets.iter().rev().filter(|issue| !issue.description.is_empty());
+            json!({"issues": Vec::from_iter(filed.map(to_json))})
+        }
         (true, [_, "search"]) => return error(StatusCode::GONE, "This endpoint has been removed"),
         (true, ["3", "issue", "bulkfetch"]) => {
             let keys =

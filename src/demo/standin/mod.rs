@@ -80,6 +80,8 @@ pub struct Fault {
     pub body: String,
     /// The right answer stops after a few bytes, is silent for so long, and breaks off.
     pub breaks_after: Option<Duration>,
+    /// The request takes effect, and only its answer is replaced, as by a proxy that gave up.
+    pub is_done_anyway: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -160,7 +162,12 @@ async fn observe(State(world): State<Shared>, mut request: Request, next: Next) 
         tokio::time::sleep(fault.delay).await;
     }
     let mut response = match fault.status.and_then(|status| StatusCode::from_u16(status).ok()) {
-        Some(status) => (status, Body::from(fault.body)).into_response(),
+        Some(status) => {
+            if fault.is_done_anyway {
+                next.run(request).await;
+            }
+            (status, Body::from(fault.body)).into_response()
+        }
         None if is_api && token.is_none_or(|token| token != format!("Bearer {TOKEN}")) => {
             api::error(StatusCode::UNAUTHORIZED, "Bad credentials")
         }

@@ -1,4 +1,6 @@
 //! Causes, known issues and tickets.
 
+mod edits;
+mod filing;
 mod trackers;
 mod triage;

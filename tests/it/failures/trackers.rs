@@ -14,7 +14,7 @@ use crate::support::{
     site::Site,
 };
 
-fn issue(key: &str, resolved_days_ago: Option<i64>) -> JiraIssue {
+pub(super) fn issue(key: &str, resolved_days_ago: Option<i64>) -> JiraIssue {
     JiraIssue {
         key: key.into(),
         summary: format!("About {key}"),
@@ -23,7 +23,7 @@ fn issue(key: &str, resolved_days_ago: Option<i64>) -> JiraIssue {
     }
 }
 
-async fn with_jira(more: &str) -> (Sandbox, StandIn) {
+pub(super) async fn with_jira(more: &str) -> (Sandbox, StandIn) {
     let mut sandbox = Sandbox::new().await;
     let standin = sandbox.github(Vec::new()).await;
     let url = &standin.url;

@@ -261,14 +261,7 @@ async fn search_takes_whatever_is_pasted_and_compare_takes_any_two_runs() {
     sandbox.import("gfx942", 2, junit("test_trace_on test_trace_off! test_other test_gone")).await;
     sandbox.import("gfx950", 1, junit("test_trace_on! test_trace_off! test_other")).await;
     let site = Site::start(&sandbox, "serve").await;
-    let search = async |text: &str, selector| {
-        site.page(&format!(
-            "/search?q={}",
-            url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>()
-        ))
-        .await
-        .texts(selector)
-    };
+    let search = async |text: &str, selector| site.search("/search", text).await.texts(selector);
     for text in [
         "T.test_other",
         "jax/tests/t.py::T::test_other",
@@ -286,7 +279,7 @@ async fn search_takes_whatever_is_pasted_and_compare_takes_any_two_runs() {
     assert_eq!(search("rocm-25581", "#tickets li").await, ["ROCM-25581"]);
 
     let page = site.page("/compare?a=1&b=2").await;
-    assert_eq!(page.texts(".tiles strong"), ["1", "0", "1", "1", "0"]);
+    assert_eq!(page.texts(".tiles strong"), ["1", "0", "1", "0", "0", "1", "0"]);
     page.row(&["test_trace_on", "passed", "failed"]);
 }
 
@@ -299,7 +292,7 @@ async fn runs_of_other_files_compare_and_a_preview_says_when_it_stops_counting()
     sandbox.import("gfx950", 1, other).await;
     let site = Site::start(&sandbox, "serve").await;
     let page = site.page("/compare?a=1&b=2").await;
-    assert_eq!(page.texts(".tiles strong"), ["1", "1,001", "0", "1", "2"]);
+    assert_eq!(page.texts(".tiles strong"), ["0", "0", "0", "1", "1,001", "1", "2"]);
 
     let preview = site.page("/known-issues/new?project=p&message=HIPBLAS").await;
     preview.row(&["gfx942", "at least 1,000"]);
