@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::files::{self, Found};
 use crate::{
     config::Config,
-    model::{Comparison, Lane, NewRun, Purpose, RepoName, Target, Time},
+    model::{Comparison, Lane, NewRun, Purpose, RepoName, ShowCount, Target, Time},
     store::{
         Store,
         ci::repositories,
@@ -154,7 +154,12 @@ impl Import {
                     actor,
                     &format!("run {}", one.run),
                     "imported",
-                    &format!("{} report(s) of {} on {}", one.added, lane.project, lane.target),
+                    &format!(
+                        "{} of {} on {}",
+                        one.added.counting("report"),
+                        lane.project,
+                        lane.target
+                    ),
                 )
                 .await?;
             }

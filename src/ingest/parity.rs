@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use crate::{
-    model::{Comparison, Lane, NewRun, Report, Results, Target},
+    model::{
+        Annotation, Annotations, Comparison, Lane, NewRun, Report, Results, Target, TestResult,
+    },
     recognize::Targets,
     store::{
         Db,
         recording::reports::{self, NewReport, Saved},
-        reviews::annotations,
+        reviews::{annotations, category_rules},
     },
-    triage::retries::Attempt,
+    triage::{categories::Categories, retries::Attempt},
 };
 
 /// Returns the runs of the ROCm side. With `targets`, a sheet whose file names one is of that
@@ -24,8 +26,13 @@ pub async fn save(
     sheets: Vec<Comparison>,
     targets: Option<&Targets>,
 ) -> Result<Vec<Saved>> {
+    if sheets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rules = category_rules::load(db, &lane.project).await?;
     let mut saved = Vec::new();
-    for Comparison { name, rocm, cuda, annotations } in sheets {
+    for Comparison { name, rocm, cuda, mut annotations } in sheets {
+        drop_categories_of_rules(&mut annotations, &rocm, &rules);
         let file = name.rsplit('/').next().unwrap_or_default();
         let named_target = targets.and_then(|targets| targets.narrowest([file]));
         let target = named_target.unwrap_or_else(|| lane.target.clone());
@@ -40,6 +47,25 @@ pub async fn save(
         annotations::add_missing(db, &lane.project, &annotations).await?;
     }
     Ok(saved)
+}
+
+/// A sheet that was downloaded here has the rules' categories beside those that people typed.
+fn drop_categories_of_rules(
+    annotations: &mut Annotations,
+    rocm: &BTreeMap<String, Results>,
+    rules: &Categories,
+) {
+    annotations.retain(|test, note| {
+        let is_by_rule = |results: &Results| {
+            let result =
+                results.files.get(&test.file).and_then(|tests| tests.get(test.name.as_str()));
+            rules.gives(result.map_or("", TestResult::message), test, &note.reason)
+        };
+        if rocm.values().any(is_by_rule) {
+            note.reason.clear();
+        }
+        *note != Annotation::default()
+    });
 }
 
 async fn save_side(

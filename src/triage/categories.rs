@@ -2,7 +2,10 @@
 
 use regex::Regex;
 
-use crate::recognize::{blames_rocm, cut};
+use crate::{
+    model::TestName,
+    recognize::{blames_rocm, cut},
+};
 
 pub const STARTING_SET: &str = include_str!("../../presets/categories.txt");
 const MAX_RULES: usize = 300;
@@ -12,6 +15,8 @@ const MAX_PATTERN_BYTES: usize = 1 << 20;
 pub struct Category {
     pub name: String,
     is_debt: bool,
+    /// It gives way where a message blames ROCm.
+    is_guess: bool,
     message: Option<Regex>,
     test: Option<Regex>,
 }
@@ -23,7 +28,10 @@ pub struct Categories {
 }
 
 /// The rules whose words a message has. Many tests share a message.
-pub struct Candidates<'a>(Vec<&'a Category>);
+pub struct Candidates<'a> {
+    rules: Vec<&'a Category>,
+    blames_rocm: bool,
+}
 
 impl Category {
     fn fits_message(&self, message: &str) -> bool {
@@ -34,10 +42,15 @@ impl Category {
         self.test.as_ref().is_none_or(|words| words.is_match(test))
     }
 
-    /// "Needs cuDNN, not on ROCm" is ROCm's debt, whatever else it speaks of. Only a rule that
-    /// itself names ROCm can say otherwise.
-    fn may_take_blame_of_rocm(&self) -> bool {
-        self.is_debt || self.message.as_ref().is_some_and(|words| blames_rocm(words.as_str()))
+    /// The starting set excuses skips by their words, but "Needs cuDNN, not on ROCm" is ROCm's debt,
+    /// whatever else it speaks of. A category of people's own, or a rule that names ROCm, knows better.
+    fn is_excuse_of_starting_set(&self) -> bool {
+        let is_own = |line: &str| {
+            line.ends_with("| not ours")
+                && line.split('|').next().map(str::trim) == Some(&self.name)
+        };
+        let names_rocm = self.message.as_ref().is_some_and(|words| blames_rocm(words.as_str()));
+        !self.is_debt && !names_rocm && STARTING_SET.lines().any(is_own)
     }
 }
 
@@ -57,15 +70,40 @@ impl Categories {
     }
 
     pub fn for_message(&self, message: &str) -> Candidates<'_> {
-        let is_blame = blames_rocm(message);
-        let allowed = self.rules.iter().filter(|rule| !is_blame || rule.may_take_blame_of_rocm());
-        Candidates(allowed.filter(|rule| rule.fits_message(message)).collect())
+        let rules = self.rules.iter().filter(|rule| rule.fits_message(message)).collect();
+        Candidates { rules, blames_rocm: blames_rocm(message) }
+    }
+
+    /// Whether they put a test that is skipped with this message in this category.
+    pub fn gives(&self, message: &str, test: &TestName, category: &str) -> bool {
+        self.named(category).is_some()
+            && self
+                .for_message(message)
+                .of_test(&test.to_string())
+                .is_some_and(|rule| rule.name == category)
+    }
+
+    /// The first rule of a category that a person has typed.
+    pub fn named(&self, name: &str) -> Option<&Category> {
+        self.rules.iter().find(|rule| rule.name.eq_ignore_ascii_case(name))
     }
 }
 
 impl<'a> Candidates<'a> {
     pub fn of_test(&self, test: &str) -> Option<&'a Category> {
-        self.0.iter().copied().find(|rule| rule.fits_test(test))
+        self.rules.iter().copied().find(|rule| !self.passes_over(rule) && rule.fits_test(test))
+    }
+
+    /// The first rule that fits, if it is one that gives way.
+    pub fn passed_over(&self, test: &str) -> Option<&'a Category> {
+        if !self.blames_rocm {
+            return None;
+        }
+        self.rules.iter().copied().find(|rule| rule.fits_test(test)).filter(|rule| rule.is_guess)
+    }
+
+    fn passes_over(&self, rule: &Category) -> bool {
+        self.blames_rocm && rule.is_guess
     }
 }
 
@@ -78,7 +116,13 @@ fn rule(line: &str) -> Result<Category, String> {
     let mut parts = line.split('|').map(str::trim);
     let name =
         parts.next().filter(|name| !name.is_empty()).ok_or("it does not start with a category")?;
-    let mut rule = Category { name: name.to_owned(), is_debt: true, message: None, test: None };
+    let mut rule = Category {
+        name: name.to_owned(),
+        is_debt: true,
+        is_guess: false,
+        message: None,
+        test: None,
+    };
     for part in parts {
         match part.to_lowercase().split_once(':') {
             Some(("message", words)) => rule.message = Some(any_of(words)?),
@@ -95,6 +139,7 @@ fn rule(line: &str) -> Result<Category, String> {
     if rule.message.is_none() && rule.test.is_none() {
         return Err("it needs `| message: …` or `| test: …`".into());
     }
+    rule.is_guess = rule.is_excuse_of_starting_set();
     Ok(rule)
 }
 
@@ -132,5 +177,17 @@ mod tests {
         assert_eq!(of("Too slow on ROCm", "test_linalg.py::T::a"), Some(("Linear algebra", true)));
         assert_eq!(of("broken", "test_nn.py::T::a"), None);
         assert!(Categories::parse("# rules\nA | mesage: x").err().unwrap().starts_with("Line 2"));
+    }
+
+    #[test]
+    fn people_s_own_excuse_holds_and_one_that_gives_way_is_named() {
+        let rules =
+            Categories::parse(&format!("By design | test: warp32 | not ours\n{STARTING_SET}"))
+                .unwrap();
+        let candidates = rules.for_message("Too slow on ROCm");
+        assert!(!is_debt(candidates.of_test("a.py::test_warp32")));
+        assert!(candidates.passed_over("a.py::test_warp32").is_none());
+        assert!(is_debt(candidates.of_test("a.py::test_other")));
+        assert_eq!(candidates.passed_over("a.py::test_other").unwrap().name, "Too slow");
     }
 }

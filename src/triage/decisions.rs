@@ -24,6 +24,12 @@ pub struct MeetingDecision {
     pub actor: String,
     /// The week in whose review it was marked done.
     pub done_in: Option<String>,
+    /// The id of the earlier week's decision that this one updates.
+    #[serde(default)]
+    pub follows: Option<i32>,
+    /// Its subject has the ticket by this decision, and loses it if the ticket is corrected.
+    #[serde(skip)]
+    pub made_link: bool,
 }
 
 /// How a decision stands in a later review.
@@ -39,12 +45,22 @@ pub enum Progress {
 
 impl MeetingDecision {
     /// An action carries over until it is done.
-    fn is_action(&self) -> bool {
+    pub fn is_action(&self) -> bool {
         self.owner.is_some() || self.due.is_some()
     }
 
     pub fn says_nothing(&self) -> bool {
         self.text.is_empty() && self.ticket.is_none() && !self.is_action()
+    }
+
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        (&self.text, &self.owner, self.due, &self.ticket)
+            == (&other.text, &other.owner, other.due, &other.ticket)
+    }
+
+    /// One that is about all projects stands in the review of each.
+    pub fn is_about(&self, subject: &str, project: &str) -> bool {
+        self.subject == subject && self.only_project().is_none_or(|own| own == project)
     }
 
     pub fn progress_in(&self, week: Week, today: NaiveDate) -> Progress {

@@ -6,7 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use sqlx::types::Json;
 
 use crate::{
-    model::Week,
+    model::{Time, Week},
     store::{Db, LockClass, Result},
 };
 
@@ -34,6 +34,24 @@ pub async fn closed<T: DeserializeOwned>(
     review.map_err(|error| sqlx::Error::Decode(error.into()))
 }
 
+pub struct Closing {
+    pub by: String,
+    pub at: Time,
+}
+
+/// Of the project's own review, or else of that of all projects.
+pub async fn closing(db: &mut Db, project: &str, week: Week) -> Result<Option<Closing>> {
+    sqlx::query_as!(
+        Closing,
+        r#"SELECT content->>'closed_by' AS "by!", (content->>'as_of')::timestamptz AS "at!"
+        FROM review WHERE week = $2 AND project IN ($1, '') ORDER BY project DESC LIMIT 1"#,
+        project,
+        week.to_string()
+    )
+    .fetch_optional(db)
+    .await
+}
+
 pub async fn close(
     db: &mut Db,
     project: Option<&str>,
@@ -51,10 +69,12 @@ pub async fn close(
     .map(drop)
 }
 
-/// Each closed week, with the first sentence of its summary.
+/// Each closed week, with the first sentence of its summary. That is empty where the week was closed
+/// only for all projects together.
 pub async fn closed_weeks(db: &mut Db, project: Option<&str>) -> Result<BTreeMap<Week, String>> {
     let rows = sqlx::query!(
-        "SELECT week, content->'summary'->>0 AS summary FROM review WHERE project = $1",
+        "SELECT week, CASE WHEN project = $1 THEN content->'summary'->>0 END AS summary
+        FROM review WHERE project IN ($1, '') ORDER BY project",
         project.unwrap_or_default()
     )
     .fetch_all(db)

@@ -7,6 +7,7 @@ use crate::{
 };
 
 /// Those of the week and of the meeting before it, and older actions that were open when it began.
+/// One that was updated before the week has given way to its update.
 pub async fn of_week(
     db: &mut Db,
     project: Option<&str>,
@@ -17,6 +18,7 @@ pub async fn of_week(
         r#"SELECT * FROM decision own
         WHERE ($1::text IS NULL OR project IN ($1, ''))
             AND week <= $2 AND coalesce(done_in >= $2, true)
+            AND NOT EXISTS (SELECT FROM decision WHERE follows = own.id AND week < $2)
             AND (week = $2 OR owner IS NOT NULL OR due IS NOT NULL OR week = (
                 SELECT max(week) FROM (
                     SELECT week, project FROM decision
@@ -35,10 +37,11 @@ pub async fn of_week(
 /// Replaces that week's decision on the same subject.
 pub async fn save(db: &mut Db, decision: &MeetingDecision) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO decision (project, week, subject, title, url, text, owner, due, ticket, actor)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+        "INSERT INTO decision (project, week, subject, title, url, text, owner, due, ticket, actor,
+            done_in, follows, made_link)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
         ON CONFLICT (project, week, subject) DO UPDATE
-        SET text = $6, owner = $7, due = $8, ticket = $9, actor = $10",
+        SET text = $6, owner = $7, due = $8, ticket = $9, actor = $10, made_link = $13",
         decision.project,
         decision.week,
         decision.subject,
@@ -49,6 +52,9 @@ pub async fn save(db: &mut Db, decision: &MeetingDecision) -> Result<()> {
         decision.due,
         decision.ticket,
         decision.actor,
+        decision.done_in,
+        decision.follows,
+        decision.made_link,
     )
     .execute(db)
     .await
@@ -68,10 +74,10 @@ pub async fn remove(db: &mut Db, decision: &MeetingDecision) -> Result<()> {
     .map(drop)
 }
 
-/// With `None`, the action is open again.
+/// Also of its update. With `None`, the action is open again.
 pub async fn set_done(db: &mut Db, id: i32, week: Option<Week>) -> Result<()> {
     sqlx::query!(
-        "UPDATE decision SET done_in = $2 WHERE id = $1",
+        "UPDATE decision SET done_in = $2 WHERE $1 IN (id, follows)",
         id,
         week.map(|week| week.to_string())
     )

@@ -3,20 +3,21 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use super::annotation_table::{
-    AnnotationEdit, Edits, read as read_table, write as write_table,
+pub use super::annotation_table::{AnnotationEdit, Edits, write as write_table};
+use super::{
+    annotation_table::{self, Present},
+    project::KnownProject,
 };
-use super::project::KnownProject;
 use crate::{
     app::{
-        App, Result,
+        App, Error, Result,
         input::{Problems, any_text},
     },
     model::{Annotation, Annotations, TestId, TestName},
     store::{
         Db, events,
         results::{lanes, tests},
-        reviews::annotations,
+        reviews::{annotations, category_rules},
     },
 };
 
@@ -25,6 +26,8 @@ pub struct Amendment {
     pub test: TestName,
     pub before: Annotation,
     pub after: Annotation,
+    /// False if no result has named the test, whose name may then be mistyped.
+    pub is_known: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +56,28 @@ pub async fn edit(
         db.commit().await?;
     }
     Ok(amendments)
+}
+
+/// As [`edit`], for a table from a spreadsheet. What is wrong with it is a problem of `file`.
+pub async fn import(
+    app: &App,
+    actor: &str,
+    project: &KnownProject,
+    table: &[u8],
+    mode: Mode,
+) -> Result<Vec<Amendment>> {
+    let refused = |problem: String| Error::refused("file", problem);
+    let mut rows = annotation_table::read(table).map_err(refused)?;
+    let mut db = app.store.db().await?;
+    let stored = annotations::of_project(&mut db, project.name()).await?;
+    rows.retain(|row| !row.is_idle(&stored));
+    let names = Vec::from_iter(rows.iter().flat_map(|row| &row.names));
+    let known = tests::known(&mut db, project.name(), &names).await?;
+    let rules = category_rules::load(&mut db, project.name()).await?;
+    drop(db);
+    let present = Present { annotations: &stored, rules: &rules, tests: &known };
+    let edits = annotation_table::edits(rows, &present).map_err(refused)?;
+    edit(app, actor, project, edits, mode).await
 }
 
 /// One annotation for the tests that a person has ticked, as it was typed.
@@ -126,12 +151,13 @@ async fn apply(
     let project = project.name();
     lanes::lock_project(db, project).await?;
     let stored = annotations::of_project(db, project).await?;
+    let known = tests::known(db, project, &Vec::from_iter(edits.keys())).await?;
     let mut amendments = Vec::new();
     for (test, edit) in edits {
         let before = stored.get(&test).cloned().unwrap_or_default();
         let after = edit.applied_to(before.clone());
         if before != after {
-            amendments.push(Amendment { test, before, after });
+            amendments.push(Amendment { is_known: known.contains(&test), test, before, after });
         }
     }
     if amendments.is_empty() {

@@ -12,7 +12,7 @@ pub use crate::triage::{
 use crate::{
     app::{App, Error, Result, filters},
     config::Config,
-    model::{Annotations, Target, TestId, TestName, Time},
+    model::{Annotations, Target, TestId, TestName, Time, Week},
     store::{
         Db,
         caches::{Question, memory},
@@ -30,6 +30,8 @@ pub struct ParityChoice {
     pub project: Option<String>,
     pub target: Option<String>,
     pub branch: Option<String>,
+    /// For the figure at the end of that week, and not today's.
+    pub week: Option<String>,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -53,9 +55,11 @@ pub struct GapTest {
     pub config: String,
     pub status: GapKind,
     pub message: String,
-    /// A person's reason, else the first rule's that fits. Empty for a failure.
+    /// A person's reason, else the first rule's that fits. A failure has only the former.
     pub category: String,
     pub is_debt: bool,
+    /// The category of a `not ours` rule that fits, and does not count since the message blames ROCm.
+    pub passed_over: Option<String>,
     pub assignee: String,
     pub comments: String,
 }
@@ -119,8 +123,11 @@ async fn basis_of(db: &mut Db, config: &Config, choice: &ParityChoice) -> Result
     let project = filters::needed_project(db, choice.project.as_deref()).await?;
     let target = choice.target.as_deref().unwrap_or_default();
     let target = config.targets.parse(target).map_err(Error::BadRequest)?;
-    let commits = parity_runs::commits(db, project, Time::MAX_UTC).await?;
-    let basis = commits.basis(&target, choice.branch.as_deref(), Time::MAX_UTC);
+    let week =
+        choice.week.as_deref().map(str::parse::<Week>).transpose().map_err(Error::BadRequest)?;
+    let until = week.map_or(Time::MAX_UTC, |week| week.end(config.review.time_zone));
+    let commits = parity_runs::commits(db, project, until).await?;
+    let basis = commits.basis(&target, choice.branch.as_deref(), until);
     basis.ok_or_else(|| {
         Error::NotFound(format!("There is no figure: {}.", no_basis(project, &target)))
     })
@@ -150,7 +157,9 @@ async fn build(
         for &id in &gap.tests {
             let Some(test) = names.get(&id) else { continue };
             let note = question.notes.get(test).cloned().unwrap_or_default();
-            let rule = candidates.of_test(&test.to_string());
+            let name = test.to_string();
+            let rule = candidates.of_test(&name);
+            let by_person = rules.named(&note.reason);
             tests.push(GapTest {
                 id,
                 test: test.clone(),
@@ -158,7 +167,11 @@ async fn build(
                 status: gap.kind,
                 message: message.to_owned(),
                 category: category_of(gap.kind, &note.reason, rule).to_owned(),
-                is_debt: categories::is_debt(rule),
+                is_debt: categories::is_debt(by_person.or(rule)),
+                passed_over: candidates
+                    .passed_over(&name)
+                    .filter(|_| note.reason.is_empty())
+                    .map(|rule| rule.name.clone()),
                 assignee: note.assignee,
                 comments: note.comments,
             });
@@ -175,9 +188,7 @@ async fn build(
 }
 
 fn category_of<'a>(kind: GapKind, annotated: &'a str, rule: Option<&'a Category>) -> &'a str {
-    if kind == GapKind::Failed {
-        ""
-    } else if annotated.is_empty() {
+    if annotated.is_empty() && kind != GapKind::Failed {
         rule.map_or(UNCLASSIFIED, |rule| &rule.name)
     } else {
         annotated

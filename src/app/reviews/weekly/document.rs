@@ -220,6 +220,12 @@ impl Item {
     pub fn newest_decision(&self) -> Option<&MeetingDecision> {
         self.decision.as_ref().or(self.earlier.as_ref())
     }
+
+    /// What a form sends to say which decision its person has seen.
+    pub fn decision_mark(&self) -> String {
+        let words = self.newest_decision().map(MeetingDecision::describe).unwrap_or_default();
+        format!("{:x}", xxhash_rust::xxh3::xxh3_64(words.as_bytes()))
+    }
 }
 
 /// The start of a text from outside, on one line and between backticks.

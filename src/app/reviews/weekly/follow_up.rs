@@ -50,20 +50,30 @@ pub async fn section(
     Ok(Section::new("Last week's actions", "No action is open.", groups))
 }
 
-/// A decision stays in view even if its item has since left the lists.
+/// An item has its decision, and the open action of an earlier week, in every list that it stands
+/// in. A decision stays in view even if its item has since left the lists.
 pub fn attach_decisions(sections: &mut [Section], decided: &[MeetingDecision], week: Week) {
     let this_week = week.to_string();
-    let mut unlisted = Vec::new();
-    for decision in decided.iter().filter(|decision| decision.week == this_week) {
-        let groups = sections.iter_mut().flat_map(|section| &mut section.groups);
-        let mut items = groups.flat_map(|group| &mut group.items);
-        let own =
-            items.find(|item| item.subject == decision.subject && item.project == decision.project);
-        match own {
-            Some(item) => item.decision = Some(decision.clone()),
-            None => unlisted.push(Item { decision: Some(decision.clone()), ..item_of(decision) }),
-        }
+    let (own, earlier): (Vec<_>, Vec<_>) =
+        decided.iter().partition(|decision| decision.week == this_week);
+    let is_open_action = |decision: &&&MeetingDecision| {
+        decision.is_action() && decision.done_in.as_ref().is_none_or(|done| *done > this_week)
+    };
+    let mut unlisted = own.clone();
+    let groups = sections.iter_mut().flat_map(|section| &mut section.groups);
+    for item in groups.flat_map(|group| &mut group.items) {
+        let subject =
+            item.earlier.as_ref().map_or(&item.subject, |earlier| &earlier.subject).clone();
+        let is_its_own = |decision: &&&MeetingDecision| decision.is_about(&subject, &item.project);
+        let decision = own.iter().find(is_its_own).copied();
+        let action = earlier.iter().filter(is_open_action).rfind(is_its_own).copied();
+        unlisted.retain(|other| decision.is_none_or(|listed| listed.id != other.id));
+        item.decision = decision.cloned();
+        item.earlier = item.earlier.take().or(action.cloned());
     }
+    let with_decision =
+        |decision: &MeetingDecision| Item { decision: Some(decision.clone()), ..item_of(decision) };
+    let unlisted = Vec::from_iter(unlisted.into_iter().map(with_decision));
     if let Some(last) = sections.last_mut()
         && !unlisted.is_empty()
     {

@@ -6,6 +6,7 @@
 mod blind_spots;
 mod causes;
 mod coverage;
+mod deciding;
 pub mod document;
 pub mod export;
 mod failures;

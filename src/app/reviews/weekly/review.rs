@@ -21,9 +21,6 @@ use crate::{
     },
 };
 
-/// The action of the event that holds a note.
-pub(super) const NOTED: &str = "noted";
-
 /// A week as an address has it. One that is no week names nothing, so it is not found.
 pub fn week_named(text: &str) -> Result<Week> {
     text.parse().map_err(Error::NotFound)
@@ -62,6 +59,12 @@ pub async fn load(
             slot.get_or_try_init(|| build(db, config, project, week)).await?.clone()
         }
     };
+    // The first release kept no copy for each project when it closed a week for all of them.
+    if let Some(project) = project.filter(|_| review.closed_by.is_none())
+        && let Some(closing) = closed_reviews::closing(db, project, week).await?
+    {
+        (review.closed_by, review.as_of) = (Some(closing.by), closing.at);
+    }
     review.notes = notes(db, review.subject()).await?;
     Ok(review)
 }
@@ -75,7 +78,7 @@ pub async fn prepare(db: &mut Db, config: &Config) -> Result<()> {
 /// Oldest first.
 async fn notes(db: &mut Db, subject: String) -> Result<Vec<Note>> {
     let events = events::of(db, &[subject]).await?;
-    let noted = events.into_iter().rev().filter(|event| event.action == NOTED);
+    let noted = events.into_iter().rev().filter(|event| event.action == events::NOTED);
     let notes = noted.map(|event| Note {
         at: event.at,
         by: event.actor.unwrap_or_default(),

@@ -73,7 +73,13 @@ async fn missing_backports(db: &mut Db, survey: &Survey<'_>) -> Result<Vec<Item>
             changes.extend(grid.rows);
         }
     }
-    changes.retain(|change| change.original.state == PullState::Landed);
+    // Most fixes on the main branch are meant for no release, and a meeting need not say so of each.
+    let is_meant_for_releases = |change: &Backport| {
+        change.cells.iter().any(|cell| cell.number.is_some() || cell.failing > 0)
+    };
+    changes.retain(|change| {
+        change.original.state == PullState::Landed && is_meant_for_releases(change)
+    });
     changes.sort_by_key(|change| !change.is_urgent);
     Ok(changes.iter().filter_map(backport_item).collect())
 }
