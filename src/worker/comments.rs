@@ -9,7 +9,10 @@ use crate::{
     model::{PullBrief, PullState},
     store::{
         Store, Window,
-        pulls::{comments, summaries},
+        pulls::{
+            comments,
+            summaries::{self, RecentFilter},
+        },
     },
 };
 
@@ -18,7 +21,9 @@ const NEWEST: Window = Window { offset: 0, limit: 200 };
 pub async fn update(store: &Store, config: &Config, github: &GitHub) -> Result<()> {
     for source in config.sources.iter().filter(|source| source.comment) {
         let mut db = store.db().await?;
-        let pulls = summaries::recent(&mut db, Some(source.project()), true, NEWEST).await?;
+        let project = Some(source.project());
+        let tested = RecentFilter { project, only_with_results: true, ..RecentFilter::default() };
+        let pulls = summaries::recent(&mut db, &tested, NEWEST).await?;
         drop(db);
         for pull in pulls {
             if pull.state == PullState::Open && source.repo.is(&pull.repo) {

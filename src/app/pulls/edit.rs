@@ -49,7 +49,7 @@ pub async fn apply(app: &App, actor: &str, name: &PullName, command: &ChangeComm
     let Edit { decision, detail } = read(&mut transaction, command).await?;
     changes::decide(&mut transaction, pull, &decision).await?;
     let subjects = [history_subject(pull)];
-    events::record(&mut transaction, Some(actor), &subjects, describe(&decision), &detail).await?;
+    events::record_once(&mut transaction, actor, &subjects, describe(&decision), &detail).await?;
     changes::regroup(&mut transaction).await?;
     Ok(transaction.commit().await?)
 }

@@ -8,14 +8,15 @@ use serde::Serialize;
 use crate::{
     app::{LiveLane, Result},
     model::{
-        CauseId, FailureKind, JobId, LaneId, Os, Outcome, PullBrief, Purpose, RunId, Target, TestId,
+        CauseId, FailureKind, JobId, LaneId, Launch, Os, Outcome, PullBrief, Purpose, RunId,
+        Target, TestId,
     },
-    recognize::{Targets, cut, repro},
+    recognize::{Targets, cut, repro::Repro},
     store::{
         Db,
         failures::diagnosis::{self, Depth},
         pulls::failed_tests::{self, Execution, Executions, FailedTest, Period},
-        results::{outcomes::TestKey, run_details, runs::RunSummary},
+        results::{outcomes::TestKey, run_details, runs::RunSummary, tests::launches},
     },
     triage::{
         machine::Machines,
@@ -46,7 +47,8 @@ pub struct PullFailure {
     pub evidence: String,
     pub message: String,
     pub cause: Option<CauseId>,
-    pub command: Option<String>,
+    #[serde(flatten)]
+    pub repro: Repro,
     pub run: RunId,
     pub base_run: Option<RunId>,
     pub job_id: Option<JobId>,
@@ -72,7 +74,7 @@ impl PullFailure {
             evidence: ruling.evidence,
             message: String::new(),
             cause: None,
-            command: None,
+            repro: Repro::default(),
             run: run.id,
             base_run: ruling.base_run,
             job_id: None,
@@ -82,7 +84,12 @@ impl PullFailure {
         }
     }
 
-    fn of_test(test: &FailedTest, run: &RunSummary, ruling: Ruling) -> Self {
+    fn of_test(
+        test: &FailedTest,
+        launch: Option<&Launch>,
+        run: &RunSummary,
+        ruling: Ruling,
+    ) -> Self {
         let failure = Self {
             component: test.component.clone(),
             message: cut(&test.message, MAX_MESSAGE_BYTES).to_owned(),
@@ -100,7 +107,7 @@ impl PullFailure {
             },
             None => Self {
                 test_id: Some(test.key.test),
-                command: repro::command(&test.name, [test.message.as_str(), &test.trace]),
+                repro: Repro::of(&test.name, launch, [test.message.as_str(), &test.trace]),
                 ..failure
             },
         }
@@ -170,13 +177,15 @@ impl<'a> Judge<'a> {
         let diagnoses =
             diagnosis::of_causes(db, &causes, &lanes, Depth::GLANCE, self.targets).await?;
 
+        let ids = Vec::from_iter(tests.iter().map(|test| test.key.test));
+        let launches = launches(db, &ids).await?;
         let judge = |test| {
             let test: &FailedTest = test;
             let machines = diagnoses.get(&test.cause).map(|found| &found.machines);
             let ruling = rule(test, machines.and_then(|machines| bad_machine(machines, test)));
             PullFailure {
                 is_familiar: self.familiar.contains(&test.cause),
-                ..PullFailure::of_test(test, run, ruling)
+                ..PullFailure::of_test(test, launches.get(&test.key.test), run, ruling)
             }
         };
         let mut failures = Vec::from_iter(tests.iter().map(judge));

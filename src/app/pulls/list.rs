@@ -18,7 +18,7 @@ use crate::{
         caches::{Question, memory},
         pulls::{
             stamps::{self, Stamp},
-            summaries,
+            summaries::{self, RecentFilter},
         },
         results::lanes,
     },
@@ -29,8 +29,11 @@ pub struct PullFilter {
     project: Option<String>,
     /// With any value, only those that have test results are listed.
     with: Option<String>,
+    /// A number, or words of the title.
+    pub q: Option<String>,
 }
 
+const MAX_WORDS: usize = 12;
 pub const FIRST_PAGE: Window = Window { offset: 0, limit: 30 };
 
 pub struct ListedPull {
@@ -57,8 +60,12 @@ pub struct RecentPulls {
 /// Open ones first, and then the last to be changed.
 pub async fn recent(app: &App, filter: &PullFilter, window: Window) -> Result<RecentPulls> {
     let mut db = app.store.snapshot().await?;
-    let project = filter.project.as_deref();
-    let pulls = summaries::recent(&mut db, project, filter.with.is_some(), window).await?;
+    let filter = RecentFilter {
+        project: filter.project.as_deref(),
+        only_with_results: filter.with.is_some(),
+        words: filter.q.iter().flat_map(|text| text.split_whitespace()).take(MAX_WORDS).collect(),
+    };
+    let pulls = summaries::recent(&mut db, &filter, window).await?;
     let pulls = with_verdicts(&mut db, &app.config.targets, pulls).await?;
     let projects = lanes::project_names(&mut db).await?;
     Ok(RecentPulls { pulls, projects })
@@ -66,7 +73,7 @@ pub async fn recent(app: &App, filter: &PullFilter, window: Window) -> Result<Re
 
 /// Works out the verdicts of the first page, which are then kept, so that no reader waits for them.
 pub async fn prepare(db: &mut Db, targets: &Targets) -> Result<()> {
-    let pulls = summaries::recent(db, None, false, FIRST_PAGE).await?;
+    let pulls = summaries::recent(db, &RecentFilter::default(), FIRST_PAGE).await?;
     with_verdicts(db, targets, pulls).await.map(drop)
 }
 

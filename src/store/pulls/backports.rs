@@ -39,8 +39,9 @@ pub async fn active_branches(
     .await
 }
 
-/// The pull requests changed since then that have a port, a Jira key on one of the branches, or
-/// name a test that fails on one.
+/// The pull requests changed since then that have a port, name a test that fails on one of the
+/// branches, or have a ticket and are for one of the branches or have landed. A GitHub issue counts
+/// as a ticket here only if a known issue or a skip has it, since nearly all changes cite one.
 pub async fn candidates(
     db: &mut Db,
     project: &str,
@@ -52,10 +53,11 @@ pub async fn candidates(
         r#"SELECT id AS "id: PullId" FROM pull
         WHERE project = $1 AND updated_at > $2 AND (
             change_id IS NOT NULL
-            OR (base_branch = ANY ($3) AND EXISTS (
+            OR ((NOT open OR base_branch = ANY ($3)) AND EXISTS (
                 SELECT FROM pull_mention m
                 WHERE (m.repository_id, m.number) = (pull.repository_id, pull.number)
-                    AND key NOT LIKE '%#%'))
+                    AND (key NOT LIKE '%#%'
+                        OR key IN (SELECT ticket FROM known_issue UNION SELECT key FROM skip_ticket))))
             OR ((NOT open OR base_branch = ANY ($3)) AND EXISTS (
                 SELECT FROM pull_test
                 JOIN open_failure USING (test_id) JOIN lane ON lane.id = lane_id

@@ -74,11 +74,18 @@ pub async fn members(db: &mut Db, ids: &[PullId]) -> Result<Vec<PullBrief>> {
     get(db, &members).await
 }
 
+#[derive(Default)]
+pub struct RecentFilter<'a> {
+    pub project: Option<&'a str>,
+    pub only_with_results: bool,
+    /// Each is its number, or stands in its title, its author's name or its repository's.
+    pub words: Vec<&'a str>,
+}
+
 /// Open ones first, and then the last to be changed.
 pub async fn recent(
     db: &mut Db,
-    project: Option<&str>,
-    only_with_results: bool,
+    filter: &RecentFilter<'_>,
     window: Window,
 ) -> Result<Vec<PullBrief>> {
     let ids = sqlx::query_scalar!(
@@ -87,11 +94,17 @@ pub async fn recent(
             AND (NOT $2 OR EXISTS (
                 SELECT FROM lane
                 WHERE (lane.repository_id, pull_number) = (pull.repository_id, pull.number)))
+            AND NOT EXISTS (
+                SELECT FROM unnest($5::text[]) word
+                WHERE ltrim(word, '#') <> number::text AND concat_ws(
+                    ' ', title, author, (SELECT name FROM repository WHERE id = repository_id)
+                ) NOT ILIKE '%' || as_like(word) || '%')
         ORDER BY open DESC, updated_at DESC, id OFFSET $3 LIMIT $4"#,
-        project,
-        only_with_results,
+        filter.project,
+        filter.only_with_results,
         window.offset,
-        window.limit
+        window.limit,
+        &filter.words as &[&str],
     )
     .fetch_all(&mut *db)
     .await?;
@@ -134,7 +147,7 @@ pub async fn about(
             UNION
             SELECT pull_id FROM pull_test WHERE test_id = $2
         ) found
-        ORDER BY id DESC LIMIT 30"#,
+        ORDER BY id DESC LIMIT CASE WHEN $1 IS NULL THEN 30 ELSE 300 END"#,
         ticket,
         test.map(|test| test.0)
     )

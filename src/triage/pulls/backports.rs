@@ -1,6 +1,9 @@
 //! Which release branches a change has reached, and how urgent it is where it is missing.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -52,6 +55,8 @@ pub enum Presence {
     Open,
     Conflicted,
     NotNeeded,
+    /// Of a ticket: some of its changes have landed, and others are missing.
+    Partial,
     Missing,
 }
 
@@ -89,6 +94,7 @@ impl Presence {
             Self::Open => "open",
             Self::Conflicted => "conflicted",
             Self::NotNeeded => "not needed",
+            Self::Partial => "in part",
             Self::Missing => "missing",
         }
     }
@@ -106,7 +112,7 @@ impl Presence {
 
 impl Cell {
     fn fails_without_it(&self) -> bool {
-        self.state == Presence::Missing && self.failing > 0
+        matches!(self.state, Presence::Missing | Presence::Partial) && self.failing > 0
     }
 }
 
@@ -185,27 +191,54 @@ pub fn sort_by_urgency(rows: &mut [Backport]) {
     });
 }
 
-/// One row per ticket, in which each branch has the best that any of its changes has there.
+/// One row per ticket. It has landed on a branch only once all of its changes have.
 pub fn by_ticket(changes: &[Backport]) -> Vec<Backport> {
-    let mut rows: Vec<Backport> = Vec::new();
-    for change in changes {
+    let mut of_ticket: BTreeMap<&String, Vec<&Backport>> = BTreeMap::new();
+    // A revert cites the ticket of what it takes out.
+    let is_revert = |change: &Backport| bare_title(change).starts_with("revert");
+    for change in changes.iter().filter(|change| !is_revert(change)) {
         for key in &change.tickets {
-            match rows.iter_mut().find(|row| row.tickets.contains(key)) {
-                Some(row) => take_better_cells(row, change),
-                None => rows.push(Backport { tickets: vec![key.clone()], ..change.clone() }),
-            }
+            of_ticket.entry(key).or_default().push(change);
         }
     }
+    let mut rows = Vec::from_iter(of_ticket.into_iter().map(|(key, changes)| {
+        let columns = 0..changes[0].cells.len();
+        let cells = Vec::from_iter(columns.filter_map(|column| cell_of_ticket(&changes, column)));
+        Backport {
+            original: changes[0].original.clone(),
+            tickets: vec![key.clone()],
+            is_urgent: changes.iter().any(|change| change.is_urgent)
+                && cells.iter().any(Cell::fails_without_it),
+            updated_at: changes.iter().map(|change| change.updated_at).max().unwrap_or_default(),
+            cells,
+        }
+    }));
+    sort_by_urgency(&mut rows);
     rows
 }
 
-fn take_better_cells(row: &mut Backport, change: &Backport) {
-    for (own, other) in row.cells.iter_mut().zip(&change.cells) {
-        if other.state < own.state {
-            own.clone_from(other);
+/// Without the branch that people put before it, and the number that GitHub puts after it.
+fn bare_title(change: &Backport) -> String {
+    let frame = regex!(r"^(\s*\[[^\]]*\])*\s*|(\s*\(#\d+\))*\s*$");
+    frame.replace_all(&change.original.title, "").to_lowercase()
+}
+
+/// Changes with one title are ports of each other that do not say so, and any of them will do.
+fn cell_of_ticket(changes: &[&Backport], column: usize) -> Option<Cell> {
+    let mut best: BTreeMap<String, &Cell> = BTreeMap::new();
+    for change in changes {
+        let cell = &change.cells[column];
+        let known = best.entry(bare_title(change)).or_insert(cell);
+        if cell.state < known.state {
+            *known = cell;
         }
     }
-    row.is_urgent &= row.cells.iter().any(Cell::fails_without_it);
+    let needed = best.values().filter(|cell| cell.state != Presence::NotNeeded);
+    let furthest_behind = needed.max_by_key(|cell| (cell.state, cell.failing));
+    let cell = (*furthest_behind.or(best.values().next())?).clone();
+    let has_some = best.values().any(|other| other.state == Presence::Landed);
+    let is_partial = cell.state == Presence::Missing && has_some;
+    Some(if is_partial { Cell { state: Presence::Partial, ..cell } } else { cell })
 }
 
 #[cfg(test)]
@@ -286,12 +319,20 @@ mod tests {
     }
 
     #[test]
-    fn a_ticket_has_reached_a_branch_with_any_of_its_changes() {
-        let arrived = Change { held_by: vec![branch("v1")], ..landed(2, &[]) };
-        let rows = by_ticket(&[row(&landed(1, &["v1"])), row(&arrived)]);
-        assert_eq!(rows.len(), 1);
-        assert_eq!(rows[0].cells[0].state, Presence::Landed);
-        assert!(!rows[0].is_urgent);
+    fn a_ticket_has_reached_a_branch_only_with_all_of_its_changes() {
+        let titled = |title: &str, mut change: Change| {
+            change.pulls[0].title = title.into();
+            row(&change)
+        };
+        let arrived = || Change { held_by: vec![branch("v1")], ..landed(2, &[]) };
+        let with = |other: Backport| {
+            let rows = by_ticket(&[titled("Mend it", landed(1, &["v1"])), other]);
+            assert_eq!(rows.len(), 1);
+            (rows[0].cells[0].state, rows[0].is_urgent)
+        };
+        assert_eq!(with(titled("Mend the rest", arrived())), (Presence::Partial, true));
+        assert_eq!(with(titled("[v1] Mend it (#1)", arrived())), (Presence::Landed, false));
+        assert_eq!(with(titled("[v1] Revert \"Mend it\"", arrived())), (Presence::Missing, true));
     }
 
     #[test]

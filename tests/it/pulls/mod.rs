@@ -1,4 +1,5 @@
 //! Pull requests and their ports.
 
+mod lists;
 mod pull_requests;
 mod state_labels;

@@ -30,7 +30,7 @@ pub(super) fn pull(number: i32, base: &str, body: &str) -> Pull {
     }
 }
 
-fn merged(pull: Pull) -> Pull {
+pub(super) fn merged(pull: Pull) -> Pull {
     Pull { merge_sha: Some(format!("{:b>40}", pull.number)), ..pull }
 }
 
