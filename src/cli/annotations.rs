@@ -15,12 +15,15 @@ use crate::{
     app::{
         App,
         reviews::parity::{
-            annotations::{self, Amendment, Edits, Mode},
+            annotations::{self, Amendment, Mode},
             project::KnownProject,
         },
     },
     config::{Config, local_user},
+    model::text::few,
 };
+
+const TESTS_NAMED: usize = 5;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -67,18 +70,22 @@ async fn export(app: &App, project: &str, output: Output) -> Result<()> {
 async fn import(app: &App, file: &Path, project: &str, mode: Mode, output: Output) -> Result<()> {
     check_project(&app.store, project).await?;
     let project = KnownProject::find(app, Some(project)).await?;
-    let edits = read(file).with_context(|| format!("cannot import {}", file.display()))?;
-    let changes = annotations::edit(app, &local_user(), &project, edits, mode).await?;
+    let imported = async {
+        let table = std::fs::read(file)?;
+        anyhow::Ok(annotations::import(app, &local_user(), &project, &table, mode).await?)
+    };
+    let changes = imported.await.with_context(|| format!("cannot import {}", file.display()))?;
+    let unknown = changes.iter().filter(|change| !change.is_known);
+    let unknown =
+        Vec::from_iter(unknown.map(|change| output::plain(&change.test.to_string()).to_string()));
+    if !unknown.is_empty() {
+        tracing::warn!("no result has named {}; check the spelling", few(&unknown, TESTS_NAMED));
+    }
     output.print(&changes, |changes| describe(changes, mode))
 }
 
-fn read(file: &Path) -> Result<Edits> {
-    let bytes = std::fs::read(file)?;
-    annotations::read_table(&bytes).map_err(anyhow::Error::msg)
-}
-
 fn describe(changes: &[Amendment], mode: Mode) -> String {
-    let rows = changes.iter().map(|Amendment { test, before, after }| {
+    let rows = changes.iter().map(|Amendment { test, before, after, .. }| {
         [test.to_string(), before.to_string(), after.to_string()]
     });
     let table = output::table(["TEST", "BEFORE", "AFTER"], rows, "It changes nothing.");

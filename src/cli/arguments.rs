@@ -3,7 +3,10 @@
 use anyhow::{Result, anyhow};
 
 use crate::{
-    app::filters::LaneFilter,
+    app::{
+        filters::LaneFilter,
+        scope::{Origin, Scope},
+    },
     config::{Config, Preset},
     model::Os,
     model::{RepoName, Target},
@@ -46,6 +49,9 @@ pub struct Lanes {
     /// Only this branch
     #[arg(long)]
     branch: Option<String>,
+    /// Only this repository, or with `imported` the results that have none
+    #[arg(long, value_name = "OWNER/NAME")]
+    repository: Option<String>,
     /// Only this component
     #[arg(long)]
     component: Option<String>,
@@ -55,9 +61,12 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    pub fn into_filter(self) -> LaneFilter {
-        let Self { project, target, branch, component, os } = self;
-        LaneFilter { project: Some(project), branch, target, component, os }
+    pub fn into_filter(self) -> Scope {
+        let Self { project, target, branch, repository, component, os } = self;
+        Scope {
+            lanes: LaneFilter { project: Some(project), branch, target, component, os },
+            origin: Origin { repository, pool: None },
+        }
     }
 }
 

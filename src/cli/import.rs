@@ -13,7 +13,10 @@ use super::{
     progress,
 };
 use crate::{
-    app::operations::uploads::{self, Destination, Import, Imported, RunOptions},
+    app::{
+        App,
+        operations::uploads::{self, Destination, Import, Imported, RunOptions},
+    },
     clients::upload,
     config::{Config, check_name, local_user},
     model::{Counts, RepoName, Time},
@@ -110,7 +113,7 @@ async fn store(args: Args, config: &Arc<Config>) -> Result<Imported> {
         bar.set_length(size_of_all(&args.paths));
     }
     let run = RunOptions { commit: args.commit, at: args.at, key: args.run, job: args.job };
-    let import = Import::read(&args.paths, run, &|bytes| bar.inc(bytes))?;
+    let import = Import::read(&args.paths, run, &|bytes| bar.inc(bytes));
     bar.set_message("Storing");
     let place = Destination {
         project: args.project,
@@ -118,6 +121,18 @@ async fn store(args: Args, config: &Arc<Config>) -> Result<Imported> {
         branch: args.branch,
         target,
         variant: args.variant.unwrap_or_default(),
+    };
+    let import = match import {
+        Err(error) if args.paths.iter().all(|path| path.exists()) => {
+            let why = format!("Nothing was stored: {error:#}.");
+            let noting = async |app: &App| {
+                Ok(uploads::note_refusal(app, &local_user(), &place, &why).await?)
+            };
+            // What is wrong with the files matters more than a database that is down as well.
+            with_app(config, noting).await.ok();
+            return Err(error);
+        }
+        other => other?,
     };
     with_app(config, async |app| Ok(uploads::save(app, &local_user(), import, &place).await?)).await
 }

@@ -49,6 +49,7 @@ pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()>
         project: Some(args.project.clone()),
         target: Some(args.target),
         branch: args.branch,
+        week: None,
     };
     with_app(config, async |app| {
         check_project(&app.store, &args.project).await?;

@@ -13,6 +13,7 @@ use crate::{
         judging,
         replace::{self, Applied},
     },
+    model::ShowCount,
     store::{Store, events},
 };
 
@@ -46,7 +47,7 @@ pub async fn run(command: Command, mut config: Config, output: Output) -> Result
 async fn apply(store: &Store, config: &Config, dry_run: bool) -> Result<Applied> {
     let mut transaction = store.begin().await?;
     let applied = replace::apply(&mut transaction, config).await?;
-    let detail = format!("{} move(s)", applied.moves.len());
+    let detail = applied.moves.len().counting("move");
     events::record_one(&mut transaction, &local_user(), "rules", "applied them", &detail).await?;
     if dry_run {
         drop(transaction);

@@ -13,7 +13,7 @@ use crate::{
     app::{
         self, Window,
         filters::LaneFilter,
-        results::runs::{self, RunSummary},
+        results::runs::{self, RunSummary, RunsFilter},
     },
     config::{Config, local_user},
     model::{Os, RunId},
@@ -54,15 +54,15 @@ pub enum Command {
 pub async fn run(command: Command, config: &Arc<Config>, output: Output) -> Result<()> {
     match command {
         Command::List { project, target, branch, component, os, limit } => {
-            list(&LaneFilter { project, branch, target, component, os }, limit, config, output)
-                .await
+            let lanes = LaneFilter { project, branch, target, component, os };
+            list(&RunsFilter { lanes, repository: None }, limit, config, output).await
         }
         Command::Delete { id } => delete(RunId(id), config, output).await,
     }
 }
 
 async fn list(
-    filter: &LaneFilter,
+    filter: &RunsFilter,
     limit: Option<u32>,
     config: &Arc<Config>,
     output: Output,

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{TimeDelta, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use crate::store::operations::{
     incidents::Incident,
-    status::{Problem, SourceStatus, UnplacedJob, WorkerStatus},
+    status::{ImportStatus, Problem, SourceStatus, UnplacedJob, WorkerStatus},
 };
 use crate::{
     app::{App, Result, Window},
+    config::Config,
     model::{Target, Time},
     store::{
+        Db,
         operations::{
             incidents::{self},
             status::{self},
@@ -21,13 +24,40 @@ use crate::{
     },
 };
 
+/// A source is stale after this long without a poll, or after three missed polls if that is longer.
+const STALE_AFTER: TimeDelta = TimeDelta::hours(6);
+
 #[derive(Serialize, JsonSchema)]
 pub struct Health {
     pub sources: Vec<SourceStatus>,
+    /// Set where no worker has polled some sources for too long.
+    pub stale: Option<Stale>,
+    pub imports: Vec<ImportStatus>,
     pub worker: WorkerStatus,
     pub unplaced: Vec<UnplacedJob>,
     pub problems: Vec<Problem>,
     pub incidents: Vec<Incident>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Stale {
+    pub sources: Vec<String>,
+    /// The last poll of any of them.
+    pub polled_at: Time,
+}
+
+/// A source that the settings no longer name is not waited for.
+pub(in crate::app) async fn stale(db: &mut Db, config: &Config) -> Result<Option<Stale>> {
+    let patience = STALE_AFTER.max(TimeDelta::seconds(config.github.poll_seconds.into()) * 3);
+    let mut late = status::polled_before(db, Utc::now() - patience).await?;
+    let is_wanted = |name: &str| {
+        config.sources.is_empty()
+            || config.sources.iter().any(|source| source.repo.as_str().eq_ignore_ascii_case(name))
+    };
+    late.retain(|(name, _)| is_wanted(name));
+    let last_poll = late.iter().map(|(_, at)| *at).max();
+    let sources = late.into_iter().map(|(name, _)| name).collect();
+    Ok(last_poll.map(|polled_at| Stale { sources, polled_at }))
 }
 
 /// The window applies to the unplaced jobs and to the problems.
@@ -35,6 +65,8 @@ pub async fn health(app: &App, window: Window) -> Result<Health> {
     let mut db = app.store.snapshot().await?;
     Ok(Health {
         sources: status::sources(&mut db).await?,
+        stale: stale(&mut db, &app.config).await?,
+        imports: status::imports(&mut db).await?,
         worker: status::worker(&mut db).await?,
         unplaced: status::unplaced_jobs(&mut db, window).await?,
         problems: status::problems(&mut db, Time::default(), window).await?,

@@ -14,8 +14,11 @@ use crate::{
     app::{App, Error, Result, input::Problems},
     config::check_name,
     model::Target,
-    recognize::time,
+    recognize::{cut, time},
+    store::{events, operations::status::REFUSED_IMPORT},
 };
+
+const MAX_REFUSAL_BYTES: usize = 1000;
 
 /// Each upload is held in memory while it is stored.
 static TURNS: Semaphore = Semaphore::const_new(2);
@@ -84,7 +87,13 @@ impl Upload {
         let _turn = TURNS.acquire().await.map_err(anyhow::Error::from)?;
         let read = move || Import::read(&[file], self.run, &|_| {});
         let reading = tokio::task::spawn_blocking(read).await.map_err(anyhow::Error::from)?;
-        let import = reading.map_err(unreadable)?;
+        let import = match reading.map_err(unreadable) {
+            Err(Error::Refused(problems)) => {
+                note_refusal(app, actor, &self.destination, &problems.to_string()).await?;
+                return Err(problems.into());
+            }
+            other => other?,
+        };
         save(app, actor, import, &self.destination).await.map_err(|error| match error {
             Error::Internal(cause) if !cause.is::<sqlx::Error>() => {
                 Error::refused("body", format!("{cause}."))
@@ -101,6 +110,14 @@ fn unreadable(error: anyhow::Error) -> Error {
     // The outermost cause names the server's temporary file.
     let causes: Vec<String> = error.chain().skip(1).map(ToString::to_string).collect();
     Error::refused("body", format!("Nothing was stored: {}.", causes.join(": ")))
+}
+
+/// Puts files that could not be read on the status page, since a CI job's log may go unread.
+pub async fn note_refusal(app: &App, actor: &str, place: &Destination, why: &str) -> Result<()> {
+    let subject = format!("imports {} on {}", place.project, place.target);
+    let why = cut(why, MAX_REFUSAL_BYTES).replace('\0', "");
+    events::record_one(&mut app.store.db().await?, actor, &subject, REFUSED_IMPORT, &why).await?;
+    Ok(())
 }
 
 /// Stores files that have been read, and works out all that follows from them.

@@ -1,5 +1,6 @@
 //! What it takes to run the product: access, the queue, backups and retention.
 
+pub mod audit;
 pub mod backup;
 pub mod credentials;
 pub mod incidents;

@@ -44,6 +44,51 @@ pub async fn sources(db: &mut Db) -> Result<Vec<SourceStatus>> {
     .await
 }
 
+/// The names of the sources whose last poll was before then, each with its time.
+pub async fn polled_before(db: &mut Db, time: Time) -> Result<Vec<(String, Time)>> {
+    let rows = sqlx::query!(
+        r#"SELECT name, polled_at AS "polled_at!" FROM repository WHERE polled_at < $1 ORDER BY name"#,
+        time
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.name, row.polled_at)).collect())
+}
+
+/// The action of the event that tells why files could not be imported or uploaded.
+pub const REFUSED_IMPORT: &str = "could not import";
+
+/// What one project has been given by imports and uploads.
+#[derive(Serialize, JsonSchema)]
+pub struct ImportStatus {
+    pub project: String,
+    pub targets: Vec<String>,
+    /// When reports last arrived.
+    pub received_at: Option<Time>,
+    pub newest_run: Time,
+    pub runs: i64,
+}
+
+pub async fn imports(db: &mut Db) -> Result<Vec<ImportStatus>> {
+    sqlx::query_as!(
+        ImportStatus,
+        r#"WITH imported AS (
+               SELECT project_id, array_agg(DISTINCT target) AS targets, count(*) AS runs,
+                      max(ran_at) AS newest_run
+               FROM lane JOIN run ON run.lane_id = lane.id
+               WHERE pipeline_id IS NULL AND key LIKE 'import %' GROUP BY project_id
+           )
+           SELECT name AS project, targets AS "targets!", runs AS "runs!", newest_run AS "newest_run!",
+                  -- A parity sheet's last runs are CUDA's, which have no event.
+                  (SELECT max(at) FROM (
+                       SELECT run.id FROM lane JOIN run ON run.lane_id = lane.id
+                       WHERE lane.project_id = project.id AND pipeline_id IS NULL
+                       ORDER BY run.id DESC LIMIT 50
+                   ) latest JOIN event ON (subject, action) = ('run ' || latest.id, 'imported')) AS received_at
+           FROM imported JOIN project ON project.id = project_id ORDER BY name"#
+    )
+    .fetch_all(db)
+    .await
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct WorkerStatus {
     pub database_up_since: Time,
@@ -86,7 +131,7 @@ pub struct Problem {
     pub of_problems: i64,
 }
 
-/// Artifacts, jobs, reports, tasks and skip lists that could not be read, since the given time,
+/// Artifacts, jobs, reports, imports, tasks and skip lists that could not be read, since the given time,
 /// newest first.
 pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Problem>> {
     sqlx::query_as!(
@@ -109,13 +154,18 @@ pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Pr
                WHERE job.problem IS NOT NULL
                UNION ALL
                SELECT coalesce('job ' || job.name, report.name) || ' of ' || project.name || ' on ' || lane.target,
-                      report.mismatch, '/runs/' || run.id, run.ran_at
+                      coalesce(report.mismatch, 'It is cut off or damaged. What could be read is kept.'),
+                      '/runs/' || run.id, run.ran_at
                FROM report
                JOIN run ON run.id = report.run_id AND NOT run.complete
                JOIN lane ON lane.id = run.lane_id
                JOIN project ON project.id = lane.project_id
                LEFT JOIN job ON job.id = report.job_id
-               WHERE report.mismatch IS NOT NULL
+               WHERE report.mismatch IS NOT NULL OR (report.truncated AND run.pipeline_id IS NULL)
+               UNION ALL
+               SELECT 'an import of ' || substr(subject, length('imports ') + 1) || ' by ' || actor,
+                      detail, NULL, at
+               FROM event WHERE action = $4 AND at > now() - interval '14 days'
                UNION ALL
                SELECT count(*) || ' ticket(s), such as ' || min(key), problem, NULL, max(asked_at)
                FROM ticket WHERE problem IS NOT NULL GROUP BY problem
@@ -134,6 +184,7 @@ pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Pr
         since,
         window.offset,
         window.limit,
+        REFUSED_IMPORT,
     )
     .fetch_all(db)
     .await

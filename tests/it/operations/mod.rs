@@ -6,3 +6,4 @@ mod deployment;
 mod doctor;
 mod keeping;
 mod private_postgres;
+mod status;
