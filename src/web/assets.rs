@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use axum::{
-    extract::Path,
+    extract::{Path, RawQuery},
     http::header,
     response::{IntoResponse, Response},
 };
@@ -21,12 +21,15 @@ pub static VERSION: LazyLock<String> = LazyLock::new(|| {
     blake3::hash(&hashes).to_hex()[..12].to_owned()
 });
 
-pub async fn serve(Path(name): Path<String>) -> PageResult<Response> {
+pub async fn serve(Path(name): Path<String>, RawQuery(version): RawQuery) -> PageResult<Response> {
     let file =
         Assets::get(&name).ok_or_else(|| PageError::NotFound("There is no such file.".into()))?;
+    // One script imports another by its bare name.
+    let keeping =
+        if version.is_some() { "public, max-age=31536000, immutable" } else { "no-cache" };
     let headers = [
         (header::CONTENT_TYPE, format!("{}; charset=utf-8", file.metadata.mimetype())),
-        (header::CACHE_CONTROL, "public, max-age=31536000, immutable".to_owned()),
+        (header::CACHE_CONTROL, keeping.to_owned()),
     ];
     Ok((headers, file.data).into_response())
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use axum::{
     Extension,
     http::StatusCode,
-    response::{IntoResponse, Response},
+    response::{IntoResponse, Redirect, Response},
 };
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::last_page::Instead;
 use crate::app::{self, input::Problems};
 
 pub type PageResult<T = axum::response::Html<String>> = Result<T, PageError>;
@@ -21,6 +22,8 @@ pub enum PageError {
     Unauthorized,
     Forbidden(String),
     TooLarge(String),
+    /// The list has no such page. This is the address of the nearest that it has.
+    PastTheEnd(String),
     /// What is wrong with each field of a submission.
     Refused(Problems),
     /// Its cause goes to the log, never to the browser.
@@ -74,6 +77,10 @@ impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         let mut fields = BTreeMap::new();
         let (status, message) = match self {
+            Self::PastTheEnd(address) => {
+                return (Extension(Instead(address.clone())), Redirect::to(&address))
+                    .into_response();
+            }
             Self::NotFound(text) => (StatusCode::NOT_FOUND, text),
             Self::BadRequest(text) => (StatusCode::BAD_REQUEST, text),
             Self::Unauthorized => {

@@ -21,7 +21,7 @@ use crate::{
 
 const MAX_PAGE: i64 = 1_000_000;
 /// The fields that stand for a row of checkboxes. Of any other that is repeated, the first counts.
-const LIST_FIELDS: [&str; 3] = ["id", "cause", "offered"];
+const LIST_FIELDS: [&str; 4] = ["id", "cause", "offered", "shown"];
 
 /// The filters of an address. An empty one counts as left out, as a form's "All" sends it, and of a
 /// repeated one the last counts.

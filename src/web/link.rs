@@ -74,6 +74,14 @@ impl Link {
         changed
     }
 
+    /// As [`Self::with`], for what does not change the list.
+    #[must_use]
+    pub fn on_same_page_with(&self, key: &str, value: impl ToString) -> Self {
+        let mut changed = self.clone();
+        changed.values.insert(key.to_owned(), value.to_string());
+        changed
+    }
+
     /// The same filters on another page.
     #[must_use]
     pub fn on(&self, path: impl Into<String>) -> Self {
@@ -141,6 +149,23 @@ impl Link {
             .collect()
     }
 
+    /// Repository and pool. The first is left out where each project has only one, and the second
+    /// unless a link has set it.
+    pub fn origin_choices(&self, lanes: &[LiveLane]) -> Vec<Choice> {
+        let is_in_project =
+            |lane: &&LiveLane| self.get("project").is_none_or(|project| project == lane.project);
+        let places = lanes.iter().filter(is_in_project);
+        let places =
+            BTreeSet::from_iter(places.map(|lane| (&lane.project, lane.repository_name())));
+        let projects = BTreeSet::from_iter(places.iter().map(|(project, _)| project));
+        let mut choices = vec![self.choice("pool", "Pool", [])];
+        if places.len() > projects.len() || self.get("repository").is_some() {
+            let names = places.iter().map(|(_, repository)| *repository);
+            choices.insert(0, self.choice("repository", "Repository", names));
+        }
+        choices
+    }
+
     /// The filters that a form has to carry along, since it has no field for them.
     pub fn hidden(&self, choices: &[Choice]) -> Vec<(&String, &String)> {
         let has_field = |key: &str| {
@@ -149,17 +174,25 @@ impl Link {
         self.values.iter().filter(|(key, _)| !has_field(key)).collect()
     }
 
-    /// Without a total, a full page is taken to have a next one.
-    pub fn pager(&self, window: Window, shown: usize, total: Option<i64>) -> Pager {
+    /// Without a total, a full page is taken to have a next one. For a page past the end, the error
+    /// leads to the last one, or to the first where the length of the list is not known.
+    pub fn pager(&self, window: Window, shown: usize, total: Option<i64>) -> PageResult<Pager> {
         let (page, last) = (window.offset / window.limit + 1, window.offset + shown as i64);
+        if shown == 0 && page > 1 {
+            let last_page = (total.unwrap_or(0) - 1) / window.limit + 1;
+            let instead = self.with("page", last_page.clamp(1, page - 1));
+            return Err(PageError::PastTheEnd(instead.to_string()));
+        }
         let has_next = total.map_or(shown as i64 == window.limit, |total| last < total);
-        Pager {
+        // What the last edit did is told once.
+        let turned_to = |page: i64| self.without("done").with("page", page).to_string();
+        Ok(Pager {
             first: window.offset + 1,
             last,
             total,
-            previous: (page > 1).then(|| self.with("page", page - 1).to_string()),
-            next: has_next.then(|| self.with("page", page + 1).to_string()),
-        }
+            previous: (page > 1).then(|| turned_to(page - 1)),
+            next: has_next.then(|| turned_to(page + 1)),
+        })
     }
 }
 

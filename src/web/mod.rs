@@ -7,6 +7,7 @@ mod error;
 mod error_page;
 mod extract;
 pub mod health;
+mod last_page;
 mod link;
 mod metrics;
 pub mod pages;
@@ -37,6 +38,7 @@ pub fn router(app: App) -> Router {
         .merge(health::routes())
         .merge(routes::all())
         .fallback(async || PageError::no_such_page())
+        .layer(middleware::from_fn(last_page::fall_back))
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
         .layer(middleware::from_fn_with_state(app.clone(), error_page::render))

@@ -38,6 +38,7 @@ pub fn all() -> Router<App> {
         .route("/inbox", get(inbox::show).post(inbox::edit))
         .route("/causes/{id}", get(cause::show).post(cause::edit))
         .route("/causes/{id}/ticket", get(filing::show).post(filing::file))
+        .route("/causes/{id}/ticket/form", post(filing::open_form))
         .route("/known-issues/{id}", get(known_issue::show).post(known_issue::save))
         .route("/tickets", get(tickets::list))
         .route("/tickets/{*key}", get(tickets::show))

@@ -3,7 +3,9 @@
 
 mod browser;
 mod ci;
+mod counts;
 mod failures;
+mod hurried;
 mod layers;
 mod looks;
 mod operations;

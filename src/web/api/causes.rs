@@ -18,13 +18,14 @@ use crate::{
         App,
         failures::{
             cause::{self, CauseDetails},
-            edit::{self, Action, CauseChanges, Selection},
-            filing::{self, Draft},
+            edit::{self, Action, CauseChanges},
+            filing::{self, Draft, Filer},
             inbox::{self, InboxCause},
             open::{self, CauseGroup, FailurePlace, OpenFailure, OpenFilter},
+            selection::Selection,
         },
-        filters::{LaneFilter, ProjectFilter},
         paging::Seek,
+        scope::Scope,
     },
     model::CauseId,
     web::{
@@ -75,7 +76,7 @@ async fn list_failures(
 
 async fn list_causes(
     State(app): State<App>,
-    Query(filter): Query<LaneFilter>,
+    Query(filter): Query<Scope>,
     seek: Seek<CauseId>,
 ) -> Answer<Listed<CauseGroup>> {
     let causes = open::causes(&app, &filter).await?;
@@ -84,7 +85,7 @@ async fn list_causes(
 
 async fn list_inbox(
     State(app): State<App>,
-    Query(filter): Query<LaneFilter>,
+    Query(filter): Query<Scope>,
     seek: Seek<CauseId>,
 ) -> Answer<Listed<InboxCause>> {
     let causes = inbox::causes(&app, &filter).await?;
@@ -117,21 +118,22 @@ enum CauseAction {
 async fn edit_causes(
     State(app): State<App>,
     Actor(actor): Actor,
-    Query(filter): Query<ProjectFilter>,
+    Query(scope): Query<Scope>,
     Body(body): Body<CauseEdits>,
 ) -> Answer<Done> {
-    let changes = CauseChanges {
-        action: match body.action {
-            None => Action::Save,
-            Some(CauseAction::Wake) => Action::Wake,
-            Some(CauseAction::Unassign) => Action::Unassign,
+    let only = |action| CauseChanges { action, ..CauseChanges::default() };
+    let changes = match body.action {
+        Some(CauseAction::Wake) => only(Action::Wake),
+        Some(CauseAction::Unassign) => only(Action::Unassign),
+        None => CauseChanges {
+            action: Action::Save,
+            ticket: body.ticket.unwrap_or_default(),
+            assignee: body.assignee.unwrap_or_default(),
+            snooze: body.snooze.into(),
+            note: body.note.unwrap_or_default(),
         },
-        ticket: body.ticket.unwrap_or_default(),
-        assignee: body.assignee.unwrap_or_default(),
-        snooze: body.snooze.into(),
-        note: body.note.unwrap_or_default(),
     };
-    let selection = Selection { causes: &body.ids, project: filter.project.as_deref() };
+    let selection = Selection { causes: &body.ids, scope: &scope, shown: &[] };
     edit::apply(&app, &actor, selection, &changes).await?;
     Ok(Json(Done::SAVED))
 }
@@ -168,6 +170,6 @@ async fn file(
     Id(id): Id<CauseId>,
     Body(draft): Body<Draft>,
 ) -> Answer<Filed> {
-    let key = filing::file(&app, &actor, id, &draft).await?;
+    let key = filing::file(&app, &actor, id, &draft, Filer::Program).await?;
     Ok(Json(Filed { key }))
 }

@@ -23,6 +23,7 @@ use crate::{
         },
         filters::LaneFilter,
         paging::Seek,
+        scope::Scope,
     },
     model::{JobId, PipelineId},
     web::extract::{Id, Path, Query},
@@ -77,7 +78,7 @@ async fn list_jobs_of_pipeline(
 
 async fn list_open_jobs(
     State(app): State<App>,
-    Query(filter): Query<LaneFilter>,
+    Query(filter): Query<Scope>,
     seek: Seek<JobId>,
 ) -> Answer<Listed<OpenJob>> {
     let open = open_jobs::list(&app, &filter).await?;

@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{
     app::{
-        App, Event, Window,
+        App, Window,
         operations::{
-            audit::{self, AuditFilter},
+            audit::{self, AuditFilter, Entry},
             status::{self, Health},
         },
         paging::Seek,
@@ -38,7 +38,7 @@ async fn trail(
     State(app): State<App>,
     Query(filter): Query<AuditFilter>,
     seek: Seek<i64>,
-) -> Answer<Listed<Event>> {
+) -> Answer<Listed<Entry>> {
     let events = audit::trail(&app, &filter, &seek).await?;
     Ok(Json(events.into()))
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     app::{
         App, Window,
-        filters::{LaneFilter, ProjectFilter},
+        filters::ProjectFilter,
         paging::Seek,
         results::{
             compare::{self, Difference, RunPair},
@@ -67,7 +67,7 @@ async fn list_lanes(
 
 async fn list_runs(
     State(app): State<App>,
-    Query(filter): Query<LaneFilter>,
+    Query(filter): Query<runs::RunsFilter>,
     seek: Seek<RunKey>,
 ) -> Answer<Listed<RunSummary>> {
     let runs = runs::seek(&app, &filter, &seek).await?;

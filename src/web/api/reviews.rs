@@ -140,6 +140,7 @@ impl From<MeetingEdit> for MeetingEntry {
             owner: edit.owner.unwrap_or_default(),
             due: edit.due.into(),
             ticket: edit.ticket.unwrap_or_default(),
+            seen: None,
             note: edit.note.unwrap_or_default(),
             button: match edit.action {
                 Some(MeetingAction::Done) => Button::Done,
@@ -192,11 +193,13 @@ struct TargetPath {
 #[derive(Deserialize, JsonSchema)]
 struct BranchFilter {
     branch: Option<String>,
+    /// Such as 2025-W50, for the figure at that week's end.
+    week: Option<String>,
 }
 
 impl TargetPath {
-    fn on(self, BranchFilter { branch }: BranchFilter) -> ParityChoice {
-        ParityChoice { project: Some(self.project), target: Some(self.target), branch }
+    fn on(self, BranchFilter { branch, week }: BranchFilter) -> ParityChoice {
+        ParityChoice { project: Some(self.project), target: Some(self.target), branch, week }
     }
 }
 

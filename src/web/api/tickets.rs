@@ -17,6 +17,7 @@ use crate::{
             rule_input::RuleInput,
             tickets::{self, Ticket, TicketFilter, TicketView},
         },
+        filters::ProjectFilter,
         paging::Seek,
     },
     model::{CauseId, IssueId},
@@ -86,6 +87,7 @@ struct IssueEdit {
     components: Option<String>,
     /// `linux` or `windows`.
     os: Option<String>,
+    repository: Option<String>,
     note: Option<String>,
 }
 
@@ -104,6 +106,7 @@ impl From<IssueEdit> for RuleInput {
             targets: body.targets.join(" "),
             components: body.components.unwrap_or_default(),
             os: body.os.unwrap_or_default(),
+            repository: body.repository.unwrap_or_default(),
             note: body.note.unwrap_or_default(),
         }
     }
@@ -146,6 +149,10 @@ struct TicketPath {
     key: String,
 }
 
-async fn get_ticket(State(app): State<App>, Path(path): Path<TicketPath>) -> Answer<TicketView> {
-    Ok(Json(tickets::view(&app, &path.key).await?))
+async fn get_ticket(
+    State(app): State<App>,
+    Path(path): Path<TicketPath>,
+    Query(filter): Query<ProjectFilter>,
+) -> Answer<TicketView> {
+    Ok(Json(tickets::view(&app, &path.key, filter.project.as_deref()).await?))
 }

@@ -81,6 +81,8 @@ fn answer_a_stranger(config: &Config, request: &Request) -> PageResult<Response>
 fn needed_for(request: &Request) -> Permission {
     match request.uri().path() {
         _ if request.method().is_safe() => Permission::Read,
+        // It is posted only because its text is too long for an address.
+        path if path.starts_with("/causes/") && path.ends_with("/ticket/form") => Permission::Read,
         "/api/v1/uploads" => Permission::Upload,
         _ => Permission::Write,
     }

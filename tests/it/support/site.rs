@@ -112,6 +112,12 @@ impl Site {
             .unwrap()
     }
 
+    /// The page of a search for this text.
+    pub async fn search(&self, path: &str, text: &str) -> Page {
+        let text: String = url::form_urlencoded::byte_serialize(text.as_bytes()).collect();
+        self.page(&format!("{path}?q={text}")).await
+    }
+
     pub async fn api(&self, path: &str) -> serde_json::Value {
         serde_json::from_str(&self.text(&format!("/api/v1{path}")).await).unwrap()
     }
@@ -152,6 +158,15 @@ impl Page {
     pub fn links(&self, selector: &str) -> Vec<String> {
         let selector = Selector::parse(selector).unwrap();
         self.html.select(&selector).filter_map(|link| Some(link.attr("href")?.to_owned())).collect()
+    }
+
+    /// The value of each field that the selector finds.
+    pub fn values(&self, selector: &str) -> Vec<String> {
+        let selector = Selector::parse(selector).unwrap();
+        self.html
+            .select(&selector)
+            .filter_map(|field| Some(field.attr("value")?.to_owned()))
+            .collect()
     }
 
     /// The one table row that has all of these texts.

@@ -73,6 +73,6 @@ pub async fn show(
         |os| frame.in_order(places().filter(|place| place.os == os).map(|place| &place.target));
     let mut columns = Vec::from(Os::ALL.map(|os| (os, targets_of(os))));
     columns.retain(|(_, targets)| !targets.is_empty());
-    let pager = link.pager(window, view.pipelines.len(), None);
+    let pager = link.pager(window, view.pipelines.len(), None)?;
     frame::render(&ComponentPage { frame, link: &link, choices, view: &view, columns, pager })
 }

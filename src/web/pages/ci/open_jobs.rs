@@ -7,7 +7,8 @@ use crate::{
     app::{
         App,
         ci::open_jobs::{self, OpenJob},
-        filters::{self, LaneFilter},
+        filters,
+        scope::Scope,
     },
     web::{
         error::PageResult,
@@ -34,7 +35,7 @@ struct OpenJobsPage<'a> {
 
 pub async fn show(
     State(app): State<App>,
-    Query(filter): Query<LaneFilter>,
+    Query(filter): Query<Scope>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
@@ -42,10 +43,13 @@ pub async fn show(
     let all = open_jobs::list(&app, &filter).await?;
     let shown = window.of(&all);
     let frame = Frame::new(&app, "/pipelines");
+    let lanes = filters::choices(&app).await?;
+    let mut choices = link.lane_choices(&frame, &lanes);
+    choices.extend(link.origin_choices(&lanes));
     frame::render(&OpenJobsPage {
-        choices: link.lane_choices(&frame, &filters::choices(&app).await?),
+        choices,
         by_cause: shown.chunk_by(|a, b| a.cause == b.cause).collect(),
-        pager: link.pager(window, shown.len(), Some(all.len() as i64)),
+        pager: link.pager(window, shown.len(), Some(all.len() as i64))?,
         link: &link,
         frame,
     })

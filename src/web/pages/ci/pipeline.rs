@@ -74,7 +74,7 @@ pub async fn jobs(
     frame::render(&JobsPage {
         tiles: tiles(&link, found.counts, filter.result),
         choices: link.place_choices(&frame, &lanes.iter().collect::<Vec<_>>()),
-        pager: link.pager(window, found.jobs.len(), Some(found.total as i64)),
+        pager: link.pager(window, found.jobs.len(), Some(found.total as i64))?,
         link: &link,
         frame,
         found,

@@ -44,6 +44,6 @@ pub async fn show(
     let frame = Frame::new(&app, "/pipelines");
     let mut choices = link.lane_choices(&frame, &filters::choices(&app).await?);
     choices.push(link.choice("event", "Started by", EVENTS));
-    let pager = link.pager(window, rows.len(), None);
+    let pager = link.pager(window, rows.len(), None)?;
     frame::render(&PipelinesPage { frame, link: &link, choices, rows, pager })
 }

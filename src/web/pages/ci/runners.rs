@@ -36,6 +36,6 @@ pub async fn show(
 ) -> PageResult {
     let window = page.window(ROWS_PER_PAGE);
     let rows = runners::list(&app, window).await?;
-    let pager = here.pager(window, rows.len(), None);
+    let pager = here.pager(window, rows.len(), None)?;
     frame::render(&RunnersPage { frame: Frame::new(&app, "/runs"), rows, pager })
 }

@@ -4,17 +4,19 @@ use askama::Template;
 use axum::{extract::State, response::Response};
 use serde::Deserialize;
 
-use super::rows::Columns;
+use super::{inbox::LastEdit, rows::Columns};
 use crate::{
     app::{
         App,
         failures::{
-            cause::{self, CauseWithFailures, Dossier},
-            edit::{self, CauseChanges, Selection},
+            cause::{self, CauseWithFailures, Dossier, FailureChoice},
+            edit::{self, CauseChanges},
+            receipt::{self, Receipt, Undone},
+            selection::Selection,
         },
         input::Problems,
     },
-    model::CauseId,
+    model::{CauseId, EditId},
     web::{
         auth::visitor::Actor,
         error::PageResult,
@@ -39,6 +41,9 @@ struct CausePage<'a> {
     dossier: &'a Dossier,
     columns: Columns,
     pager: Pager,
+    receipt: Option<Receipt>,
+    /// The filters of its list of failures, as words.
+    filters: Vec<String>,
     changes: &'a CauseChanges,
     problems: &'a Problems,
 }
@@ -49,6 +54,10 @@ pub struct CauseForm {
     merge: Option<CauseId>,
     /// One that counts under this one, to count under itself again.
     split: Option<CauseId>,
+    /// An edit to take back.
+    undo: Option<EditId>,
+    #[serde(default)]
+    shown: Vec<String>,
     #[serde(flatten)]
     changes: CauseChanges,
 }
@@ -56,55 +65,86 @@ pub struct CauseForm {
 pub async fn show(
     State(app): State<App>,
     Id(id): Id<CauseId>,
+    Query(choice): Query<FailureChoice>,
+    Query(last): Query<LastEdit>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult<Response> {
-    render(&app, id, page, &link, &CauseChanges::default(), &Problems::default()).await
+    let receipt = receipt::of(&app, last.done).await?;
+    let request = Request { id, choice, page, link };
+    request.render(&app, receipt, &CauseChanges::default(), &Problems::default()).await
 }
 
 pub async fn edit(
     State(app): State<App>,
     Actor(actor): Actor,
     Id(id): Id<CauseId>,
+    Query(choice): Query<FailureChoice>,
     Query(page): Query<PageNumber>,
     link: Link,
     Form(form): Form<CauseForm>,
 ) -> PageResult<Response> {
-    let result = match (form.merge, form.split) {
-        (Some(other), _) => edit::merge(&app, &actor, other, Some(id)).await,
-        (None, Some(other)) => edit::split(&app, &actor, id, other).await,
-        (None, None) => {
-            let selection = Selection { causes: &[id], project: None };
-            edit::apply(&app, &actor, selection, &form.changes).await.map(drop)
+    let result = match (form.merge, form.split, form.undo) {
+        (Some(other), ..) => edit::merge(&app, &actor, other, Some(id)).await.map(|()| None),
+        (_, Some(other), _) => edit::split(&app, &actor, id, other).await.map(|()| None),
+        (.., Some(done)) => receipt::undo(&app, &actor, done).await.map(Some),
+        _ => {
+            let selection = Selection { causes: &[id], scope: &choice.scope, shown: &form.shown };
+            edit::apply(&app, &actor, selection, &form.changes).await.map(Some)
         }
     };
     match Submission::of(result)? {
-        Submission::Stored(()) => Ok(forms::go_to(link)),
+        Submission::Stored(Some(done)) => Ok(forms::go_to(link.on_same_page_with("done", done))),
+        Submission::Stored(None) => Ok(forms::go_to(link.without("done"))),
         Submission::Refused(problems) => {
-            render(&app, id, page, &link, &form.changes, &problems).await
+            Request { id, choice, page, link }.render(&app, None, &form.changes, &problems).await
         }
     }
 }
 
-async fn render(
-    app: &App,
+/// All that the page's address says.
+struct Request {
     id: CauseId,
+    choice: FailureChoice,
     page: PageNumber,
-    link: &Link,
-    changes: &CauseChanges,
-    problems: &Problems,
-) -> PageResult<Response> {
-    let window = page.window(FAILURES_PER_PAGE);
-    let view = cause::with_failures(app, id, window).await?;
-    let dossier = &view.details.dossier;
-    let page = CausePage {
-        frame: Frame::new(app, "/inbox"),
-        view: &view,
-        dossier,
-        columns: Columns { test: true, lane: true, elsewhere: true, messages: false },
-        pager: link.pager(window, view.rows.len(), Some(dossier.failures)),
-        changes,
-        problems,
-    };
-    forms::render(&page, problems)
+    link: Link,
+}
+
+impl Request {
+    async fn render(
+        &self,
+        app: &App,
+        receipt: Option<Receipt>,
+        changes: &CauseChanges,
+        problems: &Problems,
+    ) -> PageResult<Response> {
+        let window = self.page.window(FAILURES_PER_PAGE);
+        let view = cause::with_failures(app, self.id, &self.choice, window).await?;
+        let page = CausePage {
+            frame: Frame::new(app, "/inbox"),
+            view: &view,
+            dossier: &view.details.dossier,
+            columns: Columns { test: true, lane: true, elsewhere: true, messages: false },
+            pager: self.link.pager(window, view.rows.len(), Some(view.total))?,
+            receipt,
+            filters: self.filters(),
+            changes,
+            problems,
+        };
+        forms::render(&page, problems)
+    }
+
+    fn filters(&self) -> Vec<String> {
+        let (lanes, origin) = (self.choice.scope.lanes.clone(), self.choice.scope.origin.clone());
+        let words = [
+            self.choice.only.as_ref().map(|_| "without a ticket".to_owned()),
+            lanes.project,
+            origin.repository,
+            lanes.branch,
+            origin.pool.or(lanes.target),
+            lanes.component,
+            lanes.os.map(|os| os.label().to_owned()),
+        ];
+        words.into_iter().flatten().collect()
+    }
 }

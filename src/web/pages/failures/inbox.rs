@@ -8,19 +8,21 @@ use crate::{
     app::{
         App,
         failures::{
-            edit::{self, CauseChanges, Selection},
+            edit::{self, CauseChanges},
             inbox::{self, Inbox, InboxFilter, List},
+            receipt::{self, Receipt, Undone},
+            selection::Selection,
         },
         input::Problems,
     },
-    model::{CauseId, IssueId},
+    model::{CauseId, EditId},
     web::{
         auth::visitor::Actor,
         error::PageResult,
         extract::{Form, PageNumber, Query},
         link::{Choice, Link, Pager},
         pages::{
-            format::{ShowCount, ShowTime},
+            format::{ShowCount, ShowText, ShowTime},
             forms::{self, Submission},
             frame::{Frame, Tile},
         },
@@ -29,7 +31,6 @@ use crate::{
 
 const ROWS_PER_PAGE: i64 = 30;
 const OTHER_ORDERS: [&str; 3] = ["newest", "oldest", "most-failures"];
-const MAX_ISSUES_NAMED: usize = 10;
 
 #[derive(Template)]
 #[template(path = "failures/inbox.html")]
@@ -40,26 +41,35 @@ struct InboxPage<'a> {
     choices: Vec<Choice>,
     tiles: Vec<Tile>,
     is_snoozed: bool,
-    made: Vec<IssueId>,
+    receipt: Option<Receipt>,
     pager: Pager,
     ticked_ids: Vec<CauseId>,
     changes: &'a CauseChanges,
     problems: &'a Problems,
 }
 
+impl InboxPage<'_> {
+    /// The failures that a row counts.
+    fn failures_of(&self, cause: &CauseId) -> String {
+        let list = self.link.on(format!("/causes/{cause}")).with("only", "untriaged");
+        format!("{}#failures", list.without("show").without("order").without("assignee"))
+    }
+}
+
+/// The edit that has led to a page.
 #[derive(Deserialize)]
-pub struct InboxQuery {
-    #[serde(flatten)]
-    filter: InboxFilter,
-    /// The known issues that the last submission made, with commas between them.
-    #[serde(default)]
-    made: String,
+pub struct LastEdit {
+    pub done: Option<EditId>,
 }
 
 #[derive(Default, Deserialize)]
 pub struct InboxForm {
     #[serde(default, rename = "id")]
     ticked: Vec<String>,
+    #[serde(default)]
+    shown: Vec<String>,
+    /// An edit to take back, in place of all else.
+    undo: Option<EditId>,
     /// From a row's own button: its cause and a ticket, with a space between them.
     #[serde(default)]
     extend: String,
@@ -72,7 +82,7 @@ impl InboxForm {
     fn with_button_applied(self) -> Self {
         let Some((id, ticket)) = self.extend.split_once(' ') else { return self };
         let changes = CauseChanges { ticket: ticket.to_owned(), ..CauseChanges::default() };
-        Self { ticked: vec![id.to_owned()], changes, ..Self::default() }
+        Self { ticked: vec![id.to_owned()], changes, ..self }
     }
 
     fn ticked_ids(&self) -> Vec<CauseId> {
@@ -82,47 +92,57 @@ impl InboxForm {
 
 pub async fn show(
     State(app): State<App>,
-    Query(query): Query<InboxQuery>,
+    Query(filter): Query<InboxFilter>,
+    Query(last): Query<LastEdit>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult<Response> {
-    render(&app, &query, page, &link, &InboxForm::default(), &Problems::default()).await
+    let receipt = receipt::of(&app, last.done).await?;
+    render(&app, &filter, page, &link, receipt, &InboxForm::default(), &Problems::default()).await
 }
 
 pub async fn edit(
     State(app): State<App>,
     Actor(actor): Actor,
-    Query(query): Query<InboxQuery>,
+    Query(filter): Query<InboxFilter>,
     Query(page): Query<PageNumber>,
     link: Link,
     Form(form): Form<InboxForm>,
 ) -> PageResult<Response> {
     let form = form.with_button_applied();
-    let project = query.filter.lanes.project.as_deref();
-    let selection = Selection { causes: &form.ticked_ids(), project };
-    let result = edit::apply_to_ticked(&app, &actor, selection, &form.changes).await;
+    let ticked = form.ticked_ids();
+    let selection = Selection { causes: &ticked, scope: &filter.scope, shown: &form.shown };
+    let result = match form.undo {
+        Some(id) => receipt::undo(&app, &actor, id).await,
+        None => edit::apply_to_ticked(&app, &actor, selection, &form.changes).await,
+    };
     match Submission::of(result)? {
-        Submission::Stored(made) => {
-            let made = Vec::from_iter(made.iter().take(MAX_ISSUES_NAMED).map(IssueId::to_string));
-            Ok(forms::go_to(link.with("made", made.join(","))))
+        Submission::Stored(id) => {
+            let row = ticked.first().map(|cause| format!("#cause-{cause}")).unwrap_or_default();
+            Ok(forms::go_to(format!("{}{row}", link.on_same_page_with("done", id))))
         }
-        Submission::Refused(problems) => render(&app, &query, page, &link, &form, &problems).await,
+        Submission::Refused(problems) => {
+            render(&app, &filter, page, &link, None, &form, &problems).await
+        }
     }
 }
 
 async fn render(
     app: &App,
-    InboxQuery { filter, made }: &InboxQuery,
+    filter: &InboxFilter,
     page: PageNumber,
     link: &Link,
+    receipt: Option<Receipt>,
     form: &InboxForm,
     problems: &Problems,
 ) -> PageResult<Response> {
     let window = page.window(ROWS_PER_PAGE);
     let inbox = inbox::view(app, filter, window).await?;
+    let pager = link.pager(window, inbox.rows.len(), Some(inbox.count(filter.list)))?;
     let frame = Frame::new(app, "/inbox");
-    let link = link.without("made");
+    let link = link.without("done");
     let mut choices = link.lane_choices(&frame, &inbox.lanes);
+    choices.extend(link.origin_choices(&inbox.lanes));
     let assignees = inbox.assignees.iter().map(String::as_str).chain([inbox::NOBODY]);
     choices.push(link.choice("assignee", "Assignee", assignees));
     choices.push(Choice { unchosen: "impact", ..link.choice("order", "Order", OTHER_ORDERS) });
@@ -133,8 +153,8 @@ async fn render(
         choices,
         tiles: tiles(&link, &inbox, filter.list),
         is_snoozed: filter.list == List::Snoozed,
-        made: made.split(',').filter_map(|id| id.parse().ok()).collect(),
-        pager: link.pager(window, inbox.rows.len(), Some(inbox.count(filter.list))),
+        receipt,
+        pager,
         ticked_ids: form.ticked_ids(),
         changes: &form.changes,
         problems,
@@ -151,7 +171,7 @@ fn tiles(link: &Link, inbox: &Inbox, shown: List) -> Vec<Tile> {
         is_current: list == shown,
     };
     vec![
-        tile(List::ToTriage, "", "", "to triage"),
+        tile(List::ToTriage, "", "", "causes to triage"),
         tile(List::New, "new", "new", "new"),
         tile(List::Snoozed, "snoozed", "muted", "snoozed"),
     ]

@@ -8,6 +8,7 @@ use crate::{
     app::{
         App,
         failures::tickets::{self, Flag, Ticket, TicketFilter, TicketView},
+        filters::ProjectFilter,
     },
     web::{
         error::PageResult,
@@ -31,6 +32,13 @@ struct TicketsPage<'a> {
     tiles: Vec<Tile>,
     tickets: &'a [&'a Ticket],
     pager: Pager,
+}
+
+impl TicketsPage<'_> {
+    /// The list behind one of a ticket's counts.
+    fn list_of(&self, ticket: &Ticket, anchor: &str) -> String {
+        format!("{}#{anchor}", self.link.on(self.frame.ticket_page(&ticket.key)).without("flag"))
+    }
 }
 
 pub async fn list(
@@ -57,7 +65,7 @@ pub async fn list(
         choices: vec![link.choice("project", "Project", projects)],
         tiles: [None].into_iter().chain(Flag::ALL.map(Some)).map(tile).collect(),
         tickets: shown,
-        pager: link.pager(window, shown.len(), Some(listed.len() as i64)),
+        pager: link.pager(window, shown.len(), Some(listed.len() as i64))?,
     })
 }
 
@@ -67,15 +75,25 @@ struct TicketPage<'a> {
     frame: Frame<'a>,
     view: &'a TicketView,
     ticket: &'a Ticket,
+    /// The one to which all is narrowed.
+    project: Option<&'a str>,
     all_skips: Link,
 }
 
-pub async fn show(State(app): State<App>, Path(key): Path<String>) -> PageResult {
-    let view = tickets::view(&app, &key).await?;
+pub async fn show(
+    State(app): State<App>,
+    Path(key): Path<String>,
+    Query(filter): Query<ProjectFilter>,
+) -> PageResult {
+    let project = filter.project.as_deref();
+    let view = tickets::view(&app, &key, project).await?;
     frame::render(&TicketPage {
         frame: Frame::new(&app, "/tickets"),
         view: &view,
         ticket: &view.ticket,
-        all_skips: Link::at("/skips").with("ticket", &view.ticket.key),
+        project,
+        all_skips: Link::at("/skips")
+            .with("ticket", &view.ticket.key)
+            .with("project", project.unwrap_or_default()),
     })
 }

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::{
     app::{
-        App, Event,
-        operations::audit::{self, AuditFilter},
+        App,
+        operations::audit::{self, AuditFilter, Entry},
         paging::Seek,
     },
     web::{
@@ -15,7 +15,7 @@ use crate::{
         extract::Query,
         link::Link,
         pages::{
-            format::{ShowText, ShowTime},
+            format::ShowTime,
             frame::{self, Frame},
         },
     },
@@ -34,20 +34,8 @@ pub struct Position {
 struct AuditPage<'a> {
     frame: Frame<'a>,
     here: Link,
-    events: Vec<Event>,
+    entries: Vec<Entry>,
     older: Option<Link>,
-}
-
-impl AuditPage<'_> {
-    /// For the subjects that are never deleted.
-    fn page_of(event: &Event) -> Option<String> {
-        match event.subject.split_once(' ')? {
-            ("cause", id) => Some(format!("/causes/{id}")),
-            ("issue", id) => Some(format!("/known-issues/{id}")),
-            ("skip", id) => Some(format!("/skips/{id}")),
-            _ => None,
-        }
-    }
 }
 
 pub async fn show(
@@ -61,7 +49,7 @@ pub async fn show(
     frame::render(&AuditPage {
         frame: Frame::new(&app, "/status"),
         here,
-        events: trail.items,
+        entries: trail.items,
         older,
     })
 }

@@ -40,6 +40,6 @@ pub async fn show(
     let all_problems = health.problems.first().map_or(0, |first| first.of_problems);
     let all_unplaced = health.unplaced.first().map_or(0, |first| first.of_kinds);
     let shown = health.problems.len().max(health.unplaced.len());
-    let pager = here.pager(window, shown, Some(all_problems.max(all_unplaced)));
+    let pager = here.pager(window, shown, Some(all_problems.max(all_unplaced)))?;
     frame::render(&StatusPage { frame: Frame::new(&app, "/status"), health, pager })
 }

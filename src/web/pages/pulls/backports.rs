@@ -52,7 +52,7 @@ pub async fn show(
         link: &link,
         choices: vec![link.choice("project", "Project", projects.iter().map(String::as_str))],
         is_by_ticket: filter.by.is_some(),
-        pager: link.pager(window, shown, Some(total as i64)),
+        pager: link.pager(window, shown, Some(total as i64))?,
         grids,
     })
 }

@@ -5,7 +5,6 @@ use axum::{
     extract::State,
     response::{IntoResponse, Response},
 };
-use serde::Deserialize;
 
 use crate::{
     app::{
@@ -16,7 +15,7 @@ use crate::{
         },
     },
     web::{
-        error::{PageError, PageResult},
+        error::PageResult,
         extract::{PageNumber, Query},
         link::{Choice, Link, Pager},
         pages::{
@@ -26,12 +25,6 @@ use crate::{
         },
     },
 };
-
-#[derive(Deserialize)]
-pub struct Search {
-    /// A pull request to go to.
-    q: Option<String>,
-}
 
 #[derive(Template)]
 #[template(path = "pulls/list.html")]
@@ -45,13 +38,11 @@ struct PullsPage<'a> {
 
 pub async fn show(
     State(app): State<App>,
-    Query(search): Query<Search>,
     Query(filter): Query<PullFilter>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult<Response> {
-    if let Some(text) = search.q {
-        let name: PullName = text.parse().map_err(PageError::BadRequest)?;
+    if let Some(name) = filter.q.as_ref().and_then(|text| text.parse::<PullName>().ok()) {
         return Ok(forms::go_to(name.path()));
     }
     let window = page.window(list::FIRST_PAGE.limit);
@@ -63,7 +54,7 @@ pub async fn show(
             link.choice("project", "Project", projects.iter().map(String::as_str)),
             link.choice("with", "With", ["test results"]),
         ],
-        pager: link.pager(window, pulls.len(), None),
+        pager: link.pager(window, pulls.len(), None)?,
         pulls,
     };
     Ok(frame::render(&page)?.into_response())

@@ -52,7 +52,7 @@ impl Cell {
     pub(in crate::web) fn mark(&self) -> &'static str {
         match self.state {
             Presence::Landed => "passed",
-            Presence::Conflicted => "warning",
+            Presence::Conflicted | Presence::Partial => "warning",
             Presence::NotNeeded => "skipped",
             Presence::Missing if self.failing > 0 => "failing",
             Presence::Missing | Presence::Open => "not-run",

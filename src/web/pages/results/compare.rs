@@ -31,6 +31,11 @@ const ROWS_PER_PAGE: i64 = 100;
 pub struct Picked {
     a: Option<RunId>,
     b: Option<RunId>,
+    /// Typed, and then in place of the one that is picked from the list.
+    #[serde(rename = "a-number")]
+    a_number: Option<RunId>,
+    #[serde(rename = "b-number")]
+    b_number: Option<RunId>,
     show: Option<String>,
 }
 
@@ -39,12 +44,19 @@ pub struct Picked {
 struct ComparePage<'a> {
     frame: Frame<'a>,
     lanes: Vec<LiveLane>,
+    neighbours: Vec<RunSummary>,
     /// Each side's field and run.
     sides: [(&'static str, Option<RunSummary>); 2],
     /// Empty until there are two runs to compare.
     tiles: Vec<Tile>,
     tests: &'a [TestRow],
     pager: Pager,
+}
+
+impl ComparePage<'_> {
+    fn neighbours_by_lane(&self) -> Vec<&[RunSummary]> {
+        self.neighbours.chunk_by(|a, b| a.lane_id == b.lane_id).collect()
+    }
 }
 
 pub async fn show(
@@ -55,17 +67,19 @@ pub async fn show(
 ) -> PageResult {
     let window = page.window(ROWS_PER_PAGE);
     let asked = picked.show.as_deref().and_then(Difference::from_key);
-    let comparison = compare::comparison(&app, picked.a, picked.b, asked, window).await?;
+    let (a, b) = (picked.a_number.or(picked.a), picked.b_number.or(picked.b));
+    let comparison = compare::comparison(&app, a, b, asked, window).await?;
     let differences = comparison.differences.as_ref();
     let tests = differences.map_or(&[][..], |found| &found.tests);
     let total = differences.map_or(0, |found| found.total);
     frame::render(&ComparePage {
         frame: Frame::new(&app, "/runs"),
         lanes: comparison.lanes,
+        neighbours: comparison.neighbours,
         sides: [("a", comparison.a), ("b", comparison.b)],
         tiles: differences.map(|found| tiles(found, &link)).unwrap_or_default(),
         tests,
-        pager: link.pager(window, tests.len(), Some(total as i64)),
+        pager: link.pager(window, tests.len(), Some(total as i64))?,
     })
 }
 
@@ -82,7 +96,7 @@ fn tiles(differences: &Differences, link: &Link) -> Vec<Tile> {
 
 fn mark_of(difference: Difference) -> &'static str {
     match difference {
-        Difference::FailsInB | Difference::FailsInA | Difference::FailsInBoth => "failing",
         Difference::RanInA | Difference::RanInB => "not-run",
+        _ => "failing",
     }
 }

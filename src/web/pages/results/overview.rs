@@ -39,12 +39,19 @@ impl OverviewPage<'_> {
             .with("target", &cell.target)
     }
 
+    /// Of the cell's own lanes, and no others of its family or of a branch with the same name.
+    fn list_of(&self, path: &str, cell: &Cell) -> Link {
+        let list = self.filtered(path, cell);
+        list.with("repository", cell.newest.repository_name()).with("pool", &cell.target)
+    }
+
     fn failures_of(&self, cell: &Cell) -> Link {
-        self.filtered(&format!("/targets/{}", cell.target), cell).without("target")
+        self.list_of(&format!("/targets/{}", cell.target), cell).without("target")
     }
 
     fn jobs_of(&self, cell: &Cell, pipeline: &CellPipeline) -> Link {
-        self.filtered(&format!("/pipelines/{}/jobs", pipeline.id), cell)
+        let jobs = self.filtered(&format!("/pipelines/{}/jobs", pipeline.id), cell);
+        jobs.with("result", if pipeline.jobs.failed > 0 { "failed" } else { "passed" })
     }
 
     fn sparkline(&self, cell: &Cell) -> Option<Sparkline> {

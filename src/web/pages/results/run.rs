@@ -79,8 +79,8 @@ pub async fn show(
     };
     let counts = details.run.counts;
     let pager = match &tests {
-        Some(tests) => link.pager(window, tests.rows.len(), Some(tests.total as i64)),
-        None => link.pager(window, details.reports.len(), details.report_count()),
+        Some(tests) => link.pager(window, tests.rows.len(), Some(tests.total as i64))?,
+        None => link.pager(window, details.reports.len(), details.report_count())?,
     };
     let page = RunPage {
         frame: Frame::new(&app, "/runs"),

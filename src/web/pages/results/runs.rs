@@ -6,8 +6,7 @@ use axum::extract::State;
 use crate::{
     app::{
         App,
-        filters::LaneFilter,
-        results::runs::{self, RunSummary},
+        results::runs::{self, RunSummary, RunsFilter},
     },
     model::Purpose,
     web::{
@@ -35,7 +34,7 @@ struct RunsPage<'a> {
 
 pub async fn list(
     State(app): State<App>,
-    Query(filter): Query<LaneFilter>,
+    Query(filter): Query<RunsFilter>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
@@ -43,9 +42,11 @@ pub async fn list(
     let runs = runs::list(&app, &filter, window).await?;
     let lanes = runs::lanes(&app).await?;
     let frame = Frame::new(&app, "/runs");
+    let mut choices = link.lane_choices(&frame, &lanes);
+    choices.extend(link.origin_choices(&lanes));
     frame::render(&RunsPage {
-        choices: link.lane_choices(&frame, &lanes),
-        pager: link.pager(window, runs.len(), None),
+        choices,
+        pager: link.pager(window, runs.len(), None)?,
         frame,
         link: &link,
         runs,

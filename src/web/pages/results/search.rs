@@ -41,7 +41,7 @@ pub async fn show(
     frame::render(&SearchPage {
         frame: Frame::new(&app, ""),
         text: query.text(),
-        pager: link.pager(window, found.tests.len(), None),
+        pager: link.pager(window, found.tests.len(), None)?,
         found,
     })
 }

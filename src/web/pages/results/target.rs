@@ -7,6 +7,7 @@ use crate::{
     app::{
         App, LiveLane, Window,
         results::target::{self, CauseFailures, StateCounts, TargetFailures, TargetFilter},
+        scope::Origin,
     },
     model::{FailureState, Target},
     web::{
@@ -52,12 +53,13 @@ impl TargetPage<'_> {
     }
 
     fn link_to(&self, target: &Target) -> Link {
-        self.link.on(format!("/targets/{target}")).without("cause").without("variant")
+        let other = self.link.on(format!("/targets/{target}"));
+        other.without("cause").without("variant").without("pool")
     }
 
     fn link_to_runs(&self) -> Link {
         let runs = self.link.on("/runs").with("target", self.target);
-        runs.without("state").without("cause").without("variant")
+        runs.without("state").without("cause").without("variant").without("pool")
     }
 }
 
@@ -72,12 +74,13 @@ pub async fn show(
     State(app): State<App>,
     Path(name): Path<String>,
     Query(filter): Query<TargetFilter>,
+    Query(origin): Query<Origin>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
     let is_one_cause = filter.cause.is_some();
     let window = page.window(if is_one_cause { FAILURES_PER_PAGE } else { CAUSES_PER_PAGE });
-    let view = target::failures(&app, &name, &filter, window).await?;
+    let view = target::failures(&app, &name, &filter, &origin, window).await?;
     let mut rows = view.causes.iter().flat_map(|group| &group.rows);
     frame::render(&TargetPage {
         frame: Frame::new(&app, "/targets"),
@@ -96,11 +99,16 @@ pub async fn show(
             messages: is_one_cause,
         },
         is_one_cause,
-        pager: pager(&link, window, &view.causes, is_one_cause),
+        pager: pager(&link, window, &view.causes, is_one_cause)?,
     })
 }
 
-fn pager(link: &Link, window: Window, causes: &[CauseFailures], is_one_cause: bool) -> Pager {
+fn pager(
+    link: &Link,
+    window: Window,
+    causes: &[CauseFailures],
+    is_one_cause: bool,
+) -> PageResult<Pager> {
     match causes.first() {
         None => link.pager(window, 0, Some(0)),
         Some(only) if is_one_cause => {
@@ -123,6 +131,7 @@ fn choices(link: &Link, filter: &TargetFilter, lanes: &[LiveLane]) -> Vec<Choice
         link.choice("variant", "Variant", variants),
     ];
     choices.extend(link.job_choices(&on_branch));
+    choices.extend(link.origin_choices(lanes));
     choices
 }
 

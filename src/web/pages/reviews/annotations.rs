@@ -24,7 +24,8 @@ use crate::{
         extract::Query,
         link::Link,
         pages::{
-            files, forms,
+            files,
+            forms::{self, Submission},
             frame::{self, Frame},
         },
     },
@@ -55,6 +56,10 @@ impl<'a> AnnotationsPage<'a> {
             changes: None,
             previewed: None,
         }
+    }
+
+    fn unknown_tests(&self) -> usize {
+        self.changes.iter().flatten().filter(|change| !change.is_known).count()
     }
 }
 
@@ -87,15 +92,15 @@ pub async fn import(
     let project = KnownProject::find(&app, filter.project.as_deref()).await?;
     let Upload { table, mode } = Upload::receive(fields).await?;
     let mut page = AnnotationsPage::new(&app, &link, &project);
-    match annotations::read_table(&table) {
-        Ok(edits) => {
-            let changes = annotations::edit(&app, &actor, &project, edits, mode).await?;
+    match Submission::of(annotations::import(&app, &actor, &project, &table, mode).await)? {
+        Submission::Stored(mut changes) => {
+            changes.sort_by_key(|change| change.is_known);
             page.changes = Some(changes);
             if mode == Mode::Preview {
                 page.previewed = Some(BASE64_STANDARD.encode(table));
             }
         }
-        Err(problem) => page.problems.add("file", problem),
+        Submission::Refused(problems) => page.problems = problems,
     }
     forms::render(&page, &page.problems)
 }

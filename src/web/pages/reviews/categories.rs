@@ -31,6 +31,7 @@ use crate::{
 struct CategoriesPage<'a> {
     frame: Frame<'a>,
     project: &'a str,
+    link: &'a Link,
     form: &'a RulesForm,
     problems: &'a Problems,
 }
@@ -42,14 +43,29 @@ pub struct RulesForm {
     revision: String,
 }
 
+#[derive(Deserialize)]
+pub struct Start {
+    /// With any value, the form holds the starting set in place of the stored rules.
+    starting_set: Option<String>,
+}
+
+impl CategoriesPage<'_> {
+    fn holds_starting_set(&self) -> bool {
+        self.form.rules == tidy(categories::STARTING_SET)
+    }
+}
+
 pub async fn show(
     State(app): State<App>,
     Query(filter): Query<ProjectFilter>,
+    Query(start): Query<Start>,
+    link: Link,
 ) -> PageResult<Response> {
     let project = KnownProject::find(&app, filter.project.as_deref()).await?;
     let stored = categories::rules(&app, project.name()).await?;
-    let form = RulesForm { rules: tidy(&stored.rules), revision: stored.revision.to_string() };
-    render(&app, &project, &form, &Problems::default())
+    let rules = if start.starting_set.is_some() { categories::STARTING_SET } else { &stored.rules };
+    let form = RulesForm { rules: tidy(rules), revision: stored.revision.to_string() };
+    render(&app, &project, &link, &form, &Problems::default())
 }
 
 pub async fn save(
@@ -62,19 +78,23 @@ pub async fn save(
     let project = KnownProject::find(&app, filter.project.as_deref()).await?;
     let change =
         CategoryRules { rules: form.rules.clone(), revision: form.revision.parse().unwrap_or(0) };
-    let replaced = categories::replace(&app, &actor, &project, &change).await;
+    let replaced = categories::replace_unless_empty(&app, &actor, &project, &change).await;
     match Submission::of(replaced)? {
-        Submission::Stored(()) => Ok(forms::go_to(link.on("/parity"))),
-        Submission::Refused(problems) => render(&app, &project, &form, &problems),
+        Submission::Stored(()) => Ok(forms::go_to(link.on("/parity").without("starting_set"))),
+        Submission::Refused(problems) => render(&app, &project, &link, &form, &problems),
     }
 }
 
 fn render(
     app: &App,
     project: &KnownProject,
+    link: &Link,
     form: &RulesForm,
     problems: &Problems,
 ) -> PageResult<Response> {
     let frame = Frame::new(app, "/parity");
-    forms::render(&CategoriesPage { frame, project: project.name(), form, problems }, problems)
+    forms::render(
+        &CategoriesPage { frame, project: project.name(), link, form, problems },
+        problems,
+    )
 }

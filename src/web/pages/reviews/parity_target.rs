@@ -90,7 +90,8 @@ impl TargetRequest {
         let unfiltered = Link::at("/parity")
             .with("project", &list.report.basis.project)
             .with("target", &list.report.basis.target)
-            .with("branch", self.choice.branch.as_deref().unwrap_or_default());
+            .with("branch", self.choice.branch.as_deref().unwrap_or_default())
+            .with("week", self.choice.week.as_deref().unwrap_or_default());
         let page = TargetPage {
             frame: Frame::new(app, "/parity"),
             report: &list.report,
@@ -101,7 +102,7 @@ impl TargetRequest {
             rows: &list.rows,
             ticked,
             problems,
-            pager: self.link.pager(window, list.rows.len(), Some(list.total)),
+            pager: self.link.pager(window, list.rows.len(), Some(list.total))?,
         };
         forms::render(&page, problems)
     }
@@ -125,8 +126,9 @@ impl TargetRequest {
 
     fn tags(&self) -> Vec<FilterTag<'_>> {
         let config = ("config", self.filter.config.as_deref());
+        let week = ("week", self.choice.week.as_deref());
         let facets = Facet::ALL.map(|facet| (facet.name(), self.filter.wanted(facet)));
-        let tags = [config].into_iter().chain(facets).filter_map(|(name, value)| {
+        let tags = [week, config].into_iter().chain(facets).filter_map(|(name, value)| {
             Some(FilterTag { name, value: value?, without_it: self.link.with(name, "") })
         });
         tags.collect()

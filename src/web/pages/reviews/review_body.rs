@@ -77,7 +77,13 @@ impl ReviewBody<'_> {
     }
 
     fn items<'g>(&self, group: &'g Group) -> Vec<&'g Item> {
-        if self.is_unfolded(group) { group.items.iter().collect() } else { group.shown() }
+        // A refused form must show, wherever in the list its item stands.
+        let is_refused = |item: &Item| self.refused_fields(&item.subject).is_some();
+        if self.is_unfolded(group) || group.items.iter().skip(group.top).any(is_refused) {
+            group.items.iter().collect()
+        } else {
+            group.shown()
+        }
     }
 
     fn link(&self, path: &str) -> Link {
@@ -115,7 +121,10 @@ impl ReviewBody<'_> {
             cells.push(Cell {
                 figure: row.parity_text(),
                 change: row.parity_change(),
-                list: row.figures.parity.map(|_| of_target("/parity")),
+                list: row
+                    .figures
+                    .parity
+                    .map(|_| of_target("/parity").with("week", &self.review.week)),
                 trend: Sparkline::of_weeks(&row.trend(|week| week.parity), Floor::LowestValue),
             });
         }

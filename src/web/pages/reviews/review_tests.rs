@@ -54,7 +54,7 @@ pub async fn show(
     frame::render(&TestsPage {
         frame: Frame::new(&app, "/reviews"),
         review_link: Link::at(format!("/reviews/{week}")).with("project", project),
-        pager: link.pager(window, tests.len(), Some(total)),
+        pager: link.pager(window, tests.len(), Some(total))?,
         week,
         change: figure.change(),
         total,

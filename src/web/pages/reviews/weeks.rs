@@ -47,7 +47,7 @@ pub async fn list(
         link: &link,
         choices: vec![choice],
         weeks,
-        pager: link.pager(window, weeks.len(), Some(all.len() as i64)),
+        pager: link.pager(window, weeks.len(), Some(all.len() as i64))?,
     })
 }
 

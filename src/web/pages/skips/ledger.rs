@@ -119,7 +119,7 @@ async fn render(
         burn_down: Line::through(&ledger.by_week),
         chosen_finding: filter.finding,
         skips: &ledger.skips,
-        pager: link.pager(window, ledger.skips.len(), Some(ledger.total as i64)),
+        pager: link.pager(window, ledger.skips.len(), Some(ledger.total as i64))?,
         ticked_ids: form.ticked_ids(),
         changes: &form.changes,
         problems,

@@ -117,7 +117,7 @@ async fn render(
         view: &view,
         details: &view.details,
         skip: &view.details.skip,
-        pager: link.pager(window, view.tests.len(), Some(view.total_tests as i64)),
+        pager: link.pager(window, view.tests.len(), Some(view.total_tests as i64))?,
         changes,
         problems,
     };
