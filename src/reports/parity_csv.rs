@@ -30,7 +30,7 @@ fn recognizes(head: &str) -> bool {
 }
 
 /// The test of the current row. A Python file is written with dots or with slashes, and mostly
-/// without its ending. A suite is told from one by its capital letter, and by having no class.
+/// without its ending. A suite has no class, and a capital letter or no `test` in its name.
 pub fn test_of<R: BufRead>(table: &Table<R>) -> Result<TestName, String> {
     let [file, class, name] = TEST_COLUMNS.map(|column| table.cell(table.column(column)));
     if file.is_empty() {
@@ -39,9 +39,9 @@ pub fn test_of<R: BufRead>(table: &Table<R>) -> Result<TestName, String> {
     if name.is_empty() && !class.is_empty() {
         return Err(table.problem("test_name is empty"));
     }
-    let is_suite =
-        file == "ctest" || (!file.ends_with(".py") && regex!(r"(^|[./])[A-Z]").is_match(&file));
-    if is_suite && class.is_empty() {
+    let is_module =
+        file.contains("test") && file != "ctest" && !regex!(r"(^|[./])[A-Z]").is_match(&file);
+    if class.is_empty() && !is_module && !file.ends_with(".py") {
         return Ok(TestName::new(file, name));
     }
     let module = file.trim_end_matches(".py");

@@ -68,7 +68,8 @@ async fn length_of(site: &Site, link: &str) -> usize {
     };
     let last = site.page(&format!("{path}?{query}&page=9999")).await;
     let before = last.texts(".pager span").first().map_or(0, |range| number_in(range) - 1);
-    before + last.texts(rows).len()
+    let unnamed = last.texts("#unnamed").first().map_or(0, |text| number_in(text));
+    before + last.texts(rows).len() + unnamed
 }
 
 /// For a list of groups, each of which has a count of its own.
@@ -134,7 +135,7 @@ async fn a_chip_its_family_and_two_repositories_each_open_their_own_rows() {
     let overview = site.page("/").await;
     overview.row(&["acme/two", "3 new failures", "1 cause untriaged"]);
     let both = site.page("/targets/gfx1100?project=p").await;
-    assert_eq!(both.texts("[name=repository] option"), ["All", "imported", "acme/one", "acme/two"]);
+    assert_eq!(both.texts("[name=repository] option"), ["All", "acme/one", "acme/two", "imported"]);
     both.row(&["T::b", "acme/two"]);
     assert_eq!(site.page("/tickets?project=q").await.texts("td.number")[0], "1");
 }

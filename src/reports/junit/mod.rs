@@ -29,6 +29,7 @@ use crate::{
 pub const FORMAT: Format = Format::new(recognizes, read);
 
 const BROKEN_CASE: &str = "The XML has a test case without a start or without an end.";
+const BROKEN_TAG: &str = "The XML has a damaged tag, which may hide test cases.";
 const MAX_DEPTH: usize = 1000;
 
 fn recognizes(head: &str) -> bool {
@@ -125,12 +126,15 @@ impl Walk {
                 }
             }
             "skipped" if self.in_case => self.case.open_child(Child::Skip, tag),
-            _ if tag.contains("<test") => self.report.doubt("The XML has a tag that does not end."),
+            _ if tag.contains("<test") => self.report.doubt(BROKEN_TAG),
             _ => {}
         }
     }
 
     fn open_suite(&mut self, tag: &BytesStart<'_>) {
+        if tag.attributes().with_checks(false).any(|attribute| attribute.is_err()) {
+            self.report.doubt(BROKEN_TAG);
+        }
         self.saw_suite = true;
         self.place_of = None;
         self.unexplained = None;

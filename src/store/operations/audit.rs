@@ -32,7 +32,8 @@ pub async fn names(db: &mut Db, subjects: &[&str]) -> Result<HashMap<String, Nam
             WHEN 'pull' THEN (
                 SELECT name || '#' || number FROM pull JOIN repository r ON r.id = repository_id
                 WHERE pull.id = wanted.id)
-            WHEN 'run' THEN (SELECT to_char(ran_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI') FROM run WHERE id = wanted.id)
+            WHEN 'run' THEN (
+                SELECT to_char(ran_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI') FROM run WHERE id = wanted.id)
         END, decided.title) AS name
         FROM wanted LEFT JOIN LATERAL (
             SELECT title, week FROM decision WHERE subject = wanted.subject ORDER BY week DESC LIMIT 1

@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{
     app::{
-        App, Window,
+        App, Event, Window,
         operations::{
-            audit::{self, AuditFilter, Entry},
+            audit::{self, AuditFilter},
             status::{self, Health},
         },
         paging::Seek,
@@ -38,7 +38,7 @@ async fn trail(
     State(app): State<App>,
     Query(filter): Query<AuditFilter>,
     seek: Seek<i64>,
-) -> Answer<Listed<Entry>> {
+) -> Answer<Listed<Event>> {
     let events = audit::trail(&app, &filter, &seek).await?;
     Ok(Json(events.into()))
 }

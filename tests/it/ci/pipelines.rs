@@ -112,7 +112,8 @@ async fn a_nightly_is_one_grid_in_which_a_broken_build_blocks_its_family() {
     let counts = overview.texts(".jobs a:last-child");
     assert_eq!(counts, ["1 of 3 jobs failed", "1 of 1 job failed"]);
     let listed = site.page(&overview.links(".jobs a:last-child")[0]).await;
-    assert_eq!(listed.texts("#jobs tbody tr").len(), 3);
+    assert_eq!(listed.texts("#jobs tbody tr").len(), 1);
+    assert_eq!(listed.texts(".tiles a"), ["1 failed jobs", "2 passed"]);
 
     let cause = sandbox.json("jobs --project rocm").await[0]["cause"].clone();
     site.submit(&format!("/causes/{}", cause.as_str().unwrap()), &[("ticket", "ROCM-12345")]).await;

@@ -118,7 +118,7 @@ async fn a_rule_takes_the_spellings_that_search_takes() {
         (r#""tests": "python test/test_linalg.py TestLinalgCUDA.test_y""#, 3),
         (r#""tests": "test_x", "targets": ["all"], "os": "both""#, 3),
         (r#""tests": "test_x", "branches": "main, release/2.9""#, 2),
-        (r#""message": "E   OSError: 17 blocks lost""#, 6),
+        (r#""message": "E   OSError: 17 blocks lost""#, 3),
     ] {
         let body = format!(r#"{{"project": "p", {fields}}}"#);
         let answer = site.call("POST /api/v1/known-issues/new?dry_run=true", &[], body).await;

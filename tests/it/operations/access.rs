@@ -56,7 +56,8 @@ async fn every_route_refuses_a_stranger_and_every_write_a_viewer() {
         let status =
             site.call(route, &[("x-forwarded-user", "viewer")], "").await.status().as_u16();
         assert!(
-            if route.starts_with("POST") {
+            // That one only leads on to a tracker's own form.
+            if route.starts_with("POST") && !route.ends_with("/ticket/form") {
                 status == 403
             } else {
                 ![401, 403, 500].contains(&status)

@@ -4,7 +4,7 @@ mod changes;
 mod sentence;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 pub use self::sentence::Sentence;
 use crate::{
@@ -20,9 +20,7 @@ pub struct AuditFilter {
     pub actor: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
 pub struct Entry {
-    #[serde(flatten)]
     pub event: Event,
     /// What its actor did, in words.
     pub sentence: Sentence,
@@ -33,12 +31,15 @@ pub async fn trail(
     app: &App,
     filter: &AuditFilter,
     seek: &Seek<i64>,
-) -> Result<Sought<Entry, i64>> {
+) -> Result<Sought<Event, i64>> {
     let mut db = app.store.db().await?;
     let actor = filter.actor.as_deref();
     let events = events::trail(&mut db, actor, seek.after, seek.rows_to_fetch()).await?;
-    let mut page = seek.page(events, |event| event.id);
-    let events = std::mem::take(&mut page.items);
+    Ok(seek.page(events, |event| event.id))
+}
+
+pub async fn in_words(app: &App, events: Vec<Event>) -> Result<Vec<Entry>> {
+    let mut db = app.store.db().await?;
     let subjects = Vec::from_iter(events.iter().map(|event| event.subject.as_str()));
     let names = audit::names(&mut db, &subjects).await?;
     let changes =
@@ -47,5 +48,5 @@ pub async fn trail(
         sentence: Sentence::of(&event, names.get(&event.subject), changes.get(&event.id)),
         event,
     });
-    Ok(page.with(entries.collect()))
+    Ok(entries.collect())
 }

@@ -1,13 +1,10 @@
 //! An event as a sentence, with a link to what it was about.
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use url::form_urlencoded::byte_serialize;
 
 use crate::{app::Event, model::text::one_line, store::operations::audit::Named};
 
 /// It follows its actor's name. `start`, `thing` and `end` are read one after another.
-#[derive(Serialize, JsonSchema)]
 pub struct Sentence {
     pub start: String,
     pub thing: String,

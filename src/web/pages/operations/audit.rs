@@ -49,7 +49,7 @@ pub async fn show(
     frame::render(&AuditPage {
         frame: Frame::new(&app, "/status"),
         here,
-        entries: trail.items,
+        entries: audit::in_words(&app, trail.items).await?,
         older,
     })
 }

@@ -49,6 +49,8 @@ struct RunPage<'a> {
     change_tiles: [Tile; 5],
     /// `None` where the page lists the reports instead.
     tests: Option<ListedTests>,
+    /// How many more belong in that list, and have no name.
+    unnamed: i64,
     pager: Pager,
 }
 
@@ -82,6 +84,12 @@ pub async fn show(
         Some(tests) => link.pager(window, tests.rows.len(), Some(tests.total as i64))?,
         None => link.pager(window, details.reports.len(), details.report_count())?,
     };
+    let unnamed = match (shown, &tests) {
+        (Some(TestList::With(outcome)), Some(tests)) => {
+            i64::from(counts.of(outcome)) - tests.total as i64
+        }
+        _ => 0,
+    };
     let page = RunPage {
         frame: Frame::new(&app, "/runs"),
         link: &link,
@@ -91,6 +99,7 @@ pub async fn show(
         outcome_tiles: OUTCOMES.map(|one| tile(TestList::With(one), counts.of(one).into())),
         change_tiles: changes.map(|(one, count)| tile(TestList::Changed(one), count as i64)),
         tests,
+        unnamed,
         pager,
     };
     Ok(frame::render(&page)?.into_response())

@@ -115,7 +115,7 @@ async fn render(
         choices: choices(link, &ledger),
         tiles: tiles(link, &ledger.counts),
         hidden: bars(link, "target", &ledger.hidden),
-        ages: bars(link, "age", &ledger.counts.by_age),
+        ages: bars(&unnarrowed(link), "age", &ledger.counts.by_age),
         burn_down: Line::through(&ledger.by_week),
         chosen_finding: filter.finding,
         skips: &ledger.skips,
@@ -150,10 +150,14 @@ fn bars(link: &Link, filter: &str, counts: &[(impl ToString, i64)]) -> Vec<Bar> 
     charts::bars(rows.collect())
 }
 
-/// A tile's filter takes the place of any other tile's.
+/// The filter of a tile or an age takes the place of any other's, since each counts all skips in scope.
+fn unnarrowed(link: &Link) -> Link {
+    link.without("page").without("finding").without("state").without("only").without("age")
+}
+
 fn tiles(link: &Link, counts: &LedgerCounts) -> Vec<Tile> {
     let here = link.without("page");
-    let all = here.without("finding").without("state").without("only");
+    let all = unnarrowed(link);
     let tile = |mark, label, count, link: &Link| {
         let url = link.to_string();
         Tile { mark, label, count, is_current: url == here.to_string(), url }
