@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::verdict::Verdict;
 use crate::{
-    model::text::{capitalized, few},
+    model::{ShowCount, text::{capitalized, few}},
     triage::grid::{Cell, Untested},
 };
 
@@ -86,9 +86,9 @@ impl Outcome<'_> {
             sentences.push("CI is still running.".to_owned());
         }
         if doubtful > 0 {
-            sentences.push(format!(
-                "{doubtful} of its {all} run(s) are incomplete or of an earlier push."
-            ));
+            let verb = if doubtful == 1 { "is" } else { "are" };
+            let runs = all.counting("run");
+            sentences.push(format!("{doubtful} of its {runs} {verb} incomplete or of an earlier push."));
         }
         sentences.join(" ")
     }
@@ -187,7 +187,7 @@ mod tests {
         assert!(of(&[], Runs { all: 0, doubtful: 0 }).starts_with("No test results"));
         assert_eq!(
             of(&[], Runs { all: 2, doubtful: 1 }),
-            "No test failed. 1 of its 2 run(s) are incomplete or of an earlier push."
+            "No test failed. 1 of its 2 runs is incomplete or of an earlier push."
         );
         let standing =
             |runs, is_running| Outcome { runs, is_running, ..Outcome::default() }.standing();

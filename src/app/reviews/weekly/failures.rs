@@ -20,7 +20,7 @@ use crate::{
         results::tests,
         reviews::{
             flakier::{self, Flakier},
-            job_causes::{self, JobCause},
+            job_causes::JobCause,
         },
     },
     triage::{decisions::Subject, diff::Change, flakiness::FlickerTrend, impact::Cost},
@@ -35,6 +35,7 @@ pub async fn section(
     db: &mut Db,
     survey: &Survey<'_>,
     new_causes: &[NewCause<'_>],
+    job_causes: &[JobCause],
 ) -> Result<Section> {
     let mut flakier = flakier::find(db, &survey.lanes, survey.start, survey.end).await?;
     flakier.sort_by_key(|one| Reverse(one.trend.this_week.flickers));
@@ -52,9 +53,9 @@ pub async fn section(
         let cost = Cost { jobs: cause.places, tests: cause.failures, ..cost_now(&open, cause.id) };
         list.push((cost, new_item(survey, cause, example)));
     }
-    for cause in job_causes::new_in(db, survey.project, survey.start, survey.end).await? {
+    for cause in job_causes {
         let cost = Cost { jobs: cause.jobs, ..cost_now(&open, cause.id) };
-        new.push((cost, new_job_item(survey, &cause, cost.blocked)));
+        new.push((cost, new_job_item(survey, cause, cost.blocked)));
     }
     let all_new = survey.tests_url(&[("show", Change::NewFailures.key())]);
     let mut groups = vec![

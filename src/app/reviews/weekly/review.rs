@@ -17,7 +17,7 @@ use crate::{
         Db,
         caches::{Question, memory},
         events,
-        reviews::{closed_reviews, decisions},
+        reviews::{closed_reviews, decisions, job_causes},
     },
 };
 
@@ -90,12 +90,13 @@ async fn notes(db: &mut Db, subject: String) -> Result<Vec<Note>> {
 async fn build(db: &mut Db, config: &Config, project: Option<&str>, week: Week) -> Result<Review> {
     let survey = Survey::take(db, config, project, week).await?;
     let new_causes = causes::of_new_failures(db, &survey).await?;
+    let job_causes = job_causes::new_in(db, project, survey.start, survey.end).await?;
     let targets = figures::per_target(db, &survey, &new_causes).await?;
     let decided = decisions::of_week(db, project, week).await?;
     let mut sections = vec![
         blind_spots::section(db, &survey).await?,
         follow_up::section(db, &survey, &decided).await?,
-        failures::section(db, &survey, &new_causes).await?,
+        failures::section(db, &survey, &new_causes, &job_causes).await?,
         coverage::section(db, &survey).await?,
         tracking::section(db, &survey).await?,
     ];
@@ -108,7 +109,7 @@ async fn build(db: &mut Db, config: &Config, project: Option<&str>, week: Week) 
         time_zone: config.review.time_zone.to_string(),
         as_of: Utc::now(),
         closed_by: None,
-        summary: summary::sentences(&survey, &targets, new_causes.len(), &sections),
+        summary: summary::sentences(&survey, &targets, new_causes.len(), &job_causes, &sections),
         targets,
         sections,
         notes: Vec::new(),

@@ -6,25 +6,27 @@ use super::{
     follow_up,
     survey::Survey,
 };
-use crate::{model::ShowCount, triage::diff::Change};
+use crate::{model::ShowCount, store::reviews::job_causes::JobCause, triage::diff::Change};
 
 pub fn sentences(
     survey: &Survey<'_>,
     targets: &[TargetWeek],
     new_causes: usize,
+    job_causes: &[JobCause],
     sections: &[Section],
 ) -> Vec<String> {
+    let job_failures = job_failures(job_causes);
     if targets.is_empty() {
-        return vec!["No lane has a run in this week or shortly before it.".to_owned()];
+        let no_results = "No lane has a run in this week or shortly before it.".to_owned();
+        return job_failures.into_iter().chain([no_results]).collect();
     }
     let length_of = |key: &str| {
         let mut groups = sections.iter().flat_map(|section| &section.groups);
         groups.find(|group| group.key == key).map_or(0, |group| group.total)
     };
-    let mut sentences = vec![
-        failures(survey, targets, new_causes),
-        lost_coverage(targets, length_of(coverage::LOST)),
-    ];
+    let mut sentences = vec![failures(survey, targets, new_causes, job_failures.is_some())];
+    sentences.extend(job_failures);
+    sentences.push(lost_coverage(targets, length_of(coverage::LOST)));
     sentences.extend(lowest_parity(targets));
     let unsure = length_of(blind_spots::SILENT) + length_of(blind_spots::INCOMPLETE);
     if unsure > 0 {
@@ -43,8 +45,9 @@ fn total(targets: &[TargetWeek], change: Change) -> i64 {
     targets.iter().map(|row| row.figures.count(change)).sum()
 }
 
-fn failures(survey: &Survey<'_>, targets: &[TargetWeek], new_causes: usize) -> String {
+fn failures(survey: &Survey<'_>, targets: &[TargetWeek], new_causes: usize, jobs_failed: bool) -> String {
     let opening = match total(targets, Change::NewFailures) {
+        0 if jobs_failed => "No new failures of named tests".to_owned(),
         0 => "No new failures".to_owned(),
         new => {
             let hit = targets.iter().filter(|row| row.figures.new_failures > 0);
@@ -55,6 +58,12 @@ fn failures(survey: &Survey<'_>, targets: &[TargetWeek], new_causes: usize) -> S
     let failing = total(targets, Change::StillFailing).grouped();
     let fixed = total(targets, Change::Fixed).grouped();
     format!("{opening}; {failing} still failing and {fixed} fixed.")
+}
+
+fn job_failures(causes: &[JobCause]) -> Option<String> {
+    let jobs: i64 = causes.iter().map(|cause| cause.jobs).sum();
+    let (failures, causes) = (jobs.counting("new job failure"), causes.len().counting("cause"));
+    (jobs > 0).then(|| format!("{failures} in {causes}."))
 }
 
 fn lost_coverage(targets: &[TargetWeek], skip_reasons: usize) -> String {
