@@ -77,6 +77,11 @@ pub fn verdict(line: &str) -> Option<LineShape> {
     }
 }
 
+/// Whether it is gtest's word that a test failed, which follows the reason and does not repeat it.
+pub fn names_failed_test(line: &str) -> bool {
+    regex!(r"^\[ +FAILED +\] ").is_match(without_prefixes(line))
+}
+
 /// Whether it is something that a program said, and not the shell's or the CI system's chatter.
 pub fn is_output(line: &str) -> bool {
     let text = line.trim_start();

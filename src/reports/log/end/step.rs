@@ -37,6 +37,8 @@ pub struct StepLog {
 struct Candidate {
     /// Its place among the step's lines.
     number: usize,
+    /// The place of the last line that named a test as failed because of it.
+    recalled_at: Option<usize>,
     /// The lines before it, itself, and those after it.
     surroundings: Vec<Rc<str>>,
     own_index: usize,
@@ -60,6 +62,9 @@ impl StepLog {
         let is_configured = patterns.iter().any(|pattern| pattern.is_match(&line));
         let weight = if is_configured { Some(Weight::Configured) } else { shapes::weigh(&line) };
         let Some(weight) = weight else { return };
+        if weight == Weight::Error && shapes::names_failed_test(&line) && self.recall_reason() {
+            return;
+        }
         // A compiler's later errors follow from its first. Of all others, the last was the end.
         let follows_first = weight == Weight::Compile
             && self
@@ -69,6 +74,16 @@ impl StepLog {
         if !follows_first {
             self.candidates.insert(weight, self.newest_line());
         }
+    }
+
+    /// Keeps the error of a failed test recent, in place of the test's name. False if there is none.
+    fn recall_reason(&mut self) -> bool {
+        let Some(reason) = self.candidates.get_mut(&Weight::Error) else { return false };
+        if reason.recalled_at.is_none() && self.length - reason.number > LINES_AFTER {
+            return false;
+        }
+        reason.recalled_at = Some(self.length);
+        true
     }
 
     fn keep(&mut self, line: &str) -> Option<Rc<str>> {
@@ -92,13 +107,14 @@ impl StepLog {
     fn newest_line(&self) -> Candidate {
         Candidate {
             number: self.length,
+            recalled_at: None,
             surroundings: self.recent.iter().cloned().collect(),
             own_index: self.recent.len().saturating_sub(1),
         }
     }
 
     fn is_near(&self, candidate: &Candidate, lines: usize) -> bool {
-        self.length - candidate.number <= lines
+        self.length - candidate.recalled_at.unwrap_or(candidate.number) <= lines
     }
 
     /// The weightiest line, where a recent error outweighs any that lies far back. A build goes on

@@ -42,6 +42,20 @@ fn the_exception_outweighs_its_wrapper_and_the_clean_up() {
 }
 
 #[test]
+fn gtest_s_failed_check_outweighs_its_list_of_failed_tests() {
+    let failure = [
+        "fft.cpp:7: Failure",
+        "HIP error 98: invalid device function",
+        "[  FAILED  ] Fft.A (1 ms)",
+    ];
+    let passing = vec!["[       OK ] Fft.B (1 ms)"; 400];
+    let summary = ["[  FAILED  ] 1 test, listed below:", "[  FAILED  ] Fft.A", EXIT];
+    let end = end_of(&[&failure[..], &passing, &summary].concat());
+    assert_eq!(end.key_line, "HIP error 98: invalid device function");
+    assert_eq!(end_of(&summary).key_line, "[  FAILED  ] Fft.A");
+}
+
+#[test]
 fn an_error_that_was_survived_gives_way_to_a_recent_one() {
     let chatter = vec!["step done"; 400];
     let end = end_of(&[&["OSError: no cache"], &chatter[..], &["error: bad index", EXIT]].concat());
