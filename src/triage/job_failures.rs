@@ -105,7 +105,7 @@ impl FailedJob<'_> {
 fn timeout_message(component: &str, log: &LogEnd) -> String {
     let progress = log.progress;
     let headline = if progress.finished > 0 && !progress.has_stalled {
-        "ran out of time while its tests were still finishing"
+        "was too slow: it ran out of time, but no test hung"
     } else {
         "ran out of time with no test running"
     };
@@ -194,7 +194,7 @@ mod tests {
         let mut log = log(LineShape::Timeout, "The action 'Test' has timed out after 60 minutes.");
         log.progress = TestProgress { finished: 15, planned: Some(168), has_stalled: false };
         let slow = FailedJob { has_failed_test: true, ..job(Role::Test, "Test", &log) }.failure();
-        let expected = "blas ran out of time while its tests were still finishing\n\
+        let expected = "blas was too slow: it ran out of time, but no test hung\n\
                         It had finished 15 of 168 tests.";
         assert!(slow.unwrap().message.starts_with(expected));
 

@@ -48,7 +48,10 @@ pub async fn view(
     let filter = LaneFilter { component: Some(name.to_owned()), ..filter.clone() };
     let targets = filter.targets(&app.config)?;
     let mut db = app.store.snapshot().await?;
-    check_name(&mut db, name).await?;
+    // A mistyped name must not read as "nothing fails".
+    if !is_known(&mut db, name).await? {
+        return Err(Error::NotFound(format!("No job has built or tested a component “{name}”.")));
+    }
     let jobs = job_filter(&filter, targets.as_deref());
     let of_branches = WholeFilter { jobs, is_of_branch: true, ..WholeFilter::default() };
     let ids = wholes::list(&mut db, of_branches, window).await?;
@@ -65,14 +68,11 @@ pub async fn view(
     Ok(ComponentView { name: name.to_owned(), causes, pipelines })
 }
 
-/// A mistyped name must not read as "nothing fails".
-async fn check_name(db: &mut Db, name: &str) -> Result<()> {
+pub(in crate::app) async fn is_known(db: &mut Db, name: &str) -> Result<bool> {
     let jobs = JobFilter { component: Some(name), ..JobFilter::default() };
     let any = Window { offset: 0, limit: 1 };
-    if wholes::list(db, WholeFilter { jobs, ..WholeFilter::default() }, any).await?.is_empty() {
-        return Err(Error::NotFound(format!("No job has built or tested a component “{name}”.")));
-    }
-    Ok(())
+    let with_it = wholes::list(db, WholeFilter { jobs, ..WholeFilter::default() }, any).await?;
+    Ok(!with_it.is_empty())
 }
 
 async fn read_pipelines(

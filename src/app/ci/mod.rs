@@ -1,5 +1,6 @@
 //! Pipelines, their jobs and components, and the machines that they run on.
 
+pub mod blocks;
 pub mod component;
 pub(super) mod grids;
 pub mod job;

@@ -58,6 +58,10 @@ fn table_paragraphs(table: &Table<'_>) -> Vec<String> {
         let green = table.green_rows.len().counting("component");
         paragraphs.push(format!("On {os}, {green} passed on every target that was tested."));
     }
+    if !table.untested_rows.is_empty() {
+        let untested = table.untested_rows.len().counting("component");
+        paragraphs.push(format!("On {os}, {untested} ran on no target."));
+    }
     paragraphs
 }
 

@@ -1,6 +1,6 @@
 //! A grid laid out for reading: a table for each OS, with the quiet rows set apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     config::Config,
@@ -15,6 +15,17 @@ pub struct Table<'a> {
     pub rows: Vec<Row<'a>>,
     /// They passed wherever anything was tested.
     pub green_rows: Vec<Row<'a>>,
+    /// They belong only to targets on which nothing was tested.
+    pub untested_rows: Vec<Row<'a>>,
+}
+
+impl Table<'_> {
+    /// Those of its red cells.
+    pub fn tickets(&self) -> BTreeSet<&String> {
+        let cells = self.rows.iter().flat_map(|row| row.cells.iter().flatten());
+        let red = cells.filter(|cell| cell.state == CellState::Failed);
+        red.flat_map(|cell| &cell.tickets).collect()
+    }
 }
 
 pub struct Column<'a> {
@@ -33,6 +44,12 @@ pub struct Row<'a> {
 impl Row<'_> {
     fn count(&self, is_so: fn(&Cell) -> bool) -> usize {
         self.cells.iter().flatten().filter(|cell| is_so(cell)).count()
+    }
+
+    /// Its cells on the targets on which anything was tested.
+    fn in_tested(&self, columns: &[Column<'_>]) -> impl Iterator<Item = &Cell> {
+        let tested = self.cells.iter().zip(columns).filter(|(_, column)| column.untested.is_none());
+        tested.filter_map(|(cell, _)| *cell)
     }
 }
 
@@ -65,16 +82,14 @@ fn table<'a>(grid: &'a Grid, os: Os, config: &Config) -> Table<'a> {
         };
         Row { component, cells: columns.iter().map(in_column).collect() }
     });
-    let is_green = |row: &Row<'_>| {
-        let in_tested =
-            row.cells.iter().zip(&columns).filter(|(_, column)| column.untested.is_none());
-        let mut cells = in_tested.filter_map(|(cell, _)| *cell).peekable();
-        cells.peek().is_some() && cells.all(|cell| cell.state == CellState::Passed)
-    };
-    let (green_rows, mut rows): (Vec<_>, Vec<_>) = rows.partition(is_green);
+    let (untested_rows, rows): (Vec<_>, Vec<_>) =
+        rows.partition(|row| row.in_tested(&columns).next().is_none());
+    let is_green =
+        |row: &Row<'_>| row.in_tested(&columns).all(|cell| cell.state == CellState::Passed);
+    let (green_rows, mut rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_green);
     rows.sort_by_key(|row| {
         let failed = row.count(|cell| cell.state == CellState::Failed);
         std::cmp::Reverse((row.count(|cell| cell.is_new) > 0, failed))
     });
-    Table { os, columns, rows, green_rows }
+    Table { os, columns, rows, green_rows, untested_rows }
 }

@@ -31,7 +31,7 @@ use crate::{
             tests::{self, SeenError},
         },
     },
-    triage::diagnosis::Diagnosis,
+    triage::{diagnosis::Diagnosis, job_failures},
 };
 
 const MAX_TICKETS_SHOWN: usize = 4;
@@ -65,6 +65,12 @@ pub struct Dossier {
 impl Dossier {
     pub fn cost(&self) -> String {
         jobs_and_tests(self.job_failures, self.failures - self.job_failures)
+    }
+
+    /// Whether jobs fail with an error of the network, the disk or the runner.
+    pub fn has_error_of_machine(&self) -> bool {
+        let mut errors = self.error.iter();
+        self.job_failures > 0 && errors.any(|error| job_failures::is_of_the_machine(&error.message))
     }
 }
 

@@ -132,6 +132,9 @@ fn onset_lines(onset: &Onset) -> Vec<String> {
         format!("First failure: {}", describe_end(&onset.first_failure)),
         format!("Last pass: {last_pass}"),
     ];
+    if let Some(at) = onset.seen_before {
+        lines.push(format!("It has come and gone since {}.", at.date_naive()));
+    }
     lines.extend(onset.other_changes.iter().cloned());
     let are_few = onset.landings.len() <= MAX_LANDINGS;
     for landing in onset.landings.iter().take(MAX_LANDINGS) {

@@ -3,6 +3,7 @@
 pub mod compare;
 pub mod lane_states;
 pub mod latest_changes;
+mod named_pages;
 pub mod overview;
 pub mod run;
 pub mod runs;

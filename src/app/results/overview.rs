@@ -147,7 +147,7 @@ pub async fn view(app: &App, trend_days: i32) -> Result<Overview> {
 }
 
 async fn nightlies(db: &mut Db, targets: &Targets) -> Result<Vec<Nightly>> {
-    let ids = wholes::latest_scheduled(db).await?;
+    let ids = wholes::latest_scheduled(db, None).await?;
     let mut nightlies = Vec::new();
     for whole in wholes::get(db, &ids).await?.into_iter().take(NIGHTLIES_SHOWN) {
         let grid = grids::bare(db, targets, &whole).await?;

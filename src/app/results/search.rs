@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::named_pages::{self, NamedPages};
 pub use crate::store::results::search::FoundTest;
 use crate::{
     app::{
@@ -49,6 +50,18 @@ pub struct Matches {
     pub tests: Vec<FoundTest>,
     /// The one with that id or address, or the newest failed ones by runner or log text.
     pub jobs: Vec<ListedJob>,
+    #[serde(flatten)]
+    pub pages: NamedPages,
+}
+
+impl Matches {
+    pub fn is_empty(&self) -> bool {
+        self.tickets.is_empty()
+            && self.causes.is_empty()
+            && self.tests.is_empty()
+            && self.jobs.is_empty()
+            && self.pages.is_empty()
+    }
 }
 
 /// The window is one of the tests.
@@ -59,7 +72,11 @@ pub async fn find(app: &App, query: &SearchQuery, window: Window) -> Result<Matc
     }
     let text = with_few_wildcards(text);
     let mut db = app.store.snapshot().await?;
-    let tickets = tickets(&mut db, &app.config, text).await?;
+    let pages = named_pages::find(&mut db, text.trim()).await?;
+    let mut tickets = failures::search::tickets(&mut db, &as_ticket(&app.config, text)).await?;
+    if tickets.is_empty() && pages.pulls.is_empty() {
+        tickets.extend(named_ticket(&app.config, text));
+    }
     let tests = tests(&mut db, text, window).await?;
     let message = pasted::message(text);
     let names_something = !tests.is_empty() || !tickets.is_empty();
@@ -68,6 +85,7 @@ pub async fn find(app: &App, query: &SearchQuery, window: Window) -> Result<Matc
         jobs: jobs(&mut db, pasted::line(text)).await?,
         tickets,
         tests,
+        pages,
     })
 }
 
@@ -113,15 +131,13 @@ fn with_few_wildcards(text: &str) -> &str {
     }
 }
 
+/// The key that the text spells, or else the text itself.
+fn as_ticket(config: &Config, text: &str) -> String {
+    config.tickets.parse(text).unwrap_or_else(|_| text.to_owned())
+}
+
 /// A text that names a ticket finds it even if nothing stored mentions it.
-async fn tickets(db: &mut Db, config: &Config, text: &str) -> Result<Vec<FoundTicket>> {
-    let key = config.tickets.parse(text).ok();
-    let mut tickets = failures::search::tickets(db, key.as_deref().unwrap_or(text)).await?;
-    if let Some(key) = key
-        && tickets.is_empty()
-        && !config.tickets.references(text).is_empty()
-    {
-        tickets.push((key, None));
-    }
-    Ok(tickets)
+fn named_ticket(config: &Config, text: &str) -> Option<FoundTicket> {
+    let key = config.tickets.parse(text).ok()?;
+    (!config.tickets.references(text).is_empty()).then_some((key, None))
 }

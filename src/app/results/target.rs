@@ -9,6 +9,7 @@ pub use crate::store::{
 use crate::{
     app::{
         App, Error, LiveLane, Result, Window,
+        ci::blocks::{self, Block},
         failures::rows::{self, FailureRow},
         scope::Origin,
     },
@@ -82,6 +83,7 @@ pub struct TargetFailures {
     pub causes: Vec<CauseFailures>,
     /// Of the latest runs of the lanes shown, less those that are listed as job failures.
     pub infrastructure_failures: Vec<RunJob>,
+    pub blocks: Vec<Block>,
 }
 
 pub struct CauseFailures {
@@ -97,6 +99,13 @@ impl TargetFailures {
     /// The shown lanes of tests, less those whose pool has since run on another chip.
     pub fn current_lanes(&self) -> impl Iterator<Item = &LiveLane> {
         of_tests(&self.shown_lanes).filter(|lane| !lane.is_overtaken)
+    }
+
+    /// Less those whose silence a failed build or sanity check explains.
+    pub fn dark_lanes(&self, config: &Config) -> Vec<&LiveLane> {
+        let is_blocked =
+            |lane| self.blocks.iter().any(|block| block.covers_lane(lane, &config.targets));
+        self.current_lanes().filter(|lane| lane.dark && !is_blocked(lane)).collect()
     }
 
     /// The family's chips, or the chip's family, where they have results.
@@ -152,8 +161,10 @@ pub async fn failures(
     };
     let shown_lanes = Vec::from_iter(lanes.iter().filter(is_shown).cloned());
     let infrastructure_failures = infrastructure_failures(&mut db, &shown_lanes).await?;
+    let blocks = blocks::of_lanes(&mut db, &config.targets, &shown_lanes).await?;
     db.commit().await?;
     Ok(TargetFailures {
+        blocks,
         target,
         all_targets,
         lanes,

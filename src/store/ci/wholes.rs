@@ -221,18 +221,20 @@ pub async fn latest_of_pull(db: &mut Db, pull: &PullBrief) -> Result<Vec<Pipelin
     .await
 }
 
-/// The last of each scheduled workflow that has run within three days of the newest one.
-pub async fn latest_scheduled(db: &mut Db) -> Result<Vec<PipelineId>> {
+/// The last of each scheduled workflow that has run within three days of the newest one. With
+/// `before`, later ones do not count.
+pub async fn latest_scheduled(db: &mut Db, before: Option<Time>) -> Result<Vec<PipelineId>> {
     sqlx::query_scalar!(
         r#"WITH scheduled AS NOT MATERIALIZED (
             SELECT * FROM pipeline p WHERE event = 'schedule' AND part_of IS NULL AND EXISTS (
                 SELECT FROM pipeline part JOIN job ON job.pipeline_id = part.id
                 WHERE p.id IN (part.id, part.part_of) AND job.role IN ('test', 'build') OFFSET 0
-            )
+            ) AND ($1::timestamptz IS NULL OR created_at < $1)
         )
         SELECT DISTINCT ON (repository_id, workflow_path, head_branch) id AS "id!: PipelineId" FROM scheduled
         WHERE created_at > (SELECT created_at FROM scheduled ORDER BY created_at DESC LIMIT 1) - interval '3 days'
-        ORDER BY repository_id, workflow_path, head_branch, created_at DESC"#
+        ORDER BY repository_id, workflow_path, head_branch, created_at DESC"#,
+        before
     )
     .fetch_all(db)
     .await

@@ -10,6 +10,7 @@ use crate::{
 
 const MAX_BRANCHES: usize = 6;
 const MAX_LANDINGS: i64 = 300;
+const MAX_SIGHTINGS: i64 = 100;
 
 /// Where a cause began on one branch.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -21,6 +22,9 @@ pub struct Onset {
     /// Set where its tests already failed before it, with another cause.
     pub last_other_failure: Option<End>,
     pub first_failure: End,
+    /// When the cause first showed on the branch, if that was before the last pass. It then comes
+    /// and goes, and what changed in between says little.
+    pub seen_before: Option<Time>,
     /// Such as a new ROCm version or another pool.
     pub other_changes: Vec<String>,
     /// Those that touch a failing test's file first.
@@ -73,13 +77,13 @@ pub async fn of_cause(db: &mut Db, cause: CauseId) -> Result<Vec<Onset>> {
     });
     let mut onsets = Vec::new();
     for of_branch in by_branch.take(MAX_BRANCHES) {
-        onsets.push(on_branch(db, of_branch).await?);
+        onsets.push(on_branch(db, cause, of_branch).await?);
     }
     Ok(onsets)
 }
 
 /// `spans` are not empty, and the earliest is first.
-async fn on_branch(db: &mut Db, spans: &[Span]) -> Result<Onset> {
+async fn on_branch(db: &mut Db, cause: CauseId, spans: &[Span]) -> Result<Onset> {
     let first = &spans[0];
     let failure = &first.first_failure;
     let last_pass = latest_before(failure, spans.iter().filter_map(|span| span.last_pass.as_ref()));
@@ -94,7 +98,12 @@ async fn on_branch(db: &mut Db, spans: &[Span]) -> Result<Onset> {
         }
         None => Vec::new(),
     };
+    let seen_before = match last_without {
+        Some(end) => first_seen(db, cause, first, end.ordered_at).await?,
+        None => None,
+    };
     Ok(Onset {
+        seen_before,
         project: first.project.clone(),
         branch: first.branch.clone(),
         last_pass: last_pass.cloned(),
@@ -180,6 +189,29 @@ async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<Span>> {
     Ok(spans.collect())
 }
 
+/// When the cause first showed on the span's branch, of the runs up to `until`.
+async fn first_seen(db: &mut Db, cause: CauseId, span: &Span, until: Time) -> Result<Option<Time>> {
+    sqlx::query_scalar!(
+        "SELECT min(run.ran_at) FROM (
+            SELECT s.* FROM cause JOIN sighting s ON s.cause_id = cause.id
+            JOIN triaged_lane lane ON lane.id = s.lane_id JOIN project ON project.id = lane.project_id
+            WHERE (cause.id = $1 OR merged_into = $1) AND (project.name, lane.branch) = ($2, $3)
+                AND lane.repository_id IS NOT DISTINCT FROM $4
+            LIMIT $6
+        ) seen
+        JOIN failure f USING (test_id, cause_id)
+        JOIN run ON (run.id, run.lane_id) = (f.run_id, seen.lane_id) AND run.ordered_at <= $5",
+        cause.0,
+        span.project,
+        span.branch,
+        span.repository_id,
+        until,
+        MAX_SIGHTINGS,
+    )
+    .fetch_one(db)
+    .await
+}
+
 async fn other_changes(db: &mut Db, span: &Span) -> Result<Vec<String>> {
     let Some(pass) = span.other_failure.as_ref().or(span.last_pass.as_ref()) else {
         return Ok(Vec::new());
@@ -204,13 +236,14 @@ struct Machine {
     runner: Option<String>,
 }
 
-/// The one that ran the file.
+/// The one that ran the file, and of several shards one that failed.
 async fn machine_of(db: &mut Db, run: RunId, file: i32) -> Result<Machine> {
     let machine = sqlx::query_as!(
         Machine,
         "SELECT nullif(array_to_string(labels, ' '), '') AS pool, runner
         FROM report_file f JOIN report ON report.id = report_id JOIN job ON job.id = job_id
-        WHERE f.run_id = $1 AND f.file_id = $2 ORDER BY attempt DESC LIMIT 1",
+        WHERE f.run_id = $1 AND f.file_id = $2
+        ORDER BY report.failed > 0 DESC, attempt DESC, report.id LIMIT 1",
         run.0,
         file
     );

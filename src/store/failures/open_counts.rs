@@ -80,7 +80,7 @@ pub struct CauseGroup {
     pub of_causes: i64,
 }
 
-/// Causes with new failures first, then the newest, then the largest.
+/// Those with the most new failures first, then the newest, then the largest.
 pub async fn by_cause(
     db: &mut Db,
     filter: FailureFilter<'_>,
@@ -94,8 +94,8 @@ pub async fn by_cause(
            JOIN cause ON cause.id = o.cause_id
            WHERE ($5::text IS NULL OR o.state = $5)
            GROUP BY cause.id
-           ORDER BY bool_or(o.state = 'new') DESC, min(o.since)::date DESC, sum(o.failures) DESC,
-               cause.title, cause.id
+           ORDER BY sum(o.failures * (o.state = 'new')::integer) DESC, min(o.since)::date DESC,
+               sum(o.failures) DESC, cause.title, cause.id
            OFFSET $7 LIMIT $8"#,
         filter.project,
         filter.branch,

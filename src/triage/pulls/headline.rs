@@ -6,7 +6,10 @@ use serde::Serialize;
 
 use super::verdict::Verdict;
 use crate::{
-    model::{ShowCount, text::{capitalized, few}},
+    model::{
+        ShowCount,
+        text::{capitalized, few},
+    },
     triage::grid::{Cell, Untested},
 };
 
@@ -88,7 +91,8 @@ impl Outcome<'_> {
         if doubtful > 0 {
             let verb = if doubtful == 1 { "is" } else { "are" };
             let runs = all.counting("run");
-            sentences.push(format!("{doubtful} of its {runs} {verb} incomplete or of an earlier push."));
+            sentences
+                .push(format!("{doubtful} of its {runs} {verb} incomplete or of an earlier push."));
         }
         sentences.join(" ")
     }

@@ -113,7 +113,7 @@ async fn a_nightly_is_one_grid_in_which_a_broken_build_blocks_its_family() {
     assert_eq!(counts, ["1 of 3 jobs failed", "1 of 1 job failed"]);
     let listed = site.page(&overview.links(".jobs a:last-child")[0]).await;
     assert_eq!(listed.texts("#jobs tbody tr").len(), 1);
-    assert_eq!(listed.texts(".tiles a"), ["1 failed jobs", "2 passed"]);
+    assert_eq!(listed.texts(".tiles a"), ["1 failed job", "2 passed"]);
 
     let cause = sandbox.json("jobs --project rocm").await[0]["cause"].clone();
     site.submit(&format!("/causes/{}", cause.as_str().unwrap()), &[("ticket", "ROCM-12345")]).await;
@@ -124,6 +124,58 @@ async fn a_nightly_is_one_grid_in_which_a_broken_build_blocks_its_family() {
             .contains("ROCM-12345")
     );
     assert!(sandbox.ok("review --project rocm").await.stdout.contains("ROCM-12345"));
+}
+
+#[tokio::test]
+async fn a_blocked_target_says_so_on_its_page_and_in_the_review() {
+    let on = |days, family| nightly(days, &[("gfx120X", family)]);
+    let nights = vec![on(8, Family::Tests("gfx1201", "a")), on(1, Family::DoesNotBuild)];
+    let (sandbox, _github) = synced(nights).await;
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+
+    let notice = &site.page("/targets/gfx120X").await.texts("#blocked")[0];
+    assert!(notice.contains("did not test gfx120X on Linux, because the build"), "{notice}");
+
+    let night = sandbox.json(LAST_NIGHT).await;
+    let began: chrono::DateTime<chrono::Utc> =
+        night["created_at"].as_str().unwrap().parse().unwrap();
+    let review = site.api(&format!("/reviews/{}", began.format("%G-W%V"))).await;
+    let summary = review["summary"].to_string();
+    assert!(summary.contains("1 new job failure in 1 cause."), "{summary}");
+    assert!(summary.contains("The last nightly did not test gfx120X on Linux."), "{summary}");
+    assert!(!summary.contains("No coverage was lost"), "{summary}");
+    assert_eq!(lines(&review["targets"], "target is_blocked"), ["gfx1201 true"]);
+
+    let grid = site.page(&format!("/pipelines/{}", night["id"])).await;
+    assert_eq!(grid.texts("[data-os] summary"), ["2 components ran on no target"]);
+}
+
+#[tokio::test]
+async fn search_finds_a_pipeline_by_its_address_and_a_component_by_its_name() {
+    let (sandbox, _github) =
+        synced(vec![nightly(1, &[("gfx942", Family::Tests("gfx942", "a"))])]).await;
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+    let night = sandbox.json(LAST_NIGHT).await;
+
+    let address = format!(
+        "https://github.com/ROCm/rockrel/actions/runs/{}",
+        night["provider_id"].as_str().unwrap()
+    );
+    let found = site.page(&format!("/search?q={address}")).await;
+    assert_eq!(found.links("#pages a"), [format!("/pipelines/{}", night["id"])]);
+    assert_eq!(site.page("/search?q=rocfft").await.links("#pages a"), ["/components/rocfft"]);
+}
+
+#[tokio::test]
+async fn a_cause_that_comes_and_goes_says_since_when() {
+    let on = |days, tests| nightly(days, &[("gfx942", Family::Tests("gfx942", tests))]);
+    let (sandbox, _github) = synced(vec![on(4, "a"), on(3, "a!"), on(2, "a"), on(1, "a!")]).await;
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+
+    let cause = &site.api("/inbox").await["items"][0]["id"];
+    let page = site.page(&format!("/causes/{}", cause.as_str().unwrap())).await;
+    let first = &page.texts(".onset li")[0];
+    assert!(first.starts_with("Seen before It has come and gone since"), "{first}");
 }
 
 #[tokio::test]

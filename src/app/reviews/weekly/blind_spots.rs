@@ -7,7 +7,7 @@ use super::{
     survey::Survey,
 };
 use crate::{
-    app::Result,
+    app::{Result, ci::blocks::Block},
     model::ShowCount,
     store::{Db, operations::status},
     triage::{decisions::Subject, week_lanes::LaneWeek},
@@ -69,8 +69,18 @@ fn is_silent(survey: &Survey<'_>, lane: &LaneWeek) -> bool {
 }
 
 fn silent(survey: &Survey<'_>, lane: &LaneWeek) -> Option<String> {
+    if !is_silent(survey, lane) {
+        return None;
+    }
     let day = lane.runs.after.at.date_naive();
-    is_silent(survey, lane).then(|| format!("Its figures are those of its last run, on {day}."))
+    let reason = block_of(survey, lane)
+        .map(|block| format!(" It is blocked, because {}.", block.untested.because));
+    Some(format!("Its figures are those of its last run, on {day}.{}", reason.unwrap_or_default()))
+}
+
+fn block_of<'a>(survey: &'a Survey<'_>, lane: &LaneWeek) -> Option<&'a Block> {
+    let live = survey.live.iter().find(|live| live.id == lane.id)?;
+    survey.blocks.iter().find(|block| block.covers_lane(live, &survey.config.targets))
 }
 
 fn incomplete(survey: &Survey<'_>, lane: &LaneWeek) -> Option<String> {

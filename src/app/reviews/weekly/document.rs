@@ -110,6 +110,9 @@ pub struct TargetWeek {
     pub figures: Figures,
     /// Of the new failures.
     pub new_causes: usize,
+    /// A failed build or sanity check kept the week's last nightly from testing it.
+    #[serde(default)]
+    pub is_blocked: bool,
     /// The seven weeks before, oldest first; `None` for one without results.
     pub earlier: Vec<Option<Figures>>,
 }
@@ -224,7 +227,8 @@ impl Item {
     /// What a form sends to say which decision its person has seen.
     pub fn decision_mark(&self) -> String {
         let words = self.newest_decision().map(MeetingDecision::describe).unwrap_or_default();
-        format!("{:x}", xxhash_rust::xxh3::xxh3_64(words.as_bytes()))
+        let is_done = self.earlier.as_ref().is_some_and(|action| action.done_in.is_some());
+        format!("{:x}", xxhash_rust::xxh3::xxh3_64(format!("{words} {is_done}").as_bytes()))
     }
 }
 

@@ -27,6 +27,7 @@ pub async fn per_target(
     survey: &Survey<'_>,
     new_causes: &[NewCause<'_>],
 ) -> Result<Vec<TargetWeek>> {
+    let targets = &survey.config.targets;
     let mut rows = Vec::new();
     for of_project in survey.lanes.chunk_by(|a, b| a.project == b.project) {
         let commits = parity_runs::commits(db, &of_project[0].project, survey.end).await?;
@@ -40,7 +41,9 @@ pub async fn per_target(
             let branches = survey.branches.iter().filter(|own| own.lane.shares_target_with(lane));
             let changes = Vec::from_iter(branches.map(|branch| &branch.changes));
             let parity = parity_at(db, survey, &commits, &lane.target, survey.end).await?;
+            let mut blocks = survey.blocks.iter();
             rows.push(TargetWeek {
+                is_blocked: blocks.any(|block| block.covers(&lane.project, &lane.target, targets)),
                 project: lane.project.clone(),
                 target: lane.target.clone(),
                 figures: added_up(&changes, parity),
@@ -49,7 +52,6 @@ pub async fn per_target(
             });
         }
     }
-    let targets = &survey.config.targets;
     rows.sort_by_cached_key(|row| (row.project.clone(), targets.sort_key(&row.target)));
     Ok(rows)
 }

@@ -6,7 +6,11 @@ use super::{
     follow_up,
     survey::Survey,
 };
-use crate::{model::ShowCount, store::reviews::job_causes::JobCause, triage::diff::Change};
+use crate::{
+    model::ShowCount,
+    store::reviews::job_causes::JobCause,
+    triage::{diff::Change, grid::Untested},
+};
 
 pub fn sentences(
     survey: &Survey<'_>,
@@ -26,7 +30,8 @@ pub fn sentences(
     };
     let mut sentences = vec![failures(survey, targets, new_causes, job_failures.is_some())];
     sentences.extend(job_failures);
-    sentences.push(lost_coverage(targets, length_of(coverage::LOST)));
+    sentences.extend(lost_coverage(targets, length_of(coverage::LOST)));
+    sentences.extend(untested(survey));
     sentences.extend(lowest_parity(targets));
     let unsure = length_of(blind_spots::SILENT) + length_of(blind_spots::INCOMPLETE);
     if unsure > 0 {
@@ -45,7 +50,12 @@ fn total(targets: &[TargetWeek], change: Change) -> i64 {
     targets.iter().map(|row| row.figures.count(change)).sum()
 }
 
-fn failures(survey: &Survey<'_>, targets: &[TargetWeek], new_causes: usize, jobs_failed: bool) -> String {
+fn failures(
+    survey: &Survey<'_>,
+    targets: &[TargetWeek],
+    new_causes: usize,
+    jobs_failed: bool,
+) -> String {
     let opening = match total(targets, Change::NewFailures) {
         0 if jobs_failed => "No new failures of named tests".to_owned(),
         0 => "No new failures".to_owned(),
@@ -66,7 +76,7 @@ fn job_failures(causes: &[JobCause]) -> Option<String> {
     (jobs > 0).then(|| format!("{failures} in {causes}."))
 }
 
-fn lost_coverage(targets: &[TargetWeek], skip_reasons: usize) -> String {
+fn lost_coverage(targets: &[TargetWeek], skip_reasons: usize) -> Option<String> {
     let mut losses = Vec::new();
     let skipped = total(targets, Change::NewlySkipped);
     if skipped > 0 {
@@ -77,11 +87,17 @@ fn lost_coverage(targets: &[TargetWeek], skip_reasons: usize) -> String {
     if not_run > 0 {
         losses.push(format!("{} no longer run", not_run.counting("test")));
     }
-    if losses.is_empty() {
-        "No coverage was lost.".to_owned()
-    } else {
-        format!("Coverage lost: {}.", losses.join(", and "))
+    if !losses.is_empty() {
+        return Some(format!("Coverage lost: {}.", losses.join(", and ")));
     }
+    let is_all_tested = targets.iter().all(|row| !row.is_blocked);
+    is_all_tested.then(|| "No coverage was lost.".to_owned())
+}
+
+fn untested(survey: &Survey<'_>) -> Option<String> {
+    let untested = Vec::from_iter(survey.blocks.iter().map(|block| block.untested.clone()));
+    (!untested.is_empty())
+        .then(|| format!("The last nightly did not test {}.", Untested::listed(&untested)))
 }
 
 fn lowest_parity(targets: &[TargetWeek]) -> Option<String> {

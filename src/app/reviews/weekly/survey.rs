@@ -1,11 +1,15 @@
 //! What all sections of a review start from.
 
 use crate::{
-    app::{LiveLane, Result},
+    app::{
+        LiveLane, Result,
+        ci::blocks::{self, Block},
+    },
     config::Config,
     model::{Target, Time, Week},
     store::{
         Db,
+        ci::wholes,
         results::lanes,
         reviews::{week_changes, week_lanes},
     },
@@ -28,6 +32,8 @@ pub struct Survey<'a> {
     /// All lanes as they are today.
     pub live: Vec<LiveLane>,
     pub branches: Vec<BranchWeek>,
+    /// What the week's last nightlies did not test.
+    pub blocks: Vec<Block>,
 }
 
 pub struct EarlierWeek {
@@ -63,12 +69,19 @@ impl<'a> Survey<'a> {
             let changes = week_changes::summed(db, variants).await?;
             branches.push(BranchWeek { lane: variants[0].clone(), changes });
         }
+        let (start, end) = (week.start(zone), week.end(zone));
+        let nightlies = wholes::latest_scheduled(db, Some(end)).await?;
+        let mut blocks = blocks::in_pipelines(db, &config.targets, &nightlies).await?;
+        blocks.retain(|Block { whole, .. }| {
+            whole.created_at >= start && project.is_none_or(|project| project == whole.project)
+        });
         Ok(Self {
+            blocks,
             config,
             project,
             week,
-            start: week.start(zone),
-            end: week.end(zone),
+            start,
+            end,
             lanes,
             earlier_weeks: earlier_weeks.collect(),
             live,

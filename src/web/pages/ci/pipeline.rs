@@ -86,6 +86,7 @@ fn tiles(jobs: &Link, counts: JobCounts, chosen: Option<JobResult>) -> Vec<Tile>
     let tile = |result: JobResult| Tile {
         mark: result.mark(),
         label: match result {
+            JobResult::Failed if counts.failed == 1 => "failed job",
             JobResult::Failed => "failed jobs",
             other => other.as_str(),
         },

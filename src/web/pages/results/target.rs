@@ -89,7 +89,7 @@ pub async fn show(
         target: &view.target,
         relatives: view.relatives(&app.config),
         incomplete: view.current_lanes().filter(|lane| !lane.complete).collect(),
-        dark: view.current_lanes().filter(|lane| lane.dark).collect(),
+        dark: view.dark_lanes(&app.config),
         choices: choices(&link, &filter, &view.lanes),
         tiles: tiles(&link, view.counts, filter.state),
         columns: Columns {

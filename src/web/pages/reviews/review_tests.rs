@@ -38,6 +38,12 @@ struct TestsPage<'a> {
     pager: Pager,
 }
 
+impl TestsPage<'_> {
+    fn repeats_run(&self, row: usize) -> bool {
+        row > 0 && self.tests[row - 1].run == self.tests[row].run
+    }
+}
+
 pub async fn show(
     State(app): State<App>,
     Path(week): Path<String>,
