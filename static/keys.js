@@ -1,6 +1,6 @@
 // Triage by keyboard.
 
-import { lendTick, move, takeTickBack, toggleAll, toggleCurrent } from "./rows.js";
+import { dropEdit, lendTick, move, toggleAll, toggleCurrent } from "./rows.js";
 
 /** @type {Record<string, string[]>} The fields that each key leads to. */
 const FIELDS = { t: ["ticket"], a: ["assignee", "owner"], n: ["note"], s: ["snooze", "revisit"] };
@@ -43,7 +43,7 @@ document.addEventListener("keydown", (event) => {
   ) {
     if (key === "Escape") {
       target.blur();
-      takeTickBack();
+      dropEdit();
     }
     return;
   }

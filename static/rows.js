@@ -10,6 +10,7 @@ const boxes = [...document.querySelectorAll("input")].filter(
 let current;
 /** @type {HTMLInputElement | undefined} Ticked only so that an edit is for the current row. */
 let lent;
+let wasSent = false;
 
 /** @param {HTMLInputElement} box */
 function nameOf(box) {
@@ -37,10 +38,22 @@ export function lendTick() {
   nameSelection();
 }
 
-export function takeTickBack() {
+function takeTickBack() {
   if (lent) lent.checked = false;
   lent = undefined;
   nameSelection();
+}
+
+/** Ends an edit of the current row, whose text must not go to the next one. */
+export function dropEdit() {
+  if (lent) emptyBar();
+  takeTickBack();
+}
+
+function emptyBar() {
+  for (const field of document.querySelectorAll("input")) {
+    if (field.matches(".bulk .field input")) field.value = "";
+  }
 }
 
 /** @param {HTMLInputElement | undefined} box */
@@ -117,17 +130,24 @@ document.addEventListener("focusin", ({ target }) => {
   const row = target instanceof Element ? target.closest("tr") : null;
   const box = boxes.find((own) => row?.contains(own));
   if (box) moveTo(box);
+  // The row that a refused edit was for may be gone, and the next must not take its place.
+  if (target instanceof Element && target.closest(".bulk:not(.refused)")) lendTick();
 });
 document.addEventListener("change", ({ target }) => {
   if (target === lent) lent = undefined;
   nameSelection();
 });
 document.addEventListener("submit", ({ target }) => {
-  if (target instanceof HTMLFormElement && target.method === "post") rememberPlace();
+  if (!(target instanceof HTMLFormElement) || target.method !== "post") return;
+  wasSent = true;
+  rememberPlace();
 });
-// Back can bring the page as it was left, with the tick of an edit that has been made.
+// Back can bring the page as it was left, with the tick and the text of an edit that has been made.
 addEventListener("pageshow", ({ persisted }) => {
-  if (persisted) takeTickBack();
+  if (!persisted || !wasSent) return;
+  wasSent = false;
+  emptyBar();
+  takeTickBack();
 });
 
 if (!returnToPlace() && document.querySelector("[data-starts-on-row]")) moveTo(boxes[0]);

@@ -13,6 +13,7 @@ pub mod pulls;
 pub mod results;
 pub mod reviews;
 pub mod scope;
+pub mod seen;
 pub mod skips;
 
 use std::sync::{Arc, atomic::AtomicBool};

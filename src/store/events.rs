@@ -76,6 +76,24 @@ pub async fn of(db: &mut Db, subjects: &[String]) -> Result<Vec<Event>> {
     .await
 }
 
+/// Zero if there is none.
+pub async fn newest_id(db: &mut Db) -> Result<i64> {
+    sqlx::query_scalar!(r#"SELECT coalesce(max(id), 0) AS "id!" FROM event"#).fetch_one(db).await
+}
+
+/// Those after an id, newest first.
+pub async fn since(db: &mut Db, subjects: &[String], id: i64) -> Result<Vec<Event>> {
+    sqlx::query_as!(
+        Event,
+        "SELECT id, at, actor, subject, action, detail FROM event
+        WHERE subject = ANY ($1) AND id > $2 ORDER BY id DESC",
+        subjects,
+        id
+    )
+    .fetch_all(db)
+    .await
+}
+
 /// One thing that a person did.
 pub async fn record_one(
     db: &mut Db,

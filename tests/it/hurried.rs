@@ -89,6 +89,48 @@ async fn neither_a_refused_form_nor_back_leaves_a_row_ticked() {
 
 #[tokio::test]
 #[ignore = "needs Chromium and chromedriver"]
+async fn text_that_was_saved_or_given_up_does_not_go_to_the_next_row() {
+    let sandbox = Sandbox::new().await;
+    let (_site, browser, titles) = in_the_inbox(&sandbox).await;
+    browser.press(&format!("tQA-1{ENTER}")).await;
+    told(&browser, "Linked to QA-1").await;
+    browser.client.back().await.unwrap();
+    browser.find("//main[not(.//*[@role='status'])]//tr[@class='current']").await;
+    browser.press(&format!("{ESCAPE}jngiven up{ESCAPE}jaqa{ENTER}")).await;
+    told(&browser, "Assigned to qa:").await;
+    assert_eq!(with_tickets(&sandbox).await, [format!("{} [QA-1]", titles[0])]);
+
+    let highlighted = browser.text(CURRENT).await;
+    browser.click("//input[@name='note']").await;
+    assert_eq!(browser.text("//output").await, format!("1 cause: “{highlighted}”"));
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium and chromedriver"]
+async fn a_review_keeps_what_is_typed_in_its_other_forms() {
+    let sandbox = Sandbox::new().await;
+    let (site, browser, _) = in_the_inbox(&sandbox).await;
+    let week = chrono::Utc::now().format("%G-W%V");
+    browser.client.goto(&format!("{}/reviews/{week}", site.url)).await.unwrap();
+    let note = "//*[@id='end']//input[@name='note']";
+    browser.find(note).await.send_keys("half a note").await.unwrap();
+    let business = browser.find("//*[@id='end']//input[@name='decision']").await;
+    business.send_keys(&format!("Order runners{ENTER}")).await.unwrap();
+    browser.find("//*[@class='decided'][contains(., 'Order runners')]").await;
+    let is_kept = async || {
+        browser.find(note).await.prop("value").await.unwrap().as_deref() == Some("half a note")
+    };
+    wait_until("the note is back", is_kept).await;
+
+    browser.click("//summary[.='Close this review']").await;
+    browser.click("//button[.='Close it']").await;
+    assert!(browser.client.get_alert_text().await.unwrap().contains("is not saved"));
+    browser.client.dismiss_alert().await.unwrap();
+    assert!(site.api(&format!("/reviews/{week}")).await["closed_by"].is_null());
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium and chromedriver"]
 async fn create_back_create_files_one_ticket() {
     let mut sandbox = Sandbox::new().await;
     let jira = sandbox.github(Vec::new()).await;

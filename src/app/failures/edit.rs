@@ -12,13 +12,14 @@ use crate::{
     app::{
         App, Error, Result,
         input::{Problems, TypedDay, any_text},
+        seen::{Overwrite, Seen},
     },
     config::{Config, check_name},
     model::{CauseId, EditId},
     store::Db,
     store::failures::{
         cause_edits::{self, CauseEdit},
-        causes, undo,
+        causes, issue_edits, undo,
     },
 };
 
@@ -32,6 +33,7 @@ pub struct CauseChanges {
     pub assignee: String,
     pub snooze: TypedDay,
     pub note: String,
+    pub seen: Seen,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -130,6 +132,11 @@ async fn save(
     let mut transaction = app.store.begin().await?;
     let chosen = selection.chosen(&mut transaction, &app.config, picked).await?;
     let edits = changes.read(&mut transaction, &app.config, &mut problems).await?;
+    let subjects = cause_edits::subjects(&Vec::from_iter(chosen.iter().map(|one| one.cause)));
+    let missed = changes.seen.missed(&mut transaction, &subjects).await?;
+    for overwrite in edits.iter().filter_map(overwrite_of) {
+        overwrite.check(&missed, &mut problems);
+    }
     problems.check()?;
     if edits.is_empty() {
         return Err(Error::refused("ticket", "Fill in a field first."));
@@ -142,6 +149,28 @@ async fn save(
     let id = undo::keep(&mut transaction, actor, &applied).await?;
     transaction.commit().await?;
     Ok(id)
+}
+
+/// A second ticket replaces nothing, but is seldom meant.
+fn overwrite_of(edit: &CauseEdit) -> Option<Overwrite> {
+    Some(match edit {
+        CauseEdit::Link(ticket) => Overwrite {
+            field: "ticket",
+            actions: &[issue_edits::MADE, issue_edits::CHANGED],
+            value: ticket.clone(),
+        },
+        CauseEdit::Assign(name) => Overwrite {
+            field: "assignee",
+            actions: &[cause_edits::ASSIGNED, cause_edits::UNASSIGNED],
+            value: name.clone().unwrap_or_default(),
+        },
+        CauseEdit::Snooze(day) => Overwrite {
+            field: "snooze",
+            actions: &[cause_edits::SNOOZED, cause_edits::WOKEN],
+            value: day.map(|day| day.to_string()).unwrap_or_default(),
+        },
+        CauseEdit::Note(_) => return None,
+    })
 }
 
 /// Counts `from` under `into`, or with `None` under itself again.

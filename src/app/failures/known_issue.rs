@@ -248,8 +248,8 @@ async fn typed_rule(
     if catches_all && problems.is_empty() {
         problems.add(
             "message",
-            "Tick a cause, or give a message, tests or components. Otherwise the rule would \
-             catch every failure.",
+            "Tick a cause, or give a part of a title, tests or components. Otherwise the rule \
+             would catch every failure.",
         );
     }
     Ok(rule)

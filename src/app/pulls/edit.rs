@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::name::PullName;
 use crate::{
-    app::{App, Result, input::Problems},
+    app::{App, Error, Result, input::Problems},
     config::check_name,
     model::PullId,
     store::{
@@ -46,7 +46,10 @@ struct Edit {
 pub async fn apply(app: &App, actor: &str, name: &PullName, command: &ChangeCommand) -> Result<()> {
     let mut transaction = app.store.begin().await?;
     let pull = name.find(&mut transaction).await?.ok_or_else(|| name.missing())?;
-    let Edit { decision, detail } = read(&mut transaction, command).await?;
+    let Edit { decision, detail } = read(&mut transaction, name, command).await?;
+    if matches!(decision, Decision::Join(other) if other == pull) {
+        return Err(Error::refused("other", "That is this pull request. Name another one."));
+    }
     changes::decide(&mut transaction, pull, &decision).await?;
     let subjects = [history_subject(pull)];
     events::record_once(&mut transaction, actor, &subjects, describe(&decision), &detail).await?;
@@ -59,10 +62,10 @@ pub(super) fn history_subject(pull: PullId) -> String {
     format!("pull {pull}")
 }
 
-async fn read(db: &mut Db, command: &ChangeCommand) -> Result<Edit> {
+async fn read(db: &mut Db, own: &PullName, command: &ChangeCommand) -> Result<Edit> {
     let mut problems = Problems::default();
     let branch = problems.read("branch", &command.branch, check_name);
-    let other = problems.read("other", &command.other, str::parse::<PullName>);
+    let other = problems.read("other", &command.other, |text| own.neighbour(text));
     let edit = match (command.action, branch, other) {
         (Action::Split, ..) => Some(Edit { decision: Decision::Split, detail: String::new() }),
         (Action::Unsplit, ..) => Some(Edit { decision: Decision::Unsplit, detail: String::new() }),

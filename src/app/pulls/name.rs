@@ -40,6 +40,14 @@ impl PullName {
         format!("/pulls/{}/{}", self.repo, self.number)
     }
 
+    /// Reads another's name, in which a bare number is of this one's repository.
+    pub(super) fn neighbour(&self, text: &str) -> std::result::Result<Self, String> {
+        match text.trim_start_matches('#').parse() {
+            Ok(number) => Ok(Self { repo: self.repo.clone(), number }),
+            Err(_) => text.parse(),
+        }
+    }
+
     pub fn missing(&self) -> Error {
         Error::missing("pull request", self)
     }

@@ -7,12 +7,16 @@ use crate::{
         App, Error, Result,
         failures::tickets,
         input::{Problems, TypedDay, any_text},
+        seen::{Overwrite, Seen},
     },
     config::{Config, check_name},
     model::SkipId,
     store::{
-        Db,
-        skips::edits::{self, Edit},
+        Db, events,
+        skips::{
+            edits::{self, Edit},
+            ledger,
+        },
     },
 };
 
@@ -26,6 +30,7 @@ pub struct SkipChanges {
     pub owner: String,
     pub revisit: TypedDay,
     pub note: String,
+    pub seen: Seen,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -85,8 +90,37 @@ pub async fn apply_to_ticked(
     let mut problems = Problems::default();
     if ids.is_empty() {
         problems.add("id", "Tick the skips to change first.");
+    } else if let (Action::Unlink, Ok(key)) =
+        (changes.action, app.config.tickets.parse(changes.ticket.trim()))
+        && !have_had(&mut app.store.db().await?, ids, &key).await?
+    {
+        problems.add("ticket", format!("None of these skips has {key}."));
     }
     apply_unless(problems, app, actor, ids, changes).await
+}
+
+/// The second half of a double click finds the ticket unlinked, which is no mistake.
+async fn have_had(db: &mut Db, ids: &[SkipId], key: &String) -> Result<bool> {
+    let skips = ledger::get(db, ids).await?;
+    let history = events::of(db, &edits::subjects(ids)).await?;
+    Ok(skips.iter().any(|skip| skip.tickets.contains(key))
+        || history.iter().any(|event| event.action == edits::UNLINKED && event.detail == *key))
+}
+
+fn overwrite_of(edit: &Edit) -> Option<Overwrite> {
+    match edit {
+        Edit::Owner(owner) => Some(Overwrite {
+            field: "owner",
+            actions: &[edits::OWNER_SET, edits::OWNER_CLEARED],
+            value: owner.clone().unwrap_or_default(),
+        }),
+        Edit::Revisit(day) => Some(Overwrite {
+            field: "revisit",
+            actions: &[edits::REVISIT_SET, edits::REVISIT_CLEARED],
+            value: day.map(|day| day.to_string()).unwrap_or_default(),
+        }),
+        Edit::Link(_) | Edit::Unlink(_) | Edit::Note(_) => None,
+    }
 }
 
 async fn apply_unless(
@@ -98,6 +132,10 @@ async fn apply_unless(
 ) -> Result<()> {
     let mut transaction = app.store.begin().await?;
     let edits = changes.read(&mut transaction, &app.config, &mut problems).await?;
+    let missed = changes.seen.missed(&mut transaction, &edits::subjects(ids)).await?;
+    for overwrite in edits.iter().filter_map(overwrite_of) {
+        overwrite.check(&missed, &mut problems);
+    }
     problems.check()?;
     if edits.is_empty() {
         return Err(Error::refused("ticket", "Fill in a field first."));

@@ -13,6 +13,11 @@ use crate::{
     store::{Db, Result, events, results::lanes},
 };
 
+pub const ASSIGNED: &str = "assigned it to";
+pub const UNASSIGNED: &str = "cleared the assignee";
+pub const SNOOZED: &str = "snoozed it until";
+pub const WOKEN: &str = "ended the snooze";
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum CauseEdit {
     Link(String),
@@ -86,7 +91,7 @@ pub async fn apply(
     Ok(Applied { edits: edits.to_vec(), before, issues, has_effect })
 }
 
-pub(super) fn subjects(causes: &[CauseId]) -> Vec<String> {
+pub fn subjects(causes: &[CauseId]) -> Vec<String> {
     causes.iter().map(causes::subject).collect()
 }
 
@@ -118,7 +123,7 @@ pub(super) async fn assign(
         name
     );
     let subjects = subjects(&changed.fetch_all(&mut *db).await?);
-    let action = if name.is_some() { "assigned it to" } else { "cleared the assignee" };
+    let action = if name.is_some() { ASSIGNED } else { UNASSIGNED };
     events::record(db, Some(actor), &subjects, action, name.unwrap_or_default()).await
 }
 
@@ -138,7 +143,7 @@ pub(super) async fn snooze(
         until
     );
     let subjects = subjects(&changed.fetch_all(&mut *db).await?);
-    let action = if until.is_some() { "snoozed it until" } else { "ended the snooze" };
+    let action = if until.is_some() { SNOOZED } else { WOKEN };
     let day = until.map(|day| day.to_string()).unwrap_or_default();
     events::record(db, Some(actor), &subjects, action, &day).await
 }

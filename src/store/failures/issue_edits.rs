@@ -8,6 +8,9 @@ use crate::{
     store::{Db, Result, events, results::lanes, target_names},
 };
 
+pub const MADE: &str = "made a known issue of";
+pub const CHANGED: &str = "changed the known issue of";
+
 /// The version of a rule that a change was made to.
 #[derive(Clone, Copy)]
 pub struct Seen {
@@ -58,8 +61,8 @@ pub async fn save(
     );
     let Some(id) = id.fetch_optional(&mut *db).await? else { return Ok(None) };
     let action = match old {
-        None => "made a known issue of",
-        Some(_) if rule.is_active => "changed the known issue of",
+        None => MADE,
+        Some(_) if rule.is_active => CHANGED,
         Some(_) => "withdrew the known issue of",
     };
     let mut subjects: Vec<String> = rule.causes.iter().map(causes::subject).collect();

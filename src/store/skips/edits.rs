@@ -10,6 +10,12 @@ use crate::{
     store::{Db, Result, counts, events, results::lanes},
 };
 
+pub const UNLINKED: &str = "unlinked";
+pub const OWNER_SET: &str = "set the owner";
+pub const OWNER_CLEARED: &str = "cleared the owner";
+pub const REVISIT_SET: &str = "set the revisit date";
+pub const REVISIT_CLEARED: &str = "cleared the revisit date";
+
 #[derive(Debug)]
 pub enum Edit {
     Link(String),
@@ -24,14 +30,19 @@ impl Edit {
     fn event(&self) -> (&'static str, String) {
         match self {
             Self::Link(key) => ("linked", key.clone()),
-            Self::Unlink(key) => ("unlinked", key.clone()),
-            Self::Owner(Some(owner)) => ("set the owner", owner.clone()),
-            Self::Owner(None) => ("cleared the owner", String::new()),
-            Self::Revisit(Some(day)) => ("set the revisit date", day.to_string()),
-            Self::Revisit(None) => ("cleared the revisit date", String::new()),
+            Self::Unlink(key) => (UNLINKED, key.clone()),
+            Self::Owner(Some(owner)) => (OWNER_SET, owner.clone()),
+            Self::Owner(None) => (OWNER_CLEARED, String::new()),
+            Self::Revisit(Some(day)) => (REVISIT_SET, day.to_string()),
+            Self::Revisit(None) => (REVISIT_CLEARED, String::new()),
             Self::Note(text) => (events::NOTED, text.clone()),
         }
     }
+}
+
+/// What their events are kept under.
+pub fn subjects(skips: &[SkipId]) -> Vec<String> {
+    skips.iter().map(|id| format!("skip {id}")).collect()
 }
 
 /// Returns false, having changed nothing, if one of the skips does not exist. Must be called in a
@@ -53,7 +64,7 @@ pub async fn apply(db: &mut Db, actor: &str, skips: &[SkipId], edits: &[Edit]) -
     for project in projects {
         lanes::lock_project(db, &project.name).await?;
     }
-    let subjects: Vec<String> = skips.iter().map(|id| format!("skip {id}")).collect();
+    let subjects = subjects(skips);
     for edit in edits {
         write(db, skips, edit).await?;
         let (action, detail) = edit.event();

@@ -126,11 +126,11 @@ async fn edit_causes(
         Some(CauseAction::Wake) => only(Action::Wake),
         Some(CauseAction::Unassign) => only(Action::Unassign),
         None => CauseChanges {
-            action: Action::Save,
             ticket: body.ticket.unwrap_or_default(),
             assignee: body.assignee.unwrap_or_default(),
             snooze: body.snooze.into(),
             note: body.note.unwrap_or_default(),
+            ..only(Action::Save)
         },
     };
     let selection = Selection { causes: &body.ids, scope: &scope, shown: &[] };

@@ -111,6 +111,7 @@ impl From<SkipEdits> for SkipChanges {
             owner: body.owner.unwrap_or_default(),
             revisit: body.revisit.into(),
             note: body.note.unwrap_or_default(),
+            ..Self::default()
         }
     }
 }

@@ -3,12 +3,19 @@
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 use http::StatusCode;
+use serde::Deserialize;
 
 use super::frame;
 use crate::{
     app::{self, input::Problems},
     web::error::PageResult,
 };
+
+/// Set after an edit of ticked rows, to how many they were.
+#[derive(Deserialize)]
+pub struct Saved {
+    pub saved: Option<usize>,
+}
 
 /// What became of a command that a form sent.
 pub enum Submission<T> {

@@ -2,5 +2,6 @@
 
 mod edits;
 mod filing;
+mod stale_pages;
 mod trackers;
 mod triage;

@@ -33,6 +33,13 @@ async fn a_pull_request_is_found_by_number_or_word_and_is_no_ticket() {
         assert_eq!(site.search("/pulls", text).await.texts("#pulls a"), [found], "{text}");
     }
     assert!(site.search("/pulls", "acme/lib#7").await.texts("h1")[0].starts_with("Mend the tiles"));
+    for text in ["#7", "acme/lib#7", "https://github.com/acme/lib/pull/7"] {
+        let found = site.search("/search", text).await;
+        assert_eq!(found.texts("#pages a, #tickets li"), ["acme/lib#7"], "{text}");
+    }
+    let page = "/pulls/acme/lib/7";
+    assert!(site.submit(page, &[("other", "#7")]).await.says("That is this pull request."));
+    assert!(site.submit(page, &[("other", "#3299")]).await.says("joined it with acme/lib#3299"));
 
     let cause = site.page("/inbox").await.values("[name=id]").remove(0);
     for typed in ["https://github.com/other/lib/pull/12", "acme/lib#7"] {

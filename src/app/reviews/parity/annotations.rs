@@ -12,10 +12,12 @@ use crate::{
     app::{
         App, Error, Result,
         input::{Problems, any_text},
+        seen::{self, Seen},
     },
     model::{Annotation, Annotations, TestId, TestName},
     store::{
         Db, events,
+        operations::audit::Amended,
         results::{lanes, tests},
         reviews::{annotations, category_rules},
     },
@@ -93,6 +95,7 @@ pub struct TickedTests {
     pub comments: String,
     #[serde(rename = "do")]
     button: Button,
+    seen: Seen,
 }
 
 #[derive(Default, Deserialize)]
@@ -107,6 +110,10 @@ enum Button {
 impl TickedTests {
     pub fn has(&self, test: &TestId) -> bool {
         self.ids.contains(&test.to_string())
+    }
+
+    pub fn count(&self) -> usize {
+        self.ids.len()
     }
 
     fn read(&self, problems: &mut Problems) -> AnnotationEdit {
@@ -136,10 +143,52 @@ pub async fn edit_ticked(
     if names.is_empty() || edit == AnnotationEdit::default() {
         problems.add("id", "Tick the tests and fill in a field first.");
     }
-    problems.check()?;
     let edits = names.into_values().map(|test| (test, edit.clone())).collect();
+    check_overwrites(&mut db, project, &ticked.seen, &edits, &mut problems).await?;
+    problems.check()?;
     apply(&mut db, actor, project, edits).await?;
     Ok(db.commit().await?)
+}
+
+/// Refuses to replace a cell that somebody has changed since the page was made.
+async fn check_overwrites(
+    db: &mut Db,
+    project: &KnownProject,
+    seen: &Seen,
+    edits: &Edits,
+    problems: &mut Problems,
+) -> Result<()> {
+    for event in seen.missed(db, &[subject(project.name())]).await? {
+        for Amended { test, before, after } in
+            serde_json::from_str::<Vec<_>>(&event.detail).unwrap_or_default()
+        {
+            let Some((_, edit)) = edits.iter().find(|(own, _)| own.to_string() == test) else {
+                continue;
+            };
+            let cells = [
+                ("reason", &edit.reason, &before.reason, &after.reason),
+                ("assignee", &edit.assignee, &before.assignee, &after.assignee),
+                ("note", &edit.comments, &before.comments, &after.comments),
+            ];
+            for (field, own, was, theirs) in cells {
+                if theirs != was && own.as_ref().is_some_and(|own| own != theirs) {
+                    problems
+                        .add(field, seen::refusal(&event, &format!("changed it to “{theirs}”")));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether any of them has changed since a page was made.
+pub async fn have_changed(app: &App, project: &KnownProject, seen: &Seen) -> Result<bool> {
+    let mut db = app.store.db().await?;
+    Ok(!seen.missed(&mut db, &[subject(project.name())]).await?.is_empty())
+}
+
+fn subject(project: &str) -> String {
+    format!("annotations {project}")
 }
 
 async fn apply(
@@ -166,6 +215,6 @@ async fn apply(
     let amended = amendments.iter().map(|one| (one.test.clone(), one.after.clone())).collect();
     annotations::replace(db, project, &amended).await?;
     let detail = serde_json::to_string(&amendments).map_err(anyhow::Error::from)?;
-    events::record_one(db, actor, &format!("annotations {project}"), "changed", &detail).await?;
+    events::record_one(db, actor, &subject(project), "changed", &detail).await?;
     Ok(amendments)
 }

@@ -61,7 +61,7 @@ pub async fn replace(
         return Err(Error::refused(
             "rules",
             "Someone changed the rules while you had them open. \
-             Copy your text, and load the page again.",
+             Compare theirs with yours, and save again to replace them.",
         ));
     }
     let subject = format!("categories {}", project.name());

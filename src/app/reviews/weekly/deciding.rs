@@ -60,14 +60,17 @@ impl<'a> Deciding<'a> {
         let item = self.item(&said)?;
         self.check_open(db, item).await?;
         let standing = item.newest_decision();
+        if standing.is_none() && said.says_nothing() && self.seen == Some(&item.decision_mark()) {
+            return Err(Error::refused("decision", "Fill in a field first."));
+        }
         if standing.map_or(said.says_nothing(), |standing| standing.says_the_same_as(&said)) {
             return Ok(());
         }
         if self.seen.is_some_and(|seen| seen != item.decision_mark()) {
             return Err(Error::refused(
                 "decision",
-                "Somebody changed the decision while you had the page open; theirs is shown above. \
-                 Save again to replace it with yours.",
+                "Somebody changed the decision, or marked it as done or open, while you had the page \
+                 open. Save again to replace theirs with yours.",
             ));
         }
         let mut decision = place_on(item, said);

@@ -57,6 +57,14 @@ pub enum Button {
     Save,
 }
 
+impl MeetingEntry {
+    /// The fields of its decision that are filled in.
+    pub fn typed(&self) -> String {
+        let fields = [&self.decision, &self.owner, self.due.as_str(), &self.ticket];
+        Vec::from_iter(fields.into_iter().filter(|field| !field.is_empty())).join(" · ")
+    }
+}
+
 impl From<&MeetingDecision> for MeetingEntry {
     fn from(stored: &MeetingDecision) -> Self {
         Self {

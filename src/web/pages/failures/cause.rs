@@ -15,6 +15,7 @@ use crate::{
             selection::Selection,
         },
         input::Problems,
+        seen::Seen,
     },
     model::{CauseId, EditId},
     web::{
@@ -41,6 +42,7 @@ struct CausePage<'a> {
     dossier: &'a Dossier,
     columns: Columns,
     pager: Pager,
+    seen: Seen,
     receipt: Option<Receipt>,
     /// The filters of its list of failures, as words.
     filters: Vec<String>,
@@ -119,6 +121,7 @@ impl Request {
         problems: &Problems,
     ) -> PageResult<Response> {
         let window = self.page.window(FAILURES_PER_PAGE);
+        let seen = Seen::now(app).await?;
         let view = cause::with_failures(app, self.id, &self.choice, window).await?;
         let page = CausePage {
             frame: Frame::new(app, "/inbox"),
@@ -127,6 +130,7 @@ impl Request {
             columns: Columns { test: true, lane: true, elsewhere: true, messages: false },
             pager: self.link.pager(window, view.rows.len(), Some(view.total))?,
             receipt,
+            seen,
             filters: self.filters(),
             changes,
             problems,

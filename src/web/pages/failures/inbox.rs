@@ -14,6 +14,7 @@ use crate::{
             selection::Selection,
         },
         input::Problems,
+        seen::Seen,
     },
     model::{CauseId, EditId},
     web::{
@@ -43,6 +44,7 @@ struct InboxPage<'a> {
     is_snoozed: bool,
     receipt: Option<Receipt>,
     pager: Pager,
+    seen: Seen,
     ticked_ids: Vec<CauseId>,
     changes: &'a CauseChanges,
     problems: &'a Problems,
@@ -137,6 +139,7 @@ async fn render(
     problems: &Problems,
 ) -> PageResult<Response> {
     let window = page.window(ROWS_PER_PAGE);
+    let seen = Seen::now(app).await?;
     let inbox = inbox::view(app, filter, window).await?;
     let pager = link.pager(window, inbox.rows.len(), Some(inbox.count(filter.list)))?;
     let frame = Frame::new(app, "/inbox");
@@ -155,6 +158,7 @@ async fn render(
         is_snoozed: filter.list == List::Snoozed,
         receipt,
         pager,
+        seen,
         ticked_ids: form.ticked_ids(),
         changes: &form.changes,
         problems,

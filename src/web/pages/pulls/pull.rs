@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::{extract::State, response::Response};
+use http::Uri;
 use serde::Deserialize;
 
 use crate::{
@@ -53,7 +54,9 @@ struct PullPage<'a> {
 pub struct ChangeForm {
     #[serde(flatten)]
     command: ChangeCommand,
-    /// Set by the buttons on `/backports`, which lead back to this project's grid.
+    /// Set by the buttons on `/backports`, to that page's address with its filters.
+    back: Option<String>,
+    /// In place of `back`, it leads to this project's backports.
     project: Option<String>,
 }
 
@@ -76,9 +79,13 @@ pub async fn edit(
     if let Submission::Refused(problems) = Submission::of(result)? {
         return render(&app, &name, &form.command, &problems).await;
     }
-    Ok(match form.project {
-        Some(project) => forms::go_to(Link::at("/backports").with("project", project)),
-        None => forms::go_to(name.path()),
+    let backports = form.back.and_then(|address| address.parse::<Uri>().ok());
+    Ok(match (backports.filter(|address| address.path() == "/backports"), form.project) {
+        (Some(address), _) => {
+            forms::go_to(format!("/backports?{}", address.query().unwrap_or_default()))
+        }
+        (_, Some(project)) => forms::go_to(Link::at("/backports").with("project", project)),
+        _ => forms::go_to(name.path()),
     })
 }
 

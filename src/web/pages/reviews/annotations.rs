@@ -6,6 +6,7 @@ use axum::{
     response::Response,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Deserialize;
 
 use crate::{
     app::{
@@ -16,11 +17,12 @@ use crate::{
             annotations::{self, Amendment, Mode},
             project::KnownProject,
         },
+        seen::Seen,
     },
     model::ShowCount,
     web::{
         auth::visitor::Actor,
-        error::{PageError, PageResult},
+        error::PageResult,
         extract::Query,
         link::Link,
         pages::{
@@ -44,6 +46,16 @@ struct AnnotationsPage<'a> {
     changes: Option<Vec<Amendment>>,
     /// The file of a preview, to be sent again with the confirmation.
     previewed: Option<String>,
+    seen: Seen,
+    /// It was to be imported, but its preview is out of date.
+    is_previewed_again: bool,
+}
+
+/// The one of the preview that an import confirms.
+#[derive(Deserialize)]
+pub struct Confirmed {
+    #[serde(default)]
+    seen: Seen,
 }
 
 impl<'a> AnnotationsPage<'a> {
@@ -55,6 +67,8 @@ impl<'a> AnnotationsPage<'a> {
             problems: Problems::default(),
             changes: None,
             previewed: None,
+            seen: Seen::default(),
+            is_previewed_again: false,
         }
     }
 
@@ -86,12 +100,25 @@ pub async fn import(
     State(app): State<App>,
     Actor(actor): Actor,
     Query(filter): Query<ProjectFilter>,
+    Query(confirmed): Query<Confirmed>,
     link: Link,
     fields: Multipart,
 ) -> PageResult<Response> {
     let project = KnownProject::find(&app, filter.project.as_deref()).await?;
-    let Upload { table, mode } = Upload::receive(fields).await?;
+    let link = link.without("seen");
     let mut page = AnnotationsPage::new(&app, &link, &project);
+    let Upload { table, mut mode } = match Upload::receive(fields).await {
+        Ok(upload) => upload,
+        Err(problem) => {
+            page.problems.add("file", problem);
+            return forms::render(&page, &page.problems);
+        }
+    };
+    page.seen = Seen::now(&app).await?;
+    if mode == Mode::Store && annotations::have_changed(&app, &project, &confirmed.seen).await? {
+        mode = Mode::Preview;
+        page.is_previewed_again = true;
+    }
     match Submission::of(annotations::import(&app, &actor, &project, &table, mode).await)? {
         Submission::Stored(mut changes) => {
             changes.sort_by_key(|change| change.is_known);
@@ -112,9 +139,9 @@ struct Upload {
 
 impl Upload {
     /// The field `file` asks for a preview, which sends the file back in the field `confirmed`.
-    async fn receive(mut fields: Multipart) -> PageResult<Self> {
+    async fn receive(mut fields: Multipart) -> Result<Self, String> {
         let Some(field) = fields.next_field().await.map_err(unreceivable)? else {
-            return Err(PageError::BadRequest("Choose a file first.".into()));
+            return Err("no file was chosen".into());
         };
         let is_confirmed = field.name() == Some("confirmed");
         let sent = field.bytes().await.map_err(unreceivable)?;
@@ -126,10 +153,7 @@ impl Upload {
     }
 }
 
-fn unreceivable(error: MultipartError) -> PageError {
-    PageError::BadRequest(format!(
-        "The file cannot be received ({}); the limit is {} MiB.",
-        error.body_text(),
-        MAX_BYTES >> 20
-    ))
+fn unreceivable(error: MultipartError) -> String {
+    let reason = error.body_text();
+    format!("the file cannot be received ({reason}); the limit is {} MiB", MAX_BYTES >> 20)
 }

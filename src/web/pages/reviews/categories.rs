@@ -34,6 +34,8 @@ struct CategoriesPage<'a> {
     link: &'a Link,
     form: &'a RulesForm,
     problems: &'a Problems,
+    /// The rules that somebody has stored since the form was first shown.
+    theirs: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -65,7 +67,7 @@ pub async fn show(
     let stored = categories::rules(&app, project.name()).await?;
     let rules = if start.starting_set.is_some() { categories::STARTING_SET } else { &stored.rules };
     let form = RulesForm { rules: tidy(rules), revision: stored.revision.to_string() };
-    render(&app, &project, &link, &form, &Problems::default())
+    render(&app, &project, &link, &form, &Problems::default(), None)
 }
 
 pub async fn save(
@@ -81,7 +83,12 @@ pub async fn save(
     let replaced = categories::replace_unless_empty(&app, &actor, &project, &change).await;
     match Submission::of(replaced)? {
         Submission::Stored(()) => Ok(forms::go_to(link.on("/parity").without("starting_set"))),
-        Submission::Refused(problems) => render(&app, &project, &link, &form, &problems),
+        Submission::Refused(problems) => {
+            let stored = categories::rules(&app, project.name()).await?;
+            let form = RulesForm { revision: stored.revision.to_string(), ..form };
+            let theirs = (stored.revision != change.revision).then_some(stored.rules);
+            render(&app, &project, &link, &form, &problems, theirs)
+        }
     }
 }
 
@@ -91,10 +98,11 @@ fn render(
     link: &Link,
     form: &RulesForm,
     problems: &Problems,
+    theirs: Option<String>,
 ) -> PageResult<Response> {
     let frame = Frame::new(app, "/parity");
     forms::render(
-        &CategoriesPage { frame, project: project.name(), link, form, problems },
+        &CategoriesPage { frame, project: project.name(), link, form, problems, theirs },
         problems,
     )
 }

@@ -79,7 +79,9 @@ pub async fn annotate(
     let project = KnownProject::find(&app, request.choice.project.as_deref()).await?;
     let edited = annotations::edit_ticked(&app, &actor, &project, &ticked).await;
     match Submission::of(edited)? {
-        Submission::Stored(()) => Ok(forms::go_to(&request.link)),
+        Submission::Stored(()) => {
+            Ok(forms::go_to(request.link.on_same_page_with("saved", ticked.count())))
+        }
         Submission::Refused(problems) => request.render(&app, &ticked, &problems).await,
     }
 }

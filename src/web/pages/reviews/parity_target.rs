@@ -13,6 +13,7 @@ use crate::{
             gaps::{self, Facet, FacetCounts, GapFilter, GapRow},
             report::{GapKind, ParityChoice, ParityReport, UNCLASSIFIED},
         },
+        seen::Seen,
     },
     model::ShowCount,
     web::{
@@ -22,7 +23,7 @@ use crate::{
         pages::{
             charts::{self, Bar},
             format::{ShowText, ShowTime},
-            forms,
+            forms::{self, Saved},
             frame::{Frame, Tile},
         },
     },
@@ -44,6 +45,8 @@ struct TargetPage<'a> {
     ticked: &'a TickedTests,
     problems: &'a Problems,
     pager: Pager,
+    seen: Seen,
+    saved: Option<usize>,
 }
 
 /// A filter that is in force.
@@ -64,6 +67,7 @@ pub struct TargetRequest {
     pub link: Link,
     filter: GapFilter,
     page: PageNumber,
+    saved: Option<usize>,
 }
 
 impl<S: Sync> FromRequestParts<S> for TargetRequest {
@@ -73,8 +77,9 @@ impl<S: Sync> FromRequestParts<S> for TargetRequest {
         let Query(page) = Query::from_request_parts(request, &()).await?;
         let Query(choice) = Query::from_request_parts(request, &()).await?;
         let Query(filter) = Query::from_request_parts(request, &()).await?;
-        let link = Link::from_request_parts(request, &()).await?;
-        Ok(Self { choice, link, filter, page })
+        let Query(Saved { saved }) = Query::from_request_parts(request, &()).await?;
+        let link = Link::from_request_parts(request, &()).await?.without("saved");
+        Ok(Self { choice, link, filter, page, saved })
     }
 }
 
@@ -86,6 +91,7 @@ impl TargetRequest {
         problems: &Problems,
     ) -> PageResult<Response> {
         let window = self.page.window(ROWS_PER_PAGE);
+        let seen = Seen::now(app).await?;
         let list = gaps::in_window(app, &self.choice, &self.filter, window).await?;
         let unfiltered = Link::at("/parity")
             .with("project", &list.report.basis.project)
@@ -100,6 +106,8 @@ impl TargetRequest {
             tags: self.tags(),
             charts: list.facets.iter().map(|counts| self.chart(counts)).collect(),
             rows: &list.rows,
+            seen,
+            saved: self.saved.filter(|_| problems.is_empty()),
             ticked,
             problems,
             pager: self.link.pager(window, list.rows.len(), Some(list.total))?,

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::{extract::State, response::Response};
+use chrono::Utc;
 use serde::Deserialize;
 
 use super::{
@@ -39,6 +40,7 @@ struct ReviewPage<'a> {
     form: &'a MeetingFields,
     choices: Vec<Choice>,
     week: Week,
+    has_begun: bool,
     body: ReviewBody<'a>,
 }
 
@@ -117,6 +119,7 @@ async fn render(
     };
     body.slide = query.present.map(|slide| slide.clamp(1, body.slide_count()));
     let frame = Frame::new(app, "/reviews");
-    let page = ReviewPage { frame, link, form, choices: vec![choice], week, body };
+    let has_begun = week.start(app.config.review.time_zone) <= Utc::now();
+    let page = ReviewPage { frame, link, form, choices: vec![choice], week, has_begun, body };
     forms::render(&page, &form.problems)
 }

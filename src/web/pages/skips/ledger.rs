@@ -9,6 +9,7 @@ use crate::{
     app::{
         App,
         input::Problems,
+        seen::Seen,
         skips::{
             edit::{self, SkipChanges},
             ledger::{self, Ledger, LedgerCounts, LedgerFilter, Skip},
@@ -25,7 +26,7 @@ use crate::{
             charts::{self, Bar, Line},
             files,
             format::{ShowCount, ShowText, ShowTime},
-            forms::{self, Submission},
+            forms::{self, Saved, Submission},
             frame::{Frame, Tile},
         },
     },
@@ -47,6 +48,8 @@ struct LedgerPage<'a> {
     chosen_finding: Option<Finding>,
     skips: &'a [Skip],
     pager: Pager,
+    seen: Seen,
+    saved: Option<usize>,
     ticked_ids: Vec<SkipId>,
     changes: &'a SkipChanges,
     problems: &'a Problems,
@@ -70,9 +73,10 @@ pub async fn show(
     State(app): State<App>,
     Query(filter): Query<LedgerFilter>,
     Query(page): Query<PageNumber>,
+    Query(Saved { saved }): Query<Saved>,
     link: Link,
 ) -> PageResult<Response> {
-    render(&app, &filter, page, &link, &LedgerForm::default(), &Problems::default()).await
+    render(&app, &filter, page, &link, saved, &LedgerForm::default(), &Problems::default()).await
 }
 
 pub async fn edit(
@@ -85,8 +89,12 @@ pub async fn edit(
 ) -> PageResult<Response> {
     let result = edit::apply_to_ticked(&app, &actor, &form.ticked_ids(), &form.changes).await;
     match Submission::of(result)? {
-        Submission::Stored(()) => Ok(forms::go_to(link)),
-        Submission::Refused(problems) => render(&app, &filter, page, &link, &form, &problems).await,
+        Submission::Stored(()) => {
+            Ok(forms::go_to(link.on_same_page_with("saved", form.ticked.len())))
+        }
+        Submission::Refused(problems) => {
+            render(&app, &filter, page, &link, None, &form, &problems).await
+        }
     }
 }
 
@@ -103,10 +111,13 @@ async fn render(
     filter: &LedgerFilter,
     page: PageNumber,
     link: &Link,
+    saved: Option<usize>,
     form: &LedgerForm,
     problems: &Problems,
 ) -> PageResult<Response> {
     let window = page.window(ROWS_PER_PAGE);
+    let link = &link.without("saved");
+    let seen = Seen::now(app).await?;
     let ledger = ledger::with_figures(app, filter, window).await?;
     let page = LedgerPage {
         frame: Frame::new(app, "/skips"),
@@ -120,6 +131,8 @@ async fn render(
         chosen_finding: filter.finding,
         skips: &ledger.skips,
         pager: link.pager(window, ledger.skips.len(), Some(ledger.total as i64))?,
+        seen,
+        saved,
         ticked_ids: form.ticked_ids(),
         changes: &form.changes,
         problems,

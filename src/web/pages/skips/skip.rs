@@ -8,6 +8,7 @@ use crate::{
     app::{
         App,
         input::Problems,
+        seen::Seen,
         skips::{
             details::{self, LeadOrigin, SkipDetails, SkipWithTests, TestFilter},
             edit::{self, SkipChanges},
@@ -38,6 +39,7 @@ struct SkipPage<'a> {
     details: &'a SkipDetails,
     skip: &'a Skip,
     pager: Pager,
+    seen: Seen,
     changes: &'a SkipChanges,
     problems: &'a Problems,
 }
@@ -111,6 +113,7 @@ async fn render(
     problems: &Problems,
 ) -> PageResult<Response> {
     let window = page.window(ROWS_PER_PAGE);
+    let seen = Seen::now(app).await?;
     let view = details::with_tests(app, id, filter, window).await?;
     let page = SkipPage {
         frame: Frame::new(app, "/skips"),
@@ -118,6 +121,7 @@ async fn render(
         details: &view.details,
         skip: &view.details.skip,
         pager: link.pager(window, view.tests.len(), Some(view.total_tests as i64))?,
+        seen,
         changes,
         problems,
     };
