@@ -51,7 +51,7 @@ async fn fold_variants(db: &mut Db, lane: LaneId) -> Result<BTreeSet<i32>> {
         standing: match failure.state {
             FailureState::Failing => Standing::LongFailing,
             FailureState::New => Standing::NewlyFailing,
-            FailureState::NotRun | FailureState::Gone => Standing::NotFailing,
+            FailureState::NotRun | FailureState::Gone => Standing::Other,
         },
         tie_break: (failure.first_failed_at, failure.variant_rank),
     };

@@ -50,7 +50,7 @@ impl Change {
         match self {
             Self::StillFailing => Standing::LongFailing,
             Self::NewFailures => Standing::NewlyFailing,
-            _ => Standing::NotFailing,
+            _ => Standing::Other,
         }
     }
 

@@ -7,7 +7,7 @@
 pub enum Standing {
     LongFailing,
     NewlyFailing,
-    NotFailing,
+    Other,
 }
 
 /// What folding needs to know of a test in one variant.
@@ -47,7 +47,7 @@ mod tests {
     #[test]
     fn the_variant_that_has_failed_longest_counts() {
         let rows = vec![
-            ("b", NotFailing, "asan"),
+            ("b", Other, "asan"),
             ("a", NewlyFailing, "asan"),
             ("a", LongFailing, "release"),
             ("b", NewlyFailing, "release"),

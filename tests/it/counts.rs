@@ -94,7 +94,7 @@ async fn assert_counts_match_their_lists(site: &Site) -> usize {
         let length = length_of(site, link).await;
         (length != *count).then(|| format!("{origin} says {count}, and {link} has {length}"))
     };
-    let checked: Vec<_> = stream::iter(&origins).map(|one| check(one)).buffered(2).collect().await;
+    let checked: Vec<_> = stream::iter(&origins).map(check).buffered(2).collect().await;
     let wrong = Vec::from_iter(checked.into_iter().flatten());
     assert!(wrong.is_empty(), "{} are wrong:\n{}", wrong.len(), wrong.join("\n"));
     origins.len()

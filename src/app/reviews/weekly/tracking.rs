@@ -45,7 +45,7 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
 
 fn ticket_item(ticket: &Ticket) -> Item {
     let summary = ticket.state.summary.as_deref().map(quoted).unwrap_or_default();
-    let only_project = ticket.projects.iter().next().filter(|_| ticket.projects.len() == 1);
+    let only_project = ticket.projects.first().filter(|_| ticket.projects.len() == 1);
     Item {
         subject: Subject::Ticket(&ticket.key).to_string(),
         project: only_project.cloned().unwrap_or_default(),
