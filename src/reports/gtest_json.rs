@@ -24,7 +24,7 @@ fn recognizes(head: &str) -> bool {
 
 fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     let mut document = Document::default();
-    let ending = lenient_json::deserializer(input).deserialize_map(&mut document);
+    let ending = lenient_json::read_object(input, &mut document);
     let truncated = lenient_json::was_cut(ending, !document.report.results.files.is_empty())?;
     Ok(Report { format: "gtest-json".into(), truncated, ..document.report })
 }

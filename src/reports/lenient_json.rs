@@ -14,6 +14,16 @@ use serde::{
 
 use super::{MAX_PIECE_BYTES, ReadError};
 
+/// Text after the object is an error, since damage can close it before its last results.
+pub fn read_object<R: Read>(
+    input: R,
+    visitor: impl Visitor<'static, Value = ()>,
+) -> serde_json::Result<()> {
+    let mut json = deserializer(input);
+    json.deserialize_map(visitor)?;
+    json.end()
+}
+
 /// A deserializer that also takes the `NaN` and `Infinity` which Python writes, as zeros.
 pub fn deserializer<R: Read>(
     input: R,

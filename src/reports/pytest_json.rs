@@ -4,7 +4,7 @@ use std::{fmt, io::BufRead};
 
 use chrono::DateTime;
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize,
     de::{IgnoredAny, MapAccess, Visitor},
 };
 use serde_json::Value;
@@ -32,7 +32,7 @@ fn recognizes(head: &str) -> bool {
 
 fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     let mut document = Document::default();
-    let ending = lenient_json::deserializer(input).deserialize_map(&mut document);
+    let ending = lenient_json::read_object(input, &mut document);
     let Document { mut report, has_tests, status, summary, read, .. } = document;
     let cut = lenient_json::was_cut(ending, !report.results.files.is_empty())?;
     if !cut && !has_tests && report.results.files.is_empty() {
