@@ -60,6 +60,10 @@ impl Case {
             "status" | "result" => {
                 self.has_status = true;
                 self.not_run |= matches!(&*value, "notrun" | "disabled" | "skipped" | "suppressed");
+                // It counts even if the child that gives the reason is lost.
+                if matches!(&*value, "fail" | "failed") {
+                    self.failed.get_or_insert_default();
+                }
             }
             _ => {}
         });

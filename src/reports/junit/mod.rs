@@ -58,9 +58,15 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
                 walk.open(&tag);
                 walk.close(tag.local_name().into_inner());
             }
+            Ok(Event::End(tag)) if tag.contains('<') => walk.report.doubt(BROKEN_TAG),
             Ok(Event::End(tag)) => walk.close(tag.local_name().into_inner()),
             Ok(Event::Text(text)) => walk.case.push_text(&text),
-            Ok(Event::CData(text)) => walk.case.push_text(&text),
+            Ok(Event::CData(text)) => {
+                if has_lost_its_end(&text) {
+                    walk.report.doubt(BROKEN_CASE);
+                }
+                walk.case.push_text(&text);
+            }
             Ok(Event::GeneralRef(reference)) => walk.case.push_reference(&reference),
             Ok(Event::Eof) => break walk.open_suites.is_empty() && walk.saw_suite,
             Ok(_) => {}
@@ -75,6 +81,13 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
     walk.report.format = "junit-xml".into();
     walk.report.truncated = !ended_cleanly;
     Ok(walk.report)
+}
+
+/// Such a CDATA section runs on over the cases that follow, up to the end of another section. A
+/// report that a test has printed into one begins what it ends, and seldom has sections of its own.
+fn has_lost_its_end(text: &str) -> bool {
+    let first = crate::recognize::regex!("</?test(case|suite)").find(text);
+    first.is_some_and(|tag| tag.as_str().starts_with("</") || text.contains("<![CDATA["))
 }
 
 #[derive(Default)]

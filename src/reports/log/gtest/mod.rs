@@ -8,7 +8,7 @@ mod summary;
 use self::{lines::Line, program::Program};
 use super::{Dialect, Ending, Log};
 use crate::{
-    model::{Launch, Report, Results},
+    model::{Launch, Outcome, Report, Results},
     reports::identity,
 };
 
@@ -38,6 +38,9 @@ impl Programs {
         };
         if !before.is_empty() {
             self.current.print(before);
+        }
+        if matches!(own, Line::Count(Outcome::Failed, _)) && !self.current.has_ended() {
+            self.done.doubt("gtest counts failed tests apart from the summary of a run.");
         }
         // Other programs draw such lines too.
         if matches!(own, Line::Boundary | Line::Count(..)) && !self.current.has_begun() {
