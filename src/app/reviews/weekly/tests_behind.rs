@@ -188,6 +188,10 @@ async fn rows_of(
     keys: &[TestKey],
     window: Window,
 ) -> Result<Vec<WeekTest>> {
+    // Most of a target's lanes have nothing in the window.
+    if window.offset >= keys.len() as i64 || window.limit == 0 {
+        return Ok(Vec::new());
+    }
     let before = Some(lane.runs.before.id);
     let run = lane.runs.after.id;
     let rows = test_rows::load(db, &compared.outcomes, before, run, keys, window).await?;
