@@ -129,6 +129,10 @@ impl<'de> Visitor<'de> for &mut Document {
                         seconds.and_then(|s| DateTime::from_timestamp_micros((s * 1e6) as i64));
                     self.report.started_at = time.filter(text::is_plausible);
                 }
+                "nodeid" => {
+                    fields.next_value::<Value>()?;
+                    self.report.doubt("The JSON has a test's fields in place of the report's own.");
+                }
                 "exitcode" => self.status = fields.next_value::<Value>()?.as_i64().unwrap_or(0),
                 "summary" => {
                     self.summary =

@@ -73,7 +73,7 @@ impl Session {
     fn add(&mut self, record: &Record) {
         match record.kind.as_str() {
             "SessionStart" => self.status = None,
-            "SessionFinish" => self.status = Some(record.exitstatus.unwrap_or(0)),
+            "SessionFinish" => self.status = record.exitstatus.or(self.status).or(Some(0)),
             _ => {}
         }
         let (Some(node_id), Some(outcome)) =
