@@ -105,7 +105,7 @@ pub fn keep_small<Q: Question>(db: &Db, question: &Q, answer: Q::Answer) -> Arc<
 
 /// For an answer that follows from its question alone.
 pub fn for_good<Q: Question>(db: &Db, question: &Q) -> Slot<Q> {
-    db.caches().answers.slot(question, None)
+    db.caches().answers_for_good.slot(question, None)
 }
 
 /// For an answer that any write may change. Readers share it until then, or until the next minute.
@@ -119,5 +119,5 @@ pub async fn until_write<Q: Question>(db: &mut Db, question: &Q) -> Result<Slot<
         return Ok(Slot::<Q>::default());
     };
     let now = Moment { snapshot, minute: Utc::now().timestamp() / 60 };
-    Ok(db.caches().answers.slot(question, Some(now)))
+    Ok(db.caches().answers_until_write.slot(question, Some(now)))
 }

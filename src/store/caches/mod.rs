@@ -16,6 +16,8 @@ pub(super) use self::test_names::TestNames;
 pub(super) struct Caches {
     /// Result sets, and which of them each run is made of.
     pub rows: Rows,
-    answers: Answers,
+    answers_until_write: Answers,
+    /// Apart from the others, which come and go with every write and would push these out.
+    answers_for_good: Answers,
     pub test_names: TestNames,
 }
