@@ -36,6 +36,21 @@ impl Seen {
             Err(_) => Ok(Vec::new()),
         }
     }
+
+    /// Adds a problem for each field that somebody else has set meanwhile.
+    pub(super) async fn check(
+        &self,
+        db: &mut Db,
+        subjects: &[String],
+        overwrites: Vec<Overwrite>,
+        problems: &mut Problems,
+    ) -> Result<()> {
+        let missed = self.missed(db, subjects).await?;
+        for overwrite in overwrites {
+            overwrite.check(&missed, problems);
+        }
+        Ok(())
+    }
 }
 
 impl fmt::Display for Seen {
@@ -46,7 +61,7 @@ impl fmt::Display for Seen {
 
 impl Overwrite {
     /// `missed` are newest first. One that has set the same value, as a double click does, is no problem.
-    pub fn check(&self, missed: &[Event], problems: &mut Problems) {
+    fn check(&self, missed: &[Event], problems: &mut Problems) {
         let mut subjects = BTreeSet::new();
         let of_field = missed.iter().filter(|event| self.actions.contains(&event.action.as_str()));
         let mut standing = of_field.filter(|event| subjects.insert(&event.subject));

@@ -125,9 +125,7 @@ impl Results {
     fn add_all(&mut self, others: Self, join: Join) {
         others.launches.into_iter().for_each(|(file, launch)| self.note_launch(&file, launch));
         for (file, tests) in others.files {
-            if let Some(known) = self.files.get(&file)
-                && !known.is_empty()
-            {
+            if self.files.contains_key(&file) {
                 tests.into_iter().for_each(|(name, result)| self.add(&file, name, result, join));
             } else {
                 self.files.insert(file, tests);

@@ -133,10 +133,8 @@ async fn save(
     let chosen = selection.chosen(&mut transaction, &app.config, picked).await?;
     let edits = changes.read(&mut transaction, &app.config, &mut problems).await?;
     let subjects = cause_edits::subjects(&Vec::from_iter(chosen.iter().map(|one| one.cause)));
-    let missed = changes.seen.missed(&mut transaction, &subjects).await?;
-    for overwrite in edits.iter().filter_map(overwrite_of) {
-        overwrite.check(&missed, &mut problems);
-    }
+    let overwrites = edits.iter().filter_map(overwrite_of).collect();
+    changes.seen.check(&mut transaction, &subjects, overwrites, &mut problems).await?;
     problems.check()?;
     if edits.is_empty() {
         return Err(Error::refused("ticket", "Fill in a field first."));

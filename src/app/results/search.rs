@@ -12,7 +12,6 @@ use crate::{
         App, Result, Window,
         ci::pipelines::{self, ListedJob},
     },
-    config::Config,
     recognize::{causes, cut, pasted, regex, test_query::TestQuery},
     store::{
         Db,
@@ -73,9 +72,12 @@ pub async fn find(app: &App, query: &SearchQuery, window: Window) -> Result<Matc
     let text = with_few_wildcards(text);
     let mut db = app.store.snapshot().await?;
     let pages = named_pages::find(&mut db, text.trim()).await?;
-    let mut tickets = failures::search::tickets(&mut db, &as_ticket(&app.config, text)).await?;
-    if tickets.is_empty() && pages.pulls.is_empty() {
-        tickets.extend(named_ticket(&app.config, text));
+    let key = app.config.tickets.parse(text).ok();
+    let mut tickets = failures::search::tickets(&mut db, key.as_deref().unwrap_or(text)).await?;
+    // A text that names a ticket finds it even if nothing stored mentions it.
+    let names_ticket = !app.config.tickets.references(text).is_empty();
+    if tickets.is_empty() && pages.pulls.is_empty() && names_ticket {
+        tickets.extend(key.map(|key| (key, None)));
     }
     let tests = tests(&mut db, text, window).await?;
     let message = pasted::message(text);
@@ -129,15 +131,4 @@ fn with_few_wildcards(text: &str) -> &str {
         Some((first_too_many, _)) => &text[..first_too_many],
         None => text,
     }
-}
-
-/// The key that the text spells, or else the text itself.
-fn as_ticket(config: &Config, text: &str) -> String {
-    config.tickets.parse(text).unwrap_or_else(|_| text.to_owned())
-}
-
-/// A text that names a ticket finds it even if nothing stored mentions it.
-fn named_ticket(config: &Config, text: &str) -> Option<FoundTicket> {
-    let key = config.tickets.parse(text).ok()?;
-    (!config.tickets.references(text).is_empty()).then_some((key, None))
 }

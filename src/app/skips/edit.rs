@@ -132,10 +132,8 @@ async fn apply_unless(
 ) -> Result<()> {
     let mut transaction = app.store.begin().await?;
     let edits = changes.read(&mut transaction, &app.config, &mut problems).await?;
-    let missed = changes.seen.missed(&mut transaction, &edits::subjects(ids)).await?;
-    for overwrite in edits.iter().filter_map(overwrite_of) {
-        overwrite.check(&missed, &mut problems);
-    }
+    let overwrites = edits.iter().filter_map(overwrite_of).collect();
+    changes.seen.check(&mut transaction, &edits::subjects(ids), overwrites, &mut problems).await?;
     problems.check()?;
     if edits.is_empty() {
         return Err(Error::refused("ticket", "Fill in a field first."));
