@@ -14,6 +14,9 @@ use crate::{
     model::Target,
 };
 
+/// It says what a form has just done, which is true only once. No link passes it on.
+pub const DEED_PARAMETER: &str = "did";
+
 #[derive(Clone)]
 pub struct Link {
     path: String,
@@ -24,7 +27,9 @@ impl<S: Sync> FromRequestParts<S> for Link {
     type Rejection = PageError;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> PageResult<Self> {
-        Ok(Self { path: request.uri.path().to_owned(), values: filters_of(&request.uri) })
+        let mut values = filters_of(&request.uri);
+        values.remove(DEED_PARAMETER);
+        Ok(Self { path: request.uri.path().to_owned(), values })
     }
 }
 

@@ -1,6 +1,6 @@
-//! Each count that is a link opens a list of just that many.
+//! Each count that is a link opens a list of just that many, and no page repeats a link.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, stream};
 use regex::Regex;
@@ -39,6 +39,15 @@ fn linked_counts(page: &Page) -> Vec<(String, usize)> {
             .then(|| (address, number_in(&words)))
     };
     page.html.select(&links).filter_map(count).collect()
+}
+
+/// The links that a page has more than once, with the same words. The subject of a row, or of a
+/// sentence of the audit trail, is a link even if another row is about it too.
+fn repeated_links(page: &Page) -> BTreeSet<(String, String)> {
+    let mentions = "main a[href]:not(.test, .cause, #trail a)";
+    let links = page.links(mentions).into_iter().zip(page.texts(mentions));
+    let mut seen = BTreeSet::new();
+    links.filter(|link| !seen.insert(link.clone())).collect()
 }
 
 /// How many rows the list at an address has, on all of its pages.
@@ -86,10 +95,13 @@ async fn sum_of(site: &Site, first_page: &str, counts: &str) -> usize {
 /// Returns how many counts it has followed.
 async fn assert_counts_match_their_lists(site: &Site) -> usize {
     let mut origins = BTreeMap::new();
+    let mut repeats = Vec::new();
     crawl(site, |path, page| {
+        repeats.extend(repeated_links(page).into_iter().map(|link| format!("{path}: {link:?}")));
         origins.extend(linked_counts(page).into_iter().map(|count| (count, path.to_owned())));
     })
     .await;
+    assert!(repeats.is_empty(), "these links are repeated:\n{}", repeats.join("\n"));
     let check = async |((link, count), origin): (&(String, usize), &String)| {
         let length = length_of(site, link).await;
         (length != *count).then(|| format!("{origin} says {count}, and {link} has {length}"))

@@ -143,9 +143,9 @@ async fn create_back_create_files_one_ticket() {
     browser.click("//a[.='File a ticket']").await;
     let create = "//button[starts-with(., 'Create it')]";
     browser.click(create).await;
-    browser.find("//*[@id='decisions']//a[.='QA-26000']").await;
+    browser.find("//*[@id='decisions']//*[.='QA-26000']").await;
     browser.client.back().await.unwrap();
     browser.click(create).await;
-    browser.find("//*[@id='decisions' or @id='tickets']//a[.='QA-26000']").await;
+    browser.find("//*[@id='decisions' or @id='tickets']//*[.='QA-26000']").await;
     assert_eq!(jira.world().tickets.len(), 1);
 }

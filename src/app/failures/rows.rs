@@ -1,6 +1,6 @@
 //! Open failures as table rows, each with how the same test fares on the other targets.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub use crate::store::failures::open_failures::OpenFailure;
 use crate::{
@@ -19,10 +19,6 @@ pub struct FailureRow {
     pub message: Option<String>,
     /// Set where another repository of its project has a branch of the same name.
     pub repository: Option<String>,
-    /// The row above is of the same job and runs, and so has the links to them.
-    pub is_like_above: bool,
-    /// No row above names its pull request.
-    pub is_first_of_pull: bool,
     /// The newest outcome on each other target of the branch that has a result for the test.
     pub elsewhere: Vec<(Target, Outcome)>,
 }
@@ -42,7 +38,6 @@ pub async fn build(
     let outcomes = Outcomes::load(db, &runs, Some(&tests)).await?;
 
     let mut rows: Vec<FailureRow> = Vec::new();
-    let mut pulls_named = BTreeSet::new();
     for failure in failures {
         let mut elsewhere = worst_by_target(lanes, &outcomes, &failure);
         elsewhere.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));
@@ -51,19 +46,8 @@ pub async fn build(
             above.failure.cause == failure.cause && one_line(&above.failure.message) == message
         });
         let message = if is_repeat { None } else { Some(message) };
-        let is_like_above =
-            rows.last().is_some_and(|above| sources(&above.failure) == sources(&failure));
-        let pull_url = |failure: &OpenFailure| failure.pull.as_ref().map(|pull| pull.url.clone());
-        let is_first_of_pull = pulls_named.insert(pull_url(&failure));
         let repository = telling_repository(lanes, &failure);
-        rows.push(FailureRow {
-            failure,
-            message,
-            repository,
-            is_like_above,
-            is_first_of_pull,
-            elsewhere,
-        });
+        rows.push(FailureRow { failure, message, repository, elsewhere });
     }
     Ok(rows)
 }
@@ -74,11 +58,6 @@ fn telling_repository(lanes: &[LiveLane], failure: &OpenFailure) -> Option<Strin
             && lane.repository != failure.repository
     });
     has_namesake.then(|| failure.repository.as_deref().unwrap_or(NO_REPOSITORY).to_owned())
-}
-
-fn sources(failure: &OpenFailure) -> impl PartialEq {
-    let last_pass = failure.last_pass.as_ref().map(|pass| pass.run);
-    (failure.cause, failure.job_id, failure.first_failure.run, last_pass)
 }
 
 /// The lanes of the failure's branch on every target but its own.

@@ -1,10 +1,12 @@
 //! What all pages share.
 
+use std::sync::atomic::Ordering;
+
 use askama::Template;
 use axum::response::Html;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use std::sync::atomic::Ordering;
 
+use super::mentions::Mentions;
 use crate::{
     app::App,
     config::Config,
@@ -42,6 +44,7 @@ pub struct Frame<'a> {
     pub visitor: Option<Identity>,
     /// The address of the navigation's current item.
     section: &'static str,
+    pub mentions: Mentions,
 }
 
 impl<'a> Frame<'a> {
@@ -55,6 +58,7 @@ impl<'a> Frame<'a> {
                 .is_some_and(|demo| demo.is_filling.load(Ordering::Relaxed)),
             visitor: crate::web::auth::visitor::VISITOR.try_with(Clone::clone).ok(),
             section,
+            mentions: Mentions::default(),
         }
     }
 

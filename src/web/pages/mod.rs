@@ -2,11 +2,13 @@
 
 pub mod charts;
 pub mod ci;
+pub mod deeds;
 pub mod failures;
 pub mod files;
 pub mod format;
 pub mod forms;
 pub mod frame;
+mod mentions;
 pub mod operations;
 pub mod pulls;
 pub mod results;

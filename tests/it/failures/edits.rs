@@ -88,7 +88,8 @@ async fn a_withdrawn_rule_stays_withdrawn() {
     tokio::join!(save("/known-issues/new", "0", ""), save("/known-issues/new", "0", ""));
     assert_eq!(lines(&site.api("/known-issues").await["items"], "id"), ["1"]);
 
-    save("/known-issues/1", "1", "theirs").await;
+    let saved = save("/known-issues/1", "1", "theirs").await;
+    assert_eq!(saved.texts("[role=status]"), ["The rule is saved."]);
     let withdrawn = site.submit("/known-issues/1", &[("revision", "1"), ("back-to", "0")]).await;
     assert!(withdrawn.says("It is withdrawn") && withdrawn.values("[name=note]") == ["theirs"]);
     assert_eq!(save("/known-issues/1", "2", "late").await.status, 422);
@@ -134,6 +135,8 @@ async fn a_merge_carries_the_assignee_and_the_snooze_over() {
         .await;
     let merged = site.submit(&format!("/causes/{}", causes[0]), &[("merge", &causes[1])]).await;
     assert!(merged.says("Assignee qa") && merged.says("Snoozed until 2999-01-01"));
+    assert!(merged.texts("[role=status]")[0].contains("now counts under this one"));
+    assert!(merged.links("a").iter().all(|link| !link.contains("did=")));
 }
 
 #[tokio::test]

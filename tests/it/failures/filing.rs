@@ -42,7 +42,7 @@ fn fault(on: &str, status: u16, is_done_anyway: bool) -> Fault {
 #[tokio::test]
 async fn a_second_ticket_for_a_cause_is_asked_about_first() {
     let (_sandbox, jira, site, path) = with_a_cause().await;
-    create(&site, &path, "first", "").await;
+    assert!(create(&site, &path, "first", "").await.says("The ticket is filed"));
     assert_eq!(site.page(&path).await.texts("#tickets"), ["This cause already has QA-26000"]);
     let asked = create(&site, &path, "after going back", "").await;
     assert!(asked.status == 422 && asked.says("already has QA-26000"));

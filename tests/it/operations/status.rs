@@ -75,7 +75,7 @@ async fn each_entry_of_the_audit_trail_is_a_sentence_with_a_link() {
     ] {
         page.row(&[sentence]);
     }
-    let links = page.links("td a + a");
+    let links = page.links("td a:not([href*='actor='])");
     assert_eq!(links.len(), page.texts("tbody tr").len());
     for link in links {
         site.page(&link).await;

@@ -73,7 +73,8 @@ async fn a_failed_test_shows_its_category_and_the_starting_set_can_be_had_again(
     assert!(
         site.submit(rules, &[("rules", " "), ("revision", "0")]).await.says("Nothing was saved")
     );
-    site.submit(rules, &[("rules", "All | test: t"), ("revision", "0")]).await;
+    let saved = site.submit(rules, &[("rules", "All | test: t"), ("revision", "0")]).await;
+    assert_eq!(saved.texts("[role=status]"), ["The category rules are saved."]);
     let way_back = site.page(rules).await.links("form a.button").remove(0);
     let form = site.page(&way_back).await;
     assert!(form.says("TPU only") && form.values("[name=revision]") == ["1"]);

@@ -1,7 +1,10 @@
 //! `/pipelines/{id}`: which component is red on which target? And the list of the pipeline's jobs.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use axum::extract::State;
+use serde::Deserialize;
 
 use super::grid::Checks;
 use crate::{
@@ -14,7 +17,7 @@ use crate::{
         },
         filters,
     },
-    model::{JobCounts, JobResult, PipelineId},
+    model::{JobCounts, JobResult, PipelineId, Target},
     web::{
         error::PageResult,
         extract::{Id, PageNumber, Query},
@@ -28,6 +31,12 @@ use crate::{
 
 const JOBS_PER_PAGE: i64 = 100;
 
+#[derive(Deserialize)]
+pub struct Focus {
+    /// Its columns stand out. Each cell of the overview leads to its own.
+    target: Option<Target>,
+}
+
 #[derive(Template)]
 #[template(path = "ci/pipeline.html")]
 struct PipelinePage<'a> {
@@ -35,15 +44,29 @@ struct PipelinePage<'a> {
     view: PipelineView,
     tiles: Vec<Tile>,
     markdown: String,
+    focus: Option<Target>,
 }
 
-pub async fn show(State(app): State<App>, Id(id): Id<PipelineId>) -> PageResult {
+impl PipelinePage<'_> {
+    fn marked_targets(&self) -> BTreeSet<&Target> {
+        let Some(focus) = &self.focus else { return BTreeSet::new() };
+        let targets = self.view.grid.cells.iter().map(|cell| &cell.place.target);
+        targets.filter(|target| self.frame.config.targets.overlap(target, focus)).collect()
+    }
+}
+
+pub async fn show(
+    State(app): State<App>,
+    Id(id): Id<PipelineId>,
+    Query(focus): Query<Focus>,
+) -> PageResult {
     let view = pipelines::view(&app, id).await?;
     let jobs = Link::at(format!("/pipelines/{}/jobs", view.whole.id));
     frame::render(&PipelinePage {
         frame: Frame::new(&app, "/pipelines"),
         tiles: tiles(&jobs, view.grid.jobs, None),
         markdown: sign_off::markdown(&view, &app.config),
+        focus: focus.target,
         view,
     })
 }

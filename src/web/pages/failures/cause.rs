@@ -24,6 +24,7 @@ use crate::{
         extract::{Form, Id, PageNumber, Query},
         link::{Link, Pager},
         pages::{
+            deeds::{Deed, Told},
             format::{ShowCount, ShowText, ShowTime},
             forms::{self, Submission},
             frame::Frame,
@@ -44,6 +45,7 @@ struct CausePage<'a> {
     pager: Pager,
     seen: Seen,
     receipt: Option<Receipt>,
+    told: Told,
     /// The filters of its list of failures, as words.
     filters: Vec<String>,
     changes: &'a CauseChanges,
@@ -69,11 +71,12 @@ pub async fn show(
     Id(id): Id<CauseId>,
     Query(choice): Query<FailureChoice>,
     Query(last): Query<LastEdit>,
+    Query(told): Query<Told>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult<Response> {
     let receipt = receipt::of(&app, last.done).await?;
-    let request = Request { id, choice, page, link };
+    let request = Request { id, choice, page, told, link };
     request.render(&app, receipt, &CauseChanges::default(), &Problems::default()).await
 }
 
@@ -86,20 +89,26 @@ pub async fn edit(
     link: Link,
     Form(form): Form<CauseForm>,
 ) -> PageResult<Response> {
-    let result = match (form.merge, form.split, form.undo) {
-        (Some(other), ..) => edit::merge(&app, &actor, other, Some(id)).await.map(|()| None),
-        (_, Some(other), _) => edit::split(&app, &actor, id, other).await.map(|()| None),
-        (.., Some(done)) => receipt::undo(&app, &actor, done).await.map(Some),
+    let after_deed = |deed: Deed| deed.told_on(&link.without("done"));
+    let after_edit = |done: EditId| link.on_same_page_with("done", done);
+    let next_page = match (form.merge, form.split, form.undo) {
+        (Some(other), ..) => {
+            edit::merge(&app, &actor, other, Some(id)).await.map(|()| after_deed(Deed::Merge))
+        }
+        (_, Some(other), _) => {
+            edit::split(&app, &actor, id, other).await.map(|()| after_deed(Deed::Split))
+        }
+        (.., Some(done)) => receipt::undo(&app, &actor, done).await.map(after_edit),
         _ => {
             let selection = Selection { causes: &[id], scope: &choice.scope, shown: &form.shown };
-            edit::apply(&app, &actor, selection, &form.changes).await.map(Some)
+            edit::apply(&app, &actor, selection, &form.changes).await.map(after_edit)
         }
     };
-    match Submission::of(result)? {
-        Submission::Stored(Some(done)) => Ok(forms::go_to(link.on_same_page_with("done", done))),
-        Submission::Stored(None) => Ok(forms::go_to(link.without("done"))),
+    match Submission::of(next_page)? {
+        Submission::Stored(next_page) => Ok(forms::go_to(next_page)),
         Submission::Refused(problems) => {
-            Request { id, choice, page, link }.render(&app, None, &form.changes, &problems).await
+            let request = Request { id, choice, page, told: Told::default(), link };
+            request.render(&app, None, &form.changes, &problems).await
         }
     }
 }
@@ -109,6 +118,7 @@ struct Request {
     id: CauseId,
     choice: FailureChoice,
     page: PageNumber,
+    told: Told,
     link: Link,
 }
 
@@ -130,6 +140,7 @@ impl Request {
             columns: Columns { test: true, lane: true, elsewhere: true, messages: false },
             pager: self.link.pager(window, view.rows.len(), Some(view.total))?,
             receipt,
+            told: self.told,
             seen,
             filters: self.filters(),
             changes,

@@ -21,7 +21,9 @@ use crate::{
         auth::visitor::Actor,
         error::{PageError, PageResult},
         extract::{Form, Id},
+        link::Link,
         pages::{
+            deeds::Deed,
             format::ShowTime,
             forms::{self, Submission},
             frame::{self, Frame},
@@ -65,7 +67,9 @@ pub async fn file(
     let typed = Draft { summary, text, token };
     let filed = filing::file(&app, &actor, id, &typed, Filer::Person { despite }).await;
     match Submission::of(filed)? {
-        Submission::Stored(_) => Ok(forms::go_to(format!("/causes/{id}"))),
+        Submission::Stored(_) => {
+            Ok(forms::go_to(Deed::File.told_on(&Link::at(format!("/causes/{id}")))))
+        }
         Submission::Refused(problems) => {
             let mut filing = filing::draft(&app, id).await?;
             filing.draft = typed;

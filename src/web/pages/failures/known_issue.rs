@@ -15,8 +15,10 @@ use crate::{
     web::{
         auth::visitor::Actor,
         error::PageResult,
-        extract::{Form, Id},
+        extract::{Form, Id, Query},
+        link::Link,
         pages::{
+            deeds::{Deed, Told},
             format::{ShowCount, ShowTime},
             forms::{self, Submission},
             frame::{self, Frame},
@@ -32,18 +34,20 @@ struct IssuePage<'a> {
     details: &'a IssueDetails,
     input: &'a RuleInput,
     problems: &'a Problems,
+    told: Told,
 }
 
 impl<'a> IssuePage<'a> {
-    fn new(app: &'a App, editor: &'a Editor) -> Self {
+    fn new(app: &'a App, editor: &'a Editor, told: Told) -> Self {
         let Editor { details, input, problems, .. } = editor;
-        Self { frame: Frame::new(app, "/tickets"), editor, details, input, problems }
+        Self { frame: Frame::new(app, "/tickets"), editor, details, input, problems, told }
     }
 }
 
 pub async fn show(
     State(app): State<App>,
     Id(which): Id<WhichIssue>,
+    Query(told): Query<Told>,
     Form(asked): Form<RuleInput>,
 ) -> PageResult {
     // The whole form is in the address when it is sent for a preview.
@@ -57,7 +61,7 @@ pub async fn show(
         }
     };
     let editor = known_issue::editor(&app, which, input, Problems::default()).await?;
-    frame::render(&IssuePage::new(&app, &editor))
+    frame::render(&IssuePage::new(&app, &editor, told))
 }
 
 pub async fn save(
@@ -67,12 +71,15 @@ pub async fn save(
     Form(mut input): Form<RuleInput>,
 ) -> PageResult<Response> {
     let problems = match Submission::of(known_issue::save(&app, &actor, which, &input).await)? {
-        Submission::Stored(id) => return Ok(forms::go_to(format!("/known-issues/{id}"))),
+        Submission::Stored(id) => {
+            let page = Link::at(format!("/known-issues/{id}"));
+            return Ok(forms::go_to(Deed::SaveRule.told_on(&page)));
+        }
         Submission::Refused(problems) => problems,
     };
     if problems.of("revision").is_some() {
         input = known_issue::input_on_newest(&app, which, &input).await?;
     }
     let editor = known_issue::editor(&app, which, input, problems).await?;
-    forms::render(&IssuePage::new(&app, &editor), &editor.problems)
+    forms::render(&IssuePage::new(&app, &editor, Told::default()), &editor.problems)
 }

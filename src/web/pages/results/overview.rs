@@ -49,6 +49,10 @@ impl OverviewPage<'_> {
         self.list_of(&format!("/targets/{}", cell.target), cell).without("target")
     }
 
+    fn grid_of(&self, cell: &Cell, pipeline: &CellPipeline) -> Link {
+        Link::at(format!("/pipelines/{}", pipeline.id)).with("target", &cell.target)
+    }
+
     fn jobs_of(&self, cell: &Cell, pipeline: &CellPipeline) -> Link {
         let jobs = self.filtered(&format!("/pipelines/{}/jobs", pipeline.id), cell);
         jobs.with("result", if pipeline.jobs.failed > 0 { "failed" } else { "passed" })

@@ -20,6 +20,7 @@ use crate::{
         extract::{Form, Query},
         link::Link,
         pages::{
+            deeds::Deed,
             forms::{self, Submission},
             frame::Frame,
         },
@@ -82,7 +83,10 @@ pub async fn save(
         CategoryRules { rules: form.rules.clone(), revision: form.revision.parse().unwrap_or(0) };
     let replaced = categories::replace_unless_empty(&app, &actor, &project, &change).await;
     match Submission::of(replaced)? {
-        Submission::Stored(()) => Ok(forms::go_to(link.on("/parity").without("starting_set"))),
+        Submission::Stored(()) => {
+            let parity = Link::at("/parity").with("project", project.name());
+            Ok(forms::go_to(Deed::SaveCategories.told_on(&parity)))
+        }
         Submission::Refused(problems) => {
             let stored = categories::rules(&app, project.name()).await?;
             let form = RulesForm { revision: stored.revision.to_string(), ..form };

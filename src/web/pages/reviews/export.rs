@@ -8,6 +8,7 @@ use crate::{
     app::reviews::weekly::{document::Review, export},
     config::Config,
     web::assets,
+    web::pages::mentions::Mentions,
 };
 
 #[derive(Clone, Copy, Deserialize, clap::ValueEnum)]
@@ -45,6 +46,7 @@ impl ExportFormat {
 
 fn html(review: &Review, config: &Config) -> askama::Result<String> {
     let body = ReviewBody {
+        mentions: Mentions::default(),
         review,
         root: config.page_url(""),
         is_export: true,

@@ -26,6 +26,7 @@ use crate::{
         extract::{Form, Query},
         link::Link,
         pages::{
+            deeds::Told,
             files,
             format::{ShowText, ShowTime},
             forms::{self, Submission},
@@ -39,6 +40,7 @@ use crate::{
 struct ParityPage<'a> {
     frame: Frame<'a>,
     rows: Vec<ParityRow>,
+    told: Told,
 }
 
 impl ParityPage<'_> {
@@ -51,13 +53,14 @@ impl ParityPage<'_> {
 pub async fn show(
     State(app): State<App>,
     Query(choice): Query<ParityChoice>,
+    Query(told): Query<Told>,
     of_target: PageResult<TargetRequest>,
 ) -> PageResult<Response> {
     if choice.target.is_some() {
         return of_target?.render(&app, &TickedTests::default(), &Problems::default()).await;
     }
     let rows = overview::rows(&app, choice.project.as_deref()).await?;
-    let page = ParityPage { frame: Frame::new(&app, "/parity"), rows };
+    let page = ParityPage { frame: Frame::new(&app, "/parity"), rows, told };
     Ok(frame::render(&page)?.into_response())
 }
 

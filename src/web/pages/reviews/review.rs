@@ -28,6 +28,7 @@ use crate::{
             files,
             forms::{self, Submission},
             frame::Frame,
+            mentions::Mentions,
         },
     },
 };
@@ -110,6 +111,7 @@ async fn render(
     let review = review::of_week(app, query.project.as_deref(), week).await?;
     let choice = weeks::project_choice(app, link).await?;
     let mut body = ReviewBody {
+        mentions: Mentions::default(),
         review: &review,
         root: app.config.path_prefix().to_owned(),
         is_export: false,

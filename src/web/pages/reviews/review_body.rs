@@ -16,6 +16,7 @@ use crate::{
         link::Link,
         pages::{
             format::ShowTime,
+            mentions::Mentions,
             sparkline::{Floor, Sparkline},
         },
     },
@@ -35,6 +36,7 @@ pub struct ReviewBody<'a> {
     pub slide: Option<usize>,
     /// The key of the list that is shown in full.
     pub unfolded: Option<&'a str>,
+    pub mentions: Mentions,
 }
 
 /// What stands in the fields of a form, and what is wrong with it.
