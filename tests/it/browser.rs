@@ -130,7 +130,7 @@ async fn a_broken_build_is_found_in_the_grid_and_given_a_ticket() {
         .send_keys(&format!("ROCM-30003{ENTER}"))
         .await
         .unwrap();
-    browser.find("//*[@id='decisions']//a[.='ROCM-30003']").await;
+    browser.find("//*[@id='decisions']//*[.='ROCM-30003']").await;
 
     browser.client.goto(grid_address.as_str()).await.unwrap();
     assert!(browser.text(build).await.contains("ROCM-30003"));

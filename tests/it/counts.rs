@@ -97,6 +97,7 @@ async fn assert_counts_match_their_lists(site: &Site) -> usize {
     let mut origins = BTreeMap::new();
     let mut repeats = Vec::new();
     crawl(site, |path, page| {
+        assert!(!page.texts("main a > code").contains(&String::new()), "{path} has an empty link");
         repeats.extend(repeated_links(page).into_iter().map(|link| format!("{path}: {link:?}")));
         origins.extend(linked_counts(page).into_iter().map(|count| (count, path.to_owned())));
     })

@@ -84,7 +84,7 @@ pub async fn save(
     let replaced = categories::replace_unless_empty(&app, &actor, &project, &change).await;
     match Submission::of(replaced)? {
         Submission::Stored(()) => {
-            let parity = Link::at("/parity").with("project", project.name());
+            let parity = link.on("/parity").without("starting_set");
             Ok(forms::go_to(Deed::SaveCategories.told_on(&parity)))
         }
         Submission::Refused(problems) => {

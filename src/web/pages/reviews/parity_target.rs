@@ -22,6 +22,7 @@ use crate::{
         link::{Link, Pager},
         pages::{
             charts::{self, Bar},
+            deeds::Told,
             format::{ShowText, ShowTime},
             forms::{self, Saved},
             frame::{Frame, Tile},
@@ -47,6 +48,7 @@ struct TargetPage<'a> {
     pager: Pager,
     seen: Seen,
     saved: Option<usize>,
+    told: Told,
 }
 
 /// A filter that is in force.
@@ -68,6 +70,7 @@ pub struct TargetRequest {
     filter: GapFilter,
     page: PageNumber,
     saved: Option<usize>,
+    told: Told,
 }
 
 impl<S: Sync> FromRequestParts<S> for TargetRequest {
@@ -78,8 +81,9 @@ impl<S: Sync> FromRequestParts<S> for TargetRequest {
         let Query(choice) = Query::from_request_parts(request, &()).await?;
         let Query(filter) = Query::from_request_parts(request, &()).await?;
         let Query(Saved { saved }) = Query::from_request_parts(request, &()).await?;
+        let Query(told) = Query::from_request_parts(request, &()).await?;
         let link = Link::from_request_parts(request, &()).await?.without("saved");
-        Ok(Self { choice, link, filter, page, saved })
+        Ok(Self { choice, link, filter, page, saved, told })
     }
 }
 
@@ -108,6 +112,7 @@ impl TargetRequest {
             rows: &list.rows,
             seen,
             saved: self.saved.filter(|_| problems.is_empty()),
+            told: self.told,
             ticked,
             problems,
             pager: self.link.pager(window, list.rows.len(), Some(list.total))?,
