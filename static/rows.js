@@ -6,6 +6,9 @@ const ROWS_NAMED = 2;
 const boxes = [...document.querySelectorAll("input")].filter(
   (input) => input.name === "id" && input.type === "checkbox",
 );
+/** Takes the rows of all pages. */
+const allMatching = [...document.querySelectorAll("input")].find((input) => input.name === "all");
+allMatching?.addEventListener("change", () => nameSelection());
 /** @type {HTMLInputElement | undefined} */
 let current;
 /** @type {HTMLInputElement | undefined} Ticked only so that an edit is for the current row. */
@@ -22,6 +25,10 @@ function nameSelection() {
   const output = document.querySelector("output");
   const noun = output?.dataset.selection;
   if (!output || !noun) return;
+  if (allMatching?.checked) {
+    output.textContent = `all ${allMatching.dataset.count} ${noun}s that fit the filters`;
+    return;
+  }
   const names = boxes.filter((box) => box.checked).map(nameOf);
   const quoted = names.slice(0, ROWS_NAMED).map((name) => `“${name}”`);
   if (names.length > ROWS_NAMED) quoted.push(`${names.length - ROWS_NAMED} more`);

@@ -11,11 +11,11 @@ use super::{
 };
 use crate::{
     app::skips::{
+        import::{self, Imported, SkipImport},
         ledger::{self, LedgerFilter, Skip},
-        scan::{self, Imported, SkipImport},
     },
     config::{Config, check_name, local_user},
-    model::Finding,
+    model::{Finding, text::one_line},
 };
 
 #[derive(clap::Subcommand)]
@@ -67,11 +67,27 @@ async fn import(args: ImportArgs, config: &Arc<Config>, output: Output) -> Resul
     };
     let actor = local_user();
     let imported =
-        with_app(config, async |app| Ok(scan::import(app, &actor, &local, &command).await?))
+        with_app(config, async |app| Ok(import::store(app, &actor, local, &command).await?))
             .await?;
-    output.print(&imported, |Imported { skips, lists }| {
-        format!("Stored {skips} skip(s) from {lists} list(s) in project {}", args.project)
-    })
+    output.print(&imported, |imported| describe(imported, &args.project))
+}
+
+fn describe(Imported { skips, lists, added, removed }: &Imported, project: &str) -> String {
+    const NAMED: usize = 10;
+    let mut text = format!(
+        "Stored {skips} skip(s) from {lists} list(s) in project {project}: {} added, {} removed",
+        added.len(),
+        removed.len()
+    );
+    for (sign, patterns) in [('+', added), ('-', removed)] {
+        text.extend(
+            patterns.iter().take(NAMED).map(|pattern| format!("\n  {sign} {}", one_line(pattern))),
+        );
+        if patterns.len() > NAMED {
+            text += &format!("\n  {sign} and {} more", patterns.len() - NAMED);
+        }
+    }
+    text
 }
 
 async fn list(

@@ -3,6 +3,7 @@
 mod access;
 mod github;
 mod mistakes;
+mod predicates;
 mod presets;
 mod review;
 mod rule;
@@ -27,7 +28,7 @@ pub use ticket_links::JiraSite;
 use url::Url;
 
 use crate::{
-    model::{RepoName, Repository},
+    model::{Predicates, RepoName, Repository},
     recognize::{Chip, Targets, TicketFinder, glob, regex},
 };
 
@@ -63,6 +64,7 @@ struct File {
     review: ReviewSettings,
     target: Vec<Chip>,
     key_lines: Vec<rule::Pattern>,
+    predicates: BTreeMap<String, Vec<String>>,
     presets: Vec<Preset>,
     mirrors: BTreeMap<String, String>,
     source: Vec<Source>,
@@ -120,6 +122,8 @@ pub struct Config {
     pub tickets: TicketFinder,
     /// A line of a failed job's log that matches one of these is its key line.
     pub key_lines: Vec<regex::Regex>,
+    /// What those conditions of skips mean that cannot be followed to a definition.
+    pub predicates: Predicates,
     pub sources: Vec<Source>,
     /// Starts of bucket addresses, with what stands in for each.
     mirrors: BTreeMap<String, String>,
@@ -169,7 +173,9 @@ impl Config {
             webhook.as_deref().is_none_or(|url| web_address(url).is_ok()),
             "the chat webhook must start with https:// or http://"
         );
+        let targets = Targets::new(&file.target);
         let mut config = Self {
+            predicates: predicates::read(file.predicates, &targets)?,
             database_url: variable("DATABASE_URL").map(Secret).or(file.database_url),
             data_dir: variable("GFXTRIAGE_DATA_DIR")
                 .map(PathBuf::from)
@@ -191,7 +197,7 @@ impl Config {
             public_url,
             chat: webhook.map(|url| Chat { kind: file.chat.kind, url: Secret(url) }),
             review: file.review,
-            targets: Targets::new(&file.target),
+            targets,
             tickets: TicketFinder::new(&prefixes),
             key_lines: file.key_lines.into_iter().map(|pattern| pattern.0).collect(),
             sources: Vec::new(),
@@ -230,6 +236,11 @@ impl Config {
             }
         }
         Ok(config)
+    }
+
+    /// Where the worker keeps its git mirror of the source.
+    pub fn mirror_folder(&self, source: &Source) -> PathBuf {
+        self.data_dir.join("mirrors").join(source.key())
     }
 
     /// The user's own settings and rules for the same repositories come first.

@@ -43,6 +43,9 @@ pub struct Source {
     /// Keep a comment with the verdicts on each pull request that has a failure.
     #[serde(default)]
     pub comment: bool,
+    /// Push a new branch and open a draft pull request, when somebody asks for one that changes skips.
+    #[serde(default)]
+    pub write: bool,
     #[serde(default, rename = "rule")]
     pub rules: Vec<Rule>,
     #[serde(default)]
@@ -93,6 +96,7 @@ impl Source {
             release_branches: None,
             state_labels: None,
             comment: false,
+            write: false,
             rules: Vec::new(),
             skips: SkipSettings::default(),
             is_optional: false,

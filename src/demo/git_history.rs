@@ -65,6 +65,13 @@ fn import(folder: &Path, commits: &[NewCommit], pull: Option<i32>) -> Result<Vec
     Ok(git(&["fast-import", "--quiet", "--force"], &script)?.lines().map(str::to_owned).collect())
 }
 
+/// The commit that a branch is at, in the repository at this address.
+pub fn head_of(url: &str, branch: &str) -> Option<String> {
+    let reference = format!("refs/heads/{branch}");
+    let output = Command::new("git").args(["ls-remote", "--", url, &reference]).output().ok()?;
+    Some(String::from_utf8(output.stdout).ok()?.split_once('\t')?.0.to_owned())
+}
+
 pub fn clone_url(folder: &Path) -> String {
     url::Url::from_file_path(folder).map(String::from).unwrap_or_default()
 }

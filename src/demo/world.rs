@@ -219,6 +219,7 @@ pub struct Pull {
     pub comments: Vec<String>,
     /// Closed without a merge, as a bot leaves one that it has landed.
     pub is_closed: bool,
+    pub is_draft: bool,
     pub labels: Vec<String>,
     /// Its fork has been deleted.
     pub has_no_head_repo: bool,

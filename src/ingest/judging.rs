@@ -4,35 +4,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use chrono::Utc;
 use foldhash::{HashMap, HashSet};
 
-use super::skip_scan::Scanner;
+use super::{reported_skips, skip_trials};
 use crate::{
     config::Config,
     model::{
-        Finding, Judgement, LaneId, ProjectId, Purpose, Reading, RepositoryId, Scope, Selector,
-        SkipEntry, SkipId, Target, TestId,
+        Finding, Judgement, LaneId, Purpose, RepositoryId, Selector, SkipEntry, SkipId, Target,
+        TestId,
     },
-    recognize::TicketScope,
+    skips::named_file,
     store::{
-        Db, Store,
-        ci::repositories,
-        counts,
+        Db, Store, counts,
         failures::sightings,
         pulls::{changes, named_tests},
         results::{lanes, outcomes::TestKey},
-        reviews::category_rules,
         skips::{
             coverage,
             evidence::{self, InScope, SkipLanes},
-            findings,
-            lists::{self, Scan, ScannedList, SkipSource},
-            reasons,
+            findings, tickets,
         },
     },
     triage::{
-        categories,
         skip_evidence::Evidence,
         skip_findings::{Subject, judge},
         skip_scope::{self, Case, Place},
@@ -79,7 +72,7 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
     });
     let mut changed_reasons = Vec::new();
     for lanes in branches.values() {
-        changed_reasons.extend(save_reasons(db, config, name, project, lanes).await?);
+        changed_reasons.extend(reported_skips::save(db, config, name, project, lanes).await?);
     }
     if !branches.is_empty() {
         skips = findings::cases(db, project).await?;
@@ -129,6 +122,7 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
             .or_default()
             .extend(places.iter().find(|place| place.id == lane).map(|place| (place, count, run)));
     }
+    let file_names = coverage::file_names(db, project).await?;
     let subjects: Vec<Subject<'_>> = skips
         .iter()
         .zip(&scopes)
@@ -143,14 +137,18 @@ async fn skips_of(db: &mut Db, config: &Config, name: &str) -> Result<()> {
                 skip,
                 tests,
                 lanes: lanes.collect(),
+                is_file_known: named_file(&skip.selector, &skip.pattern)
+                    .is_some_and(|name| file_names.contains(name)),
                 failing: failing.remove(&skip.id).unwrap_or_default(),
             }
         })
         .collect();
-    let found = judge(&subjects, &config.targets);
+    let mut found = judge(&subjects, &config.targets);
+    skip_trials::refresh(db, &config.targets, project, &subjects, &tests).await?;
+    skip_trials::add_findings(db, name, &subjects, &mut found).await?;
     findings::save(db, project, &subjects, &found).await?;
     findings::save_hidden(db, project, &hidden(&subjects, &found)).await?;
-    let mut changed = findings::refresh_tickets(db, &ids).await?;
+    let mut changed = tickets::refresh(db, &ids).await?;
     let moved = before
         .keys()
         .filter(|key| !skip_lanes.contains_key(key))
@@ -201,6 +199,7 @@ fn hidden<'a>(
     let mut hidden: HashMap<(&str, &Target), HashSet<TestId>> = HashMap::default();
     for (subject, found) in subjects.iter().zip(found) {
         let is_idle = subject.skip.pull_number.is_some()
+            || SkipEntry::lets_tests_run(&subject.skip.mechanism)
             || found.iter().any(|one| one.finding <= Finding::Malformed);
         let places: BTreeSet<_> = subject
             .lanes
@@ -213,71 +212,4 @@ fn hidden<'a>(
             .for_each(|place| hidden.entry(place).or_default().extend(&subject.tests));
     }
     hidden.into_iter().map(|((branch, target), tests)| (branch, target, tests.len())).collect()
-}
-
-/// `lanes` are those of one branch. Returns the skips with a ticket whose tests changed.
-async fn save_reasons(
-    db: &mut Db,
-    config: &Config,
-    name: &str,
-    project: ProjectId,
-    lanes: &[&Place],
-) -> Result<Vec<SkipId>> {
-    let place = lanes[0];
-    let cites_jira =
-        |reason: &str| config.tickets.references(reason).iter().any(|key| !key.contains('#'));
-    let mut seen = reasons::seen(db, lanes, cites_jira).await?;
-    let rules = category_rules::load(db, name).await?;
-    seen.retain(|one| {
-        cites_jira(&one.reason)
-            || categories::is_debt(rules.for_message(&one.reason).of_test(&one.path))
-    });
-    if seen.is_empty() && !reasons::has_source(db, project, &place.branch).await? {
-        return Ok(Vec::new());
-    }
-    let repository = match place.repository {
-        Some(id) => Some(repositories::get(db, id).await?),
-        None => None,
-    };
-    let scanner = Scanner {
-        config,
-        scope: repository.as_ref().map(TicketScope::of).unwrap_or_default(),
-        files: None,
-        known: &HashSet::default(),
-    };
-    let lists = seen.chunk_by(|a, b| a.path == b.path).map(|file| {
-        let skips = file.iter().map(|one| {
-            scanner.with_tickets(SkipEntry {
-                mechanism: "reported".into(),
-                pattern: one.reason.clone(),
-                selector: Selector::Reason,
-                scope: Scope {
-                    targets: one.targets.iter().map(|name| name.as_str().into()).collect(),
-                    ..Scope::default()
-                },
-                reason: one.reason.clone(),
-                ..SkipEntry::default()
-            })
-        });
-        ScannedList {
-            path: file[0].path.clone(),
-            skips: Ok(skips.collect()),
-            reading: Reading::Unknown,
-        }
-    });
-    let source = SkipSource {
-        project: name,
-        repository: place.repository,
-        folder: lists::REPORTS,
-        branch: &place.branch,
-        ..SkipSource::default()
-    };
-    lists::save(
-        db,
-        &source,
-        &Scan { is_whole: true, lists: lists.collect(), ..Scan::default() },
-        Utc::now(),
-    )
-    .await?;
-    Ok(reasons::cover(db, project, place, &seen).await?)
 }

@@ -12,6 +12,8 @@ pub mod placement;
 pub mod replace;
 #[cfg(test)]
 mod report_properties;
+mod reported_skips;
 pub mod retention;
 pub mod skip_scan;
-mod source_tree;
+mod skip_trials;
+pub mod source_tree;

@@ -64,7 +64,7 @@ impl Scanner<'_> {
     }
 
     pub fn commit(&self, repo: &Repo, commit: Commit) -> Result<Scan> {
-        let mut scan = self.tree(&source_tree::of_commit(repo, &commit.sha, |_| true)?, |_| true);
+        let mut scan = self.tree(&source_tree::of_commit(repo, &commit.sha)?, |_| true);
         self.add_origins(repo, commit, &mut scan)?;
         Ok(scan)
     }
@@ -79,11 +79,7 @@ impl Scanner<'_> {
         let (base, changed) = repo.changed_since_fork(branch, &head.sha)?;
         let is_changed = |path: &str| changed.iter().any(|own| own == path);
         let scan = |sha: &str| -> Result<Scan> {
-            let mut tree = source_tree::of_commit(repo, sha, |path| {
-                is_changed(path) || path.ends_with("common_utils.py")
-            })?;
-            tree.is_whole = false;
-            Ok(self.tree(&tree, is_changed))
+            Ok(self.tree(&source_tree::of_some(repo, sha, is_changed)?, is_changed))
         };
         let (before, mut after) = (scan(&base)?, scan(&head.sha)?);
         let unread: Vec<String> = after
@@ -108,6 +104,8 @@ impl Scanner<'_> {
             });
         }
         after.lists.retain(|list| list.skips.as_ref().is_ok_and(|skips| !skips.is_empty()));
+        // No patch is made against a pull request.
+        after.lists.iter_mut().for_each(|list| list.text = None);
         Ok((Scan { commit: Some(head), is_whole: true, ..after }, gone))
     }
 
@@ -126,6 +124,7 @@ impl Scanner<'_> {
             Some(Err(problem)) => bail!("{problem}"),
             Some(Ok(_)) => {}
             None => scan.lists.push(ScannedList {
+                text: tree.original(&name).map(str::to_owned),
                 path: name,
                 skips: Ok(Vec::new()),
                 reading: Reading::Unknown,
@@ -139,12 +138,14 @@ impl Scanner<'_> {
             self.files
                 .map_or(!skips::is_for_other_hardware(path), |files| glob::matches_any(files, path))
         };
-        let found =
-            skips::scan(tree, &self.config.targets, |path| is_wanted(path) && is_ours(path));
+        let found = skips::scan(tree, &self.config.targets, &self.config.predicates, |path| {
+            is_wanted(path) && is_ours(path)
+        });
         let lists = found.lists.into_iter().map(|list| ScannedList {
             skips: list
                 .entries
                 .map(|entries| entries.into_iter().map(|entry| self.with_tickets(entry)).collect()),
+            text: tree.original(&list.path).map(str::to_owned),
             path: list.path,
             reading: list.reading,
         });
@@ -174,8 +175,13 @@ impl Scanner<'_> {
                     .lines
                     .get((line - excerpt.first_line).unsigned_abs() as usize)
                     .map_or("", |text| text.trim());
-                let is_named =
-                    text.contains(pattern.as_str()) && !matches!(selector, Selector::Functions(_));
+                let is_named = text.contains(pattern.as_str())
+                    && !matches!(
+                        selector,
+                        Selector::Functions(_)
+                            | Selector::Callers { .. }
+                            | Selector::GtestCases { .. }
+                    );
                 let token = if is_named {
                     pattern
                 } else {

@@ -39,7 +39,9 @@ pub use outcome::{Counts, Outcome};
 pub use parity::{Annotation, Annotations, Comparison};
 pub use pull::{PullBrief, PullLink, StateLabels};
 pub use results::{Cause, FileResults, Launch, QuietSizes, Report, Results, TestResult};
-pub use skip::{Excerpt, Functions, Reading, Scope, Selector, SkipEntry, SkipState};
+pub use skip::{
+    Excerpt, Functions, LineEdit, Predicates, Reading, Scope, Selector, SkipEntry, SkipState,
+};
 pub use target::Target;
 pub use test_name::TestName;
 pub use ticket::{KnownIssue, Mention, MentionOrigin, TicketState};

@@ -1,9 +1,14 @@
 //! A skip: which tests it picks, where it holds, and whether CI reads it.
 
+use std::{collections::BTreeMap, ops::Range};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Target;
+
+/// The mechanisms whose tests still run, and are expected to fail.
+const EXPECTING_FAILURE: [&str; 2] = ["xfail", "iree-expected-failure"];
 
 /// A skip as it stands in its source.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,14 +31,39 @@ pub struct SkipEntry {
     pub excerpt: Excerpt,
     /// The hunk of a unified diff that takes it out.
     pub removal: Option<String>,
+    /// The same as a change of lines, which can be made together with others.
+    pub removal_edit: Option<LineEdit>,
     /// For an entry that has a page of its own, such as an issue.
     pub url: Option<String>,
+}
+
+impl SkipEntry {
+    pub fn lets_tests_run(mechanism: &str) -> bool {
+        EXPECTING_FAILURE.contains(&mechanism)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Excerpt {
     pub first_line: i32,
     pub lines: Vec<String>,
+}
+
+/// Rows of a file, counted from zero, and the lines that take their place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineEdit {
+    pub rows: Range<usize>,
+    pub lines: Vec<String>,
+}
+
+/// The chips on which each of these names is true, as the settings have it.
+#[derive(Clone, Debug, Default)]
+pub struct Predicates(pub BTreeMap<String, Vec<Target>>);
+
+impl Predicates {
+    pub fn chips(&self, name: &str) -> Option<&[Target]> {
+        self.0.get(name).map(Vec::as_slice)
+    }
 }
 
 /// How a pattern is matched. It is stored as JSON, so a released variant keeps its name and fields.
@@ -63,6 +93,17 @@ pub enum Selector {
     DisabledTest,
     /// Tests of the file that the skip stands in. An empty list leaves its part open.
     Functions(Functions),
+    /// The tests that call a helper or use a fixture, by their files. With no names, all tests of
+    /// the file, or of the folder if its path ends in a slash.
+    Callers {
+        files: BTreeMap<String, Vec<String>>,
+    },
+    /// gtest cases as `Suite.Case` or `Suite.*`, with any prefix, type and parameter.
+    GtestCases {
+        cases: Vec<String>,
+    },
+    /// A folder that is a test, as IREE has them.
+    TestFolder,
     /// The tests that PyTorch generates for one operator.
     Operator {
         operator: String,
@@ -92,7 +133,12 @@ impl Selector {
     pub fn is_in_tests(&self) -> bool {
         matches!(
             self,
-            Self::Functions(_) | Self::Operator { .. } | Self::DisabledTest | Self::Reason
+            Self::Functions(_)
+                | Self::Callers { .. }
+                | Self::GtestCases { .. }
+                | Self::Operator { .. }
+                | Self::DisabledTest
+                | Self::Reason
         )
     }
 }
@@ -115,6 +161,9 @@ pub struct Scope {
     pub component: Option<String>,
     /// What else it depends on, as written. Such a skip may hide only some of its tests.
     pub condition: Option<String>,
+    /// Predicates that could not be followed. The targets are then a guess by their names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unsettled: Vec<String>,
 }
 
 impl Scope {

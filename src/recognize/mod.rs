@@ -23,7 +23,9 @@ pub(crate) use crate::model::text::{cut, regex};
 /// Whether a skip's message says that ROCm is why, and not that the test is for ROCm alone.
 pub fn blames_rocm(message: &str) -> bool {
     let needs_it = regex!(
-        r"(?i)\b(only|non-rocm|requires?|required|needs?|no rocm|not (found|installed|set|rocm)|must be)\b"
+        r"(?ix) \b( only | non-rocm | requires? | required | needs? | must\ be | no\ rocm
+        | not\ (found|installed|set|rocm) | (rocm|hip)(\ \w+)?\ (is\ )?(not\ |un)available
+        | (rocm|hip)-specific | cuda\ (or|and)\ rocm | amd-\w+ | amd\ cpus? )\b"
     );
     let names_it = regex!(
         r"(?i)\brocm\b|IfRocm|\bamd\b|\bhip(\b|blas|sparse|solver|fft)|\bgfx\d|\bmi\d{3}|\bnavi\d|\bmiopen"

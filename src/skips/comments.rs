@@ -12,7 +12,7 @@ pub fn reason(lines: &[&str], row: usize, in_run: impl Fn(usize) -> bool) -> Str
     let beside =
         lines.get(row).and_then(|line| regex!(r"[\s`,]#+\s+(.*?)[`\\\s]*$").captures(line));
     if let Some(comment) =
-        beside.filter(|comment| !regex!(r"^(noqa|type:|pylint|fmt:)").is_match(&comment[1]))
+        beside.filter(|comment| !regex!(r"^(noqa|type:|pylint|fmt:|pyre)").is_match(&comment[1]))
     {
         return cut(&comment[1], MAX_REASON_BYTES).to_owned();
     }
@@ -23,7 +23,7 @@ pub fn reason(lines: &[&str], row: usize, in_run: impl Fn(usize) -> bool) -> Str
     let mut block: Vec<&str> = above.map_while(|line| comment_text(lines[line])).collect();
     // An entry that was commented out explains nothing, and neither does a rule of hashes.
     block.retain(|text| {
-        !regex!(r#"^(--|-[/@]|[=-]+$|!/|"[^"]*",?$|SPDX|Copyright|$)"#).is_match(text)
+        !regex!(r#"^(--|-[/@]|[=-]+$|!/|"[^"]*",?$|SPDX|Copyright|pyre|$)"#).is_match(text)
     });
     block.reverse();
     cut(&block.join(" "), MAX_REASON_BYTES).to_owned()

@@ -1,8 +1,10 @@
 //! What a reader is given, and what it gives back.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{cell::OnceCell, ops::Range};
 
-use super::matching::Matcher;
+use tree_sitter::Node;
+
+use super::{matching::Matcher, meaning::Library, syntax, tree::Tree};
 use crate::{
     model::{Excerpt, Selector, SkipEntry},
     recognize::{Targets, cut},
@@ -11,33 +13,6 @@ use crate::{
 const EXCERPT_CONTEXT: usize = 4;
 const MAX_EXCERPT_LINE_BYTES: usize = 400;
 const MAX_PATTERN_BYTES: usize = 2000;
-
-/// A repository at one commit, or as much of it as there is.
-#[derive(Default)]
-pub struct Tree {
-    /// Each file's text, or why it cannot be read.
-    pub(super) texts: BTreeMap<String, Result<String, String>>,
-    /// It is a whole repository, so a file that it lacks does not exist.
-    pub is_whole: bool,
-}
-
-impl Tree {
-    pub fn insert(&mut self, path: String, text: Result<String, String>) {
-        self.texts.insert(path, text.map(with_plain_spacing));
-    }
-
-    pub fn text(&self, path: &str) -> Option<&str> {
-        self.texts.get(path)?.as_deref().ok()
-    }
-}
-
-/// With line feeds for line ends, plain spaces for no-break ones, and no NUL.
-fn with_plain_spacing(text: String) -> String {
-    if !text.contains(['\r', '\0', '\u{a0}']) {
-        return text;
-    }
-    text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "").replace('\u{a0}', " ")
-}
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {problem}")]
@@ -52,7 +27,9 @@ pub struct File<'a> {
     pub text: &'a str,
     pub tree: &'a Tree,
     pub targets: &'a Targets,
-    lines: std::cell::OnceCell<Vec<&'a str>>,
+    pub library: &'a Library<'a>,
+    lines: OnceCell<Vec<&'a str>>,
+    original_lines: OnceCell<Option<Vec<&'a str>>>,
 }
 
 pub struct Found {
@@ -66,6 +43,8 @@ pub struct Found {
 pub enum Removal {
     /// The pattern, with its option, quotes or separator.
     Word,
+    /// As `Word`, for a text of its line that is not its pattern.
+    Text(String),
     Rows(Range<usize>),
     /// Taking it out safely needs a person.
     ByHand,
@@ -82,8 +61,52 @@ pub fn name_of(path: &str) -> &str {
 }
 
 impl<'a> File<'a> {
-    pub fn new(path: &'a str, text: &'a str, tree: &'a Tree, targets: &'a Targets) -> Self {
-        Self { path, text, tree, targets, lines: std::cell::OnceCell::new() }
+    pub fn new(path: &'a str, text: &'a str, library: &'a Library<'a>) -> Self {
+        let Library { tree, targets, .. } = *library;
+        Self {
+            path,
+            text,
+            tree,
+            targets,
+            library,
+            lines: OnceCell::new(),
+            original_lines: OnceCell::new(),
+        }
+    }
+
+    /// The text of a node of its syntax tree.
+    pub fn of(&self, node: Node<'_>) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    /// The text of a named part of the node, or nothing.
+    pub fn field(&self, node: Node<'_>, name: &str) -> &'a str {
+        node.child_by_field_name(name).map_or("", |part| self.of(part))
+    }
+
+    /// A file with a syntax error is refused whole: entries after the error would seem to be gone.
+    pub fn parse_strictly(
+        &self,
+        language: impl Into<tree_sitter::Language>,
+        name: &str,
+    ) -> Result<tree_sitter::Tree, ParseError> {
+        let tree = self.parse(self.text, language)?;
+        if !tree.root_node().has_error() {
+            return Ok(tree);
+        }
+        let nodes = syntax::descendants(tree.root_node());
+        let first =
+            nodes.filter(|node| node.is_error() || node.is_missing()).min_by_key(Node::end_byte);
+        Err(self.error(first.map_or(0, syntax::row), format!("the {name} syntax cannot be read")))
+    }
+
+    /// Of the file, or of a part of it.
+    pub fn parse(
+        &self,
+        text: &str,
+        language: impl Into<tree_sitter::Language>,
+    ) -> Result<tree_sitter::Tree, ParseError> {
+        syntax::parse_text(text, language).ok_or_else(|| self.error(0, "the parser gave up"))
     }
 
     pub fn name(&self) -> &str {
@@ -98,6 +121,12 @@ impl<'a> File<'a> {
 
     pub fn lines(&self) -> &[&'a str] {
         self.lines.get_or_init(|| self.text.split_terminator('\n').collect())
+    }
+
+    /// As they are stored, with their ends. `None` if no patch can fit them.
+    pub fn original_lines(&self) -> Option<&[&'a str]> {
+        let split = || Some(self.tree.original(self.path)?.split_inclusive('\n').collect());
+        self.original_lines.get_or_init(split).as_deref()
     }
 
     pub fn row_at(&self, offset: usize) -> usize {

@@ -6,9 +6,13 @@ use crate::{
 };
 
 pub fn is_for_other_hardware(text: &str) -> bool {
-    regex!(r"(?i)(^|[^a-z])(cuda|nvidia|[ahb][12]00|tpu|cpu|xpu|oneapi|mps|macos)([^a-z]|$)")
-        .is_match(text)
-        && !regex!(r"(?i)rocm|amd|hip|gfx|mi\d{3}").is_match(text)
+    let other = regex!(
+        r"(?ix)(^|[^a-z])
+        ( cuda | nvidia | [ahbv][12]00 | l40s? | a10g | [lt]4
+        | [txnh]pu | cpu | oneapi | sycl | intel | gaudi | ascend | neuron | musa | mps | macos | kokoro
+        )([^a-z]|$)"
+    );
+    other.is_match(text) && !regex!(r"(?i)rocm|amd($|[^6])|hip|gfx|mi\d{2}|[cr]dna").is_match(text)
 }
 
 pub fn os_in(text: &str) -> Option<String> {

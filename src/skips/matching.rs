@@ -37,6 +37,9 @@ enum Rule {
         name: String,
     },
     Functions(String, Functions),
+    Callers(BTreeMap<String, Functions>),
+    GtestCases(Vec<String>),
+    Folder(Regex),
     Named(String, Regex),
     Operator {
         class: Option<String>,
@@ -95,6 +98,21 @@ impl Matcher {
             Selector::DisabledTest => Self::of_disabled_test(pattern)?,
             Selector::Functions(functions) => {
                 Self::with(Rule::Functions(inside(path), functions.clone()), inside(path))
+            }
+            Selector::Callers { files } => {
+                let in_file = |(file, names): (&String, &Vec<String>)| {
+                    (inside(file), Functions { names: names.clone(), ..Functions::default() })
+                };
+                Self::with(Rule::Callers(files.iter().map(in_file).collect()), "")
+            }
+            Selector::GtestCases { cases } => {
+                let needle =
+                    if let [only] = &cases[..] { longest_word(only) } else { String::new() };
+                Self::with(Rule::GtestCases(cases.clone()), needle)
+            }
+            Selector::TestFolder => {
+                let folder = compile(&format!(r"(^|[/\[:]){}($|[/\]:])", regex::escape(pattern)))?;
+                Self::with(Rule::Folder(folder), pattern)
             }
             Selector::Operator { operator, class, function, dtypes } => {
                 let infix = format!("_{}_cuda", operator.replace('.', "_"));
@@ -199,6 +217,14 @@ impl Matcher {
             Rule::Functions(file, functions) => {
                 test.file == *file && is_generated_from(functions, test)
             }
+            Rule::Callers(files) => files.iter().any(|(path, functions)| {
+                let is_folder = path.is_empty() || path.ends_with('/');
+                let is_there =
+                    if is_folder { test.file.starts_with(path) } else { test.file == *path };
+                is_python && is_there && is_generated_from(functions, test)
+            }),
+            Rule::GtestCases(cases) => !is_python && cases.iter().any(|case| is_case(case, test)),
+            Rule::Folder(folder) => folder.is_match(&test.to_string()),
             Rule::Operator { class, name } => {
                 class.as_ref().is_none_or(|class| is_class(class, test.class()))
                     && name.is_match(test.leaf())
@@ -210,6 +236,13 @@ impl Matcher {
 /// PyTorch adds the device to a class's name.
 fn is_class(source: &str, reported: &str) -> bool {
     reported.strip_prefix(source).is_some_and(|device| matches!(device, "" | "CUDA" | "CPU"))
+}
+
+/// gtest puts a prefix or a type beside the suite's name, and a parameter after the case's.
+fn is_case(written: &str, test: &TestName) -> bool {
+    let (suite, case) = written.split_once('.').unwrap_or_default();
+    test.file.split('/').any(|part| part == suite)
+        && (case == "*" || test.name.split('/').next() == Some(case))
 }
 
 fn is_generated_from(functions: &Functions, test: &TestName) -> bool {
@@ -267,6 +300,17 @@ fn longest_word(pattern: &str) -> String {
     words.max_by_key(|word| word.len()).unwrap_or_default().to_owned()
 }
 
+/// The one test file or gtest suite that a list's entry is about, without its folders.
+pub fn named_file<'a>(selector: &Selector, pattern: &'a str) -> Option<&'a str> {
+    let path = match selector {
+        Selector::IdPrefix | Selector::Path => pattern.split("::").next()?,
+        Selector::GtestGlob => pattern.split('.').next()?,
+        Selector::CtestRegex => "ctest",
+        _ => return None,
+    };
+    path.rsplit('/').next()
+}
+
 /// The leading folders to drop so that most of a list's paths name a known test file.
 ///
 /// One prefix serves all of a mechanism's entries, so a typing error in one is not papered over.
@@ -282,6 +326,7 @@ pub fn infer_prefix<'a>(
                 pattern.split("::").next().unwrap_or_default()
             }
             Selector::Functions(_) => list,
+            Selector::Callers { files } => files.keys().next().map_or(list, String::as_str),
             _ => continue,
         };
         let path = path.split(['*', '?', '[']).next().unwrap_or_default();

@@ -171,7 +171,10 @@ fn alternatives(pattern: &str) -> Vec<&str> {
 
 fn bazel_targets(file: &File<'_>, offset: usize, text: &str) -> Vec<Found> {
     let negative = regex!(r#"(?:^|[\s"'(])-((?:@[\w.-]+)?//[\w/.+-]*(?::[\w/.+*-]+)?)"#);
-    let targets = negative.captures_iter(text).filter_map(|parts| parts.get(1));
+    let runs_no_test = regex!(r"\bbazel\w* (\S+ )*?([ac]?query|build) ").is_match(text)
+        && !regex!(r"\bbazel\w* (\S+ )*?test ").is_match(text);
+    let targets =
+        negative.captures_iter(text).filter_map(|parts| parts.get(1)).filter(|_| !runs_no_test);
     targets
         .map(|target| {
             file.found(

@@ -8,7 +8,7 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{Tree, file};
+use super::{file, meaning::Language, tree::Tree};
 use crate::{model::Reading, recognize::regex};
 
 pub struct Reach<'a> {
@@ -27,13 +27,14 @@ pub struct Reach<'a> {
 impl<'a> Reach<'a> {
     pub fn of(tree: &'a Tree) -> Self {
         let mut by_name: HashMap<&str, Vec<&str>> = HashMap::default();
-        for path in tree.texts.keys() {
+        for path in tree.paths().filter(|path| Language::of(path) != Some(Language::Cpp)) {
             by_name.entry(file::name_of(path)).or_default().push(path);
         }
         let paths = || tree.texts.keys().map(String::as_str).filter(|_| tree.is_whole);
         let mut pending: VecDeque<&str> = paths()
             .filter(|path| {
-                regex!(r"^\.github/(workflows|actions)/.*\.ya?ml$|(^|/)Jenkinsfile$").is_match(path)
+                regex!(r"^\.(github/(workflows|actions)|buildkite)/.*\.ya?ml$|(^|/)Jenkinsfile$")
+                    .is_match(path)
             })
             .collect();
         let workflows: String = pending

@@ -31,7 +31,7 @@ pub fn mark(mut all: Vec<(&str, &mut Found)>, targets: &Targets) {
     }
 }
 
-fn includes(wide: &SkipEntry, narrow: &SkipEntry, targets: &Targets) -> bool {
+pub fn includes(wide: &SkipEntry, narrow: &SkipEntry, targets: &Targets) -> bool {
     let outer = wide.pattern.as_str();
     let inner = narrow.pattern.as_str();
     let is_word = |text: &str| !text.contains(' ');

@@ -1,90 +1,87 @@
-//! The patch that takes a skip out of its file.
-
-use std::ops::Range;
+//! The lines that change when a skip is taken out of its file.
 
 use regex::Regex;
 
 use super::file::{File, Found, Removal};
-use crate::recognize::regex;
+use crate::{model::LineEdit, recognize::regex};
 
-const CONTEXT: usize = 3;
-const MAX_HUNK_BYTES: usize = 20_000;
-
-/// Rows that go, and the line that takes their place, if any does.
-struct Edit {
-    rows: Range<usize>,
-    replacement: Option<String>,
-}
-
-pub fn hunk(file: &File<'_>, found: &Found) -> Option<String> {
+pub fn edit(file: &File<'_>, found: &Found) -> Option<LineEdit> {
     let mut edit = match &found.removal {
         Removal::ByHand => return None,
-        Removal::Rows(rows) => Edit { rows: rows.clone(), replacement: None },
-        Removal::Word => {
-            let row = found.row();
-            let rest = without(file.lines().get(row)?, &found.entry.pattern)?;
-            let is_empty = regex!(r"^\s*(-\s*)?(\\|#.*)?$").is_match(&rest);
-            Edit { rows: row..row + 1, replacement: (!is_empty).then_some(rest) }
-        }
+        Removal::Rows(rows) => LineEdit { rows: rows.clone(), lines: Vec::new() },
+        Removal::Word => of_word(file, found.row(), &found.entry.pattern)?,
+        Removal::Text(text) => of_word(file, found.row(), text)?,
     };
     let last = file.lines().get(edit.rows.end - 1)?;
-    if edit.replacement.is_none() && edit.rows.start > 0 {
-        edit.mend_above(file, last);
+    if edit.lines.is_empty() && edit.rows.start > 0 {
+        mend_above(&mut edit, file, last);
     }
-    edit.as_hunk(file).filter(|hunk| hunk.len() <= MAX_HUNK_BYTES)
+    Some(edit)
 }
 
-impl Edit {
-    /// Takes in what is left dangling above rows that go whole, the last of which is `last`.
-    fn mend_above(&mut self, file: &File<'_>, last: &str) {
-        let lines = file.lines();
-        let above = lines[self.rows.start - 1].trim_end();
-        let below = lines.get(self.rows.end).map_or("", |line| line.trim());
-        let is_json = file.text.trim_start().starts_with(['{', '#'])
-            && file.text.contains("\":")
-            && !file.has_ending(&["py"]);
-        // The line above may become the last of its list in JSON, or of its command.
-        let mended = if is_json && below.starts_with([']', '}']) {
-            above.strip_suffix(',')
-        } else {
-            above.strip_suffix('\\').filter(|_| !last.trim_end().ends_with('\\'))
-        };
-        if let Some(mended) = mended {
-            self.rows.start -= 1;
-            self.replacement = Some(mended.trim_end().to_owned());
-        } else if below.is_empty() || below.starts_with(['#', ']', '}', ')']) {
-            // Its comment was for it alone.
-            while self.rows.start > 0 && regex!(r"^\s*#( |$)").is_match(lines[self.rows.start - 1])
-            {
-                self.rows.start -= 1;
-            }
-        }
-    }
+fn of_word(file: &File<'_>, row: usize, word: &str) -> Option<LineEdit> {
+    let line = file.lines().get(row)?;
+    // A string of Python or JSON doubles a backslash.
+    let rest = without(line, word).or_else(|| without(line, &word.replace('\\', "\\\\")))?;
+    let lines = if is_empty(&rest) { Vec::new() } else { vec![rest] };
+    Some(LineEdit { rows: row..row + 1, lines })
+}
 
-    fn as_hunk(&self, file: &File<'_>) -> Option<String> {
-        let Self { rows, replacement } = self;
-        let lines = file.lines();
-        let shown = rows.start.saturating_sub(CONTEXT)..lines.len().min(rows.end + CONTEXT);
-        let is_cut_short = !file.text.ends_with('\n') && shown.end == lines.len();
-        if is_cut_short && rows.end == lines.len() {
-            return None;
-        }
-        let marked = |sign: char, rows: Range<usize>| {
-            lines[rows].iter().map(|line| format!("{sign}{line}\n")).collect::<String>()
-        };
-        let first_line = shown.start + 1;
-        let old_length = shown.len();
-        let new_length = old_length - rows.len() + replacement.iter().count();
-        let parts = [
-            format!("@@ -{first_line},{old_length} +{first_line},{new_length} @@\n"),
-            marked(' ', shown.start..rows.start),
-            marked('-', rows.clone()),
-            replacement.iter().map(|line| format!("+{line}\n")).collect(),
-            marked(' ', rows.end..shown.end),
-            if is_cut_short { "\\ No newline at end of file\n".to_owned() } else { String::new() },
-        ];
-        Some(parts.concat())
+/// Whether the line holds nothing but the entry with this pattern.
+pub fn stands_alone(line: &str, pattern: &str) -> bool {
+    without(line, pattern).is_some_and(|rest| is_empty(&rest))
+}
+
+fn is_empty(rest: &str) -> bool {
+    regex!(r"^\s*(-\s*)?(\\|#.*|//.*)?$").is_match(rest)
+}
+
+/// Takes in what is left dangling above rows that go whole, the last of which is `last`.
+fn mend_above(edit: &mut LineEdit, file: &File<'_>, last: &str) {
+    let lines = file.lines();
+    let below = lines.get(edit.rows.end).map_or("", |line| line.trim());
+    let is_continued = last.trim_end().ends_with('\\');
+    let ends_sequence = file.has_ending(&["yaml", "yml"])
+        && is_last_item(&lines[edit.rows.start..], edit.rows.len());
+    let ends_run = ends_sequence
+        || below.is_empty()
+        || below.starts_with(['#', '`', ']', '}', ')'])
+        || below.starts_with("//");
+    // A comment that stands above the whole run was for this entry alone.
+    let is_comment = |line: &str| regex!(r#"^\s*(`?#|//|"===)( |$)"#).is_match(line);
+    let is_in_command = lines[edit.rows.start - 1].trim_end().ends_with('\\');
+    while (ends_run || (is_in_command && !is_continued))
+        && edit.rows.start > 0
+        && is_comment(lines[edit.rows.start - 1])
+    {
+        edit.rows.start -= 1;
     }
+    let Some(above) = edit.rows.start.checked_sub(1).map(|row| lines[row].trim_end()) else {
+        return;
+    };
+    let is_json = file.text.trim_start().starts_with(['{', '#'])
+        && file.text.contains("\":")
+        && !file.has_ending(&["py"]);
+    // The line above may become the last of its list in JSON, or of its command.
+    let mended = if is_json && below.starts_with([']', '}']) {
+        above.strip_suffix(',').map(str::to_owned)
+    } else if ends_sequence {
+        // In YAML, a key with nothing below it is null, and no empty list.
+        regex!(r":( &\w+)?$").is_match(above).then(|| format!("{above} []"))
+    } else {
+        above.strip_suffix('\\').filter(|_| !is_continued).map(str::to_owned)
+    };
+    if let Some(mended) = mended {
+        edit.rows.start -= 1;
+        edit.lines = vec![mended.trim_end().to_owned()];
+    }
+}
+
+/// Whether the first `rows` of these lines are an item of YAML that no other follows.
+fn is_last_item(lines: &[&str], rows: usize) -> bool {
+    let is_item = |line: &str| line.trim_start().starts_with("- ");
+    let next = lines[rows..].iter().find(|line| !regex!(r"^\s*(#|$)").is_match(line));
+    is_item(lines[0]) && !next.is_some_and(|line| is_item(line))
 }
 
 /// The line without the pattern. What goes with it is told by what stands on either side.
@@ -105,9 +102,13 @@ fn without(line: &str, pattern: &str) -> Option<String> {
             (r"[:|]$".to_owned(), r#"^(?:$|(?<kept>[\s"')]))"#),
             (
                 r#"(?<kept>^\s*|[\[{(]|, |- )["']-?$"#.to_owned(),
-                r#"^["'](?:, ?|(?<kept>\s*(?:$|[#\]})\\])))"#,
+                r#"^["'](?:, ?|(?<kept>\s*(?:$|[#\]})\\/])))"#,
             ),
             (r"(?<kept>^\s*|\s)- ?$".to_owned(), r"^(?:$|\s)"),
+            (r"^\s+$".to_owned(), r"^$"),
+            (r", $".to_owned(), r"^(?<kept>[,)])"),
+            // The last pattern that a filter of gtest leaves out. A bare `-` runs all tests.
+            (r#"(?::-|(?<kept>[="']-))$"#.to_owned(), r#"^(?:$|(?<kept>[\s"']))"#),
         ];
         sides
             .iter()
@@ -122,9 +123,4 @@ fn without(line: &str, pattern: &str) -> Option<String> {
         let rest = before.replace(left, "$kept") + after.replace(right, "$kept");
         Some(rest.trim_end().to_owned())
     })
-}
-
-/// For `git apply`.
-pub fn patch(path: &str, hunk: &str) -> String {
-    format!("--- a/{path}\n+++ b/{path}\n{hunk}")
 }

@@ -1,6 +1,6 @@
 //! Entries that name a file or a test which the repository lacks.
 
-use super::{Tree, file::Found};
+use super::{file::Found, tree::Tree};
 use crate::{
     model::{Selector, SkipEntry, TestName},
     recognize::regex,

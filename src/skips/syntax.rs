@@ -1,38 +1,20 @@
-//! Syntax trees of Python, shell and YAML.
+//! Syntax trees of Python, C++, shell and YAML.
 
 use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{ParseError, file::File};
-
 /// Deeper nesting is not followed, so that no file can use up the stack.
 pub const MAX_DEPTH: usize = 40;
 
-pub fn parse(
-    file: &File<'_>,
+/// Errors stay in the tree.
+pub fn parse_text(
     text: &str,
     language: impl Into<tree_sitter::Language>,
-) -> Result<tree_sitter::Tree, ParseError> {
+) -> Option<tree_sitter::Tree> {
     let mut parser = tree_sitter::Parser::new();
-    let tree = parser.set_language(&language.into()).ok().and_then(|()| parser.parse(text, None));
-    tree.ok_or_else(|| file.error(0, "the parser gave up"))
-}
-
-/// A file with a syntax error is refused whole: entries after the error would seem to be gone.
-pub fn parse_strictly(
-    file: &File<'_>,
-    text: &str,
-    language: impl Into<tree_sitter::Language>,
-    name: &str,
-) -> Result<tree_sitter::Tree, ParseError> {
-    let tree = parse(file, text, language)?;
-    if !tree.root_node().has_error() {
-        return Ok(tree);
-    }
-    let faults = descendants(tree.root_node()).filter(|node| node.is_error() || node.is_missing());
-    let first = faults.min_by_key(|node| node.end_byte());
-    Err(file.error(first.map_or(0, row), format!("the {name} syntax cannot be read")))
+    parser.set_language(&language.into()).ok()?;
+    parser.parse(text, None)
 }
 
 /// The node and all below it, in the order of the text.
@@ -54,6 +36,25 @@ pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     std::iter::successors(node.parent(), Node::parent).take(MAX_DEPTH)
 }
 
+/// The nodes that are inside the one and around the other, the outermost first.
+pub fn between<'t>(outer: Node<'t>, inner: Node<'t>) -> impl Iterator<Item = Node<'t>> {
+    let next =
+        move |node: &Node<'t>| node.child_with_descendant(inner).filter(|next| *next != inner);
+    std::iter::successors(next(&outer), next).take(MAX_DEPTH)
+}
+
+/// The innermost named node at each of the offsets.
+pub fn nodes_at<'t>(
+    root: Node<'t>,
+    offsets: impl Iterator<Item = usize>,
+) -> impl Iterator<Item = Node<'t>> {
+    offsets.filter_map(move |at| root.named_descendant_for_byte_range(at, at + 1))
+}
+
+pub fn rows_of(node: Node<'_>) -> Range<usize> {
+    row(node)..node.end_position().row + 1
+}
+
 /// Without comments and punctuation.
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
@@ -69,16 +70,5 @@ pub fn blank(text: &mut String, range: Range<usize>, filler: char) {
         let filled: String =
             part.bytes().map(|byte| if byte == b'\n' { '\n' } else { filler }).collect();
         text.replace_range(range, &filled);
-    }
-}
-
-impl<'a> File<'a> {
-    pub fn of(&self, node: Node<'_>) -> &'a str {
-        self.text.get(node.byte_range()).unwrap_or_default()
-    }
-
-    /// The text of a named part of the node, or nothing.
-    pub fn field(&self, node: Node<'_>, name: &str) -> &'a str {
-        node.child_by_field_name(name).map_or("", |part| self.of(part))
     }
 }

@@ -1,3 +1,5 @@
+mod conditions;
+mod other_projects;
 mod python;
 
 use super::{Matcher, Tree, *};
@@ -7,14 +9,17 @@ use crate::{
 };
 
 fn tree(files: &[(&str, &str)]) -> Tree {
-    let mut tree = Tree { is_whole: true, ..Tree::default() };
+    let mut tree = Tree::default();
+    tree.is_whole = true;
     files.iter().for_each(|(path, text)| tree.insert((*path).into(), Ok((*text).into())));
     tree
 }
 
 /// Those of the first file.
 fn entries(files: &[(&str, &str)]) -> Vec<SkipEntry> {
-    let mut lists = scan(&tree(files), &Targets::default(), |path| path == files[0].0).lists;
+    let mut lists =
+        scan(&tree(files), &Targets::default(), &Predicates::default(), |path| path == files[0].0)
+            .lists;
     lists.pop().map_or(Vec::new(), |list| list.entries.unwrap())
 }
 
@@ -38,7 +43,7 @@ fn assert_reads(path: &str, text: &str, expected: &[&str]) {
     assert_eq!(entries(&[(path, text)]).iter().map(describe).collect::<Vec<_>>(), expected);
     // However it is cut, it is read or refused.
     for end in (0..text.len()).step_by(7).filter(|&end| text.is_char_boundary(end)) {
-        scan(&tree(&[(path, &text[..end])]), &Targets::default(), |_| true);
+        scan(&tree(&[(path, &text[..end])]), &Targets::default(), &Predicates::default(), |_| true);
     }
 }
 
@@ -235,7 +240,7 @@ fn a_list_is_read_only_if_a_workflow_leads_to_it() {
             Reading::Unread(_) => "unread".into(),
             Reading::Unknown => "unknown".into(),
         };
-        scan(&tree(files), &Targets::default(), |_| true)
+        scan(&tree(files), &Targets::default(), &Predicates::default(), |_| true)
             .lists
             .into_iter()
             .map(|list| state(list.reading))

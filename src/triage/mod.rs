@@ -25,6 +25,8 @@ pub mod skip_explanation;
 pub mod skip_findings;
 pub mod skip_identity;
 pub mod skip_scope;
+pub mod skip_tickets;
+pub mod skip_trial;
 pub mod statistics;
 pub mod streak;
 pub mod ticket_flags;

@@ -9,7 +9,7 @@ use super::{
     skip_scope::{self, Case, Fit, Place},
 };
 use crate::{
-    model::{Finding, Judgement, Purpose, Reading, RunId, Selector, TestId},
+    model::{Finding, Judgement, Purpose, Reading, RunId, Selector, SkipEntry, TestId, TestName},
     recognize::Targets,
 };
 
@@ -48,6 +48,8 @@ pub struct Subject<'a> {
     pub lanes: Vec<(&'a Place, Fit, Option<&'a Evidence>)>,
     /// The lanes on which tests of it are failing, with how many and the latest run.
     pub failing: Vec<(&'a Place, i64, RunId)>,
+    /// Some run has had a file of the name that it is about, in whatever folder.
+    pub is_file_known: bool,
 }
 
 /// Judges a project's skips together, since some findings rest on other skips.
@@ -136,8 +138,8 @@ impl<'a> Subject<'a> {
 
     /// Where its tests ran, though it surely holds there and the lane is meant to heed it.
     fn ran_anyway(&self) -> impl Iterator<Item = (&Place, &Sample)> {
-        self.lanes
-            .iter()
+        let lanes = self.lanes.iter().filter(|_| !SkipEntry::lets_tests_run(&self.skip.mechanism));
+        lanes
             .filter(|(place, fit, _)| *fit == Fit::Yes && place.purpose == Purpose::Health)
             .filter_map(|&(place, _, evidence)| Some((place, evidence?.ran_anyway.as_ref()?)))
     }
@@ -156,10 +158,13 @@ impl<'a> Subject<'a> {
     }
 
     /// A test that a skip has always hidden is in no run. So only a run that paid no heed to the
-    /// list can show that there is no such test.
+    /// list, and that had the test's file, can show that there is no such test.
     fn dead(&self, others: &Others<'a>) -> Option<Judgement> {
         let selector = &self.skip.selector;
         if !self.tests.is_empty() || selector.is_in_tests() || *selector == Selector::Unknown {
+            return None;
+        }
+        if !self.is_file_known && !names_no_test(self.skip) {
             return None;
         }
         let would_have_run_own = |(place, sample): &(&Place, &Sample)| {
@@ -241,6 +246,16 @@ impl<'a> Subject<'a> {
             && is_same_repository
             && skip_scope::fit(&self.skip.scope, place, targets) != Fit::No
     }
+}
+
+/// Whatever file it is in, a method is a test only if its name says so.
+fn names_no_test(skip: &Case) -> bool {
+    let name = TestName::as_written(&skip.pattern);
+    let method = name.leaf().to_lowercase();
+    skip.selector == Selector::IdPrefix
+        && !name.class().is_empty()
+        && !method.starts_with("test")
+        && !"test".starts_with(&method)
 }
 
 /// Its tests have passed often enough on every target in its scope.

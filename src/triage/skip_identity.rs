@@ -1,6 +1,6 @@
 //! Which stored skip an entry of a list is, so that it keeps its history when the list is edited.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::model::{Scope, Selector, SkipEntry};
 
@@ -92,6 +92,13 @@ pub fn pair<'a>(
         }
     }
     pairs
+}
+
+/// Whether two lists with one file name are versions of one list: most entries of each are in both.
+pub fn are_one_list(a: &[&str], b: &[&str]) -> bool {
+    let of_a: HashSet<&str> = a.iter().copied().collect();
+    let shared = b.iter().filter(|pattern| of_a.contains(*pattern)).count();
+    shared * 2 > a.len().max(b.len())
 }
 
 /// A standing skip keeps the commit that first added it, whoever has touched its line since.

@@ -50,7 +50,7 @@ impl Place {
         self.variant.split(' ').any(|own| own.eq_ignore_ascii_case(word))
     }
 
-    fn os(&self) -> &'static str {
+    pub fn os(&self) -> &'static str {
         ["windows", "wsl"].into_iter().find(|os| self.has_word(os)).unwrap_or("linux")
     }
 }
@@ -130,7 +130,8 @@ fn narrow_to_component(lanes: &mut [(&Place, Fit)], component: &str) {
     }
 }
 
-fn letters(name: &str) -> String {
+/// A component's name as scripts and jobs both spell it.
+pub fn letters(name: &str) -> String {
     name.to_lowercase().replace(['-', '_'], "")
 }
 
@@ -140,7 +141,7 @@ pub fn fit(scope: &Scope, place: &Place, targets: &Targets) -> Fit {
         scope.os.as_deref().map(|os| Fit::from(os == place.os())),
         scope.rocm_from.as_deref().map(|limit| rocm_is_below(limit, place).opposite()),
         scope.rocm_below.as_deref().map(|limit| rocm_is_below(limit, place)),
-        scope.version.as_deref().map(|version| fit_of_version(version, place)),
+        scope.version.as_deref().map(|version| Fit::from(is_of_version(&place.branch, version))),
         scope.configuration.as_deref().map(|words| fit_of_configuration(words, place)),
         scope.condition.as_ref().map(|_| Fit::Maybe),
     ];
@@ -155,9 +156,8 @@ fn rocm_is_below(limit: &str, place: &Place) -> Fit {
 }
 
 /// A framework's version shows in the name of its release branch.
-fn fit_of_version(version: &str, place: &Place) -> Fit {
-    let own = regex!(r"\d+(\.\d+)+").find(&place.branch);
-    Fit::from(own.is_some_and(|own| own.as_str() == version))
+pub fn is_of_version(branch: &str, version: &str) -> bool {
+    regex!(r"\d+(\.\d+)+").find(branch).is_some_and(|own| own.as_str() == version)
 }
 
 fn fit_of_configuration(words: &str, place: &Place) -> Fit {

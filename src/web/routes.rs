@@ -17,7 +17,7 @@ use super::{
         pulls::{self, backports, pull},
         results::{compare, overview, run, runs, search, target, test},
         reviews::{annotations, categories, parity, review, review_tests, weeks},
-        skips::{ledger, new_skip, skip},
+        skips::{ledger, new_skip, skip, trial},
     },
     webhook,
 };
@@ -31,9 +31,10 @@ pub fn all() -> Router<App> {
         .route("/tests/{id}", get(test::show))
         .route("/runs", get(runs::list))
         .route("/runs/{id}", get(run::show))
-        .route("/tests/{id}/skip", get(new_skip::show))
+        .route("/tests/{id}/skip", get(new_skip::show).post(new_skip::open))
         .route("/skips", get(ledger::show).post(ledger::edit))
         .route("/skips.csv", get(ledger::export))
+        .route("/skips/trial", get(trial::show).post(trial::open))
         .route("/skips/{id}", get(skip::show).post(skip::edit))
         .route("/inbox", get(inbox::show).post(inbox::edit))
         .route("/causes/{id}", get(cause::show).post(cause::edit))

@@ -13,7 +13,10 @@ use super::{
     named_tests::{self, NamedTest},
 };
 use crate::{
-    app::{App, Error, Event, Result},
+    app::{
+        App, Error, Event, Result,
+        skips::verdicts::{self, PullTrial},
+    },
     config::Config,
     model::{PullBrief, PullId},
     store::{
@@ -40,6 +43,8 @@ pub struct PullReport {
     pub tests: Vec<NamedTest>,
     pub skips_added: Vec<Skip>,
     pub skips_removed: Vec<Skip>,
+    /// What its runs show of the skips that it takes out.
+    pub trial: PullTrial,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -90,7 +95,12 @@ impl PullReport {
         let relations = summaries::relations(db, &pull).await?;
         let skips_added = ledger::get(db, &relations.added_skips).await?;
         let skips_removed = ledger::get(db, &relations.removed_skips).await?;
+        let trial = match skips_removed[..] {
+            [] => PullTrial::default(),
+            _ => verdicts::of_pull(db, config, &pull).await?,
+        };
         Ok(Self {
+            trial,
             assessment,
             pull,
             tickets: tickets.into_iter().collect(),

@@ -12,16 +12,22 @@ use crate::{
         App, Result, Window,
         ci::pipelines::{self, ListedJob},
     },
+    model::{SkipState, TestName},
     recognize::{causes, cut, pasted, regex, test_query::TestQuery},
     store::{
         Db,
         ci::job_rows,
         failures::{self, search::Part, tickets::OpenCause},
         results,
+        skips::{
+            coverage,
+            ledger::{self, Skip},
+        },
     },
 };
 
 const MAX_QUERY_BYTES: usize = 1000;
+const MAX_SKIPS: usize = 20;
 const MAX_JOBS: i64 = 20;
 const MAX_WILDCARDS: usize = 6;
 /// A shorter text is in nearly every message.
@@ -47,6 +53,8 @@ pub struct Matches {
     pub tickets: Vec<FoundTicket>,
     pub causes: Vec<OpenCause>,
     pub tests: Vec<FoundTest>,
+    /// Those that cover a test of that name, whether or not any run has had it.
+    pub skips: Vec<Skip>,
     /// The one with that id or address, or the newest failed ones by runner or log text.
     pub jobs: Vec<ListedJob>,
     #[serde(flatten)]
@@ -58,6 +66,7 @@ impl Matches {
         self.tickets.is_empty()
             && self.causes.is_empty()
             && self.tests.is_empty()
+            && self.skips.is_empty()
             && self.jobs.is_empty()
             && self.pages.is_empty()
     }
@@ -85,6 +94,7 @@ pub async fn find(app: &App, query: &SearchQuery, window: Window) -> Result<Matc
     Ok(Matches {
         causes: causes_with(&mut db, &message, names_something).await?,
         jobs: jobs(&mut db, pasted::line(text)).await?,
+        skips: skips(&mut db, text, &tests).await?,
         tickets,
         tests,
         pages,
@@ -99,6 +109,15 @@ async fn tests(db: &mut Db, text: &str, window: Window) -> Result<Vec<FoundTest>
     // A dot can be a part of a ctest name, and can end a gtest suite in lower case.
     let either = TestQuery { file: String::new(), name: text.replace('.', "*") };
     Ok(results::search::tests(db, &either, window).await?)
+}
+
+async fn skips(db: &mut Db, text: &str, tests: &[FoundTest]) -> Result<Vec<Skip>> {
+    let ids = Vec::from_iter(tests.iter().map(|test| test.id));
+    let typed = text.contains("::").then(|| TestName::from_node_id(text.trim()));
+    let ids = BTreeSet::from_iter(coverage::skips_of(db, &ids, typed.as_ref()).await?);
+    let mut skips = ledger::get(db, &Vec::from_iter(ids.into_iter().rev().take(MAX_SKIPS))).await?;
+    skips.retain(|skip| matches!(skip.state, SkipState::Active | SkipState::Pending));
+    Ok(skips)
 }
 
 /// Reading all messages takes longest, and is spared where the text is known to be something else.

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{Only, Skip};
+use super::{
+    ledger::{Only, Skip},
+    verdicts::{self, Verdict},
+};
 use crate::{
     app::{
         App, Error, Event, Result, Window,
@@ -22,6 +25,7 @@ use crate::{
             coverage,
             details::{self, Lead},
             evidence, ledger,
+            trials::TrialFilter,
         },
     },
 };
@@ -38,6 +42,8 @@ pub struct SkipDetails {
     pub skip: Skip,
     pub standings: Vec<Standing>,
     pub patch: Option<String>,
+    /// What the pull requests that take it out have shown, the newest first.
+    pub trials: Vec<Verdict>,
     /// The same entry on other branches.
     pub twins: Vec<SkipId>,
     pub events: Vec<Event>,
@@ -64,6 +70,8 @@ async fn load(db: &mut Db, config: &Config, id: SkipId) -> Result<SkipDetails> {
     Ok(SkipDetails {
         standings: Standing::per_target(&skip.scope, &evidence, &config.targets),
         patch: source.removal.map(|hunk| patch(&skip.path, &hunk)),
+        trials: verdicts::list(db, TrialFilter { skip: Some(id), ..TrialFilter::default() })
+            .await?,
         twins: details::twins(db, id).await?,
         events: events::of(db, &[format!("skip {id}")]).await?,
         selector: source.selector.0,

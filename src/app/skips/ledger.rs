@@ -13,11 +13,15 @@ use crate::{
         paging::{Seek, Sought},
     },
     config::Config,
-    model::{Finding, SkipId, SkipState, Target, Time},
+    model::{Finding, SkipId, SkipState, Target, TestName, Time},
+    recognize::test_query::TestQuery,
     store::{
         Db,
-        results::lanes,
-        skips::ledger::{self, Outline, SkipFilter},
+        results::{lanes, search},
+        skips::{
+            coverage,
+            ledger::{self, Outline, SkipFilter},
+        },
     },
     triage::skip_age,
 };
@@ -31,7 +35,7 @@ pub struct LedgerFilter {
     pub project: Option<String>,
     pub branch: Option<String>,
     pub target: Option<String>,
-    /// Part of the pattern, path or comment, or a ticket's key.
+    /// Part of the pattern, path or comment, a ticket's key, or a test that the skip covers.
     pub q: Option<String>,
     pub ticket: Option<String>,
     pub mechanism: Option<String>,
@@ -55,10 +59,15 @@ pub enum Only {
 }
 
 impl LedgerFilter {
-    /// The skips that are counted and charted. Their finding, state and age only narrow the list.
+    /// The skips that the tiles count. Their finding, state and age narrow only the list and the charts.
     async fn in_scope(&self, db: &mut Db, config: &Config) -> Result<Vec<Outline>> {
         let targets = filters::targets(config, self.target.as_deref())?;
+        let named_by_text = match &self.q {
+            Some(text) => covering(db, text).await?,
+            None => Vec::new(),
+        };
         let filter = SkipFilter {
+            named_by_text: &named_by_text,
             project: self.project.as_deref(),
             branch: self.branch.as_deref(),
             targets: targets.as_deref(),
@@ -74,20 +83,65 @@ impl LedgerFilter {
         Ok(skips)
     }
 
-    fn listed(&self, in_scope: &[Outline], now: Time) -> Vec<SkipId> {
+    /// Whatever its state and its age.
+    fn charts(&self, skip: &Outline) -> bool {
+        self.finding.is_none_or(|finding| skip.findings.contains(&finding))
+            && (self.only != Some(Only::Failing) || skip.failing > 0)
+    }
+
+    fn fits_state(&self, skip: &Outline) -> bool {
+        self.state.map_or(skip.is_current(), |state| skip.state == state)
+    }
+
+    fn fits_age(&self, skip: &Outline, now: Time) -> bool {
+        self.age.as_ref().is_none_or(|age| age == skip_age::of(skip.added_at, now))
+    }
+
+    fn listed<'a>(&self, in_scope: &'a [Outline], now: Time) -> Vec<&'a Outline> {
         let fits = |skip: &&Outline| {
-            self.state.map_or(skip.is_current(), |state| skip.state == state)
-                && self.finding.is_none_or(|finding| skip.findings.contains(&finding))
-                && self.age.as_ref().is_none_or(|age| age == skip_age::of(skip.added_at, now))
-                && (self.only != Some(Only::Failing) || skip.failing > 0)
+            self.charts(skip) && self.fits_state(skip) && self.fits_age(skip, now)
         };
-        in_scope.iter().filter(fits).map(|skip| skip.id).collect()
+        in_scope.iter().filter(fits).collect()
+    }
+
+    /// How many tests the listed skips hide on each target.
+    async fn hidden(
+        &self,
+        db: &mut Db,
+        config: &Config,
+        listed: &[&Outline],
+    ) -> Result<Vec<(Target, i64)>> {
+        let texts = [&self.q, &self.ticket, &self.mechanism, &self.owner, &self.age];
+        let is_narrowed = texts.iter().any(|text| text.is_some())
+            || self.finding.is_some()
+            || self.state.is_some()
+            || self.only.is_some();
+        let hidden = if is_narrowed {
+            let hiding = listed.iter().filter(|skip| skip.hides_tests()).map(|skip| skip.id);
+            ledger::hidden_by(db, &Vec::from_iter(hiding), self.branch.as_deref()).await?
+        } else {
+            ledger::hidden(db, self.project.as_deref(), self.branch.as_deref()).await?
+        };
+        let targets = filters::targets(config, self.target.as_deref())?;
+        let mut hidden = Vec::from_iter(hidden);
+        hidden.retain(|(target, _)| targets.as_ref().is_none_or(|wanted| wanted.contains(target)));
+        hidden.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));
+        Ok(hidden)
     }
 
     async fn ids(&self, db: &mut Db, config: &Config) -> Result<Vec<SkipId>> {
         let in_scope = self.in_scope(db, config).await?;
-        Ok(self.listed(&in_scope, Utc::now()))
+        Ok(self.listed(&in_scope, Utc::now()).iter().map(|skip| skip.id).collect())
     }
+}
+
+/// The skips of the tests that a search for this text finds.
+pub(in crate::app) async fn covering(db: &mut Db, text: &str) -> Result<Vec<SkipId>> {
+    let query = TestQuery::parse(text);
+    let tests =
+        Vec::from_iter(search::tests(db, &query, Window::ALL).await?.iter().map(|test| test.id));
+    let id = text.contains("::").then(|| TestName::from_node_id(text.trim()));
+    Ok(coverage::skips_of(db, &tests, id.as_ref()).await?)
 }
 
 /// In the order of their places.
@@ -113,12 +167,13 @@ pub async fn seek(
 /// A window of the list, with the figures of all skips in its scope.
 pub struct Ledger {
     pub skips: Vec<Skip>,
-    /// The length of the whole list.
-    pub total: usize,
+    /// The whole list.
+    pub ids: Vec<SkipId>,
     pub has_any_in_scope: bool,
     pub counts: LedgerCounts,
     /// How many tests are hidden on each target.
     pub hidden: Vec<(Target, i64)>,
+    pub by_age: Vec<(&'static str, i64)>,
     /// How many skips there were in each of the last weeks, oldest first.
     pub by_week: Vec<(Time, i64)>,
     pub options: FilterOptions,
@@ -129,7 +184,6 @@ pub struct LedgerCounts {
     pub current: i64,
     pub covering_failures: i64,
     pub by_finding: Vec<(Finding, i64)>,
-    pub by_age: Vec<(&'static str, i64)>,
     pub by_state: [(SkipState, i64); 2],
 }
 
@@ -147,21 +201,31 @@ pub async fn with_figures(app: &App, filter: &LedgerFilter, window: Window) -> R
     let project = filter.project.as_deref();
     let mut db = app.store.snapshot().await?;
     let in_scope = filter.in_scope(&mut db, &app.config).await?;
-    let ids = filter.listed(&in_scope, now);
+    let listed = filter.listed(&in_scope, now);
+    let ids = Vec::from_iter(listed.iter().map(|skip| skip.id));
     let skips = ledger::get(&mut db, window.of(&ids)).await?;
-    let hidden = ledger::hidden(&mut db, project, filter.branch.as_deref()).await?;
+    let hidden = filter.hidden(&mut db, &app.config, &listed).await?;
     let options = options(&mut db, &app.config, project, &in_scope).await?;
     db.commit().await?;
 
-    let mut hidden = Vec::from_iter(hidden);
-    hidden.sort_by_cached_key(|(target, _)| app.config.targets.sort_key(target));
+    let charted = Vec::from_iter(in_scope.iter().filter(|skip| filter.charts(skip)));
+    let of_age = |age| {
+        let has_it =
+            |skip: &&&Outline| filter.fits_state(skip) && skip_age::of(skip.added_at, now) == age;
+        (age, charted.iter().filter(has_it).count() as i64)
+    };
+    let by_age = skip_age::names().map(of_age).collect();
+    let over_time = charted.iter().copied().filter(|skip| {
+        filter.fits_age(skip, now) && filter.state.is_none_or(|state| skip.state == state)
+    });
     Ok(Ledger {
         skips,
-        total: ids.len(),
+        ids,
+        by_age,
         has_any_in_scope: !in_scope.is_empty(),
-        counts: counts(&in_scope, now),
+        counts: counts(&in_scope),
         hidden,
-        by_week: by_week(&in_scope, now),
+        by_week: by_week(&Vec::from_iter(over_time), now),
         options,
     })
 }
@@ -201,28 +265,25 @@ fn count(skips: &[Outline], fits: impl Fn(&Outline) -> bool) -> i64 {
     skips.iter().filter(|skip| fits(skip)).count() as i64
 }
 
-fn counts(skips: &[Outline], now: Time) -> LedgerCounts {
+fn counts(skips: &[Outline]) -> LedgerCounts {
     let with_finding =
         |finding| count(skips, |skip| skip.is_current() && skip.findings.contains(&finding));
-    let of_age =
-        |age| count(skips, |skip| skip.is_current() && skip_age::of(skip.added_at, now) == age);
     let in_state = |state| count(skips, |skip| skip.state == state);
     LedgerCounts {
         current: count(skips, Outline::is_current),
         covering_failures: count(skips, |skip| skip.is_current() && skip.failing > 0),
         by_finding: Finding::ALL.map(|finding| (finding, with_finding(finding))).into(),
-        by_age: skip_age::names().map(|age| (age, of_age(age))).collect(),
         by_state: [SkipState::Pending, SkipState::Removed].map(|state| (state, in_state(state))),
     }
 }
 
 /// A skip whose origin is not known counts from the start.
-fn by_week(skips: &[Outline], now: Time) -> Vec<(Time, i64)> {
+fn by_week(skips: &[&Outline], now: Time) -> Vec<(Time, i64)> {
     let stood_at = |skip: &Outline, at: Time| {
         skip.state != SkipState::Pending
             && skip.added_at.is_none_or(|added| added <= at)
             && skip.removed_at.is_none_or(|removed| removed > at)
     };
     let times = (0..=CHART_WEEKS).rev().map(|weeks_ago| now - TimeDelta::weeks(weeks_ago));
-    times.map(|at| (at, count(skips, |skip| stood_at(skip, at)))).collect()
+    times.map(|at| (at, skips.iter().filter(|skip| stood_at(skip, at)).count() as i64)).collect()
 }

@@ -2,7 +2,13 @@
 
 pub mod details;
 pub mod edit;
+mod homes;
+pub mod import;
 pub mod ledger;
+pub mod offer;
 pub mod proposal;
 pub mod scan;
 pub mod sheet;
+pub mod ticked;
+pub mod trial;
+pub mod verdicts;

@@ -3,12 +3,19 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::details::CoveredTest;
+use super::{
+    details::CoveredTest,
+    homes::{self, Candidate},
+    offer::{self, PullOffer, Words},
+};
 use crate::{
     app::{App, Error, Result, Window, filters, input::Problems},
     config::Config,
-    model::{Selector, Target, TestId, TestName},
-    recognize::{causes, cut, repro},
+    model::{
+        Os, ShowCount, Target, TestId, TestName,
+        text::{few, one_line},
+    },
+    recognize::{causes, cut, markdown, repro},
     skips::{
         Matcher,
         propose::{self, Proposal, Wish},
@@ -17,10 +24,7 @@ use crate::{
         Db,
         failures::open_failures::{self, FailureFilter, OpenFailure},
         results::tests::{self, Test},
-        skips::{
-            coverage,
-            details::{self, Home},
-        },
+        skips::{coverage, files::ListFile, homes::Home},
     },
 };
 
@@ -52,6 +56,7 @@ impl SkipWish {
 }
 
 pub struct Proposals {
+    pub project: String,
     pub test: TestName,
     /// Those that the entries are for. Empty: all.
     pub targets: Vec<Target>,
@@ -68,7 +73,12 @@ pub struct SkipOffer {
     pub mechanism: String,
     /// The file to paste it in. Empty if the project has no such list.
     pub path: String,
+    /// The new lines alone.
     pub text: String,
+    /// For `git apply`. `None` where the file's text is not known.
+    pub patch: Option<String>,
+    /// The same patch, with the words for its pull request.
+    pub pull: Option<PullOffer>,
     pub is_for_all_targets: bool,
     /// How many other tests it would hide.
     pub also_hides: usize,
@@ -102,11 +112,31 @@ pub async fn for_test(app: &App, id: TestId, asked: &SkipWish) -> Result<Proposa
         test: &test.name,
         function: repro::function_of(&test.name, errors.iter().map(|error| error.trace.as_str())),
         targets: &targets,
+        systems: &Vec::from_iter(
+            Os::ALL.into_iter().filter(|os| failures.iter().any(|one| one.os == *os)),
+        ),
         note: &note(ticket.as_deref(), failures.first()),
     };
-    let homes = details::homes(&mut db, &test.project, branch, test.key.file).await?;
-    let offers = offers(&mut db, &test, entries(homes, &wish)).await?;
-    Ok(Proposals { test: test.name, targets, ticket, offers, failing_branches, failing_targets })
+    let candidates = homes::of_test(&mut db, config, &test, branch, &failures).await?;
+    let offers = offers(&mut db, config, &test, &wish, entries(candidates, &wish, config)).await?;
+    Ok(Proposals {
+        project: test.project,
+        test: test.name,
+        targets,
+        ticket,
+        offers,
+        failing_branches,
+        failing_targets,
+    })
+}
+
+/// Has the offer with this key opened as a draft pull request.
+pub async fn open(app: &App, actor: &str, id: TestId, asked: &SkipWish, key: &str) -> Result<()> {
+    let proposals = for_test(app, id, asked).await?;
+    let subjects = vec![format!("skips {}", proposals.project)];
+    let offers =
+        proposals.offers.iter().filter_map(|one| Some((one.pull.as_ref()?, subjects.clone())));
+    offer::open(app, actor, Vec::from_iter(offers), key).await
 }
 
 fn ticket(config: &Config, asked: &SkipWish, failures: &[OpenFailure]) -> Result<Option<String>> {
@@ -122,45 +152,75 @@ fn note(ticket: Option<&str>, failure: Option<&OpenFailure>) -> String {
     let error = title.as_deref().map(|title| cut(title, MAX_ERROR_BYTES));
     let parts: Vec<&str> = ticket.into_iter().chain(error).collect();
     let note = parts.join(": ");
-    if note.is_empty() { "Fails on ROCm".to_owned() } else { note }
+    if note.is_empty() { "Skipped on ROCm".to_owned() } else { note }
 }
 
 struct Entry {
     proposal: Proposal,
-    /// Of the list that it is written for.
-    path: String,
+    file: ListFile,
 }
 
-/// One for each of the project's lists that can skip the test, or else for each usual mechanism.
-fn entries(homes: Vec<Home>, wish: &Wish<'_>) -> Vec<Entry> {
-    let entry_in = |home: Home| {
-        let proposal = propose::entry(&home.mechanism, &home.example, &home.prefix, wish)?;
-        Some(Entry { proposal, path: home.path })
+/// For each mechanism and branch, the first list that takes the test. With none, each usual mechanism.
+fn entries(candidates: Vec<Candidate>, wish: &Wish<'_>, config: &Config) -> Vec<Entry> {
+    let entry_in = |Candidate { home, file }: Candidate| {
+        let list = propose::Home {
+            mechanism: &home.mechanism,
+            path: &file.path,
+            text: file.text.as_deref(),
+            example: &home.example,
+            prefix: &home.prefix,
+        };
+        Some(Entry { proposal: propose::entry(list, wish, &config.targets)?, file })
     };
-    let in_own_lists: Vec<Entry> = homes.into_iter().filter_map(entry_in).collect();
-    if !in_own_lists.is_empty() {
-        return in_own_lists;
+    let mut entries: Vec<Entry> = Vec::new();
+    for candidate in candidates {
+        let is_alike = |entry: &Entry| {
+            entry.proposal.mechanism == candidate.home.mechanism
+                && entry.file.origin == candidate.file.origin
+        };
+        if !entries.iter().any(is_alike) {
+            entries.extend(entry_in(candidate));
+        }
     }
-    let usual = USUAL_MECHANISMS.map(|name| Home { mechanism: name.into(), ..Home::default() });
-    usual.into_iter().filter_map(entry_in).collect()
+    if !entries.is_empty() {
+        return entries;
+    }
+    let usual = |mechanism: &str| Candidate {
+        home: Home { mechanism: mechanism.to_owned(), ..Home::default() },
+        file: ListFile::default(),
+    };
+    USUAL_MECHANISMS.into_iter().map(usual).filter_map(entry_in).collect()
 }
 
-async fn offers(db: &mut Db, test: &Test, entries: Vec<Entry>) -> Result<Vec<SkipOffer>> {
+async fn offers(
+    db: &mut Db,
+    config: &Config,
+    test: &Test,
+    wish: &Wish<'_>,
+    entries: Vec<Entry>,
+) -> Result<Vec<SkipOffer>> {
     let mut offers: Vec<SkipOffer> = Vec::new();
-    for Entry { proposal, path } in entries {
+    for Entry { proposal, file } in entries {
         let matcher = Matcher::new(&proposal.selector, &proposal.pattern, &test.name.file, "");
         let Ok(matcher) = matcher else { continue };
-        if offers.iter().any(|offer| offer.text == proposal.text) {
+        if proposal.patch.is_none() && offers.iter().any(|offer| offer.text == proposal.text) {
             continue;
         }
         let mut others = coverage::covered_by(db, test.project_id, &matcher).await?;
         others.retain(|key| *key != test.key);
         let named = tests::named(db, &others, OTHERS_SHOWN).await?;
-        let is_in_own_file = matches!(proposal.selector, Selector::Functions(_));
+        let pull = match proposal.patch.clone() {
+            Some(patch) => Some(
+                PullOffer::new(db, config, &file.origin, patch, words(wish, others.len())).await?,
+            ),
+            None => None,
+        };
         offers.push(SkipOffer {
             mechanism: proposal.mechanism,
-            path: if is_in_own_file { test.name.file.clone() } else { path },
+            path: file.path,
             text: proposal.text,
+            patch: proposal.patch,
+            pull,
             is_for_all_targets: proposal.is_for_all_targets,
             also_hides: others.len(),
             others: named.into_iter().map(CoveredTest::from).collect(),
@@ -168,4 +228,15 @@ async fn offers(db: &mut Db, test: &Test, entries: Vec<Entry>) -> Result<Vec<Ski
     }
     offers.sort_by_key(|offer| (offer.is_for_all_targets, offer.also_hides));
     Ok(offers)
+}
+
+fn words(wish: &Wish<'_>, also_hides: usize) -> Words {
+    let names = Vec::from_iter(wish.targets.iter().map(Target::as_str));
+    let targets = if names.is_empty() { "ROCm".to_owned() } else { few(&names, 4) };
+    let test = markdown::code(&wish.test.to_string());
+    let mut text = format!("This skips {test} on {targets}.\n\n{}", markdown::text(wish.note));
+    if also_hides > 0 {
+        text += &format!("\n\nThe entry also hides {}.", also_hides.counting("other test"));
+    }
+    Words { title: format!("Skip {} on {targets}", one_line(wish.test.leaf())), text }
 }

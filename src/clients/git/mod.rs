@@ -3,5 +3,6 @@
 
 pub mod history;
 mod repo;
+mod writing;
 
 pub use repo::{Repo, version};

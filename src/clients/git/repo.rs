@@ -198,11 +198,7 @@ impl Repo {
     }
 
     fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        let output = self.command(arguments).output().context("cannot run git; install it")?;
-        if !output.status.success() {
-            bail!("git {} failed: {}", arguments[0], complaint(&output.stderr));
-        }
-        Ok(output.stdout)
+        output_of(&mut self.command(arguments), arguments[0])
     }
 
     pub(super) fn command(&self, arguments: &[&str]) -> Command {
@@ -228,6 +224,15 @@ impl Repo {
         }
         command
     }
+}
+
+/// `name` is that of git's subcommand.
+pub(super) fn output_of(command: &mut Command, name: &str) -> Result<Vec<u8>> {
+    let output = command.output().context("cannot run git; install it")?;
+    if !output.status.success() {
+        bail!("git {name} failed: {}", complaint(&output.stderr));
+    }
+    Ok(output.stdout)
 }
 
 pub fn version() -> Result<String> {

@@ -134,23 +134,42 @@ impl GitHub {
         text: &str,
         is_new: bool,
     ) -> Result<wire::Comment, Error> {
+        self.write(url, &json!({"body": text}), is_new, "comments").await
+    }
+
+    /// `url` is that of the repository's list of them.
+    pub async fn open_pull(
+        &self,
+        url: &str,
+        pull: &wire::NewPull<'_>,
+    ) -> Result<wire::Numbered, Error> {
+        self.write(url, &json!(pull), true, "new pull requests").await
+    }
+
+    /// `what` is for the message if GitHub forbids it.
+    async fn write<T: DeserializeOwned>(
+        &self,
+        url: &str,
+        body: &serde_json::Value,
+        is_new: bool,
+        what: &str,
+    ) -> Result<T, Error> {
         let _turn = self.turn.lock().await;
         self.ensure_not_paused()?;
         let api = self.credentials.of(&self.repository_of(url)).await?.api;
-        let body = json!({"body": text});
         let sent = if is_new {
-            api._post(url, Some(&body)).await
+            api._post(url, Some(body)).await
         } else {
-            api._patch(url, Some(&body)).await
+            api._patch(url, Some(body)).await
         };
         let response = self.observe(sent)?;
         let status = response.status();
         let headers = response.headers().clone();
         let answer = read_body(response).await?;
         if status.is_success()
-            && let Ok(comment) = serde_json::from_slice(&answer)
+            && let Ok(written) = serde_json::from_slice(&answer)
         {
-            return Ok(comment);
+            return Ok(written);
         }
         let message = message_in(&answer);
         if let Some(limited) = self.limits().refusal(status, &headers, &message, Utc::now()) {
@@ -158,7 +177,7 @@ impl GitHub {
         }
         Err(match status {
             StatusCode::FORBIDDEN => Error::Refused(format!(
-                "GitHub forbids comments ({message}). Give the token write access to Pull requests"
+                "GitHub forbids {what} ({message}). Give the token write access to Pull requests"
             )),
             _ => Error::of_status(status, &path_of(url), &message),
         })

@@ -242,6 +242,21 @@ pub struct Artifact {
     pub created_at: Option<Time>,
 }
 
+#[derive(serde::Serialize)]
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub head: &'a str,
+    pub base: &'a str,
+    pub draft: bool,
+}
+
+/// A pull request, of which only the number is needed.
+#[derive(Deserialize)]
+pub struct Numbered {
+    pub number: i32,
+}
+
 #[derive(Deserialize)]
 pub struct Pull {
     number: i32,

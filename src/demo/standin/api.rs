@@ -19,7 +19,10 @@ use super::{
     json::{Objects, workflow_id},
 };
 use crate::{
-    demo::world::{Issue, Pull, Repo, Run},
+    demo::{
+        git_history,
+        world::{Issue, Pull, Repo, Run},
+    },
     model::Time,
 };
 
@@ -28,7 +31,7 @@ const RESULT_CAP: usize = 1000;
 const COMMENTS_PER_PULL: usize = 1000;
 
 pub fn routes() -> Router<Shared> {
-    Router::new().fallback(get(answer).post(comment).patch(comment))
+    Router::new().fallback(get(answer).post(write).patch(write))
 }
 
 pub fn error(status: StatusCode, message: &str) -> Response {
@@ -71,12 +74,40 @@ async fn answer(
     call.and_then(|call| call.answer()).unwrap_or_else(|| error(StatusCode::NOT_FOUND, "Not Found"))
 }
 
-async fn comment(State(world): State<Shared>, uri: Uri, Json(body): Json<Value>) -> Response {
+async fn write(State(world): State<Shared>, uri: Uri, Json(body): Json<Value>) -> Response {
+    if let Some(name) =
+        uri.path().strip_prefix("/repos/").and_then(|rest| rest.strip_suffix("/pulls"))
+    {
+        return match open_pull(&mut world.lock(), name, &body) {
+            Some(number) => (StatusCode::CREATED, Json(json!({"number": number}))).into_response(),
+            None => error(StatusCode::UNPROCESSABLE_ENTITY, "Validation Failed"),
+        };
+    }
     let text = body["body"].as_str().unwrap_or_default();
     match write_comment(&mut world.lock(), uri.path(), text) {
         Some(id) => Json(json!({"id": id, "body": text})).into_response(),
         None => error(StatusCode::NOT_FOUND, "Not Found"),
     }
+}
+
+/// Its branch must have been pushed. Returns its number.
+fn open_pull(world: &mut World, name: &str, body: &Value) -> Option<i32> {
+    let repo = world.repos.iter_mut().find(|repo| repo.name == name)?;
+    let text = |field: &str| body[field].as_str().map(str::to_owned);
+    let head_branch = text("head")?;
+    let number = repo.pulls.iter().map(|pull| pull.number).max().unwrap_or(0) + 1;
+    repo.pulls.push(Pull {
+        number,
+        title: text("title")?,
+        body: text("body"),
+        base: text("base")?,
+        head_sha: git_history::head_of(&repo.clone_url, &head_branch)?,
+        head_branch,
+        is_draft: body["draft"] == true,
+        updated_at: chrono::Utc::now(),
+        ..Pull::default()
+    });
+    Some(number)
 }
 
 /// Makes or changes a comment, and returns its id.
@@ -204,7 +235,10 @@ impl Call<'_> {
     fn pulls(&self, objects: &Objects<'_>, path: &[&str]) -> Option<Response> {
         Some(match *path {
             [] => {
-                let mut pulls: Vec<_> = self.repo.pulls.iter().collect();
+                let head = self.query.get("head").and_then(|head| head.split_once(':'));
+                let is_wanted =
+                    |pull: &&Pull| head.is_none_or(|(_, branch)| branch == pull.head_branch);
+                let mut pulls: Vec<_> = self.repo.pulls.iter().filter(is_wanted).collect();
                 pulls.sort_by_key(|pull| Reverse(pull.updated_at));
                 self.list(None, &pulls, 0, |pull| objects.pull(pull))
             }

@@ -32,7 +32,7 @@ pub async fn open(
     if url.is_empty() || has_no_skip_files {
         return Ok(None);
     }
-    let folder = context.config.data_dir.join("mirrors").join(source.key());
+    let folder = context.config.mirror_folder(source);
     let is_on_github = url.starts_with(&format!("{}/", context.config.github_web_url()));
     let token =
         if is_on_github { Some(context.github.token_for(&repository.name).await?) } else { None };

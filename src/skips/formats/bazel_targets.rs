@@ -25,6 +25,11 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
             syntax::blank(&mut text, line.range(), ' ');
         }
     }
+    for command in regex!(r"(?m)^bazel .*").find_iter(file.text) {
+        if !regex!(r"(?i)config=\w*rocm").is_match(command.as_str()) {
+            syntax::blank(&mut text, command.range(), ' ');
+        }
+    }
     let mut found = options::entries(file, 0, &text, "");
     for one in &mut found {
         one.entry.reason = comments::reason(file.lines(), one.row(), |row| {

@@ -1,10 +1,11 @@
 //! A runner's options in a shell script: in a command, or in a variable or array meant for one.
 
 use foldhash::HashSet;
+use regex::Regex;
 use tree_sitter::Node;
 
 use crate::{
-    model::Scope,
+    model::{Scope, Selector},
     recognize::regex,
     skips::{
         ParseError, Reader, comments,
@@ -17,7 +18,7 @@ pub const READER: Reader = Reader { accepts, read, is_implied: false };
 
 fn accepts(file: &File<'_>) -> bool {
     (file.has_ending(&["sh", "bash"]) || regex!(r"\A#!.*\b(ba|z)?sh\b").is_match(file.text))
-        && options::may_be_in(file.text)
+        && (options::may_be_in(file.text) || list_of_files().is_match(file.text))
 }
 
 fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
@@ -26,7 +27,7 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
 
 /// A script that stands at this offset of the file.
 pub fn script(file: &File<'_>, offset: usize, source: &str) -> Result<Vec<Found>, ParseError> {
-    let tree = syntax::parse(file, source, tree_sitter_bash::LANGUAGE)?;
+    let tree = file.parse(source, tree_sitter_bash::LANGUAGE)?;
     let mut code = source.to_owned();
     for comment in regex!(r"(?m)`#[^`\n]*`|(^|[ \t])#.*").find_iter(source) {
         syntax::blank(&mut code, comment.range(), ' ');
@@ -36,7 +37,7 @@ pub fn script(file: &File<'_>, offset: usize, source: &str) -> Result<Vec<Found>
     while let Some(node) = pending.pop() {
         let start = offset + node.start_byte();
         let text = code.get(node.byte_range()).unwrap_or_default();
-        if !regex!(r"(?i)-[a-z@/]|_filter|_targets").is_match(text) {
+        if !regex!(r"(?i)-[a-z@/]|_filter|_targets|=\(").is_match(text) {
             continue;
         }
         let is_command = node.kind() == "command";
@@ -50,7 +51,7 @@ pub fn script(file: &File<'_>, offset: usize, source: &str) -> Result<Vec<Found>
         } else if let Some(scope) = scope_of(file, node, source)
             .filter(|_| !regex!(r"^(echo|printf) ").is_match(text) || text.contains("GITHUB_ENV"))
         {
-            for mut one in entries() {
+            for mut one in entries().into_iter().chain(files_in_array(file, offset, node, &code)) {
                 let first_row = file.row_at(start).min(one.row());
                 one.entry.reason =
                     comments::reason(file.lines(), one.row(), |row| row >= first_row);
@@ -64,6 +65,28 @@ pub fn script(file: &File<'_>, offset: usize, source: &str) -> Result<Vec<Found>
     let mut seen = HashSet::default();
     found.retain(|one| seen.insert((one.entry.line, one.entry.pattern.clone())));
     Ok(found)
+}
+
+/// The start of an array such as `skip_tests=(`.
+fn list_of_files() -> &'static Regex {
+    regex!(r"(?i)\b\w*(skip|exclu|ignore|disable|block|blacklist)\w*\+?=\(")
+}
+
+/// The test files in an array whose name says that they are left out.
+fn files_in_array(file: &File<'_>, offset: usize, assignment: Node<'_>, code: &str) -> Vec<Found> {
+    let text_of = |node: Node<'_>| code.get(node.byte_range()).unwrap_or_default();
+    let name = assignment.child_by_field_name("name").map_or("", text_of);
+    let is_list =
+        list_of_files().is_match(&format!("{name}=(")) && !guards::is_for_other_hardware(name);
+    let array = assignment.child_by_field_name("value").filter(|value| value.kind() == "array");
+    let items = array.filter(|_| is_list).map(syntax::children).unwrap_or_default();
+    let entry = |item: Node<'_>| {
+        let path = text_of(item).trim_matches(['"', '\'']);
+        let row = file.row_at(offset + item.start_byte());
+        let is_test_file = regex!(r"^[\w./][\w./-]*\.py$").is_match(path) && path.contains("test");
+        is_test_file.then(|| file.found(row, "shell-list", Selector::Path, path))
+    };
+    items.into_iter().filter_map(entry).collect()
 }
 
 /// `None` in a branch for other hardware.

@@ -1,6 +1,9 @@
 //! A runner's options in the steps and variables of a GitHub workflow.
 
-use super::{shell, yaml};
+use super::{
+    shell,
+    yaml::{self, Leaf},
+};
 use crate::{
     recognize::regex,
     skips::{
@@ -22,12 +25,7 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
     let leaves = yaml::leaves(file)?;
     let mut found = Vec::new();
     for job in leaves.chunk_by(|a, b| a.keys.get(..2) == b.keys.get(..2)) {
-        let labels = job
-            .iter()
-            .filter(|leaf| leaf.keys.get(2).is_some_and(|key| matches!(*key, "runs-on" | "name")));
-        let about: Vec<&str> =
-            labels.map(|leaf| leaf.value).chain(job[0].keys.get(1).copied()).collect();
-        let about = about.join(" ");
+        let about = machine_of(job);
         if guards::is_for_other_hardware(&about) {
             continue;
         }
@@ -58,4 +56,27 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
         }
     }
     Ok(found)
+}
+
+/// All that says what a job runs on: its id, name and runner, and the matrix that fills those in.
+fn machine_of(job: &[Leaf<'_>]) -> String {
+    let under = |keys: &[&str]| {
+        let leaves =
+            job.iter().filter(|leaf| leaf.keys.get(2).is_some_and(|key| keys.contains(key)));
+        Vec::from_iter(leaves.map(|leaf| leaf.value))
+    };
+    // A job that calls another workflow gives it the runner.
+    let is_given = |leaf: &&Leaf<'_>| matches!(leaf.keys[..], [_, _, "with", "runner" | "runs-on"]);
+    let mut texts = under(&["runs-on"]);
+    texts.extend(job.iter().filter(is_given).map(|leaf| leaf.value));
+    let runner = texts.join(" ");
+    texts.extend(under(&["name"]));
+    let variables = regex!(r"matrix\.(?:\w+\.)?([\w-]+)").captures_iter(&runner);
+    for variable in variables {
+        let is_its_value =
+            |leaf: &&Leaf<'_>| leaf.keys.contains(&"matrix") && leaf.key() == &variable[1];
+        texts.extend(job.iter().filter(is_its_value).map(|leaf| leaf.value));
+    }
+    texts.extend(job[0].keys.get(1));
+    texts.join(" ")
 }

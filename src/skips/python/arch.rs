@@ -5,12 +5,33 @@ use tree_sitter::Node;
 use crate::{
     model::Target,
     recognize::{Targets, regex},
-    skips::file::File,
+    skips::{
+        file::File,
+        meaning::{Condition, Mark},
+    },
 };
+
+/// PyTorch's own decorators for chips have quirks, which reading their argument does not show.
+pub fn correct(file: &File<'_>, decorator: Node<'_>, marks: &mut [Mark]) {
+    let name = super::callee(file, decorator).to_lowercase().replace('_', "");
+    let Some(parts) = regex!(r"^(skip(?:cuda)?if|runon)rocmarch(multiprocess|)$").captures(&name)
+    else {
+        return;
+    };
+    let argument = super::argument(file, decorator, 0, "arch");
+    let Some(chips) = argument.and_then(|argument| chips(file, argument, parts[2].is_empty()))
+    else {
+        return;
+    };
+    let limit = Condition::Chips(chips).holding(&parts[1] != "runon");
+    for mark in marks {
+        mark.condition = Condition::All(vec![Condition::Rocm, limit.clone()]);
+    }
+}
 
 /// Read at the scanned commit, since they change. Only a file that is scanned alone falls back on
 /// what the constant's name says.
-pub fn chips(file: &File<'_>, expression: Node<'_>, walks_letters: bool) -> Option<Vec<Target>> {
+fn chips(file: &File<'_>, expression: Node<'_>, walks_letters: bool) -> Option<Vec<Target>> {
     let shared = file
         .tree
         .texts

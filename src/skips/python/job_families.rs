@@ -46,7 +46,8 @@ fn read(file: &File<'_>, root: Node<'_>) -> Vec<Found> {
                 component: Some(job.clone()),
                 ..Scope::default()
             };
-            one.removal = Removal::ByHand;
+            one.removal =
+                key.parent().map_or(Removal::ByHand, |pair| super::removal_of_node(file, pair));
             found.push(one);
         }
     }

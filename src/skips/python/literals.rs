@@ -95,10 +95,26 @@ impl Item<'_> {
             self.keys.iter().rev().map(|(_, key)| syntax::row(*key)).chain([syntax::row(list)]);
         let outer = outer.map(|row| comments::own(lines, row)).find(|comment| !comment.is_empty());
         found.entry.reason = if own.is_empty() { outer.unwrap_or_default() } else { own };
-        found.entry.defect = missing_comma(file, self.node).or(found.entry.defect.take());
+        found.entry.defect = missing_comma(file, self.node)
+            .or(self.repeated_key(file))
+            .or(found.entry.defect.take());
         if self.node.kind() != "string" {
             found.removal = Removal::ByHand;
         }
+    }
+
+    /// Of a key that a dict has twice, Python keeps only the later value.
+    fn repeated_key(&self, file: &File<'_>) -> Option<String> {
+        self.keys.iter().filter(|(key, _)| !key.is_empty()).find_map(|(key, node)| {
+            let pairs = std::iter::successors(
+                node.parent()?.next_named_sibling(),
+                Node::next_named_sibling,
+            );
+            let mut later = pairs.filter_map(|pair| pair.child_by_field_name("key"));
+            let again = later.find(|other| string(file, *other).as_ref() == Some(key))?;
+            let line = syntax::row(again) + 1;
+            Some(format!("The key `{key}` stands again on line {line}, which cancels this entry."))
+        })
     }
 }
 

@@ -1,25 +1,26 @@
 //! Skips in Python: in the tests themselves, and in the scripts that run them.
 
 mod arch;
-mod condition;
+mod callers;
 mod job_families;
-mod literals;
+pub(super) mod literals;
 mod op_info;
 mod outline;
+mod places;
 mod runner_lists;
 mod runner_options;
 mod test_skips;
 mod therock;
-
-use std::ops::Range;
 
 use foldhash::HashSet;
 use tree_sitter::Node;
 
 use super::{
     ParseError, Reader,
-    file::{File, Found},
-    guards, syntax,
+    file::{File, Found, Removal},
+    guards,
+    meaning::{Guard, Language, Module, python_guards},
+    syntax,
 };
 use crate::{model::Scope, recognize::regex};
 
@@ -46,7 +47,11 @@ fn accepts(file: &File<'_>) -> bool {
 }
 
 fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
-    let tree = syntax::parse_strictly(file, file.text, tree_sitter_python::LANGUAGE, "Python")?;
+    let tree = match file.parse_strictly(tree_sitter_python::LANGUAGE, "Python") {
+        // Any test file is looked at, but only one that speaks of skips can be said to hide some.
+        Err(_) if !speaks_of_skips(file) => return Ok(Vec::new()),
+        parsed => parsed?,
+    };
     let parts = PARTS.iter().filter(|part| (part.may_be_in)(file));
     let mut found: Vec<Found> = Vec::new();
     for part in parts {
@@ -61,6 +66,17 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
     Ok(found)
 }
 
+fn speaks_of_skips(file: &File<'_>) -> bool {
+    let is_list = PARTS.iter().filter(|part| (part.may_be_in)(file)).count() > 1
+        || !(test_skips::PART.may_be_in)(file);
+    let names_rocm = regex!(r"(?i)rocm|\bhip\b|_hip|gfx\d").is_match(file.text);
+    is_list || (names_rocm && regex!(r"(?i)skip").is_match(file.text))
+}
+
+fn module<'a, 'f: 'a>(file: &File<'f>, root: Node<'a>) -> Module<'a> {
+    Module { path: file.path, text: file.text, root, language: Language::Python }
+}
+
 /// The tests of a runner are full of its options, and skip nothing by them.
 fn is_test_module(file: &File<'_>) -> bool {
     regex!(r"^test_|_test\.py$").is_match(file.name())
@@ -68,42 +84,29 @@ fn is_test_module(file: &File<'_>) -> bool {
         && regex!(r"\bassert|self\.assert").is_match(file.text)
 }
 
-/// The conditions that lead to the node within its function, each with whether it must hold.
-fn guards_of(node: Node<'_>) -> Vec<(Node<'_>, bool)> {
-    let mut guards = Vec::new();
-    let mut inner = node;
-    for outer in syntax::ancestors(node).take_while(|outer| outer.kind() != "function_definition") {
-        let condition =
-            outer.child_by_field_name("condition").filter(|condition| *condition != inner);
-        match (outer.kind(), condition) {
-            ("if_statement", Some(condition)) if inner.kind() != "block" => {
-                let earlier =
-                    syntax::children(outer).into_iter().take_while(|clause| *clause != inner);
-                let earlier = earlier
-                    .filter(|clause| clause.kind() == "elif_clause")
-                    .filter_map(|clause| clause.child_by_field_name("condition"));
-                guards.extend(
-                    [condition].into_iter().chain(earlier).map(|condition| (condition, false)),
-                );
-            }
-            ("if_statement" | "elif_clause", Some(condition)) => guards.push((condition, true)),
-            _ => {}
-        }
-        inner = outer;
-    }
-    guards
-}
-
 /// `None` in a branch for other hardware.
 fn runner_scope(file: &File<'_>, node: Node<'_>) -> Option<Scope> {
+    if is_in_call_for_other_hardware(file, node) {
+        return None;
+    }
     let mut scope = Scope { component: guards::component_of(file.path), ..Scope::default() };
-    for (condition, holds) in guards_of(node) {
+    for Guard { condition, holds, .. } in python_guards(node) {
         if holds && guards::is_for_other_hardware(file.of(condition)) {
             return None;
         }
         guards::narrow(&mut scope, file.of(condition), holds, file.targets);
     }
     Some(scope)
+}
+
+/// For a table of builds, each of which is a call such as `Build(type=WINDOWS_CPU, targets=[…])`.
+fn is_in_call_for_other_hardware(file: &File<'_>, node: Node<'_>) -> bool {
+    let Some(call) = syntax::ancestors(node).filter(|outer| outer.kind() == "call").last() else {
+        return false;
+    };
+    let names = syntax::descendants(call).filter(|part| part.kind() == "identifier");
+    let constants = names.map(|name| file.of(name)).filter(|name| *name == name.to_uppercase());
+    guards::is_for_other_hardware(&Vec::from_iter(constants).join(" "))
 }
 
 /// The last part of the name that a call or a decorator goes by.
@@ -124,6 +127,15 @@ fn argument<'t>(file: &File<'_>, call: Node<'t>, place: usize, keyword: &str) ->
     }
 }
 
-fn rows_of(node: Node<'_>) -> Range<usize> {
-    syntax::row(node)..node.end_position().row + 1
+/// For a node that has its lines to itself, or for an argument by keyword among others.
+fn removal_of_node(file: &File<'_>, node: Node<'_>) -> Removal {
+    let before = file.text[..node.start_byte()].rsplit('\n').next().unwrap_or_default();
+    let after = file.text[node.end_byte()..].split('\n').next().unwrap_or_default();
+    if before.trim().is_empty() && regex!(r"^,?\s*(#.*)?$").is_match(after) {
+        Removal::Rows(syntax::rows_of(node))
+    } else if node.kind() == "keyword_argument" {
+        Removal::Text(file.of(node).to_owned())
+    } else {
+        Removal::ByHand
+    }
 }

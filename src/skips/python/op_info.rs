@@ -2,13 +2,14 @@
 
 use tree_sitter::Node;
 
-use super::{Part, condition::Condition, literals, test_skips};
+use super::{Part, literals};
 use crate::{
     model::Selector,
     recognize::{cut, regex},
     skips::{
         comments,
         file::{File, Found, Removal},
+        meaning::{Condition, Evaluator, MarkKind, Module},
         syntax,
     },
 };
@@ -22,20 +23,31 @@ fn may_be_in(file: &File<'_>) -> bool {
 fn read(file: &File<'_>, root: Node<'_>) -> Vec<Found> {
     let calls = syntax::descendants(root)
         .filter(|node| node.kind() == "call" && super::callee(file, *node) == "DecorateInfo");
-    calls.filter_map(|call| entry(file, call)).collect()
+    let evaluator = Evaluator::new(file.library);
+    let module = super::module(file, root);
+    calls.filter_map(|call| entry(file, &evaluator, module, call)).collect()
 }
 
-fn entry(file: &File<'_>, call: Node<'_>) -> Option<Found> {
+fn entry<'a>(
+    file: &File<'_>,
+    evaluator: &Evaluator<'a>,
+    module: Module<'a>,
+    call: Node<'a>,
+) -> Option<Found> {
     let text =
         |node, place, keyword| literals::string(file, super::argument(file, node, place, keyword)?);
     let keyword = |name| super::argument(file, call, usize::MAX, name);
     // An expected failure or a wider tolerance still runs the test.
     let action = super::argument(file, call, 0, "decorators")?;
-    let active = keyword("active_if").map(|condition| Condition::of(file, condition));
-    let condition = Condition::All(
-        [test_skips::of_decorator(file, action)?].into_iter().chain(active).collect(),
-    );
-    let message = test_skips::message_of(file, action);
+    if !regex!(r"(?i)rocm|hip|_arch|gfx").is_match(file.of(call)) {
+        return None;
+    }
+    let frame = evaluator.frame_at(module, call);
+    let mark =
+        evaluator.marks(action, &frame).into_iter().find(|mark| mark.kind == MarkKind::Skip)?;
+    let active = keyword("active_if").map(|condition| evaluator.condition(condition, &frame));
+    let condition = Condition::All([mark.condition].into_iter().chain(active).collect());
+    let message = mark.message;
     let mut scope = condition.scope(&message, file.targets)?;
     if text(call, usize::MAX, "device_type").is_some_and(|device| device != "cuda") {
         return None;
@@ -77,7 +89,7 @@ fn entry(file: &File<'_>, call: Node<'_>) -> Option<Found> {
     let mut one = file.found(syntax::row(call), "op-info", selector, &pattern);
     one.entry.scope = scope;
     one.entry.reason = comments::joined([message, comments::own(file.lines(), syntax::row(call))]);
-    let rows = super::rows_of(call);
+    let rows = syntax::rows_of(call);
     let stands_alone =
         file.lines().get(rows.clone())?.join("\n").trim().trim_end_matches(',') == file.of(call);
     one.removal = if stands_alone && !file.of(call).contains(" or ") {

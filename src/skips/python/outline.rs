@@ -1,9 +1,12 @@
 //! A test file's classes and functions, and which tests a place in it belongs to.
 
+use std::collections::BTreeMap;
+
 use tree_sitter::Node;
 
+use super::callers;
 use crate::{
-    model::Functions,
+    model::{Functions, Selector},
     recognize::regex,
     skips::{
         file::{self, File},
@@ -11,9 +14,18 @@ use crate::{
     },
 };
 
+/// What a skip keeps from running.
+pub struct Subject<'a> {
+    /// Of the function, the class or the file.
+    pub name: &'a str,
+    pub selector: Selector,
+    /// The tests only may get to it.
+    pub is_helper: bool,
+}
+
 pub struct Outline<'a> {
-    /// Each function's name, its class, and its text.
-    functions: Vec<(&'a str, &'a str, &'a str)>,
+    /// Each function's name and its class.
+    functions: Vec<(&'a str, &'a str)>,
     /// Each class with a base of it, or with a template whose tests are copied into it.
     heirs: Vec<(&'a str, &'a str)>,
 }
@@ -25,7 +37,7 @@ impl<'a> Outline<'a> {
         while let Some((node, mut class)) = pending.pop() {
             match node.kind() {
                 "function_definition" => {
-                    outline.functions.push((file.field(node, "name"), class, file.of(node)));
+                    outline.functions.push((file.field(node, "name"), class));
                     continue;
                 }
                 "class_definition" => {
@@ -47,51 +59,62 @@ impl<'a> Outline<'a> {
         outline
     }
 
-    /// The name of what the node skips, its tests, and whether that is a helper which they call.
-    /// `None` for a helper that no test here calls, such as a decorator's own definition.
-    pub fn subject(&self, file: &File<'a>, node: Node<'_>) -> Option<(&'a str, Functions, bool)> {
-        let decorated = node
-            .parent()
-            .filter(|_| node.kind() == "decorator")
-            .and_then(|parent| parent.child_by_field_name("definition"));
-        let around: Vec<Node<'_>> = decorated.into_iter().chain(syntax::ancestors(node)).collect();
-        let outermost = around.iter().rposition(|outer| outer.kind() == "function_definition");
-        let class = around[outermost.unwrap_or(0).min(around.len())..]
-            .iter()
-            .find(|outer| outer.kind() == "class_definition");
+    /// `None` in the wrapper that a decorator makes, which counts where the decorator is used.
+    pub fn subject(&self, file: &File<'a>, node: Node<'_>) -> Option<Subject<'a>> {
+        let around = definitions_around(node);
+        let is_function = |outer: &&Node<'_>| outer.kind() == "function_definition";
+        let outermost = around.iter().rposition(|outer| is_function(&outer));
+        let class = around[outermost.unwrap_or(0)..].iter().find(|outer| !is_function(outer));
         let class = class.map(|class| file.field(*class, "name"));
-        let mut functions = Functions {
-            classes: class.map(|class| self.with_heirs(class)).unwrap_or_default(),
-            ..Functions::default()
-        };
+        let classes = class.map(|class| self.with_heirs(class)).unwrap_or_default();
         let Some(function) = outermost.map(|index| around[index]) else {
-            return Some((class.unwrap_or(file::name_of(file.path)), functions, false));
+            return Some(whole(file, class, file::name_of(file.path), classes));
         };
         let name = file.field(function, "name");
-        if regex!(r"^(set[uU]p(Class|Module)?|setup_(method|class|module))$").is_match(name) {
-            return Some((class.unwrap_or(name), functions, false));
+        let decorators = decorators_of(file, function);
+        let is_set_up =
+            regex!(r"^(set[uU]p(Class|Module)?|setup_(method|class|module))$").is_match(name);
+        if is_set_up || decorators.contains("autouse=True") {
+            return Some(whole(file, class, name, classes));
         }
-        let is_test = name.starts_with("test");
-        let calls_it = |text: &str| text.contains(&format!("{name}("));
-        let tests = self.functions.iter().filter(|(other, _, _)| other.starts_with("test"));
-        let callers = tests
-            .clone()
-            .filter(|(_, _, text)| calls_it(text))
-            .map(|(caller, _, _)| (*caller).to_owned());
-        functions.names = if is_test { vec![name.to_owned()] } else { callers.collect() };
-        let rivals = tests.filter(|(other, _, _)| {
-            !functions.names.iter().any(|own| own == other)
-                && functions.names.iter().any(|own| other.starts_with(own))
-        });
-        let in_class = |(_, owner, _): &&(&str, &str, &str)| {
-            functions.classes.is_empty() || functions.classes.iter().any(|class| class == owner)
+        if name.starts_with("test") && !decorators.contains("fixture") {
+            let mut functions = self.functions(classes, vec![name.to_owned()]);
+            functions.runs_on = decorators.contains("named_parameters");
+            return Some(Subject {
+                name,
+                selector: Selector::Functions(functions),
+                is_helper: false,
+            });
+        }
+        let is_wrapper = |inner: &Node<'_>| {
+            file.field(*inner, "parameters").contains("*args")
+                || decorators_of(file, *inner).contains("wraps")
         };
-        functions.rivals =
-            rivals.filter(in_class).map(|(other, _, _)| (*other).to_owned()).collect();
-        functions.runs_on = function.parent().is_some_and(|parent| {
-            parent.kind() == "decorated_definition" && file.of(parent).contains("named_parameters")
-        });
-        (!functions.names.is_empty()).then_some((name, functions, !is_test))
+        if around[..outermost.unwrap_or(0)].iter().any(is_wrapper) {
+            return None;
+        }
+        Some(self.users_of(file, name, classes))
+    }
+
+    /// The tests that get to a helper, a fixture or a list of cases.
+    pub fn users_of(&self, file: &File<'a>, name: &'a str, classes: Vec<String>) -> Subject<'a> {
+        let own = callers::tests_in(file.text, name);
+        let selector = if own.is_empty() {
+            Selector::Callers { files: callers::elsewhere(file, name) }
+        } else {
+            Selector::Functions(self.functions(classes, own))
+        };
+        Subject { name, selector, is_helper: true }
+    }
+
+    fn functions(&self, classes: Vec<String>, names: Vec<String>) -> Functions {
+        let is_rival = |&&(other, class): &&(&str, &str)| {
+            (classes.is_empty() || classes.iter().any(|own| own == class))
+                && !names.iter().any(|own| own == other)
+                && names.iter().any(|own| other.starts_with(own))
+        };
+        let rivals = self.functions.iter().filter(is_rival).map(|(name, _)| (*name).to_owned());
+        Functions { rivals: rivals.collect(), classes, names, ..Functions::default() }
     }
 
     /// Empty, which leaves the class open, for a template whose users are not in sight.
@@ -111,4 +134,37 @@ impl<'a> Outline<'a> {
             classes
         }
     }
+}
+
+/// The classes and functions that a node is in or decorates, the innermost first.
+pub fn definitions_around<'t>(node: Node<'t>) -> Vec<Node<'t>> {
+    let definition = |node: Node<'t>| match node.kind() {
+        "decorator" => node.parent()?.child_by_field_name("definition"),
+        "function_definition" | "class_definition" => Some(node),
+        _ => None,
+    };
+    [node].into_iter().chain(syntax::ancestors(node)).filter_map(definition).collect()
+}
+
+fn decorators_of<'a>(file: &File<'a>, function: Node<'_>) -> &'a str {
+    let decorated = function.parent().filter(|parent| parent.kind() == "decorated_definition");
+    decorated
+        .and_then(|all| file.text.get(all.start_byte()..function.start_byte()))
+        .unwrap_or_default()
+}
+
+/// All tests of a class or of a file, or all below a `conftest.py`.
+fn whole<'a>(
+    file: &File<'a>,
+    class: Option<&'a str>,
+    name: &'a str,
+    classes: Vec<String>,
+) -> Subject<'a> {
+    let selector = match file.path.strip_suffix("conftest.py") {
+        Some(folder) => {
+            Selector::Callers { files: BTreeMap::from([(folder.to_owned(), Vec::new())]) }
+        }
+        None => Selector::Functions(Functions { classes, ..Functions::default() }),
+    };
+    Subject { name: class.unwrap_or(name), selector, is_helper: false }
 }

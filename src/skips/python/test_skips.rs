@@ -1,183 +1,191 @@
-//! Decorators on tests, and calls such as `skipTest` in their bodies.
+//! Skips in the tests themselves: decorators and marks, and calls such as `skipTest`.
 
+use std::cell::OnceCell;
+
+use foldhash::HashSet;
 use tree_sitter::Node;
 
-use super::{Part, arch, condition::Condition, outline};
+use super::{
+    Part, arch,
+    outline::{self, Outline, Subject},
+    places::{self, Place},
+};
 use crate::{
     model::Selector,
-    recognize::regex,
+    recognize::{cut, regex},
     skips::{
         comments,
         file::{File, Found, Removal},
+        meaning::{Condition, Evaluator, Frame, Mark, MarkKind, Module},
         syntax,
     },
 };
 
 pub const PART: Part = Part { may_be_in, read };
 
+const MAX_CASE_BYTES: usize = 120;
+
+/// A file need not name ROCm: what it imports may.
 fn may_be_in(file: &File<'_>) -> bool {
-    regex!(r"(?i)rocm|\bhip\b|_hip|gfx\d").is_match(file.text)
-        && regex!(r"(?m)^\s*(@[\w.]*([sS]kip|[rR]un_?[oO]n)|pytestmark)|[sS]kipTest|pytest\.skip")
-            .is_match(file.text)
+    let has_tests =
+        regex!(r"(?m-u)^\s*(async )?def test|^class Test|\bTestCase\b").is_match(file.text);
+    places::candidates(file).any(|found| has_tests || !found.as_str().contains('@'))
 }
 
 fn read(file: &File<'_>, root: Node<'_>) -> Vec<Found> {
-    let outline = std::cell::LazyCell::new(|| outline::Outline::of(file, root));
-    let mut found = Vec::new();
-    for node in syntax::descendants(root) {
-        let (call, mechanism, condition) = match node.kind() {
-            "decorator" => {
-                let Some(call) = node.named_child(0) else { continue };
-                let Some(condition) = of_decorator(file, call) else { continue };
-                (call, "decorator", condition)
-            }
-            "assignment" if file.field(node, "left") == "pytestmark" => {
-                let calls = syntax::descendants(node).filter(|inner| inner.kind() == "call");
-                let Some((call, condition)) =
-                    calls.into_iter().find_map(|call| Some((call, of_decorator(file, call)?)))
-                else {
-                    continue;
-                };
-                (call, "decorator", condition)
-            }
-            "call"
-                if regex!(r"(^|\.)([sS]kipTest|pytest\.skip)$")
-                    .is_match(file.field(node, "function")) =>
-            {
-                let guards = super::guards_of(node)
-                    .into_iter()
-                    .map(|(guard, holds)| Condition::of(file, guard).holding(holds));
-                let is_caught =
-                    syntax::ancestors(node).any(|outer| outer.kind() == "except_clause");
-                let caught = is_caught.then(|| Condition::Open("an exception".into()));
-                (node, "skip-call", Condition::All(guards.chain(caught).collect()))
-            }
-            _ => continue,
+    let mut reader = Reader {
+        file,
+        module: super::module(file, root),
+        evaluator: Evaluator::new(file.library),
+        outline: OnceCell::new(),
+        harmless: HashSet::default(),
+    };
+    places::all(file, root).into_iter().filter_map(|place| reader.entry(place)).collect()
+}
+
+struct Reader<'a, 'f> {
+    file: &'a File<'f>,
+    module: Module<'a>,
+    evaluator: Evaluator<'a>,
+    outline: OnceCell<Outline<'f>>,
+    /// Decorators that were found to skip nothing on ROCm. A file has the same few many times.
+    harmless: HashSet<&'a str>,
+}
+
+impl<'a, 'f> Reader<'a, 'f> {
+    fn entry(&mut self, place: Place<'a>) -> Option<Found> {
+        let file = self.file;
+        let node = node_of(place);
+        let decorator = matches!(place, Place::Decorator(_)).then(|| file.of(node));
+        if decorator.is_some_and(|text| self.harmless.contains(text)) {
+            return None;
+        }
+        let frame = self.evaluator.frame_at(self.module, node);
+        let ours = self.marks(place, &frame).into_iter().find_map(|mark| {
+            Some((mark.condition.clone().scope(&mark.message, file.targets)?, mark))
+        });
+        let Some((scope, mark)) = ours else {
+            self.harmless.extend(decorator);
+            return None;
         };
-        let message = message_of(file, call);
-        let Some(scope) = condition.scope(&message, file.targets) else { continue };
-        let Some((pattern, mut functions, is_shared)) = outline.subject(file, node) else {
-            continue;
-        };
-        functions.gpu_only = super::callee(file, call).starts_with("skipCUDA");
-        let mut one =
-            file.found(syntax::row(node), mechanism, Selector::Functions(functions), pattern);
+
+        let Subject { name, mut selector, is_helper } = self.subject(place)?;
+        if let Selector::Functions(functions) = &mut selector {
+            functions.gpu_only = decorator.is_some_and(|text| text.contains("skipCUDA"));
+        }
+        let mut one = file.found(syntax::row(node), mechanism(place, &mark), selector, name);
         one.entry.scope = scope;
-        if is_shared {
-            one.entry.scope.condition.get_or_insert_with(|| format!("the test gets to {pattern}"));
+        if let Place::CaseMark { case, .. } = place {
+            let first = super::argument(file, case, 0, "id").map_or("", |first| file.of(first));
+            let first = Vec::from_iter(first.split_whitespace()).join(" ");
+            one.entry.scope.condition =
+                Some(format!("the case is {}", cut(&first, MAX_CASE_BYTES)));
+        } else if is_helper {
+            one.entry.scope.condition.get_or_insert_with(|| format!("the test gets to {name}"));
         }
         let guard = syntax::ancestors(node).take(4).find(|outer| outer.kind() == "if_statement");
         let rows = [Some(node), guard].into_iter().flatten().map(syntax::row);
-        one.entry.reason = comments::joined(
-            [message].into_iter().chain(rows.map(|row| comments::own(file.lines(), row))),
-        );
-        one.removal = removal_of(file, node, call, guard);
-        found.push(one);
+        let notes = rows.map(|row| comments::own(file.lines(), row));
+        one.removal = removal_of(file, place, &mark, guard);
+        one.entry.reason = comments::joined([mark.message].into_iter().chain(notes));
+        Some(one)
     }
-    found
-}
 
-pub fn of_decorator(file: &File<'_>, call: Node<'_>) -> Option<Condition> {
-    let argument = |place, keyword| super::argument(file, call, place, keyword);
-    let first = || syntax::children(call.child_by_field_name("arguments")?).first().copied();
-    let version = |node: Option<Node<'_>>| {
-        Some(
-            regex!(r"\d+")
-                .find_iter(file.of(node?))
-                .map(|number| number.as_str())
-                .collect::<Vec<_>>()
-                .join("."),
-        )
-        .filter(|version| !version.is_empty())
-    };
-    let on_rocm = |condition: Option<Condition>| {
-        Some(Condition::All(vec![
-            Condition::Rocm,
-            condition.unwrap_or_else(|| Condition::Open(file.field(call, "arguments").to_owned())),
-        ]))
-    };
-    let name = super::callee(file, call).to_lowercase().replace('_', "");
-    match name.replace("skipcudaif", "skipif").trim_end_matches("multiprocess") {
-        "skipifrocm" | "skipifhip" => Some(Condition::Rocm),
-        "skipifrocmarch" => on_rocm(
-            arch::chips(file, first()?, !name.ends_with("multiprocess")).map(Condition::Chips),
-        ),
-        "runonrocmarch" => on_rocm(
-            arch::chips(file, first()?, true).map(|chips| Condition::Chips(chips).holding(false)),
-        ),
-        "skipifrocmversionlessthan" | "skipifrocmverlessthan" => {
-            on_rocm(version(first()).map(Condition::Below))
+    fn marks(&self, place: Place<'a>, frame: &Frame<'a>) -> Vec<Mark> {
+        let evaluator = &self.evaluator;
+        let called = |call, kind| {
+            let message = evaluator.arguments_of(call, frame).message();
+            vec![Mark { kind, condition: Condition::Always, message }]
+        };
+        let mut marks = match place {
+            Place::Decorator(decorator) => {
+                let Some(expression) = decorator.named_child(0) else { return Vec::new() };
+                let mut marks = evaluator.marks(expression, frame);
+                arch::correct(self.file, expression, &mut marks);
+                return marks;
+            }
+            Place::FileMark { mark, .. }
+            | Place::CaseMark { mark, .. }
+            | Place::AddedMark { mark, .. } => evaluator.marks(mark, frame),
+            Place::Call(call, kind) => called(call, kind),
+            Place::Registration(call) => {
+                Vec::from_iter(evaluator.arguments_of(call, frame).disabling())
+            }
+        };
+        for mark in &mut marks {
+            let reached = evaluator.reaches(node_of(place), frame);
+            mark.condition = Condition::All(vec![reached, mark.condition.clone()]);
         }
-        "skipifrocmversionatleast" | "skipifrocmveratleast" => {
-            on_rocm(version(first()).map(|from| Condition::Below(from).holding(false)))
+        marks
+    }
+
+    fn subject(&self, place: Place<'a>) -> Option<Subject<'f>> {
+        let file = self.file;
+        let outline = self.outline.get_or_init(|| Outline::of(file, self.module.root));
+        let node = node_of(place);
+        if matches!(place, Place::CaseMark { .. }) && outline::definitions_around(node).is_empty() {
+            let list =
+                syntax::ancestors(node).filter(|outer| outer.kind() == "assignment").last()?;
+            return Some(outline.users_of(file, file.field(list, "left"), Vec::new()));
         }
-        "skipifrocmversioninrange" => {
-            let ends = version(first()).zip(version(argument(1, "first_good")));
-            on_rocm(ends.map(|(from, below)| {
-                Condition::All(vec![Condition::Below(from).holding(false), Condition::Below(below)])
-            }))
-        }
-        "skiprocmiftorchinductor" => {
-            on_rocm(Some(Condition::Open("it runs under Inductor".into())))
-        }
-        "skipondevices" => Some(Condition::of_tags(file.field(call, "arguments"))),
-        "skipif" | "skipbutpassinsandcastleif" => {
-            Some(Condition::of(file, argument(0, "condition")?))
-        }
-        "skipunless" => Some(Condition::of(file, argument(0, "condition")?).holding(false)),
-        "skip" => Some(Condition::Always),
-        _ => None,
+        outline.subject(file, node)
     }
 }
 
-/// The text among the arguments, with f-strings as they are written.
-pub fn message_of(file: &File<'_>, call: Node<'_>) -> String {
-    let takes_text = !regex!(r"(?i)devices|arch").is_match(super::callee(file, call));
-    let last = super::argument(file, call, usize::MAX, "reason")
-        .or_else(|| syntax::children(call.child_by_field_name("arguments")?).pop());
-    let last = last.map(|node| {
-        node.child_by_field_name("value")
-            .filter(|_| node.kind() == "keyword_argument")
-            .unwrap_or(node)
-    });
-    let text = last.filter(|node| {
-        takes_text
-            && matches!(
-                node.kind(),
-                "string" | "concatenated_string" | "parenthesized_expression" | "binary_operator"
-            )
-    });
-    let parts = text
-        .into_iter()
-        .flat_map(syntax::descendants)
-        .filter(|part| matches!(part.kind(), "string_content" | "interpolation"));
-    parts.map(|part| file.of(part)).collect()
+fn node_of(place: Place<'_>) -> Node<'_> {
+    match place {
+        Place::Decorator(node) | Place::Call(node, _) | Place::Registration(node) => node,
+        Place::FileMark { mark, .. } | Place::CaseMark { mark, .. } => mark,
+        Place::AddedMark { call, .. } => call,
+    }
+}
+
+fn mechanism(place: Place<'_>, mark: &Mark) -> &'static str {
+    match place {
+        _ if mark.kind == MarkKind::ExpectFailure => "xfail",
+        Place::Decorator(_) | Place::FileMark { .. } | Place::CaseMark { .. } => "decorator",
+        Place::Call(..) | Place::AddedMark { .. } => "skip-call",
+        Place::Registration(_) => "ci-registration",
+    }
 }
 
 /// Only what is there for ROCm alone can go whole.
-fn removal_of(file: &File<'_>, node: Node<'_>, call: Node<'_>, guard: Option<Node<'_>>) -> Removal {
-    let is_shared = |text: &str| regex!(r#"\bor\b|["'](cuda|tpu|cpu)["']"#).is_match(text);
-    let whole = match guard {
-        _ if node.kind() == "decorator" => Some(node).filter(|_| {
-            let deciding = if super::callee(file, call).ends_with("devices") {
-                Some(call)
-            } else {
-                super::argument(file, call, 0, "")
-            };
-            !deciding.is_some_and(|part| is_shared(file.of(part)))
-        }),
-        Some(guard) => Some(guard).filter(|guard| {
-            let is_alone = guard
-                .child_by_field_name("consequence")
-                .is_some_and(|block| syntax::children(block).len() == 1);
-            let has_siblings =
-                guard.parent().is_some_and(|block| syntax::children(block).len() > 1);
-            is_alone
-                && has_siblings
-                && guard.child_by_field_name("alternative").is_none()
-                && !is_shared(file.field(*guard, "condition"))
-        }),
-        None => None,
+fn removal_of(file: &File<'_>, place: Place<'_>, mark: &Mark, guard: Option<Node<'_>>) -> Removal {
+    let is_shared = |node: Node<'_>| {
+        let names_others = regex!(r#"\bor\b|["'](cuda|tpu|cpu)["']"#).is_match(file.of(node));
+        names_others
+            && (mark.condition.can_hold_without_rocm() || file.of(node).contains("devices"))
     };
-    whole.map_or(Removal::ByHand, |whole| Removal::Rows(super::rows_of(whole)))
+    let whole = match place {
+        Place::Decorator(decorator) => Some(decorator).filter(|_| {
+            let call = decorator.named_child(0).unwrap_or(decorator);
+            let by_devices = super::callee(file, call).ends_with("devices").then_some(call);
+            !by_devices.or_else(|| super::argument(file, call, 0, "")).is_some_and(is_shared)
+        }),
+        Place::FileMark { mark, statement } => {
+            let is_only = statement.child_by_field_name("right") == Some(mark) && guard.is_none();
+            Some(if is_only { statement } else { mark }).filter(|_| !is_shared(mark))
+        }
+        Place::CaseMark { mark, .. } => {
+            let keyword = mark.parent().filter(|parent| parent.kind() == "keyword_argument");
+            Some(keyword.unwrap_or(mark)).filter(|_| !is_shared(mark))
+        }
+        Place::Registration(call) => {
+            super::argument(file, call, usize::MAX, "disabled").and_then(|value| value.parent())
+        }
+        Place::Call(..) | Place::AddedMark { .. } => guard.filter(|guard| {
+            does_nothing_else(*guard)
+                && !guard.child_by_field_name("condition").is_some_and(is_shared)
+        }),
+    };
+    whole.map_or(Removal::ByHand, |whole| super::removal_of_node(file, whole))
+}
+
+/// Whether the `if` has one statement and no other branch, and leaves no empty block behind.
+fn does_nothing_else(guard: Node<'_>) -> bool {
+    let statements =
+        |block: Option<Node<'_>>| block.map_or(0, |block| syntax::children(block).len());
+    statements(guard.child_by_field_name("consequence")) == 1
+        && statements(guard.parent()) > 1
+        && guard.child_by_field_name("alternative").is_none()
 }

@@ -63,7 +63,7 @@ fn read(file: &File<'_>, root: Node<'_>) -> Vec<Found> {
             one.group = file.path.trim_end_matches(file.name()).to_owned();
             item.describe(file, statement, &mut one);
             if let Some(rule) = rule {
-                let rows = super::rows_of(rule);
+                let rows = syntax::rows_of(rule);
                 let stands_alone = file.lines()[rows.start]
                     .trim_start()
                     .starts_with(file.of(rule).lines().next().unwrap_or_default());

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use aho_corasick::AhoCorasick;
 use foldhash::{HashMap, HashSet};
 use futures_util::TryStreamExt;
+use sqlx::types::Json;
 
 use crate::{
-    model::{ProjectId, Selector, SkipId, TestName},
+    model::{ProjectId, Selector, SkipId, TestId, TestName},
     skips::{Matcher, infer_prefix},
     store::{
         Db, Result,
@@ -55,6 +56,47 @@ pub async fn refresh(db: &mut Db, project: ProjectId, skips: &[Case]) -> Result<
         changed.extend(added.iter().map(|(skip, _)| *skip));
     }
     Ok(changed)
+}
+
+/// Of the project's test files and suites, without their folders.
+pub async fn file_names(db: &mut Db, project: ProjectId) -> Result<HashSet<String>> {
+    let names = sqlx::query_scalar!(
+        r#"SELECT DISTINCT substring(path FROM '[^/]*$') AS "name!" FROM test_file WHERE project_id = $1"#,
+        project.0
+    );
+    Ok(names.fetch_all(db).await?.into_iter().collect())
+}
+
+/// The standing skips that cover any of these tests, or that would cover one of this id. A test that
+/// a list has always hidden is in no run.
+pub async fn skips_of(db: &mut Db, tests: &[TestId], id: Option<&TestName>) -> Result<Vec<SkipId>> {
+    let mut found = sqlx::query_scalar!(
+        r#"SELECT DISTINCT skip_id AS "id: SkipId" FROM skip_test WHERE test_id = ANY ($1)"#,
+        tests as &[TestId]
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    let Some(id) = id else { return Ok(found) };
+    let skips = sqlx::query!(
+        r#"SELECT id AS "id!: SkipId", selector AS "selector!: Json<Selector>", pattern AS "pattern!",
+                  path AS "path!", coalesce(prefix, '') AS "prefix!"
+           FROM current_skip
+           WHERE mechanism <> 'reported' AND (
+               selector->>'by' <> 'id-prefix'
+               OR strpos($1, substring(split_part(pattern, '::', 1) FROM '[^/]*$')) > 0)"#,
+        id.file
+    );
+    for skip in skips.fetch_all(db).await? {
+        // People give a path as reports spell it, or as the list does.
+        let covers = |prefix: &str| {
+            Matcher::new(&skip.selector, &skip.pattern, &skip.path, prefix)
+                .is_ok_and(|matcher| matcher.covers(id))
+        };
+        if covers(&skip.prefix) || (!skip.prefix.is_empty() && covers("")) {
+            found.push(skip.id);
+        }
+    }
+    Ok(found)
 }
 
 /// The entries of one mechanism in one list share a prefix.

@@ -6,9 +6,7 @@ use serde::Serialize;
 use sqlx::types::Json;
 
 use crate::{
-    model::{
-        Excerpt, FileId, LaneId, Outcome, PullLink, RunId, Selector, SkipId, Target, TestId, Time,
-    },
+    model::{Excerpt, LaneId, Outcome, PullLink, RunId, Selector, SkipId, Target, TestId, Time},
     store::{
         Db, Result,
         results::outcomes::{Outcomes, TestKey},
@@ -90,12 +88,13 @@ pub struct Lead {
 #[sqlx(type_name = "text", rename_all = "kebab-case")]
 pub enum LeadOrigin {
     KnownIssue,
+    Change,
     OtherSkip,
     Error,
     SkipReason,
 }
 
-/// Where the failures of its tests point to a ticket, by origin.
+/// Where its commit or the failures of its tests point to a ticket, by origin.
 pub async fn ticket_leads(db: &mut Db, skip: SkipId) -> Result<Vec<Lead>> {
     let mut leads = sqlx::query_as!(
         Lead,
@@ -116,6 +115,10 @@ pub async fn ticket_leads(db: &mut Db, skip: SkipId) -> Result<Vec<Lead>> {
            JOIN message ON message.id = f.message_id
            UNION
            SELECT text, 'skip-reason' FROM failures JOIN reason ON reason.id = reason_id
+           UNION
+           SELECT key, 'change' FROM skip_change_mention m
+           WHERE skip_id = $1 AND NOT is_pull(key)
+             AND NOT EXISTS (SELECT FROM skip_link WHERE (skip_id, key) = (m.skip_id, m.key))
            ORDER BY 1"#,
         skip.0
     )
@@ -123,46 +126,6 @@ pub async fn ticket_leads(db: &mut Db, skip: SkipId) -> Result<Vec<Lead>> {
     .await?;
     leads.sort_by_key(|lead| lead.origin);
     Ok(leads)
-}
-
-/// A list that a new skip could go in.
-#[derive(Default)]
-pub struct Home {
-    pub mechanism: String,
-    pub path: String,
-    pub example: String,
-    pub prefix: String,
-}
-
-/// For each mechanism that works on the branch, its list that has most to do with the file.
-pub async fn homes(
-    db: &mut Db,
-    project: &str,
-    branch: Option<&str>,
-    file: FileId,
-) -> Result<Vec<Home>> {
-    sqlx::query_as!(
-        Home,
-        r#"SELECT mechanism AS "mechanism!", path AS "path!", example AS "example!",
-                  prefix AS "prefix!"
-           FROM (
-               SELECT DISTINCT ON (mechanism) mechanism, path, min(pattern) AS example,
-                   coalesce(min(prefix), '') AS prefix,
-                   avg((findings && '{ineffective,unread}')::integer) < 0.5 AS works,
-                   count(*) AS skips,
-                   bool_or(s.id IN (SELECT skip_id FROM skip_test WHERE file_id = $3)) AS is_near
-               FROM current_skip s JOIN project ON project.id = project_id
-               WHERE name = $1 AND ($2::text IS NULL OR branch = $2 OR covers_all_branches)
-               GROUP BY mechanism, list_id, path
-               ORDER BY mechanism, works DESC, is_near DESC, skips DESC, list_id
-           ) best
-           ORDER BY works DESC, is_near DESC, skips DESC, mechanism"#,
-        project,
-        branch,
-        file.0
-    )
-    .fetch_all(db)
-    .await
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 
-use super::findings;
+use super::tickets;
 use crate::{
     model::SkipId,
     store::{Db, Result, counts, events, results::lanes},
@@ -70,7 +70,7 @@ pub async fn apply(db: &mut Db, actor: &str, skips: &[SkipId], edits: &[Edit]) -
         let (action, detail) = edit.event();
         events::record_once(db, actor, &subjects, action, &detail).await?;
     }
-    let changed = findings::refresh_tickets(db, skips).await?;
+    let changed = tickets::refresh(db, skips).await?;
     counts::refresh_for_skips(db, &changed).await?;
     Ok(true)
 }

@@ -4,9 +4,12 @@ use sqlx::types::Json;
 
 use crate::{
     model::{Commit, Mention, MentionOrigin, Scope, Selector, SkipEntry},
+    recognize::cut,
     store::{Db, Result, events, hash64},
     triage::skip_identity::{self, KnownSkip},
 };
+
+const MAX_MESSAGE_BYTES: usize = 8000;
 
 pub struct ScannedSkip {
     pub entry: SkipEntry,
@@ -113,15 +116,16 @@ async fn upsert(
     sqlx::query_scalar!(
         "INSERT INTO skip AS known (id, list_id, mechanism, pattern, selector, scope, line, url,
              reason, defect, missing, covered_by, excerpt, removal, content_hash, added_at,
-             added_commit)
+             added_commit, removal_edit, added_message)
          OVERRIDING SYSTEM VALUE
          VALUES (coalesce($1, nextval('skip_id_seq')), $2, $3, $4, $5, $6, $7, $8,
-             $9, $10, $11, $12, $13, $14, $15, $16, nullif($17, ''))
+             $9, $10, $11, $12, $13, $14, $15, $16, nullif($17, ''), $19, nullif($20, ''))
          ON CONFLICT (id) DO UPDATE SET list_id = $2, selector = $5, scope = $6, line = $7,
              url = $8, reason = $9, defect = $10, missing = $11, covered_by = $12, excerpt = $13,
-             removal = $14, content_hash = $15, removed_at = NULL,
+             removal = $14, removal_edit = $19, content_hash = $15, removed_at = NULL,
              added_at = CASE WHEN $18 THEN $16 ELSE known.added_at END,
              added_commit = CASE WHEN $18 THEN excluded.added_commit ELSE known.added_commit END,
+             added_message = CASE WHEN $18 THEN excluded.added_message ELSE known.added_message END,
              prefix = CASE WHEN (known.list_id, known.selector) = ($2, $5)
                  AND NOT ($18 AND $16 IS NOT NULL) THEN known.prefix END
          RETURNING id",
@@ -143,6 +147,8 @@ async fn upsert(
         added_by.as_ref().and_then(|commit| commit.committed_at),
         added_by.as_ref().map(|commit| commit.sha.as_str()),
         takes_origin,
+        entry.removal_edit.as_ref().map(Json) as _,
+        added_by.as_ref().map(|commit| cut(&commit.message, MAX_MESSAGE_BYTES)),
     )
     .fetch_one(db)
     .await

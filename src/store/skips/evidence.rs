@@ -68,7 +68,7 @@ pub async fn places(db: &mut Db, project: ProjectId) -> Result<Vec<Place>> {
 pub async fn take_changed_lanes(db: &mut Db, project: ProjectId) -> Result<HashSet<LaneId>> {
     let lanes = sqlx::query_scalar!(
         "UPDATE lane SET is_judged = true
-         WHERE project_id = $1 AND NOT is_judged AND pull_number IS NULL RETURNING id",
+         WHERE project_id = $1 AND id IN (SELECT id FROM unjudged_lane) RETURNING id",
         project.0
     );
     Ok(lanes.fetch_all(db).await?.into_iter().map(LaneId).collect())
@@ -178,9 +178,7 @@ pub async fn of_skip(db: &mut Db, skip: SkipId) -> Result<Vec<LaneEvidence>> {
 }
 
 pub async fn has_changed_lanes(db: &mut Db) -> Result<bool> {
-    sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM lane WHERE NOT is_judged AND pull_number IS NULL) AS "any!""#
-    )
-    .fetch_one(db)
-    .await
+    sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM unjudged_lane) AS "any!""#)
+        .fetch_one(db)
+        .await
 }

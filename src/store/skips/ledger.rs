@@ -10,8 +10,8 @@ use sqlx::types::Json;
 
 use crate::{
     model::{
-        Finding, Judgement, LaneId, Mention, MentionOrigin, PullLink, Reading, Scope, SkipId,
-        SkipState, Target, TestId, Time,
+        Finding, Judgement, LaneId, Mention, MentionOrigin, PullLink, Reading, Scope, SkipEntry,
+        SkipId, SkipState, Target, TestId, Time,
     },
     store::{
         Db, Result, Window,
@@ -79,6 +79,8 @@ pub struct SkipFilter<'a> {
     pub covering: Option<TestId>,
     /// Part of the pattern, path or comment, or a ticket's key.
     pub text: Option<&'a str>,
+    /// They cover a test that the text names, and so fit it too.
+    pub named_by_text: &'a [SkipId],
     pub ticket: Option<&'a str>,
     pub mechanism: Option<&'a str>,
 }
@@ -102,6 +104,13 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// Whether it keeps tests from running, as far as is known.
+    pub fn hides_tests(&self) -> bool {
+        self.state == SkipState::Active
+            && !SkipEntry::lets_tests_run(&self.mechanism)
+            && self.findings.iter().all(|finding| *finding > Finding::Malformed)
+    }
+
     pub fn is_current(&self) -> bool {
         matches!(self.state, SkipState::Active | SkipState::Pending)
     }
@@ -149,7 +158,7 @@ async fn read_outlines(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outlin
                  AND NOT s.scope->'except_targets'
                      ?| CASE WHEN $3[1] LIKE '%X' THEN $3[1:1] ELSE $3 END))
              AND ($4::integer IS NULL OR s.id IN (SELECT skip_id FROM skip_test WHERE test_id = $4))
-             AND ($5::text IS NULL
+             AND ($5::text IS NULL OR s.id = ANY ($8)
                  OR strpos(lower(s.pattern || ' ' || s.path || ' ' || s.reason), lower($5)) > 0
                  OR s.id IN (SELECT skip_id FROM skip_ticket WHERE lower(key) = lower($5)))
              AND ($6::text IS NULL
@@ -162,6 +171,7 @@ async fn read_outlines(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outlin
         filter.text,
         filter.ticket,
         filter.mechanism,
+        filter.named_by_text as &[SkipId],
     )
     .fetch_all(db)
     .await?;
@@ -359,6 +369,30 @@ pub async fn covering(
     Ok(by_test)
 }
 
+/// As [`hidden`], for some of the skips. It takes longer, since only the figures for all are stored.
+pub async fn hidden_by(
+    db: &mut Db,
+    skips: &[SkipId],
+    branch: Option<&str>,
+) -> Result<HashMap<Target, i64>> {
+    let rows = sqlx::query!(
+        r#"SELECT target, sum(tests)::bigint AS "tests!" FROM (
+               SELECT target, max(tests) AS tests FROM (
+                   SELECT project_id, target, count(DISTINCT test_id) AS tests
+                   FROM (
+                       SELECT DISTINCT skip_id, project_id, branch, target
+                       FROM skip_lane JOIN lane ON lane.id = lane_id
+                       WHERE skip_id IN (SELECT unnest($1::bigint[])) AND ($2::text IS NULL OR branch = $2)
+                   ) places JOIN skip_test USING (skip_id)
+                   GROUP BY project_id, branch, target
+               ) per_branch GROUP BY project_id, target
+           ) most GROUP BY target"#,
+        skips as &[SkipId],
+        branch
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.target.into(), row.tests)).collect())
+}
+
 /// Per target, the tests hidden on each project's branch that hides most.
 pub async fn hidden(
     db: &mut Db,
@@ -366,7 +400,7 @@ pub async fn hidden(
     branch: Option<&str>,
 ) -> Result<HashMap<Target, i64>> {
     let rows = sqlx::query!(
-        r#"SELECT target, sum(tests) AS "tests!" FROM (
+        r#"SELECT target, sum(tests)::bigint AS "tests!" FROM (
                SELECT target, max(tests) AS tests
                FROM hidden_tests JOIN project ON project.id = project_id
                WHERE ($1::text IS NULL OR name = $1) AND ($2::text IS NULL OR branch = $2)

@@ -9,7 +9,7 @@ use crate::{
     model::{Commit, Reading, RepositoryId, SkipEntry, Time},
     recognize::cut,
     store::{Db, Result, ci::commit_messages, results::lanes},
-    triage::skip_identity,
+    triage::skip_identity::{self, KnownSkip},
 };
 
 /// The folders of sources whose skips stand in no file.
@@ -42,6 +42,8 @@ pub struct Scan {
 
 pub struct ScannedList {
     pub path: String,
+    /// The file as it is stored. `None` where no patch can be made against it.
+    pub text: Option<String>,
     pub skips: std::result::Result<Vec<ScannedSkip>, String>,
     pub reading: Reading,
 }
@@ -95,17 +97,22 @@ pub async fn with_origin(
     Ok(rows.into_iter().map(|row| (row.path, row.pattern, row.repeat)).collect())
 }
 
-/// Returns the commits that added skips which were not known. Must be called in a transaction.
-pub async fn save(
-    db: &mut Db,
-    source: &SkipSource<'_>,
-    scan: &Scan,
-    now: Time,
-) -> Result<Vec<Commit>> {
+/// What a scan has changed.
+#[derive(Default)]
+pub struct Saved {
+    /// Those that added skips which were not known.
+    pub new_commits: Vec<Commit>,
+    /// The patterns of the skips that have come and gone.
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+}
+
+/// Must be called in a transaction.
+pub async fn save(db: &mut Db, source: &SkipSource<'_>, scan: &Scan, now: Time) -> Result<Saved> {
     let source_id = save_source(db, source, scan).await?;
     let mut listed = Vec::new();
     for list in &scan.lists {
-        let list_id = save_list(db, source_id, source.prefix, list).await?;
+        let list_id = save_list(db, source_id, source.prefix, list, scan.is_whole).await?;
         let skips = list.skips.iter().flatten();
         listed.extend(skips.map(|skip| ListedSkip { list_id, path: &list.path, skip }));
     }
@@ -128,7 +135,7 @@ pub async fn save(
     }
     let kept: HashSet<i64> = pairs.iter().flatten().map(|old| old.id).collect();
     let gone = stored.iter().filter(|old| old.is_standing() && !kept.contains(&old.id));
-    let gone: Vec<i64> = gone.map(|old| old.id).collect();
+    let (gone, removed): (Vec<i64>, _) = gone.map(|old| (old.id, old.pattern.clone())).unzip();
     mark_removed(db, source_id, scan, &gone, now).await?;
 
     if let Some(repository) = source.repository {
@@ -136,10 +143,13 @@ pub async fn save(
             commit_messages::save(db, repository, commit).await?;
         }
     }
-    Ok(new_commits)
+    let added =
+        listed.iter().zip(&pairs).filter(|(_, old)| !old.is_some_and(KnownSkip::is_standing));
+    let added = added.map(|(one, _)| one.skip.entry.pattern.clone()).collect();
+    Ok(Saved { new_commits, added, removed })
 }
 
-async fn save_source(db: &mut Db, source: &SkipSource<'_>, scan: &Scan) -> Result<i32> {
+pub async fn save_source(db: &mut Db, source: &SkipSource<'_>, scan: &Scan) -> Result<i32> {
     let project = lanes::lock_project(db, source.project).await?;
     sqlx::query_scalar!(
         "INSERT INTO skip_source AS known (project_id, repository_id, folder, branch, pull_number,
@@ -167,24 +177,29 @@ async fn save_source(db: &mut Db, source: &SkipSource<'_>, scan: &Scan) -> Resul
     .await
 }
 
-/// A list that cannot be parsed keeps what was known of whether CI reads it.
+/// A list that cannot be parsed keeps its text, which its entries were read from. It also keeps what
+/// was known of whether CI reads it, as does one that is read apart from its repository.
 async fn save_list(
     db: &mut Db,
     source_id: i32,
     prefix: Option<&str>,
     list: &ScannedList,
+    is_whole: bool,
 ) -> Result<i32> {
     sqlx::query_scalar!(
-        "INSERT INTO skip_list AS known (source_id, path, configured_prefix, problem, reading)
-         VALUES ($1, $2, $3, $4, $5)
+        "INSERT INTO skip_list AS known (source_id, path, configured_prefix, problem, reading, text)
+         VALUES ($1, $2, $3, $4, $5, $6)
          ON CONFLICT (source_id, path) DO UPDATE SET configured_prefix = $3, problem = $4,
-             reading = CASE WHEN $4 IS NULL THEN $5 ELSE known.reading END
+             reading = CASE WHEN $4 IS NULL AND $7 THEN $5 ELSE known.reading END,
+             text = CASE WHEN $4 IS NOT NULL OR known.text = $6 THEN known.text ELSE $6 END
          RETURNING id",
         source_id,
         list.path,
         prefix,
         list.skips.as_ref().err(),
         Json(&list.reading) as _,
+        list.text,
+        is_whole,
     )
     .fetch_one(db)
     .await
@@ -262,6 +277,8 @@ pub async fn mark_pull_read(
                  SELECT s.id FROM current_skip s JOIN project ON project.id = s.project_id
                  WHERE (repository_id, pull_number) = ($1, $2)
                    AND (project.name <> ALL ($4) OR branch <> $5))
+         ), to_be_judged AS (
+             UPDATE lane SET is_judged = false WHERE (repository_id, pull_number) = ($1, $2)
          )
          UPDATE pull SET skips_read_sha = $3 WHERE repository_id = $1 AND number = $2",
         repository.0,
@@ -275,9 +292,9 @@ pub async fn mark_pull_read(
     for (path, entry) in removes {
         sqlx::query!(
             "INSERT INTO skip_pull_removal SELECT $1, $2, id FROM known_skip
-             WHERE (repository_id, branch, path, pattern, scope, state)
-                 = ($1, $3, $4, $5, $6, 'active')
-             ORDER BY abs(line - $7) LIMIT 1 ON CONFLICT DO NOTHING",
+             WHERE (repository_id, branch, path, pattern, mechanism, state) = ($1, $3, $4, $5, $8, 'active')
+                 AND id NOT IN (SELECT skip_id FROM skip_pull_removal WHERE (repository_id, number) = ($1, $2))
+             ORDER BY scope <> $6, abs(line - $7) LIMIT 1 ON CONFLICT DO NOTHING",
             repository.0,
             pull.number,
             pull.base_branch,
@@ -285,6 +302,7 @@ pub async fn mark_pull_read(
             entry.pattern,
             Json(&entry.scope) as _,
             entry.line,
+            entry.mechanism,
         )
         .execute(&mut *db)
         .await?;

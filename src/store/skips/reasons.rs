@@ -19,19 +19,38 @@ pub struct Seen {
 }
 
 /// By the latest run of each lane and its latest complete one, less the tests that a skip in the
-/// branch's source accounts for. `is_ours` picks among the reasons that do not blame ROCm.
+/// branch's source accounts for. A file that those lack counts as it last ran, if it has such a skip.
+/// `is_ours` picks among the reasons that do not blame ROCm.
 pub async fn seen(
     db: &mut Db,
+    project: ProjectId,
     lanes: &[&Place],
     is_ours: impl Fn(&str) -> bool,
 ) -> Result<Vec<Seen>> {
     let sets = sqlx::query!(
-        "SELECT DISTINCT lane.target, set_id
-         FROM lane JOIN report_file f ON f.run_id IN (lane.latest_run_id, (
-             SELECT id FROM run WHERE lane_id = lane.id AND complete
-             ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT 1))
-         WHERE lane.id = ANY ($1)",
+        r#"WITH latest AS (
+               SELECT lane.id AS lane_id, lane.target, f.file_id, set_id
+               FROM lane JOIN report_file f ON f.run_id IN (lane.latest_run_id, (
+                   SELECT id FROM run WHERE lane_id = lane.id AND complete
+                   ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT 1))
+               WHERE lane.id = ANY ($1)
+           ), left_out AS (
+               SELECT DISTINCT lane.id AS lane_id, lane.target, t.file_id
+               FROM current_skip s JOIN skip_test t ON t.skip_id = s.id
+               JOIN lane ON lane.id = ANY ($1) AND s.scope->'targets' ? lane.target
+               WHERE (s.project_id, s.folder, s.branch) = ($2, $3, lane.branch)
+                 AND s.repository_id IS NOT DISTINCT FROM lane.repository_id
+               EXCEPT SELECT lane_id, target, file_id FROM latest
+           )
+           SELECT target AS "target!", set_id AS "set_id!" FROM latest
+           UNION
+           SELECT target, set_id FROM left_out o JOIN report_file f ON (f.file_id, f.run_id) = (o.file_id, (
+               SELECT id FROM run WHERE lane_id = o.lane_id
+                   AND EXISTS (SELECT FROM report_file WHERE (run_id, file_id) = (run.id, o.file_id))
+               ORDER BY ordered_at DESC, ran_at DESC, key DESC LIMIT 1))"#,
         &lanes.iter().map(|lane| lane.id.0).collect::<Vec<_>>(),
+        project.0,
+        lists::REPORTS,
     )
     .fetch_all(&mut *db)
     .await?;
@@ -42,7 +61,8 @@ pub async fn seen(
         r#"WITH explained AS (
                SELECT DISTINCT test_id FROM current_skip s JOIN skip_test ON skip_id = s.id
                WHERE s.state = 'active'
-                 AND s.selector->>'by' IN ('functions', 'operator', 'disabled-test')
+                 AND s.selector->>'by'
+                     IN ('functions', 'callers', 'gtest-cases', 'operator', 'disabled-test')
                  AND (s.covers_all_branches
                       OR (s.branch = $4 AND coalesce(s.repository_id = $5, true)))
            )
@@ -131,6 +151,42 @@ pub async fn cover(
         .await?;
     coverage::insert(db, &covered).await?;
     Ok(changed_with_ticket)
+}
+
+/// Dates each of a branch's skips by the first run that gave its reason. An older run may arrive
+/// late, so the runs that are new since the last call are looked at for all of them.
+pub async fn date(db: &mut Db, project: ProjectId, lanes: &[&Place]) -> Result<()> {
+    sqlx::query!(
+        "WITH source AS (
+             UPDATE skip_source SET dated_up_to = (SELECT coalesce(max(id), 0) FROM run)
+             FROM skip_source before
+             WHERE skip_source.id = before.id AND (before.project_id, before.folder, before.branch) = ($1, $2, $3)
+               AND before.repository_id IS NOT DISTINCT FROM $4
+             RETURNING before.id, before.dated_up_to
+         ), first AS (
+             SELECT s.id, (
+                 SELECT run.ran_at FROM run
+                 WHERE run.lane_id = ANY ($5) AND run.ran_at < coalesce(s.added_at, 'infinity')
+                   AND run.id > CASE WHEN s.added_at IS NULL THEN 0 ELSE source.dated_up_to END
+                   AND EXISTS (
+                       SELECT FROM report_file f JOIN result_set ON result_set.id = f.set_id
+                       WHERE (f.run_id, f.file_id) = (run.id, file.id)
+                         AND reasons && ARRAY(SELECT id FROM reason WHERE id = ANY (reasons) AND text = s.pattern))
+                 ORDER BY run.ran_at LIMIT 1
+             ) AS ran_at
+             FROM source JOIN current_skip s ON s.source_id = source.id
+             JOIN test_file file ON (file.project_id, file.path) = ($1, s.path)
+         )
+         UPDATE skip SET added_at = first.ran_at FROM first WHERE skip.id = first.id AND first.ran_at IS NOT NULL",
+        project.0,
+        lists::REPORTS,
+        lanes.first().map(|lane| lane.branch.as_str()),
+        lanes.first().and_then(|lane| lane.repository).map(|id| id.0),
+        &lanes.iter().map(|lane| lane.id.0).collect::<Vec<_>>(),
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }
 
 pub async fn has_source(db: &mut Db, project: ProjectId, branch: &str) -> Result<bool> {

@@ -54,7 +54,7 @@ fn decorator() -> Case {
 
 fn covering<'a>(skip: &'a Case, tests: &[i32]) -> Subject<'a> {
     let tests = tests.iter().copied().map(TestId).collect();
-    Subject { skip, tests, lanes: Vec::new(), failing: Vec::new() }
+    Subject { skip, tests, lanes: Vec::new(), failing: Vec::new(), is_file_known: true }
 }
 
 impl<'a> Subject<'a> {

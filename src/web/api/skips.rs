@@ -19,6 +19,8 @@ use crate::{
             edit::{self, Action, SkipChanges},
             ledger::{self, LedgerFilter, Skip},
             proposal::{self, SkipOffer, SkipWish},
+            ticked,
+            trial::{self, Trial},
         },
     },
     model::{SkipId, TestId},
@@ -38,6 +40,11 @@ pub fn routes() -> ApiRouter<App> {
             ),
         )
         .api_route(
+            "/skips/trial",
+            get_with(get_trial, summary("The patch and the pull request's text that take skips out"))
+                .post_with(open_trial, summary("Have such a patch opened as a draft pull request")),
+        )
+        .api_route(
             "/skips/{id}",
             get_with(
                 get_skip,
@@ -52,7 +59,8 @@ pub fn routes() -> ApiRouter<App> {
         )
         .api_route(
             "/tests/{id}/skip",
-            get_with(propose, summary("Entries that would skip a test, the narrowest first")),
+            get_with(propose, summary("Entries that would skip a test, the narrowest first"))
+                .post_with(open_proposal, summary("Have such an entry opened as a draft pull request")),
         )
 }
 
@@ -133,4 +141,49 @@ async fn propose(
 ) -> Answer<Listed<SkipOffer>> {
     let proposals = proposal::for_test(&app, id, &wish).await?;
     Ok(Json(Listed::whole(proposals.offers)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct TrialSkips {
+    /// Ids and ranges of them, such as `3,7-12`.
+    #[schemars(required)]
+    id: Option<String>,
+}
+
+impl TrialSkips {
+    fn ids(self) -> Vec<SkipId> {
+        ticked::parse(&Vec::from_iter(self.id))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ChosenPatch {
+    /// As the same address gives it.
+    key: String,
+}
+
+async fn get_trial(State(app): State<App>, Query(skips): Query<TrialSkips>) -> Answer<Trial> {
+    Ok(Json(trial::without(&app, &skips.ids()).await?))
+}
+
+async fn open_trial(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Query(skips): Query<TrialSkips>,
+    Body(chosen): Body<ChosenPatch>,
+) -> Answer<Done> {
+    trial::open(&app, &actor, &skips.ids(), &chosen.key).await?;
+    Ok(Json(Done::SAVED))
+}
+
+async fn open_proposal(
+    State(app): State<App>,
+    Actor(actor): Actor,
+    Id(id): Id<TestId>,
+    Query(wish): Query<SkipWish>,
+    Body(chosen): Body<ChosenPatch>,
+) -> Answer<Done> {
+    proposal::open(&app, &actor, id, &wish, &chosen.key).await?;
+    Ok(Json(Done::SAVED))
 }

@@ -9,6 +9,7 @@ pub fn download(name: &str, content: impl Into<Vec<u8>>) -> Response {
     let (kind, mark) = match name.rsplit('.').next() {
         Some("csv") => ("csv", "\u{feff}"),
         Some("tsv") => ("tab-separated-values", "\u{feff}"),
+        Some("patch") => ("x-diff", ""),
         Some("md") => ("markdown", ""),
         _ => ("html", ""),
     };

@@ -145,3 +145,21 @@ async fn the_review_of_the_second_run_s_week_has_its_figures() {
         "Coverage lost: 320 tests newly skipped for 1 reason, and 10,621 tests no longer run."
     );
 }
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn the_files_that_the_second_run_lacks_lose_no_skip_and_have_no_dead_one() {
+    let list = quoted("skip-files/ROCm+rocm-jax/ci/pytest_skips.ini");
+    let sandbox = Sandbox::new().await;
+    import_runs(&sandbox).await;
+    sandbox
+        .ok(&format!(
+            "import {} --project second --target gfx942",
+            quoted("jax-runs/2025-12-12.tar.gz")
+        ))
+        .await;
+    sandbox.ok(&format!("skips import {list} --project second")).await;
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+    assert_eq!(site.page("/skips?project=second&finding=dead").await.texts("a.test").len(), 3);
+    assert_eq!(site.page("/skips?project=jax&state=removed").await.texts("a.test"), [""; 0]);
+}

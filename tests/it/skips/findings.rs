@@ -227,3 +227,29 @@ async fn issues_and_reasons_in_reports_are_skips_too() {
     github.world().repos[0].runs.push(run_with(0, "a b c"));
     assert_eq!(ledger().await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_run_that_leaves_a_file_out_says_nothing_of_its_skips() {
+    let sandbox = Sandbox::new().await;
+    let reported =
+        async || lines(&sandbox.json("skips list --project p").await, "state tickets added_at");
+    sandbox.import("gfx942", 9, junit("a- b")).await;
+    let first = reported().await;
+    assert!(
+        first[0].starts_with(&format!("active [SWDEV-500001] {}", days_ago(9).date_naive())),
+        "{first:?}"
+    );
+    sandbox.import("gfx942", 8, junit("b").replace("tests.t.", "tests.other.")).await;
+    assert_eq!(reported().await, first);
+    sandbox.import("gfx942", 7, junit("a b")).await;
+    assert!(reported().await.is_empty());
+}
+
+#[tokio::test]
+async fn an_entry_whose_file_never_ran_is_not_dead() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("s.ini", list("a b c typo") + "--deselect tests/other.py::T::test_a\n");
+    sandbox.ok("skips import s.ini --project p").await;
+    sandbox.import("gfx942", 1, junit("a! b! c!")).await;
+    assert_eq!(findings(&sandbox, "p").await[3..], ["typo [dead]", "tests/other.py::T::test_a []"]);
+}

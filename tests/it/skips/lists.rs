@@ -169,3 +169,44 @@ async fn sync_reads_each_branch_and_takes_tickets_from_the_pull_request() {
     sandbox.ok("sync --repo acme/lib").await;
     assert_eq!(list().await, [on_release]);
 }
+
+#[tokio::test]
+async fn a_ticket_that_a_commit_names_in_passing_is_only_suggested() {
+    let sandbox = Sandbox::new().await;
+    let message = "Restructure the scripts\n\nPart of ROCM-11111.";
+    git_history::commit_all(
+        &sandbox.path("repo"),
+        &[commit("main", 9, message, "run.sh", &script(&["a"]))],
+    )
+    .unwrap();
+    sandbox.ok("skips import repo --rev main --project p").await;
+    let tracking =
+        async || lines(&sandbox.json("skips list --project p").await, "tickets findings");
+    assert_eq!(tracking().await, ["[] [untracked]"]);
+
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+    let ticket = &site.page("/skips/1").await.values("#tickets [name=ticket]")[0];
+    site.submit("/skips/1", &[("ticket", ticket)]).await;
+    assert_eq!(tracking().await, ["[ROCM-11111] []"]);
+}
+
+#[tokio::test]
+async fn a_loose_list_is_stored_once_and_replaces_no_other() {
+    let sandbox = Sandbox::new().await;
+    let import =
+        async |path: &str| sandbox.ok(&format!("skips import {path} --project p")).await.stdout;
+    let list = async || lines(&sandbox.json("skips list --project p").await, "id pattern owner");
+    sandbox.write("one/ci/s.ini", "--deselect t.py::x\n--deselect t.py::y\n");
+    sandbox.write("two/s.ini", "--deselect u.py::z\n");
+    import("one/ci/s.ini").await;
+    import("two/s.ini").await;
+    Site::start(&sandbox, "serve --no-worker").await.submit("/skips/1", &[("owner", "qa")]).await;
+
+    sandbox.write("one/ci/s.ini", "--deselect t.py::x\n--deselect t.py::w\n");
+    let said = import("one").await;
+    assert!(said.contains("1 added, 1 removed\n  + t.py::w\n  - t.py::y"), "{said}");
+    import("one/ci/s.ini").await;
+    let mut all = list().await;
+    all.sort();
+    assert_eq!(all, ["1 t.py::x qa", "3 u.py::z null", "4 t.py::w null"]);
+}

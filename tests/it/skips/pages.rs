@@ -1,9 +1,5 @@
 //! Working with skips, on the pages and from a repository's own CI.
 
-use std::process::Command;
-
-use serde_json::Value;
-
 use crate::support::{Sandbox, fixtures::junit, lines, site::Site};
 
 async fn site_with_skips() -> (Sandbox, Site) {
@@ -76,7 +72,7 @@ async fn people_s_edits_apply_to_many_and_outlast_a_new_import() {
         ("owner=nobody", 0),
         ("target=gfx942&age=not+known", 2),
         ("target=cuda", 0),
-        ("q=slow", 1),
+        ("q=sum", 1),
     ] {
         assert_eq!(
             site.page(&format!("/skips?{filter}")).await.texts("a.test").len(),
@@ -103,7 +99,7 @@ async fn a_proposed_skip_tells_what_else_it_would_hide() {
     let id = &sandbox.json("failures --project p").await[0]["test_id"];
     let page = site.page(&format!("/tests/{id}/skip?ticket=swdev-500002")).await;
     assert_eq!(
-        page.texts(".command pre"),
+        page.texts(".entry pre"),
         ["# SWDEV-500002: RuntimeError: fit broke --deselect tests/t.py::T::fit"]
     );
     assert_eq!(page.texts("a.test b"), ["fit_large"]);
@@ -134,47 +130,30 @@ async fn a_scan_can_guard_a_repository() {
 }
 
 #[tokio::test]
-async fn each_patch_applies_and_removes_just_its_skip() {
-    let sandbox = Sandbox::without_database();
-    let files = [
-        (
-            "a.sh",
-            "pytest -k \"not a and not b\" \\\n  --deselect=t.py::x \\\n  --deselect 't.py::y'\n\
-             run --gtest_filter=-A.a:B.b\n",
-        ),
-        (
-            "generic.py",
-            "skip_tests = {'common': {'nn': [\n  # Why\n  'test_a',\
-             \n  # Why\n  'test_b', 'test_c',\n]}}\n",
-        ),
-        (
-            "test_x.py",
-            "class T:\n  @skipIfRocm\n  def test_a(self):\n    if TEST_WITH_ROCM:\
-             \n      self.skipTest('x')\n    run()\n",
-        ),
-        ("config_amd_linux", "{\"DisabledTests\": [\n\"Unit_a\",\n\"Unit_b\"\n]}\n"),
-    ];
-    let scan = async || sandbox.json("skips scan repo").await;
-    let restore =
-        || files.iter().for_each(|(name, text)| sandbox.write(&format!("repo/{name}"), text));
-    restore();
-    let all = scan().await;
-    assert_eq!(all.as_array().unwrap().len(), 13);
-    for (index, skip) in all.as_array().unwrap().iter().enumerate() {
-        sandbox.write("p.diff", skip["patch"].as_str().unwrap_or_else(|| panic!("{skip}")));
-        assert!(
-            Command::new("git")
-                .args(["apply", "../p.diff"])
-                .current_dir(sandbox.path("repo"))
-                .status()
-                .unwrap()
-                .success(),
-            "{skip}"
-        );
-        let mut expected = lines(&all, "mechanism pattern");
-        expected.remove(index);
-        let left: Value = scan().await;
-        assert_eq!(lines(&left, "mechanism pattern"), expected, "{skip}");
-        restore();
-    }
+async fn a_skip_is_found_by_any_test_that_it_covers() {
+    let (_sandbox, site) = site_with_skips().await;
+    assert_eq!(site.search("/skips", "T::slow").await.texts("a.test b"), ["slow", "sl"]);
+    let links = site.search("/search", "T::slow").await.links("#skips ~ * a.test");
+    assert_eq!(links, ["/skips/2", "/skips/1"]);
+}
+
+#[tokio::test]
+async fn all_that_fit_the_filters_can_be_changed_at_once() {
+    let sandbox = Sandbox::new().await;
+    let option =
+        |number: usize| format!("--deselect t.py::{}_{number:03}\n", ["even", "odd"][number % 2]);
+    sandbox.write("s.ini", String::from_iter((0..300).map(option)));
+    sandbox.ok("skips import s.ini --project p").await;
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+
+    let page = site.page("/skips?q=even").await;
+    assert!(page.texts("a.test").len() < 150 && page.says("All 150 that fit the filters"));
+    let all = &page.values("[name=all]")[0];
+    assert!(site.submit("/skips?q=even", &[("all", all), ("owner", "qa")]).await.says("150 skips"));
+    let mut owned = lines(&sandbox.json("skips list --project p").await, "pattern owner");
+    owned.retain(|line| line.ends_with(" qa"));
+    assert!(owned.len() == 150 && owned.iter().all(|line| line.contains("even")), "{owned:?}");
+
+    let ages = site.page("/skips?owner=qa").await.texts("a[href*='age=not']");
+    assert!(ages[0].ends_with("150"), "{ages:?}");
 }

@@ -33,6 +33,9 @@ fn wording(event: &Event, detail: &str, change: &str) -> String {
         (_, "noted, and took back,") => format!("noted on \0, and took it back: “{detail}”"),
         (_, "linked") => format!("linked {detail} to \0"),
         (_, "unlinked") => format!("unlinked {detail} from \0"),
+        (_, "asked for a draft pull request:") => {
+            format!("asked for a draft pull request on \0: {detail}")
+        }
         (_, "filed") => format!("filed {detail} for \0"),
         (_, "merged in") => format!("merged “{detail}” into \0"),
         (_, "split off") => format!("split “{detail}” off \0"),

@@ -5,17 +5,18 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use foldhash::HashMap;
 
 use super::{
-    document::{Group, ITEMS_KEPT, Item, plain, quoted},
+    document::{Group, ITEMS_KEPT},
+    skip_item::item,
     survey::Survey,
+    trials,
 };
 use crate::{
     app::Result,
-    model::{Finding, ShowCount, SkipId, SkipState, Time},
+    model::{Finding, SkipId, SkipState, Time},
     store::{
         Db,
         skips::ledger::{self, Outline, Skip, SkipFilter},
     },
-    triage::decisions::Subject,
 };
 
 struct SkipList {
@@ -115,32 +116,15 @@ pub async fn groups(db: &mut Db, survey: &Survey<'_>) -> Result<Vec<Group>> {
 
     let groups = LISTS.iter().zip(&members).map(|(list, ids)| {
         let skips = ids.iter().take(ITEMS_KEPT).filter_map(|id| kept.get(id));
-        let items = skips.map(|skip| item(skip, list.holds)).collect();
+        let items = skips.map(|skip| item(skip, list.holds.evidence(skip))).collect();
         let url = list.holds.url(survey);
         Group { total: ids.len(), ..Group::new(list.key, list.title, Some(url), items) }
     });
-    Ok(groups.collect())
-}
-
-fn item(skip: &Skip, criterion: Criterion) -> Item {
-    let mut detail = format!(
-        "In {} of {} ({}); it covers {}.",
-        quoted(&skip.place()),
-        skip.project,
-        plain(skip.branch.as_deref().unwrap_or("all branches")),
-        skip.tests.counting("known test"),
-    );
-    if let Some(evidence) = criterion.evidence(skip) {
-        detail += &format!(" {evidence}");
-    }
-    Item {
-        subject: Subject::Skip(skip.id).to_string(),
-        project: skip.project.clone(),
-        title: quoted(&skip.pattern),
-        detail,
-        url: format!("/skips/{}", skip.id),
-        tickets: skip.tickets.clone(),
-        needs_ticket: skip.has(Finding::Untracked),
-        ..Item::default()
-    }
+    let mut groups = Vec::from_iter(groups);
+    let removed =
+        LISTS.iter().zip(&members).filter(|(list, _)| matches!(list.holds, Criterion::Removed));
+    let removed = Vec::from_iter(removed.flat_map(|(_, ids)| ids).filter_map(|id| kept.get(id)));
+    groups.push(trials::under_way(db, survey).await?);
+    groups.push(trials::regained(db, survey, &removed).await?);
+    Ok(groups)
 }

@@ -16,6 +16,7 @@ use crate::{
         task::Task,
     },
     recognize::{TicketScope, glob},
+    skips,
     store::{
         ci::{commits, pipelines},
         skips::lists::{self, Scan, SkipSource, UnreadPull},
@@ -62,7 +63,13 @@ struct Reader {
 
 impl Reader {
     async fn branch(self: &Arc<Self>, branch: &str, head: &str, is_tested: bool) -> Result<()> {
-        let settings = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.source.skips);
+        let settings = format!(
+            "{} {} {:?} {:?}",
+            env!("CARGO_PKG_VERSION"),
+            skips::VERSION,
+            self.source.skips,
+            self.context.config.predicates
+        );
         let own = SkipSource { settings: &settings, ..self.skip_source(branch) };
         let mut db = self.context.store.db().await?;
         if lists::is_current(&mut db, &own, head).await? {
@@ -88,7 +95,9 @@ impl Reader {
         transaction.commit().await?;
         for (source, scan) in self.by_project(own, scan) {
             let mut transaction = self.context.store.begin().await?;
-            for commit in lists::save(&mut transaction, &source, &scan, Utc::now()).await? {
+            for commit in
+                lists::save(&mut transaction, &source, &scan, Utc::now()).await?.new_commits
+            {
                 Task::PullsOfCommit { repository: self.repository.id, sha: commit.sha }
                     .enqueue(&mut transaction, &self.source)
                     .await?;

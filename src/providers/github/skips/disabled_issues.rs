@@ -18,6 +18,7 @@ pub async fn read(context: &Context, source: &Source, repository: &Repository) -
     let issues = remembered::<wire::Issue>(context, url).await?;
     let skips = issues.iter().flat_map(|issue| skips_of(context, repository, issue));
     let list = ScannedList {
+        text: None,
         path: "DISABLED issues".into(),
         skips: Ok(skips.collect()),
         reading: Reading::Unknown,

@@ -1,8 +1,9 @@
 //! Reads a repository's skips: those of its branches and pull requests, and its issues that disable
-//! tests.
+//! tests. Opens the pull requests that people have asked for.
 
 mod branches;
 mod disabled_issues;
+mod requests;
 
 use anyhow::Result;
 
@@ -11,6 +12,7 @@ use crate::{config::Source, model::RepositoryId};
 
 pub async fn read(context: &Context, source: &Source, repository: RepositoryId) -> Result<()> {
     let repository = context.repository(repository).await?;
+    requests::open_waiting(context, source, &repository).await?;
     if source.skips.disabled_issues {
         disabled_issues::read(context, source, &repository).await?;
     }

@@ -13,7 +13,7 @@ use crate::{
         extract::{PageNumber, Query},
         link::{Link, Pager},
         pages::{
-            format::{ShowCount, ShowTime},
+            format::{ShowCount, ShowText, ShowTime},
             frame::{self, Frame},
         },
     },

@@ -13,7 +13,7 @@ use crate::{
         skips::{
             edit::{self, SkipChanges},
             ledger::{self, Ledger, LedgerCounts, LedgerFilter, Skip},
-            sheet,
+            sheet, ticked,
         },
     },
     model::{Finding, SkipId, Target},
@@ -51,6 +51,9 @@ struct LedgerPage<'a> {
     seen: Seen,
     saved: Option<usize>,
     ticked_ids: Vec<SkipId>,
+    /// All rows that fit the filters, on every page.
+    matching: &'a [SkipId],
+    takes_all: bool,
     changes: &'a SkipChanges,
     problems: &'a Problems,
 }
@@ -59,13 +62,16 @@ struct LedgerPage<'a> {
 pub struct LedgerForm {
     #[serde(default, rename = "id")]
     ticked: Vec<String>,
+    /// All rows that fitted the filters when the page was made.
+    #[serde(default)]
+    all: String,
     #[serde(flatten)]
     changes: SkipChanges,
 }
 
 impl LedgerForm {
     fn ticked_ids(&self) -> Vec<SkipId> {
-        self.ticked.iter().filter_map(|id| id.parse().ok()).collect()
+        ticked::parse(&[&self.ticked[..], std::slice::from_ref(&self.all)].concat())
     }
 }
 
@@ -90,7 +96,7 @@ pub async fn edit(
     let result = edit::apply_to_ticked(&app, &actor, &form.ticked_ids(), &form.changes).await;
     match Submission::of(result)? {
         Submission::Stored(()) => {
-            Ok(forms::go_to(link.on_same_page_with("saved", form.ticked.len())))
+            Ok(forms::go_to(link.on_same_page_with("saved", form.ticked_ids().len())))
         }
         Submission::Refused(problems) => {
             render(&app, &filter, page, &link, None, &form, &problems).await
@@ -126,14 +132,16 @@ async fn render(
         choices: choices(link, &ledger),
         tiles: tiles(link, &ledger.counts),
         hidden: bars(link, "target", &ledger.hidden),
-        ages: bars(&unnarrowed(link), "age", &ledger.counts.by_age),
+        ages: bars(link, "age", &ledger.by_age),
         burn_down: Line::through(&ledger.by_week),
         chosen_finding: filter.finding,
         skips: &ledger.skips,
-        pager: link.pager(window, ledger.skips.len(), Some(ledger.total as i64))?,
+        pager: link.pager(window, ledger.skips.len(), Some(ledger.ids.len() as i64))?,
         seen,
         saved,
         ticked_ids: form.ticked_ids(),
+        matching: &ledger.ids,
+        takes_all: !form.all.is_empty(),
         changes: &form.changes,
         problems,
     };
@@ -148,7 +156,7 @@ fn choices(link: &Link, ledger: &Ledger) -> Vec<Choice> {
         link.choice("target", "Target", options.targets.iter().map(Target::as_str)),
         link.choice("mechanism", "Mechanism", options.mechanisms.iter().map(String::as_str)),
         link.choice("owner", "Owner", options.owners.iter().map(String::as_str)),
-        link.choice("age", "Age", ledger.counts.by_age.iter().map(|(age, _)| *age)),
+        link.choice("age", "Age", ledger.by_age.iter().map(|(age, _)| *age)),
         link.choice("ticket", "Ticket", []),
     ]
 }
@@ -163,7 +171,7 @@ fn bars(link: &Link, filter: &str, counts: &[(impl ToString, i64)]) -> Vec<Bar> 
     charts::bars(rows.collect())
 }
 
-/// The filter of a tile or an age takes the place of any other's, since each counts all skips in scope.
+/// The filter of a tile takes the place of any other's, since each counts all skips in scope.
 fn unnarrowed(link: &Link) -> Link {
     link.without("page").without("finding").without("state").without("only").without("age")
 }

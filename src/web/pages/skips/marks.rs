@@ -1,6 +1,6 @@
 //! The classes of the status marks of skips.
 
-use crate::model::Finding;
+use crate::{app::skips::verdicts::TrialResult, model::Finding};
 
 pub fn of_finding(finding: &Finding) -> &'static str {
     match finding {
@@ -10,5 +10,13 @@ pub fn of_finding(finding: &Finding) -> &'static str {
         }
         Finding::Removable => "passed",
         Finding::Redundant | Finding::Untracked => "not-run",
+    }
+}
+
+pub fn of_trial(result: &TrialResult) -> &'static str {
+    match result {
+        TrialResult::CanGo => "passed",
+        TrialResult::StillFails => "failed",
+        TrialResult::NotRun => "not-run",
     }
 }

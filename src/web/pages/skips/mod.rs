@@ -3,4 +3,6 @@
 pub mod ledger;
 pub mod marks;
 pub mod new_skip;
+mod offers;
 pub mod skip;
+pub mod trial;

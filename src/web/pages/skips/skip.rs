@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::{extract::State, response::Response};
 
-use super::marks;
+use super::{marks, offers::Chosen};
 use crate::{
     app::{
         App,
@@ -18,10 +18,11 @@ use crate::{
     model::{Finding, Reading, SkipId, SkipState, TestName},
     web::{
         auth::visitor::Actor,
-        error::PageResult,
+        error::{PageError, PageResult},
         extract::{Form, Id, PageNumber, Query},
         link::{Link, Pager},
         pages::{
+            files,
             format::{ShowCount, ShowText, ShowTime},
             forms::{self, Submission},
             frame::Frame,
@@ -68,6 +69,7 @@ impl SkipPage<'_> {
     fn describe(&self, origin: &LeadOrigin) -> &'static str {
         match origin {
             LeadOrigin::KnownIssue => "a known issue of its tests",
+            LeadOrigin::Change => "the change that added it, which names it in passing",
             LeadOrigin::OtherSkip => "another skip of its failing tests",
             LeadOrigin::Error => "the error of one of its tests",
             LeadOrigin::SkipReason => "the reason that one of its tests is skipped with",
@@ -80,8 +82,15 @@ pub async fn show(
     Id(id): Id<SkipId>,
     Query(filter): Query<TestFilter>,
     Query(page): Query<PageNumber>,
+    Query(chosen): Query<Chosen>,
     link: Link,
 ) -> PageResult<Response> {
+    if chosen.is_download() {
+        let patch = details::details(&app, id).await?.patch;
+        let patch =
+            patch.ok_or_else(|| PageError::NotFound("No patch can take this skip out.".into()))?;
+        return Ok(files::download(&format!("skip-{id}.patch"), patch));
+    }
     render(&app, id, &filter, page, &link, &SkipChanges::default(), &Problems::default()).await
 }
 

@@ -49,13 +49,14 @@ pub async fn populate() -> Program {
         program.sandbox.ok(&format!("tokens {line}")).await;
     }
     leave_work_undone(&program, &github).await;
+    ask_for_a_trial(&program).await;
     program
 }
 
 fn configure(sandbox: &mut Sandbox, standin: &str) {
     let today = Utc::now().weekday();
     let settings = format!(
-        "[[source]]\nrepo = '{REPO}'\n\
+        "[[source]]\nrepo = '{REPO}'\nwrite = true\n\
          [[jira]]\nurl = '{standin}/jira-data-center'\nprefixes = ['WAVE']\n\
          project = 'WAVE'\nwrite = true\n\
          [chat]\nwebhook_url = '{standin}/chat'\n\
@@ -106,6 +107,11 @@ async fn triage(program: &Program) {
     post(program, "/skips", skip).await;
     let not_needed = json!({"action": "not-needed", "branch": "release/1.0"});
     post(program, &format!("/pulls/{REPO}/11"), not_needed).await;
+}
+
+async fn ask_for_a_trial(program: &Program) {
+    let trial = program.answer("/skips/trial?id=1").await;
+    post(program, "/skips/trial?id=1", json!({"key": trial["batches"][0]["key"]})).await;
 }
 
 async fn annotate(program: &Program) {
