@@ -3,4 +3,6 @@
 pub mod findings;
 pub mod lists;
 pub mod pages;
+pub mod patches;
 pub mod real_pytest;
+pub mod trials;
