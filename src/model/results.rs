@@ -125,7 +125,8 @@ impl Results {
     fn add_all(&mut self, others: Self, join: Join) {
         others.launches.into_iter().for_each(|(file, launch)| self.note_launch(&file, launch));
         for (file, tests) in others.files {
-            if self.files.contains_key(&file) {
+            let is_in_both = self.files.contains_key(&file);
+            if is_in_both {
                 tests.into_iter().for_each(|(name, result)| self.add(&file, name, result, join));
             } else {
                 self.files.insert(file, tests);

@@ -98,7 +98,7 @@ fn add(
     item: &str,
     note: &str,
 ) -> Option<LineEdit> {
-    let closing = collection.child(collection.child_count().checked_sub(1)?.try_into().ok()?)?;
+    let closing = collection.child(collection.child_count().checked_sub(1)?)?;
     let closing_row = syntax::row(closing);
     let closing_line = *file.lines().get(closing_row)?;
     let (before, after) = closing_line.split_at_checked(closing.start_position().column)?;
