@@ -142,10 +142,16 @@ async fn create_back_create_files_one_ticket() {
     browser.click(CURRENT).await;
     browser.click("//a[.='File a ticket']").await;
     let create = "//button[starts-with(., 'Create it')]";
+    browser.find(create).await;
+    let form = browser.client.current_url().await.unwrap();
     browser.click(create).await;
     browser.find("//*[@id='decisions']//*[.='QA-26000']").await;
     browser.client.back().await.unwrap();
     browser.click(create).await;
     browser.find("//*[@id='decisions' or @id='tickets']//*[.='QA-26000']").await;
     assert_eq!(jira.world().tickets.len(), 1);
+
+    // A browser that has not kept the form loads it anew on Back.
+    browser.client.goto(form.as_str()).await.unwrap();
+    browser.find("//*[@id='tickets'][contains(., 'already has')]//*[.='QA-26000']").await;
 }
