@@ -23,7 +23,8 @@ impl Facts<'_> {
                 format!("The tracker has closed {}.", self.tickets.join(" and "))
             }
             Finding::Untracked => {
-                "No ticket is in its comment, its commit or its PR, and none is linked.".to_owned()
+                "No ticket is in its comment or in a change that is about it, and none is linked."
+                    .to_owned()
             }
             _ => match self.judgements.iter().find(|stored| stored.finding == finding) {
                 Some(stored) => return stored.clone(),
