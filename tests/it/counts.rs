@@ -23,7 +23,8 @@ fn number_in(text: &str) -> usize {
 /// Each link whose text is a count, with that count.
 fn linked_counts(page: &Page) -> Vec<(String, usize)> {
     let is_count = Regex::new(r"^([Aa]ll )?\d[\d,]*( |$)").unwrap();
-    let is_something_else = Regex::new(r" ago$| shards$").unwrap();
+    // A commit's short hash may have only digits. A count so long would have commas.
+    let is_something_else = Regex::new(r" ago$| shards$|^\d{7}").unwrap();
     let (links, bar_figure) =
         (Selector::parse("main a").unwrap(), Selector::parse("svg + b").unwrap());
     let count = |link: ElementRef<'_>| {
