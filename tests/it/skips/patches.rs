@@ -182,6 +182,18 @@ async fn a_python_test_is_skipped_and_unskipped_in_each_mechanism() {
 }
 
 #[tokio::test]
+async fn a_file_that_cannot_be_imported_is_skipped_and_unskipped_whole() {
+    let report = r#"<testsuites><testsuite name="pytest"><testcase classname="" name="tests.t">
+        <error message="collection failure">E   ImportError: no hip</error>
+        </testcase></testsuite></testsuites>"#;
+    let lists = [
+        ("pytest-ignore", "pytest.ini", "[pytest]\naddopts =\n    --ignore tests/old.py\n"),
+        ("module-blocklist", "run_test.py", "ROCM_BLOCKLIST = [\n    \"tests/old\",\n]\n"),
+    ];
+    add_and_remove(report, &lists).await;
+}
+
+#[tokio::test]
 async fn a_compiled_test_is_skipped_and_unskipped_in_each_mechanism() {
     add_and_remove(&gtest_log("fit! fine"), &FOR_GTEST).await;
     add_and_remove(CTEST_LOG, &FOR_CTEST).await;
