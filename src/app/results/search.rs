@@ -12,7 +12,7 @@ use crate::{
         App, Result, Window,
         ci::pipelines::{self, ListedJob},
     },
-    model::{SkipState, TestName},
+    model::SkipState,
     recognize::{causes, cut, pasted, regex, test_query::TestQuery},
     store::{
         Db,
@@ -113,8 +113,7 @@ async fn tests(db: &mut Db, text: &str, window: Window) -> Result<Vec<FoundTest>
 
 async fn skips(db: &mut Db, text: &str, tests: &[FoundTest]) -> Result<Vec<Skip>> {
     let ids = Vec::from_iter(tests.iter().map(|test| test.id));
-    let typed = text.contains("::").then(|| TestName::from_node_id(text.trim()));
-    let ids = BTreeSet::from_iter(coverage::skips_of(db, &ids, typed.as_ref()).await?);
+    let ids = BTreeSet::from_iter(coverage::skips_of(db, &ids, text).await?);
     let mut skips = ledger::get(db, &Vec::from_iter(ids.into_iter().rev().take(MAX_SKIPS))).await?;
     skips.retain(|skip| matches!(skip.state, SkipState::Active | SkipState::Pending));
     Ok(skips)

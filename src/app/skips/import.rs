@@ -10,6 +10,7 @@ use crate::{
     app::{App, Result},
     ingest::judging,
     model::ShowCount,
+    skips::name_of,
     store::{
         Db,
         ci::repositories,
@@ -63,7 +64,7 @@ pub async fn store(
         prefix: command.prefix,
         ..SkipSource::default()
     };
-    let names = Vec::from_iter(scan.lists.iter().map(|list| file_name(&list.path)));
+    let names = Vec::from_iter(scan.lists.iter().map(|list| name_of(&list.path)));
     let namesakes = files::imported(db, source.project, source.branch, &names).await?;
     let saved = if path.is_dir() {
         save_folder(db, source, &path, &scan, &namesakes).await?
@@ -144,10 +145,6 @@ async fn save_file(
     Ok(saved)
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// The first release did not note the path, and took any loose file of the name for the same.
 fn is_read_from(stored: &ImportedList, path: &Path) -> bool {
     match &stored.read_from {
@@ -159,5 +156,5 @@ fn is_read_from(stored: &ImportedList, path: &Path) -> bool {
 fn is_version_of(stored: &ImportedList, list: &ScannedList) -> bool {
     let own = Vec::from_iter(list.skips.iter().flatten().map(|skip| skip.entry.pattern.as_str()));
     let patterns = Vec::from_iter(stored.patterns.iter().map(String::as_str));
-    file_name(&stored.path) == file_name(&list.path) && skip_identity::are_one_list(&patterns, &own)
+    name_of(&stored.path) == name_of(&list.path) && skip_identity::are_one_list(&patterns, &own)
 }

@@ -13,7 +13,7 @@ use crate::{
         paging::{Seek, Sought},
     },
     config::Config,
-    model::{Finding, SkipId, SkipState, Target, TestName, Time},
+    model::{Finding, SkipId, SkipState, Target, Time},
     recognize::test_query::TestQuery,
     store::{
         Db,
@@ -140,8 +140,7 @@ pub(in crate::app) async fn covering(db: &mut Db, text: &str) -> Result<Vec<Skip
     let query = TestQuery::parse(text);
     let tests =
         Vec::from_iter(search::tests(db, &query, Window::ALL).await?.iter().map(|test| test.id));
-    let id = text.contains("::").then(|| TestName::from_node_id(text.trim()));
-    Ok(coverage::skips_of(db, &tests, id.as_ref()).await?)
+    Ok(coverage::skips_of(db, &tests, text).await?)
 }
 
 /// In the order of their places.

@@ -15,12 +15,12 @@ pub fn as_text(ids: &[SkipId]) -> String {
 }
 
 /// Each skip once. What is no id is passed over.
-pub fn parse(texts: &[String]) -> Vec<SkipId> {
+pub fn parse<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<SkipId> {
     let range = |part: &str| {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
         Some(first.trim().parse::<i64>().ok()?..=last.trim().parse().ok()?)
     };
-    let ids = texts.iter().flat_map(|text| text.split(',')).filter_map(range).flatten();
+    let ids = texts.into_iter().flat_map(|text| text.split(',')).filter_map(range).flatten();
     Vec::from_iter(std::collections::BTreeSet::from_iter(ids.take(MAX_SKIPS).map(SkipId)))
 }
 

@@ -12,7 +12,7 @@ use super::source::{Language, Module};
 use crate::{
     model::Predicates,
     recognize::{Targets, regex},
-    skips::{syntax, tree::Tree},
+    skips::{file::name_of, syntax, tree::Tree},
 };
 
 /// More files than this with a class for ROCm in them are not searched for methods.
@@ -53,7 +53,7 @@ impl<'a> Library<'a> {
         let paths = Vec::from_iter(tree.paths().filter(|path| Language::of(path).is_some()));
         let mut by_name: HashMap<&str, Vec<&str>> = HashMap::default();
         for &path in &paths {
-            by_name.entry(last_part(import_path(path))).or_default().push(path);
+            by_name.entry(name_of(import_path(path))).or_default().push(path);
         }
         let parsed = paths.into_iter().map(|path| (path, OnceLock::new())).collect();
         Self {
@@ -128,7 +128,7 @@ impl<'a> Library<'a> {
         let shared = |path: &str| {
             path.split('/').zip(importer.split('/')).take_while(|(a, b)| a == b).count()
         };
-        let candidates = self.by_name.get(last_part(ending))?.iter().filter(fits);
+        let candidates = self.by_name.get(name_of(ending))?.iter().filter(fits);
         let others = candidates.filter(|path| **path != importer);
         self.module(others.max_by_key(|path| (shared(path), std::cmp::Reverse(path.len())))?)
     }
@@ -157,10 +157,6 @@ impl<'a> Library<'a> {
 /// A Python module's path as imports spell it, but with slashes.
 fn import_path(path: &str) -> &str {
     path.strip_suffix("/__init__.py").or(path.strip_suffix(".py")).unwrap_or(path)
-}
-
-fn last_part(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn folder_of(path: &str) -> &str {

@@ -138,6 +138,8 @@ fn a_name_that_cannot_be_followed_is_unsettled_until_the_settings_define_it() {
 
 #[test]
 fn names_that_lead_in_a_circle_end() {
-    let code = "def a(): return b()\ndef b(): return a()\n@pytest.mark.skipif(a() and machine.built_for_amd(), reason='why')\ndef test_a(): pass";
+    let code = "def a(): return b()\ndef b(): return a()\n\
+        @pytest.mark.skipif(a() and machine.built_for_amd(), reason='why')\n\
+        def test_a(): pass";
     assert_eq!(read(code).len(), 1);
 }

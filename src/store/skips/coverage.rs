@@ -67,16 +67,19 @@ pub async fn file_names(db: &mut Db, project: ProjectId) -> Result<HashSet<Strin
     Ok(names.fetch_all(db).await?.into_iter().collect())
 }
 
-/// The standing skips that cover any of these tests, or that would cover one of this id. A test that
-/// a list has always hidden is in no run.
-pub async fn skips_of(db: &mut Db, tests: &[TestId], id: Option<&TestName>) -> Result<Vec<SkipId>> {
+/// The standing skips that cover any of these tests, or that would cover one whose id is `typed`.
+/// A test that a list has always hidden is in no run.
+pub async fn skips_of(db: &mut Db, tests: &[TestId], typed: &str) -> Result<Vec<SkipId>> {
     let mut found = sqlx::query_scalar!(
         r#"SELECT DISTINCT skip_id AS "id: SkipId" FROM skip_test WHERE test_id = ANY ($1)"#,
         tests as &[TestId]
     )
     .fetch_all(&mut *db)
     .await?;
-    let Some(id) = id else { return Ok(found) };
+    if !typed.contains("::") {
+        return Ok(found);
+    }
+    let id = TestName::from_node_id(typed.trim());
     let skips = sqlx::query!(
         r#"SELECT id AS "id!: SkipId", selector AS "selector!: Json<Selector>", pattern AS "pattern!",
                   path AS "path!", coalesce(prefix, '') AS "prefix!"
@@ -90,7 +93,7 @@ pub async fn skips_of(db: &mut Db, tests: &[TestId], id: Option<&TestName>) -> R
         // People give a path as reports spell it, or as the list does.
         let covers = |prefix: &str| {
             Matcher::new(&skip.selector, &skip.pattern, &skip.path, prefix)
-                .is_ok_and(|matcher| matcher.covers(id))
+                .is_ok_and(|matcher| matcher.covers(&id))
         };
         if covers(&skip.prefix) || (!skip.prefix.is_empty() && covers("")) {
             found.push(skip.id);

@@ -152,7 +152,7 @@ struct TrialSkips {
 
 impl TrialSkips {
     fn ids(self) -> Vec<SkipId> {
-        ticked::parse(&Vec::from_iter(self.id))
+        ticked::parse(&self.id)
     }
 }
 

@@ -71,7 +71,7 @@ pub struct LedgerForm {
 
 impl LedgerForm {
     fn ticked_ids(&self) -> Vec<SkipId> {
-        ticked::parse(&[&self.ticked[..], std::slice::from_ref(&self.all)].concat())
+        ticked::parse(self.ticked.iter().chain([&self.all]))
     }
 }
 

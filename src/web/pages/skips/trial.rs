@@ -48,7 +48,7 @@ pub struct Ticked {
 
 impl Ticked {
     fn ids(&self) -> Vec<SkipId> {
-        ticked::parse(&[&self.id[..], std::slice::from_ref(&self.all)].concat())
+        ticked::parse(self.id.iter().chain([&self.all]))
     }
 }
 
