@@ -44,16 +44,16 @@ pub async fn find(settings: &Settings, folder: &Path, needed: Option<u32>) -> Re
     if settings.bin_dir.is_some() && settings.download_url.is_none() {
         bail!("{missing}; correct GFXTRIAGE_POSTGRES_BIN. {remedy}");
     }
-    let fetch = async {
-        download::install(settings.download_url.as_deref(), &folder.join("download")).await?;
-        let major = major_version(&downloaded)?;
-        ensure!(fits(major), "it is version {major}");
-        Ok(())
-    };
-    match fetch.await {
-        Ok(()) => Ok(downloaded),
-        Err(error) => bail!("{missing}, and its download failed ({error:#}). {remedy}"),
+    let url = settings.download_url.as_deref();
+    if let Err(error) = download::install(url, &folder.join("download")).await {
+        bail!("{missing}, and its download failed ({error:#}). {remedy}");
     }
+    let problem = match major_version(&downloaded) {
+        Ok(major) if fits(major) => return Ok(downloaded),
+        Ok(major) => format!("is of version {major}"),
+        Err(error) => format!("does not run on this system ({error:#})"),
+    };
+    bail!("{missing}, and the build that was downloaded {problem}. {remedy}")
 }
 
 fn installed() -> impl Iterator<Item = PathBuf> {

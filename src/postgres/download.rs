@@ -12,10 +12,16 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 const VERSION: &str = "17.5.0";
+/// A file in the downloaded folder that says where it came from.
+const ORIGIN: &str = "downloaded-from";
 
-/// `url` names a tar.gz with one top folder, beside which stands `<url>.sha256`.
+/// `url` names a tar.gz with one top folder, beside which stands `<url>.sha256`. What has come from
+/// there before is not downloaded again, even if it does not run.
 pub async fn install(url: Option<&str>, destination: &Path) -> Result<()> {
     let url = url.map_or_else(default_url, str::to_owned);
+    if fs::read_to_string(destination.join(ORIGIN)).is_ok_and(|origin| origin == url) {
+        return Ok(());
+    }
     tracing::info!("downloading PostgreSQL from {url}");
     let client = reqwest::Client::builder()
         .connect_timeout(Duration::from_secs(15))
@@ -43,6 +49,7 @@ pub async fn install(url: Option<&str>, destination: &Path) -> Result<()> {
     tar::Archive::new(flate2::read::GzDecoder::new(archive)).unpack(unpacked.path())?;
     let top = fs::read_dir(unpacked.path())?.next().context("the archive is empty")??.path();
     fs::set_permissions(&top, Permissions::from_mode(0o755))?;
+    fs::write(top.join(ORIGIN), url)?;
     let _ = fs::remove_dir_all(destination);
     Ok(fs::rename(top, destination)?)
 }

@@ -175,6 +175,8 @@ impl Server {
         command.envs(
             std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "LD_LIBRARY_PATH"),
         );
+        // With no locale, macOS starts a thread to look one up, and Postgres then refuses to run.
+        command.env("LC_ALL", "C");
         if let Some(owner) = &self.owner {
             command.uid(owner.uid.as_raw()).gid(owner.gid.as_raw());
         }

@@ -100,8 +100,12 @@ fn bin_dir(sandbox: &Sandbox) -> PathBuf {
 async fn without_postgres_it_is_downloaded_and_else_the_install_command_is_given() {
     let installed = sandbox();
     installed.ok(IMPORT).await;
+    // As Homebrew's, these do not start without a locale.
     let wrapper = |name: &str| {
-        format!("#!/bin/sh\nexec '{}' \"$@\"\n", bin_dir(&installed).join(name).display())
+        format!(
+            "#!/bin/sh\n[ \"$1\" = -V ] || [ \"$LC_ALL\" = C ] || exit 1\nexec '{}' \"$@\"\n",
+            bin_dir(&installed).join(name).display()
+        )
     };
     let archive = tar_gz(&[
         ("pg/bin/initdb", wrapper("initdb").as_bytes()),
@@ -112,7 +116,11 @@ async fn without_postgres_it_is_downloaded_and_else_the_install_command_is_given
         assert!(!headers.contains_key("authorization"));
         archive.clone()
     };
+    let broken = b"#!/bin/sh\necho libxml2.so.2 is missing >&2; exit 127";
+    let broken = tar_gz(&[("pg/bin/initdb", broken), ("pg/bin/postgres", broken)]);
     let routes = Router::new()
+        .route("/broken/pg.tar.gz.sha256", get(hex::encode(sha2::Sha256::digest(&broken))))
+        .route("/broken/pg.tar.gz", get(broken))
         .route("/{kind}/pg.tar.gz", get(serve_archive))
         .route("/good/pg.tar.gz.sha256", get(checksum))
         .route("/bad/pg.tar.gz.sha256", get("0000"));
@@ -126,6 +134,12 @@ async fn without_postgres_it_is_downloaded_and_else_the_install_command_is_given
     for (kind, cause) in [("bad", "SHA-256"), ("missing", "404")] {
         sandbox.set("GFXTRIAGE_POSTGRES_URL", format!("{url}/{kind}/pg.tar.gz"));
         sandbox.fails(IMPORT, &[cause, "Install it with", "DATABASE_URL"]).await;
+    }
+    sandbox.set("GFXTRIAGE_POSTGRES_URL", format!("{url}/broken/pg.tar.gz"));
+    for is_first in [true, false] {
+        let stderr = sandbox.run(IMPORT).await.stderr;
+        assert!(stderr.contains("does not run on this system (libxml2.so.2"), "{stderr}");
+        assert_eq!(stderr.contains("downloading PostgreSQL"), is_first);
     }
     sandbox.set("GFXTRIAGE_POSTGRES_URL", format!("{url}/good/pg.tar.gz"));
     assert!(sandbox.ok(IMPORT).await.stderr.contains("downloading PostgreSQL"));
