@@ -94,7 +94,12 @@ impl<'a> Jira<'a> {
     async fn issue(&self, key: &str) -> Result<Option<Value>> {
         let version = if self.is_cloud { 3 } else { 2 };
         let path = format!("{version}/issue/{key}?fields={}", FIELDS.join(","));
-        self.call(Method::GET, &path, None).await
+        let answer = self.ask(Method::GET, &path, None).await?;
+        // Data Center answers 403 for an issue that is hidden from the token, and Cloud 404.
+        if matches!(answer.status(), StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) {
+            return Ok(None);
+        }
+        self.read(answer).await.map(Some)
     }
 
     /// Returns the new key. Version 2 of the API takes plain text on both kinds of Jira.
@@ -145,7 +150,8 @@ impl<'a> Jira<'a> {
             let answer = self.send(method.clone(), path, body.as_ref()).await?;
             ensure!(
                 !refuses_token(&answer),
-                "{name} refused the token, which may have expired. Cloud also needs `email`"
+                "{name} refused the token, which may have expired. Cloud also needs `email`, and a \
+                 token with scopes needs read:jira-user and read:jira-work"
             );
             let Some(wait) = asked_wait(&answer, attempt) else { return Ok(answer) };
             if wait > LONGEST_WAIT || attempt == MAX_TRIES {

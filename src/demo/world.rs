@@ -180,6 +180,7 @@ pub struct Check {
     pub id: i64,
     pub sha: String,
     pub name: String,
+    /// Empty while a check runs.
     pub conclusion: String,
     pub title: String,
     pub text: String,
@@ -243,6 +244,8 @@ pub struct JiraIssue {
     pub summary: String,
     pub description: String,
     pub resolved_at: Option<Time>,
+    /// The token may not see it.
+    pub is_hidden: bool,
 }
 
 pub fn zip<N: AsRef<str>, B: AsRef<[u8]>>(

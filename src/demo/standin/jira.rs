@@ -56,6 +56,7 @@ async fn answer(
     let find = |key: &str| {
         tickets
             .iter()
+            .filter(|issue| !issue.is_hidden)
             .find(|issue| issue.key == key || issue.former_key.as_deref() == Some(key))
             .map(to_json)
     };
@@ -106,6 +107,12 @@ async fn answer(
         }
         (true, [_, "issue", key]) | (false, ["2", "issue", key]) if let Some(issue) = find(key) => {
             issue
+        }
+        (false, ["2", "issue", key]) if tickets.iter().any(|issue| issue.key == *key) => {
+            return error(
+                StatusCode::FORBIDDEN,
+                "You do not have the permission to see this issue",
+            );
         }
         _ => return error(StatusCode::NOT_FOUND, "It does not exist, or you may not see it"),
     };

@@ -198,3 +198,17 @@ async fn the_chat_hears_of_a_new_cause_once() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_issue_that_data_center_hides_costs_no_other_its_state() {
+    let (sandbox, standin) = with_jira("").await;
+    sandbox
+        .write("s.ini", "# SWDEV-500001\n--deselect t.py::a\n# SWDEV-500002\n--deselect t.py::b\n");
+    sandbox.ok("skips import s.ini --project p").await;
+    let hidden = JiraIssue { is_hidden: true, ..issue("SWDEV-500001", None) };
+    standin.world().tickets = vec![hidden, issue("SWDEV-500002", None)];
+    sandbox.ok("sync").await;
+    let tickets = Site::start(&sandbox, "serve --no-worker").await.page("/tickets").await;
+    tickets.row(&["SWDEV-500001", "no access"]);
+    tickets.row(&["SWDEV-500002", "In Progress"]);
+}
