@@ -26,7 +26,7 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
     if !filtered.iter().any(|tag| file.text.contains(tag)) {
         return Ok(Vec::new());
     }
-    let tree = file.parse_strictly(tree_sitter_python::LANGUAGE, "Starlark")?;
+    let tree = file.parse_strictly(syntax::Grammar::Python, "Starlark")?;
     let is_test = |node: &Node<'_>| {
         node.kind() == "call" && regex!(r"test(s|_suite)?$").is_match(file.field(*node, "function"))
     };

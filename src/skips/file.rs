@@ -4,7 +4,12 @@ use std::{cell::OnceCell, ops::Range};
 
 use tree_sitter::Node;
 
-use super::{matching::Matcher, meaning::Library, syntax, tree::Tree};
+use super::{
+    matching::Matcher,
+    meaning::Library,
+    syntax::{self, Grammar},
+    tree::Tree,
+};
 use crate::{
     model::{Excerpt, Selector, SkipEntry},
     recognize::{Targets, cut},
@@ -87,10 +92,10 @@ impl<'a> File<'a> {
     /// A file with a syntax error is refused whole: entries after the error would seem to be gone.
     pub fn parse_strictly(
         &self,
-        language: impl Into<tree_sitter::Language>,
+        grammar: Grammar,
         name: &str,
     ) -> Result<tree_sitter::Tree, ParseError> {
-        let tree = self.parse(self.text, language)?;
+        let tree = self.parse(self.text, grammar)?;
         if !tree.root_node().has_error() {
             return Ok(tree);
         }
@@ -101,12 +106,8 @@ impl<'a> File<'a> {
     }
 
     /// Of the file, or of a part of it.
-    pub fn parse(
-        &self,
-        text: &str,
-        language: impl Into<tree_sitter::Language>,
-    ) -> Result<tree_sitter::Tree, ParseError> {
-        syntax::parse_text(text, language).ok_or_else(|| self.error(0, "the parser gave up"))
+    pub fn parse(&self, text: &str, grammar: Grammar) -> Result<tree_sitter::Tree, ParseError> {
+        syntax::parse_text(text, grammar).map_err(|why| self.error(0, why.to_string()))
     }
 
     pub fn name(&self) -> &str {

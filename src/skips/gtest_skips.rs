@@ -12,18 +12,30 @@ use crate::{model::Selector, recognize::regex};
 
 pub const READER: Reader = Reader { accepts, read, is_implied: true };
 
+/// Each costs a walk through the file where errors have flattened its syntax tree.
+const MAX_SKIPS: usize = 2000;
+
 fn accepts(file: &File<'_>) -> bool {
     Language::of(file.path) == Some(Language::Cpp) && file.text.contains("GTEST_SKIP")
 }
 
 /// Macros make errors in any syntax tree of C++, so a file is read as far as it goes.
 fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
-    let tree = file.parse(file.text, tree_sitter_cpp::LANGUAGE)?;
+    let tree = file.parse(file.text, syntax::Grammar::Cpp)?;
     let root = tree.root_node();
     let module = Module { path: file.path, text: file.text, root, language: Language::Cpp };
     let evaluator = Evaluator::new(file.library);
-    let offsets = regex!(r"\bGTEST_SKIP\s*\(").find_iter(file.text).map(|call| call.start());
-    let names = syntax::nodes_at(root, offsets).filter(|node| node.kind() == "identifier");
+    let calls = regex!(r"\bGTEST_SKIP\s*\(").find_iter(file.text);
+    let offsets = Vec::from_iter(calls.map(|call| call.start()));
+    if let Some(&offset) = offsets.get(MAX_SKIPS) {
+        let problem = format!("it has more than the limit of {MAX_SKIPS} GTEST_SKIPs");
+        return Err(file.error(file.row_at(offset), problem));
+    }
+    if let Some(&offset) = offsets.iter().find(|&&offset| syntax::is_too_deep(root, offset)) {
+        return Err(file.error(file.row_at(offset), syntax::Unparsed::TooDeep.to_string()));
+    }
+    let names =
+        syntax::nodes_at(root, offsets.into_iter()).filter(|node| node.kind() == "identifier");
     let entry = |name| {
         let statement =
             syntax::ancestors(name).find(|outer| outer.kind().ends_with("statement"))?;

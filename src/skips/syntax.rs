@@ -2,19 +2,80 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
 use tree_sitter::Node;
+
+use crate::recognize::regex;
 
 /// Deeper nesting is not followed, so that no file can use up the stack.
 pub const MAX_DEPTH: usize = 40;
 
+/// The scanners of Python and YAML abort the process once their stack of open blocks outgrows a
+/// buffer: at 383 blocks and at 254. A block begins at another column than those around it, except
+/// that YAML can have two at one.
+const MAX_PYTHON_COLUMNS: usize = 300;
+const MAX_YAML_COLUMNS: usize = 120;
+/// Finding a node's parent takes a walk from the root, so a deeper tree takes minutes to read.
+const MAX_TREE_DEPTH: usize = 400;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grammar {
+    Python,
+    Cpp,
+    Shell,
+    Yaml,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unparsed {
+    #[error("it is nested too deeply")]
+    TooDeep,
+    #[error("the parser gave up")]
+    GaveUp,
+}
+
 /// Errors stay in the tree.
-pub fn parse_text(
-    text: &str,
-    language: impl Into<tree_sitter::Language>,
-) -> Option<tree_sitter::Tree> {
+pub fn parse_text(text: &str, grammar: Grammar) -> Result<tree_sitter::Tree, Unparsed> {
+    let (language, is_too_deep) = match grammar {
+        Grammar::Python => {
+            (tree_sitter_python::LANGUAGE, python_columns(text) > MAX_PYTHON_COLUMNS)
+        }
+        Grammar::Yaml => (tree_sitter_yaml::LANGUAGE, yaml_columns(text) > MAX_YAML_COLUMNS),
+        Grammar::Cpp => (tree_sitter_cpp::LANGUAGE, false),
+        Grammar::Shell => (tree_sitter_bash::LANGUAGE, false),
+    };
+    if is_too_deep {
+        return Err(Unparsed::TooDeep);
+    }
     let mut parser = tree_sitter::Parser::new();
-    parser.set_language(&language.into()).ok()?;
-    parser.parse(text, None)
+    parser.set_language(&language.into()).map_err(|_| Unparsed::GaveUp)?;
+    parser.parse(text, None).ok_or(Unparsed::GaveUp)
+}
+
+/// How many different indents there are. A backslash carries an indent on to the next line.
+fn python_columns(text: &str) -> usize {
+    let indents = regex!(r"(?m-u)^(?:[ \t\x0C\r]|\\\r?\n)+").find_iter(text);
+    HashSet::from_iter(indents.map(|indent| indent.as_str())).len()
+}
+
+/// At how many different columns a block could begin: after an indent, or after `-`, `?` or `:`.
+fn yaml_columns(text: &str) -> usize {
+    let mut columns = HashSet::default();
+    for line in text.split(['\n', '\r']) {
+        let mut rest = line.trim_start_matches([' ', '\t']);
+        columns.insert(line.len() - rest.len());
+        while let Some(indicator) = regex!(r"^[-?:][ \t]+").find(rest) {
+            rest = &rest[indicator.end()..];
+            columns.insert(line.len() - rest.len());
+        }
+    }
+    columns.len()
+}
+
+/// Whether the text at this offset lies too deep in the tree to be looked into.
+pub fn is_too_deep(root: Node<'_>, offset: usize) -> bool {
+    let mut cursor = root.walk();
+    (0..MAX_TREE_DEPTH).all(|_| cursor.goto_first_child_for_byte(offset).is_some())
 }
 
 /// The node and all below it, in the order of the text.

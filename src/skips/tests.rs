@@ -1,4 +1,5 @@
 mod conditions;
+mod nesting;
 mod other_projects;
 mod python;
 

@@ -40,10 +40,12 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
         cut_off.extend(is_unindented.then_some(row..usize::MAX));
         let end = regex!(r"^\s*;|(^|\s)#").find(line).map_or(line.len(), |comment| comment.start());
         let code = if in_options { &line[..end] } else { "" };
-        if shlex::split(code.trim_end_matches('\\')).is_none() {
+        if code.contains(['"', '\'']) && shlex::split(code.trim_end_matches('\\')).is_none() {
             return Err(file.error(row, "a quote is not closed"));
         }
-        text += &format!("{code}{}\n", " ".repeat(line.len() - code.len()));
+        text += code;
+        text.extend(std::iter::repeat_n(' ', line.len() - code.len()));
+        text.push('\n');
     }
     let mut found = options::entries(file, 0, &text, "pytest");
     for one in &mut found {

@@ -27,17 +27,20 @@ fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
 
 /// A script that stands at this offset of the file.
 pub fn script(file: &File<'_>, offset: usize, source: &str) -> Result<Vec<Found>, ParseError> {
-    let tree = file.parse(source, tree_sitter_bash::LANGUAGE)?;
+    let tree = file.parse(source, syntax::Grammar::Shell)?;
     let mut code = source.to_owned();
     for comment in regex!(r"(?m)`#[^`\n]*`|(^|[ \t])#.*").find_iter(source) {
         syntax::blank(&mut code, comment.range(), ' ');
     }
     let mut found = Vec::new();
-    let mut pending = vec![tree.root_node()];
-    while let Some(node) = pending.pop() {
+    let hints = regex!(r"(?i)-[a-z@/]|_filter|_targets|=\(").find_iter(&code);
+    let hints = Vec::from_iter(hints.map(|hint| hint.start()));
+    let mut pending = vec![(tree.root_node(), Vec::new())];
+    while let Some((node, branches)) = pending.pop() {
         let start = offset + node.start_byte();
         let text = code.get(node.byte_range()).unwrap_or_default();
-        if !regex!(r"(?i)-[a-z@/]|_filter|_targets|=\(").is_match(text) {
+        let next_hint = hints.get(hints.partition_point(|&hint| hint < node.start_byte()));
+        if next_hint.is_none_or(|&hint| hint >= node.end_byte()) {
             continue;
         }
         let is_command = node.kind() == "command";
@@ -47,8 +50,9 @@ pub fn script(file: &File<'_>, offset: usize, source: &str) -> Result<Vec<Found>
             return Err(file.error(file.row_at(start), "the shell syntax cannot be read"));
         }
         if !is_command && node.kind() != "variable_assignment" {
-            pending.extend(syntax::children(node));
-        } else if let Some(scope) = scope_of(file, node, source)
+            let with_branches = |child| (child, branches_of(child, node, &branches, source));
+            pending.extend(syntax::children(node).into_iter().map(with_branches));
+        } else if let Some(scope) = scope_of(file, &branches)
             .filter(|_| !regex!(r"^(echo|printf) ").is_match(text) || text.contains("GITHUB_ENV"))
         {
             for mut one in entries().into_iter().chain(files_in_array(file, offset, node, &code)) {
@@ -89,26 +93,44 @@ fn files_in_array(file: &File<'_>, offset: usize, assignment: Node<'_>, code: &s
     items.into_iter().filter_map(entry).collect()
 }
 
-/// `None` in a branch for other hardware.
-fn scope_of(file: &File<'_>, statement: Node<'_>, source: &str) -> Option<Scope> {
+/// A condition around a statement.
+#[derive(Clone, Copy)]
+struct Branch<'a> {
+    condition: &'a str,
+    /// The statement is in its `else` or `elif`.
+    is_other: bool,
+}
+
+/// Those around a node, from those around its parent. They are carried down, since the way up from
+/// each command of a long `&&` chain is as long as the chain.
+fn branches_of<'a>(
+    node: Node<'_>,
+    parent: Node<'_>,
+    around_parent: &[Branch<'a>],
+    source: &'a str,
+) -> Vec<Branch<'a>> {
+    let mut branches = around_parent.to_vec();
+    if matches!(parent.kind(), "if_statement" | "elif_clause" | "case_item") {
+        let condition = parent.named_child(0).and_then(|first| source.get(first.byte_range()));
+        let is_other = matches!(node.kind(), "else_clause" | "elif_clause");
+        branches.insert(0, Branch { condition: condition.unwrap_or_default(), is_other });
+        branches.truncate(syntax::MAX_DEPTH);
+    }
+    branches
+}
+
+/// The innermost branch comes first. `None` in one for other hardware.
+fn scope_of(file: &File<'_>, branches: &[Branch<'_>]) -> Option<Scope> {
     let mut scope = Scope::default();
-    let mut is_in_other_branch = false;
-    for node in syntax::ancestors(statement) {
-        if matches!(node.kind(), "if_statement" | "elif_clause" | "case_item") {
-            let condition = node
-                .named_child(0)
-                .and_then(|first| source.get(first.byte_range()))
-                .unwrap_or_default();
-            let is_negated = condition.contains("!=");
-            let holds = is_in_other_branch == is_negated;
-            if (holds && guards::is_for_other_hardware(condition))
-                || (!holds && regex!(r"(?i)rocm\b").is_match(condition))
-            {
-                return None;
-            }
-            guards::narrow(&mut scope, condition, !is_in_other_branch, file.targets);
+    for &Branch { condition, is_other } in branches {
+        let is_negated = condition.contains("!=");
+        let holds = is_other == is_negated;
+        if (holds && guards::is_for_other_hardware(condition))
+            || (!holds && regex!(r"(?i)rocm\b").is_match(condition))
+        {
+            return None;
         }
-        is_in_other_branch = matches!(node.kind(), "else_clause" | "elif_clause");
+        guards::narrow(&mut scope, condition, !is_other, file.targets);
     }
     Some(scope)
 }

@@ -39,7 +39,7 @@ impl Leaf<'_> {
 
 /// In the order of the text. An alias gives the leaves of its anchor, under its own keys.
 pub fn leaves<'a>(file: &File<'a>) -> Result<Vec<Leaf<'a>>, ParseError> {
-    let tree = file.parse_strictly(tree_sitter_yaml::LANGUAGE, "YAML")?;
+    let tree = file.parse_strictly(syntax::Grammar::Yaml, "YAML")?;
     let anchored = syntax::descendants(tree.root_node()).filter(|node| node.kind() == "anchor");
     let anchors: HashMap<&str, Node<'_>> =
         anchored.filter_map(|anchor| Some((file.of(anchor).get(1..)?, anchor.parent()?))).collect();

@@ -42,8 +42,8 @@ impl Language {
     /// Errors stay in the tree.
     fn parse(self, text: &str) -> Option<tree_sitter::Tree> {
         match self {
-            Self::Python => syntax::parse_text(text, tree_sitter_python::LANGUAGE),
-            Self::Cpp => syntax::parse_text(text, tree_sitter_cpp::LANGUAGE),
+            Self::Python => syntax::parse_text(text, syntax::Grammar::Python).ok(),
+            Self::Cpp => syntax::parse_text(text, syntax::Grammar::Cpp).ok(),
         }
     }
 }

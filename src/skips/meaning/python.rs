@@ -176,7 +176,10 @@ pub fn guards(node: Node<'_>) -> Vec<Guard<'_>> {
             outer.child_by_field_name("condition").filter(|condition| *condition != branch);
         match (outer.kind(), condition) {
             ("if_statement", Some(condition)) if branch.kind() != "block" => {
-                let earlier = children(outer).into_iter().take_while(|clause| *clause != branch);
+                // A chain of `elif` is followed as far as nested blocks would be.
+                let mut cursor = outer.walk();
+                let clauses = outer.named_children(&mut cursor).take(syntax::MAX_DEPTH);
+                let earlier = clauses.take_while(|clause| *clause != branch);
                 let earlier = earlier
                     .filter(|clause| clause.kind() == "elif_clause")
                     .filter_map(|clause| clause.child_by_field_name("condition"));

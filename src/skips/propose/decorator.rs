@@ -11,7 +11,7 @@ use crate::{
 
 /// The narrowest first.
 pub fn edits(file: &File<'_>, wish: &Wish<'_>, place: Place<'_>) -> Vec<LineEdit> {
-    let Ok(tree) = file.parse(file.text, tree_sitter_python::LANGUAGE) else { return Vec::new() };
+    let Ok(tree) = file.parse(file.text, syntax::Grammar::Python) else { return Vec::new() };
     let Some(function) = definition(file, tree.root_node(), wish) else { return Vec::new() };
     // Those that generate tests must stay outermost, so it goes right above the `def`.
     let row = syntax::row(function);

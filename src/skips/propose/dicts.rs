@@ -30,8 +30,7 @@ pub fn edits(
     let Some((keys, item)) = keys_and_item(mechanism, draft, wish, place) else {
         return Vec::new();
     };
-    let parsed =
-        file.has_ending(&["py"]).then(|| file.parse(file.text, tree_sitter_python::LANGUAGE));
+    let parsed = file.has_ending(&["py"]).then(|| file.parse(file.text, syntax::Grammar::Python));
     let Some(Ok(tree)) = parsed else { return Vec::new() };
     let holds_such_entries = |dict: Node<'_>| {
         let rows = syntax::rows_of(dict);

@@ -47,7 +47,7 @@ fn accepts(file: &File<'_>) -> bool {
 }
 
 fn read(file: &File<'_>) -> Result<Vec<Found>, ParseError> {
-    let tree = match file.parse_strictly(tree_sitter_python::LANGUAGE, "Python") {
+    let tree = match file.parse_strictly(syntax::Grammar::Python, "Python") {
         // Any test file is looked at, but only one that speaks of skips can be said to hide some.
         Err(_) if !speaks_of_skips(file) => return Ok(Vec::new()),
         parsed => parsed?,
