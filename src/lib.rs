@@ -31,7 +31,8 @@ pub mod internal {
         demo::{git_history, standin, world},
         ingest::judging::catch_up,
         model::{
-            KnownIssue, Lane, NewRun, Outcome, ProviderName, Pull, Purpose, Report, TestResult,
+            KnownIssue, Lane, NewRun, Outcome, ProviderName, Pull, Purpose, Report, TaskClass,
+            TestResult,
         },
         store::{
             ScratchDatabase, Store, ci::repositories, failures::issue_edits, operations::tasks,

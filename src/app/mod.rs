@@ -18,9 +18,14 @@ pub mod skips;
 
 use std::sync::{Arc, atomic::AtomicBool};
 
+use tokio::sync::Mutex;
+
 pub use self::error::{Error, Result};
 pub use crate::store::{Window, events::Event, is_outage, results::lanes::LiveLane};
-use crate::{config::Config, store::Store};
+use crate::{config::Config, model::Week, store::Store};
+
+/// Its project, unless it is of all, and its week.
+type ReviewName = (Option<String>, Week);
 
 #[derive(Clone)]
 pub struct App {
@@ -28,6 +33,8 @@ pub struct App {
     pub config: Arc<Config>,
     /// Every page then says that its data is made up.
     pub demo: Option<Demo>,
+    /// The review that is being worked out in the background.
+    review_in_preparation: Arc<Mutex<Option<ReviewName>>>,
 }
 
 #[derive(Clone)]
@@ -38,6 +45,6 @@ pub struct Demo {
 
 impl App {
     pub fn new(store: Store, config: Arc<Config>) -> Self {
-        Self { store, config, demo: None }
+        Self { store, config, demo: None, review_in_preparation: Arc::default() }
     }
 }

@@ -85,8 +85,8 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
             failed = &mut work => return failed,
             _ = tokio::time::timeout_at(deadline, until_worth_showing) => {}
         }
-        let demo = Some(Demo { is_filling: Arc::clone(&is_filling) });
-        let app = App { store: store.impatient(), config: Arc::clone(&config), demo };
+        let mut app = App::new(store.impatient(), Arc::clone(&config));
+        app.demo = Some(Demo { is_filling: Arc::clone(&is_filling) });
         serve::serve(listener, app, work).await
     });
     let result = result.await;

@@ -18,6 +18,7 @@ use crate::{
         jira::Jira,
     },
     config::{Config, Source},
+    model::Reserve,
     store::operations::status,
 };
 
@@ -100,15 +101,12 @@ async fn github(config: &Config) -> Vec<Check> {
         Ok(github) => github,
         Err(error) => return vec![Check::new("GitHub", Err(error))],
     };
+    // These few requests are the person's own.
+    github.limits().reserve = Reserve::default();
     let mut checks = Vec::new();
     for source in &config.sources {
         match access(&github, source).await {
-            Err(
-                error @ (github::Error::BadToken(_)
-                | github::Error::BadAppKey(_)
-                | github::Error::Transient(_)
-                | github::Error::RateLimited { .. }),
-            ) => {
+            Err(error) if error.stops_all_requests() || error.may_pass() => {
                 checks.push(Check::new("GitHub", Err(anyhow!(error))));
                 return checks;
             }

@@ -83,7 +83,7 @@ struct Failure<'a> {
 pub fn run(command: Command, config: &Config, output: Output) -> Result<()> {
     match command {
         Command::Report { path } => {
-            let found = files::read_path(&path, None, &|_| {})
+            let found = files::read_path(&path, None, &files::Spool::default(), &|_| {})
                 .with_context(|| format!("cannot read {}", path.display()))?;
             output.print(&contents(&files::merge(found)), describe)
         }

@@ -42,6 +42,7 @@ pub struct WorkerArgs {
 
 /// How long requests that have begun may take after a stop.
 const GRACE: Duration = Duration::from_secs(8);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn run(args: Args, mut config: Config) -> Result<()> {
     args.sources.add_to(&mut config)?;
@@ -53,9 +54,9 @@ pub async fn run(args: Args, mut config: Config) -> Result<()> {
         let app = App::new(store.impatient(), Arc::clone(&config));
         let work = async {
             if args.no_worker {
-                std::future::pending().await
+                until_stopped(std::future::pending()).await
             } else {
-                keep_working(store, &config, github).await
+                Box::pin(keep_working(store, &config, github)).await
             }
         };
         serve(listener, app, work).await
@@ -72,16 +73,18 @@ pub async fn work(args: WorkerArgs, mut config: Config) -> Result<()> {
     let github = github_for(&config)?;
     with_store(&config, async |store| {
         let health = async {
-            let Some(address) = &args.health_listen else { return Ok(()) };
+            let Some(address) = &args.health_listen else { return std::future::pending().await };
             let listener = listen(address).await?;
             tracing::info!("ready: open http://{}/", listener.local_addr()?);
             let app = App::new(store.impatient(), Arc::clone(&config));
-            Ok(axum::serve(listener, web::health::routes().with_state(app)).await?)
+            let routes = web::health::routes().with_state(app);
+            web::server::serve(listener, routes, std::future::pending()).await;
+            Ok(())
         };
-        until_stopped(async {
-            tokio::try_join!(health, keep_working(store, &config, github)).map(drop)
-        })
-        .await
+        tokio::select! {
+            result = health => result,
+            result = keep_working(store, &config, github) => result,
+        }
     })
     .await
 }
@@ -91,17 +94,23 @@ pub fn github_for(config: &Config) -> Result<Option<GitHub>> {
     (!config.sources.is_empty()).then(|| GitHub::new(config)).transpose()
 }
 
+/// Until Ctrl-C or SIGTERM.
 pub async fn keep_working(
     store: &Store,
     config: &Arc<Config>,
     github: Option<GitHub>,
 ) -> Result<()> {
-    match github.map(|github| Worker::new(store.clone(), Arc::clone(config), github)) {
-        Some(worker) => tokio::try_join!(worker.upkeep().run(), worker.run()).map(drop),
-        None => {
-            Upkeep { store: store.clone(), config: Arc::clone(config), github: None }.run().await
-        }
-    }
+    let Some(github) = github else {
+        let upkeep = Upkeep { store: store.clone(), config: Arc::clone(config), github: None };
+        return until_stopped(upkeep.run()).await;
+    };
+    let worker = Worker::new(store.clone(), Arc::clone(config), github);
+    let work = async { tokio::try_join!(worker.upkeep().run(), worker.run()).map(drop) };
+    // A task that is dropped is rolled back.
+    let result = until_stopped(Box::pin(work)).await;
+    // Without the database, the next worker takes the tasks over all the same.
+    let _ = tokio::time::timeout(RELEASE_TIMEOUT, worker.release_tasks()).await;
+    result
 }
 
 pub async fn listen_for_pages(address: Option<&str>, config: &Config) -> Result<TcpListener> {
@@ -116,28 +125,29 @@ async fn listen(address: &str) -> Result<TcpListener> {
     })
 }
 
+/// `work` must end by itself at Ctrl-C or SIGTERM.
 pub async fn serve(
     listener: TcpListener,
     app: App,
     work: impl Future<Output = Result<()>>,
 ) -> Result<()> {
-    let (for_pages, for_work) = (stop_signal()?, stop_signal()?);
+    let stopped = stop_signal()?;
     tracing::info!("ready: open http://{}/", listener.local_addr()?);
-    let service = web::router(app).into_make_service_with_connect_info::<std::net::SocketAddr>();
-    // A task that is dropped is rolled back, and is free for another worker at once.
-    let work = async {
-        tokio::select! { result = work => result?, () = for_work => {} }
-        tokio::time::sleep(GRACE).await;
-        Ok(())
-    };
+    let mut pages = std::pin::pin!(web::server::serve(listener, web::router(app), stopped));
+    let mut work = std::pin::pin!(work);
     tokio::select! {
-        result = axum::serve(listener, service).with_graceful_shutdown(for_pages) => Ok(result?),
-        result = work => result,
+        biased;
+        result = &mut work => {
+            result?;
+            let _ = tokio::time::timeout(GRACE, pages).await;
+            Ok(())
+        }
+        () = &mut pages => work.await,
     }
 }
 
 /// Ends at Ctrl-C or SIGTERM.
-fn stop_signal() -> Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::{
@@ -10,22 +10,29 @@ use super::{
     database::with_store,
     output::{self, Output},
     progress,
+    serve::stop_signal,
 };
 use crate::{
     config::Config,
     model::Time,
     store::{
         Window,
-        operations::status::{self, Problem, SourceStatus},
+        operations::{
+            status::{self, Problem, SourceStatus},
+            tasks,
+        },
     },
     worker::{Upkeep, Worker},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How far back to go [default: 14 days]
+    /// How far back to go [default: the setting `github.lookback_days`, or 14 days]
     #[arg(long, value_name = "DATE", value_parser = crate::recognize::time::parse)]
     since: Option<Time>,
+    /// Also try the tasks that were set aside because their process kept dying
+    #[arg(long)]
+    retry_set_aside: bool,
     #[command(flatten)]
     sources: Sources,
 }
@@ -45,11 +52,20 @@ pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
     let synced = with_store(&config, async |store| {
         let mut db = store.db().await?;
         let started = status::now(&mut db).await?;
+        if args.retry_set_aside {
+            tasks::pardon(&mut db).await?;
+        }
         drop(db);
         match github {
             Some(github) => {
                 let worker = Worker::new(store.clone(), Arc::clone(&config), github);
-                worker.sync(args.since, progress::follow_sync()).await?;
+                tokio::select! {
+                    result = worker.sync(args.since, progress::follow_sync()) => result?,
+                    () = stop_signal()? => {
+                        worker.release_tasks().await?;
+                        bail!("the sync was stopped. The next one goes on from here");
+                    }
+                }
             }
             None => {
                 let upkeep =

@@ -1,6 +1,7 @@
 //! Settings: from flags, then the environment, then `gfxtriage.toml`.
 
 mod access;
+mod chat;
 mod github;
 mod mistakes;
 mod predicates;
@@ -18,6 +19,7 @@ use std::{
 
 pub use access::{Access, AccessMode};
 use anyhow::{Context, Result, ensure};
+pub use chat::{Chat, ChatKind};
 pub use github::{AppKey, GitHubSettings};
 pub use presets::Preset;
 pub use review::{ReviewSettings, Weekly};
@@ -60,7 +62,7 @@ struct File {
     retention: Retention,
     jira: Vec<JiraSite>,
     public_url: Option<String>,
-    chat: ChatSection,
+    chat: chat::Section,
     review: ReviewSettings,
     target: Vec<Chip>,
     key_lines: Vec<rule::Pattern>,
@@ -83,26 +85,6 @@ pub struct Postgres {
 pub struct Retention {
     pub days: Option<std::num::NonZeroU16>,
     pub pull_days: Option<std::num::NonZeroU16>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ChatSection {
-    kind: ChatKind,
-    webhook_url: Option<String>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ChatKind {
-    #[default]
-    Slack,
-    Teams,
-}
-
-pub struct Chat {
-    pub kind: ChatKind,
-    pub url: Secret,
 }
 
 pub struct Config {
@@ -167,12 +149,6 @@ impl Config {
             .or(file.public_url)
             .map(|url| web_address(&url).context("public_url"))
             .transpose()?;
-        let webhook = variable("GFXTRIAGE_CHAT_WEBHOOK").or(file.chat.webhook_url);
-        // The address is a secret, so the message leaves it out.
-        ensure!(
-            webhook.as_deref().is_none_or(|url| web_address(url).is_ok()),
-            "the chat webhook must start with https:// or http://"
-        );
         let targets = Targets::new(&file.target);
         let mut config = Self {
             predicates: predicates::read(file.predicates, &targets)?,
@@ -195,7 +171,7 @@ impl Config {
             retention: file.retention,
             jira: ticket_links::with_tokens(file.jira, &variable)?,
             public_url,
-            chat: webhook.map(|url| Chat { kind: file.chat.kind, url: Secret(url) }),
+            chat: file.chat.with_variables(&variable)?,
             review: file.review,
             targets,
             tickets: TicketFinder::new(&prefixes),

@@ -36,7 +36,8 @@ fn import(folder: &Path, commits: &[NewCommit], pull: Option<i32>) -> Result<Vec
         stdin.write_all(input.as_bytes())?;
         stdin.rewind()?;
         let mut command = Command::new("git");
-        command.env_remove("GIT_DIR").args(arguments).current_dir(folder).stdin(stdin);
+        command.env("GIT_DIR", ".").env("GIT_DEFAULT_HASH", "sha1");
+        command.args(arguments).current_dir(folder).stdin(stdin);
         let output = command.output().context("cannot run git; install it")?;
         ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr));
         Ok(String::from_utf8(output.stdout)?)

@@ -1,13 +1,13 @@
 //! Stores local files as one run.
 
-use std::path::PathBuf;
+use std::{fs::File, path::PathBuf};
 
 use anyhow::{Context, Result};
 use chrono::{SubsecRound, TimeDelta, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::files::{self, Found};
+use super::files::{self, Found, Spool};
 use crate::{
     config::Config,
     model::{Comparison, Lane, NewRun, Purpose, RepoName, ShowCount, Target, Time},
@@ -58,17 +58,30 @@ impl Import {
     /// Reads everything first, so that one wrong path stores nothing.
     pub fn read(
         paths: &[PathBuf],
-        RunOptions { commit, at, key, job }: RunOptions,
+        options: RunOptions,
         on_bytes: &(dyn Fn(u64) + Sync),
     ) -> Result<Self> {
-        let commit = commit.map(|sha| sha.to_lowercase());
+        let spool = Spool::default();
         let mut found = Vec::new();
         for path in paths {
             // Several paths keep their own folders, which tell their retries from their neighbours.
-            let home = job.as_deref().filter(|_| paths.len() == 1);
-            let read = files::read_path(path, home, on_bytes);
+            let home = options.job.as_deref().filter(|_| paths.len() == 1);
+            let read = files::read_path(path, home, &spool, on_bytes);
             found.extend(read.with_context(|| format!("cannot import {}", path.display()))?);
         }
+        let modified = paths.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max();
+        Ok(Self::of(found, options, modified.map(Time::from)))
+    }
+
+    pub fn read_upload(file: File, options: RunOptions) -> Result<Self> {
+        let found = files::read_upload(file, options.job.as_deref())?;
+        Ok(Self::of(found, options, None))
+    }
+
+    /// `modified` is the time of files that tell none themselves.
+    fn of(mut found: Vec<Found>, options: RunOptions, modified: Option<Time>) -> Self {
+        let RunOptions { commit, at, key, job } = options;
+        let commit = commit.map(|sha| sha.to_lowercase());
         found.sort_by(|a, b| (&a.digest, &a.name).cmp(&(&b.digest, &b.name)));
         found.dedup_by(|later, first| later.digest == first.digest);
 
@@ -82,8 +95,6 @@ impl Import {
         };
         let now = Utc::now();
         let impossible_time = told.filter(|&time| time > now + MAX_AHEAD);
-        let modified =
-            || paths.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max();
         let run = NewRun {
             key: format!("import {} {moment}", commit.as_deref().unwrap_or_default()),
             pipeline: None,
@@ -92,7 +103,7 @@ impl Import {
             ran_at: match told {
                 Some(time) if impossible_time.is_none() => time,
                 Some(_) => now,
-                None => modified().map_or(now, |time| Time::from(time).min(now)),
+                None => modified.map_or(now, |time| time.min(now)),
             },
             rocm_version: None,
         };
@@ -103,7 +114,7 @@ impl Import {
         // Each file is a report of its own, so that files give the same run however they are
         // spread over imports.
         let reports = found.into_iter().map(|found| new_report(found, job.as_deref()));
-        Ok(Self { run, reports: reports.collect(), sheets, impossible_time })
+        Self { run, reports: reports.collect(), sheets, impossible_time }
     }
 
     /// Stores it, and works out all that follows from it.
@@ -165,7 +176,7 @@ impl Import {
             }
         }
         transaction.commit().await?;
-        super::judging::catch_up(store, config).await?;
+        super::judging::catch_up_with(store, config, &lane.project).await?;
         let run = all
             .into_iter()
             .reduce(|first, other| RunSummary { counts: first.counts + other.counts, ..first });

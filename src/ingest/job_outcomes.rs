@@ -1,15 +1,13 @@
 //! Gives each job its place, and stores how it ended as if it were a test. Job failures thus get
 //! their causes, histories and tickets from the code that gives tests theirs.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 
 use super::{job_results, placement::Placement};
 use crate::{
     model::{
         JobFailure, Lane, NewRun, Outcome, Purpose, Report, ReportedAs, StoredJob, StoredPipeline,
-        TestName, TestResult, sortable_key,
+        TestName, TestResult, Trace, sortable_key,
     },
     recognize::jobs::shard_number,
     reports::Origins,
@@ -137,7 +135,7 @@ impl PlacedJob<'_> {
             Some(failure) => TestResult {
                 outcome: Outcome::Failed,
                 message: Some(failure.message.into()),
-                trace: excerpt.map(Arc::from),
+                trace: excerpt.map(Trace::from),
             },
         };
         let name = TestName::of_job(&self.placement.component, shard_number(&job.name));

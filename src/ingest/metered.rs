@@ -1,6 +1,9 @@
 //! Readers that measure what passes through them.
 
-use std::io::{self, Read};
+use std::{
+    cell::Cell,
+    io::{self, Read},
+};
 
 /// Hashes and counts what passes through. A read error, or the end of the budget, looks like the
 /// end of the file to the parser, which then keeps what it has; the cause is kept here.
@@ -52,5 +55,19 @@ impl<R: Read> Read for Watched<'_, R> {
 impl<R: io::Seek> io::Seek for Watched<'_, R> {
     fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
         self.inner.seek(to)
+    }
+}
+
+/// As `Read::take`, with a limit that can be changed while another holds the reader.
+pub struct Rationed<'a, R> {
+    pub inner: R,
+    pub allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.inner.by_ref().take(self.allowance.get()).read(buffer)?;
+        self.allowance.set(self.allowance.get() - length as u64);
+        Ok(length)
     }
 }

@@ -14,6 +14,8 @@ pub mod replace;
 mod report_properties;
 mod reported_skips;
 pub mod retention;
+mod search;
 pub mod skip_scan;
 mod skip_trials;
 pub mod source_tree;
+mod spool;

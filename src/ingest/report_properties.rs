@@ -40,8 +40,8 @@ fn mutated(random: &mut Rng) -> Vec<u8> {
 fn assert_storable(report: &Report) {
     for (file, tests) in &report.results.files {
         for (name, result) in tests {
-            let texts =
-                [file, &**name, result.message(), result.trace.as_deref().unwrap_or_default()];
+            let trace = result.trace();
+            let texts = [file, &**name, result.message(), &*trace];
             assert!(texts.iter().all(|text| !text.contains('\0')), "{texts:?}");
         }
     }

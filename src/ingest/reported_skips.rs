@@ -1,27 +1,32 @@
 //! Stores the skips that are known only by the reason that reports give.
 
+use std::hash::{Hash, Hasher};
+
 use anyhow::Result;
 use chrono::Utc;
 use foldhash::HashSet;
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::skip_scan::Scanner;
 use crate::{
     config::Config,
     model::{ProjectId, Reading, Scope, Selector, SkipEntry, SkipId},
     recognize::TicketScope,
+    skips,
     store::{
         Db,
         ci::repositories,
         reviews::category_rules,
         skips::{
             lists::{self, Scan, ScannedList, SkipSource},
-            reasons,
+            reasons::{self, Bases, Seen},
         },
     },
     triage::{categories, skip_scope::Place},
 };
 
-/// `lanes` are those of one branch. Returns the skips with a ticket whose tests changed.
+/// `lanes` are those of one branch. Only the files that have given something else than last time
+/// are looked at. Returns the skips that are new or have changed.
 pub async fn save(
     db: &mut Db,
     config: &Config,
@@ -30,17 +35,60 @@ pub async fn save(
     lanes: &[&Place],
 ) -> Result<Vec<SkipId>> {
     let place = lanes[0];
+    let sets = reasons::latest_sets(db, project, lanes).await?;
+    let explained = reasons::explained(db, project, place).await?;
+    let rules = category_rules::load(db, name).await?;
+    let of_all_files = digest((skips::VERSION, &rules.text, &config.tickets));
+    let mut bases = Bases::default();
+    for file in sets.chunk_by(|a, b| a.path == b.path) {
+        let path = &file[0].path;
+        bases.insert(path.clone(), digest((of_all_files, file, explained.get(path))));
+    }
+    let stored = reasons::bases(db, project, place).await?;
+    let has_source = stored.is_some();
+    let stored = stored.unwrap_or_default();
+    let has_changed = |path: &String| stored.get(path) != bases.get(path);
+
+    let changed_sets = Vec::from_iter(sets.iter().filter(|set| has_changed(&set.path)));
+    let explained = explained.iter().filter(|(path, _)| has_changed(path));
+    let explained = Vec::from_iter(explained.flat_map(|(_, tests)| tests).copied());
     let cites_jira =
         |reason: &str| config.tickets.references(reason).iter().any(|key| !key.contains('#'));
-    let mut seen = reasons::seen(db, project, lanes, cites_jira).await?;
-    let rules = category_rules::load(db, name).await?;
+    let mut seen = reasons::seen(db, &changed_sets, &explained, cites_jira).await?;
     seen.retain(|one| {
         cites_jira(&one.reason)
             || categories::is_debt(rules.for_message(&one.reason).of_test(&one.path))
     });
-    if seen.is_empty() && !reasons::has_source(db, project, &place.branch).await? {
+    if seen.is_empty() && !has_source {
         return Ok(Vec::new());
     }
+
+    let mut changed = Vec::new();
+    if stored != bases {
+        let former_paths = Vec::from_iter(stored.keys().filter(|path| has_changed(path)));
+        changed = save_lists(db, config, name, place, &seen, &former_paths).await?;
+        changed.extend(reasons::cover(db, project, place, &seen).await?);
+        reasons::save_bases(db, project, place, &bases).await?;
+    }
+    reasons::date(db, project, lanes).await?;
+    Ok(changed)
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Those of `former_paths` in which nothing is `seen` lose their skips.
+async fn save_lists(
+    db: &mut Db,
+    config: &Config,
+    name: &str,
+    place: &Place,
+    seen: &[Seen],
+    former_paths: &[&String],
+) -> Result<Vec<SkipId>> {
     let repository = match place.repository {
         Some(id) => Some(repositories::get(db, id).await?),
         None => None,
@@ -79,14 +127,7 @@ pub async fn save(
         branch: &place.branch,
         ..SkipSource::default()
     };
-    lists::save(
-        db,
-        &source,
-        &Scan { is_whole: true, lists: lists.collect(), ..Scan::default() },
-        Utc::now(),
-    )
-    .await?;
-    let changed = reasons::cover(db, project, place, &seen).await?;
-    reasons::date(db, project, lanes).await?;
-    Ok(changed)
+    let emptied = former_paths.iter().map(|&path| path.clone()).collect();
+    let scan = Scan { lists: lists.collect(), emptied, ..Scan::default() };
+    Ok(lists::save(db, &source, &scan, Utc::now()).await?.written)
 }

@@ -153,6 +153,7 @@ impl Scanner<'_> {
             commit: None,
             is_whole: tree.is_whole,
             lists: lists.collect(),
+            emptied: Vec::new(),
             named_files: found.named_files,
         }
     }

@@ -27,14 +27,6 @@ impl fmt::Display for ProviderName {
     }
 }
 
-/// How many requests a provider allows until it starts counting again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Quota {
-    pub allowed: i32,
-    pub remaining: i32,
-    pub resets_at: Time,
-}
-
 /// One execution of CI, as its provider describes it.
 #[derive(Clone, Debug, Default)]
 pub struct Pipeline {

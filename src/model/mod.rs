@@ -12,17 +12,20 @@ mod lane;
 mod outcome;
 mod parity;
 mod pull;
+mod quota;
 mod results;
 mod skip;
 mod target;
+mod task;
 mod test_name;
 pub mod text;
 mod ticket;
+mod trace;
 mod week;
 
 pub use access::{Identity, Permission};
 pub use ci::{
-    Job, JobState, Pipeline, ProviderName, Quota, ReportedAs, Step, StoredJob, StoredPipeline,
+    Job, JobState, Pipeline, ProviderName, ReportedAs, Step, StoredJob, StoredPipeline,
     sortable_key, speaks_of_tests, workflow_stem,
 };
 pub use count::{ShowCount, jobs_and_tests};
@@ -38,13 +41,16 @@ pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
 pub use parity::{Annotation, Annotations, Comparison};
 pub use pull::{PullBrief, PullLink, StateLabels};
+pub use quota::{Quota, Reserve};
 pub use results::{Cause, FileResults, Launch, QuietSizes, Report, Results, TestResult};
 pub use skip::{
     Excerpt, Functions, LineEdit, Predicates, Reading, Scope, Selector, SkipEntry, SkipState,
 };
 pub use target::Target;
+pub use task::TaskClass;
 pub use test_name::TestName;
 pub use ticket::{KnownIssue, Mention, MentionOrigin, TicketState};
+pub use trace::{KeptText, Trace};
 pub use week::Week;
 
 pub type Time = chrono::DateTime<chrono::Utc>;

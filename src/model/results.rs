@@ -8,14 +8,14 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CauseId, Counts, Outcome, TestName, Time};
+use super::{CauseId, Counts, Outcome, TestName, Time, Trace};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestResult {
     pub outcome: Outcome,
     /// The error of a failed or flaky test, or the reason of a skipped one.
     pub message: Option<Arc<str>>,
-    pub trace: Option<Arc<str>>,
+    pub trace: Option<Trace>,
 }
 
 impl TestResult {
@@ -25,6 +25,10 @@ impl TestResult {
 
     pub fn message(&self) -> &str {
         self.message.as_deref().unwrap_or_default()
+    }
+
+    pub fn trace(&self) -> Cow<'_, str> {
+        self.trace.as_ref().map(Trace::text).unwrap_or_default()
     }
 
     /// Takes in a later record of the same test.

@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::text::shortened;
+
 /// A test's identity within its project: `file::Class::name`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, schemars::JsonSchema)]
 #[schemars(with = "String")]
@@ -74,6 +76,18 @@ impl TestName {
         let mut full = self.to_string();
         full.truncate(full.len() - self.leaf().len());
         full
+    }
+
+    /// For showing it. A test's parameters can hold a whole file.
+    pub fn brief(&self) -> Self {
+        const MAX_BYTES: usize = 500;
+        Self::new(shortened(&self.file, MAX_BYTES), shortened(&self.name, MAX_BYTES))
+    }
+
+    /// Whether a person could paste it into a shell or a skip list.
+    pub fn can_be_pasted(&self) -> bool {
+        const MAX_BYTES: usize = 8192;
+        self.file.len() + self.name.len() <= MAX_BYTES
     }
 
     /// The innermost class, or nothing.

@@ -1,5 +1,7 @@
 //! Tools for text that every layer needs.
 
+use std::borrow::Cow;
+
 /// A regular expression that is compiled on first use.
 macro_rules! regex {
     ($pattern:expr) => {{
@@ -14,6 +16,11 @@ pub(crate) use regex;
 /// The longest start of `text` that fits in `limit` bytes.
 pub fn cut(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
+}
+
+/// The text, or its start and an ellipsis if it has more than `limit` bytes.
+pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit { text.into() } else { format!("{}…", cut(text, limit)).into() }
 }
 
 /// The start of a message, on one line.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     config::Source,
-    model::{ProviderName, Quota, Time},
+    model::{ProviderName, Quota, StoredPipeline, Time},
     store::operations::tasks::NewTask,
 };
 
@@ -16,6 +16,9 @@ pub trait Provider: Send + Sync {
     /// The tasks that look for what is new in a source since then, and queue all the others. There
     /// are none if the source has nothing on this service.
     fn polls(&self, source: &Source, since: Time) -> Result<Vec<NewTask>>;
+
+    /// A task that asks whether one of its pipelines has ended, and if so has the source polled.
+    fn watch(&self, source: &Source, pipeline: &StoredPipeline) -> Result<NewTask>;
 
     /// Does one of its tasks. Doing it twice must leave the same as doing it once.
     fn run<'a>(&'a self, source: &'a Source, payload: &'a Value) -> BoxFuture<'a, Result<()>>;
@@ -46,6 +49,9 @@ pub enum Remedy {
 pub struct Limits {
     pub quota: Option<Quota>,
     pub pause: Option<Pause>,
+    pub backfill_paused_until: Option<Time>,
+    /// How many of this process's requests have counted against the quota.
+    pub spent: i64,
 }
 
 /// A time in which the service must not be asked anything.

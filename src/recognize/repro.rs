@@ -32,7 +32,8 @@ impl Repro {
         let in_folder = format!("test/{}:", test.file);
         let has_path = |text: &&str| text.lines().any(|line| line.starts_with(&in_folder));
         let launch = launch.or(texts.iter().any(has_path).then_some(&Launch::InTestFolder));
-        Self { command: made(test, launch), is_command_from_log: false }
+        let command = made(test, launch).filter(|_| test.can_be_pasted());
+        Self { command, is_command_from_log: false }
     }
 
     /// What a person has to know before pasting it.

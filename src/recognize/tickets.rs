@@ -28,7 +28,7 @@ impl<'a> TicketScope<'a> {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub struct TicketFinder {
     prefixes: Vec<String>,
 }

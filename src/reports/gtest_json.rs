@@ -8,7 +8,7 @@ use serde::{
 };
 
 use super::{
-    Format, ReadError,
+    Format, ReadError, Shelf,
     gtest_fixtures::{Fixtures, is_no_time},
     lenient_json::{self, Text, each},
     text::{self, Reasons},
@@ -22,15 +22,16 @@ fn recognizes(head: &str) -> bool {
     head.starts_with('{') && head.contains("\"testsuites\"")
 }
 
-fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
-    let mut document = Document::default();
+fn read(input: &mut dyn BufRead, shelf: &dyn Shelf) -> Result<Report, ReadError> {
+    let mut document = Document { shelf, ..Document::default() };
     let ending = lenient_json::read_object(input, &mut document);
     let truncated = lenient_json::was_cut(ending, !document.report.results.files.is_empty())?;
     Ok(Report { format: "gtest-json".into(), truncated, ..document.report })
 }
 
 #[derive(Default)]
-struct Document {
+struct Document<'s> {
+    shelf: &'s dyn Shelf,
     report: Report,
     reasons: Reasons,
     read: Totals,
@@ -58,7 +59,7 @@ struct Note {
 }
 
 /// The whole report and each suite in it are objects of the same shape.
-impl<'de> Visitor<'de> for &mut Document {
+impl<'de> Visitor<'de> for &mut Document<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -97,7 +98,7 @@ fn count(value: &serde_json::Value) -> i32 {
     value.as_i64().and_then(|count| count.try_into().ok()).unwrap_or(0)
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Document {
+impl<'de> DeserializeSeed<'de> for &mut Document<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -105,10 +106,10 @@ impl<'de> DeserializeSeed<'de> for &mut Document {
     }
 }
 
-impl Document {
+impl Document<'_> {
     fn add(&mut self, suite: &str, case: &Case) {
         self.read = self.read + Totals { tests: 1, failed: i32::from(!case.failures.is_empty()) };
-        let result = if let Some(first) = case.failures.first() {
+        let mut result = if let Some(first) = case.failures.first() {
             let all: Vec<&str> = case.failures.iter().map(|note| &*note.message).collect();
             text::failure(Outcome::Failed, &first.message, &all.join("\n\n"))
         } else if case.status.is_none() {
@@ -121,6 +122,7 @@ impl Document {
         } else {
             TestResult::bare(Outcome::Passed)
         };
+        self.shelf.put(case.name.as_deref().unwrap_or_default(), &mut result);
         let results = &mut self.report.results;
         let Some(name) = case.name.as_deref().filter(|name| !name.is_empty()) else {
             return self.fixtures.nameless_case(&text::printable(suite), result, results);

@@ -15,7 +15,7 @@ fn recognizes(head: &str) -> bool {
     regex!(r"\A## `.+`\s+(```text|<details>)").is_match(head)
 }
 
-fn read_file(input: &mut dyn BufRead) -> Result<Report, ReadError> {
+fn read_file(input: &mut dyn BufRead, _: &dyn super::Shelf) -> Result<Report, ReadError> {
     let text = std::io::read_to_string(input.take(MAX_PIECE_BYTES))?;
     read("", &text).ok_or_else(|| ReadError::NotAReport("it names no test".into()))
 }

@@ -12,6 +12,7 @@ mod log;
 pub mod parity_csv;
 mod pytest_json;
 mod pytest_reportlog;
+mod shelf;
 pub mod table;
 mod text;
 mod totals;
@@ -21,6 +22,7 @@ use std::io::{self, BufRead, BufReader, Read};
 pub use self::{
     decode::to_utf8,
     log::{EndSearch, JobLog, LogQuestions, Origins},
+    shelf::Shelf,
 };
 use crate::{model::Report, recognize::cut};
 
@@ -29,19 +31,18 @@ const HEAD_BYTES: usize = 16 * 1024;
 /// The longest line, string or text. Each is held in memory whole.
 const MAX_PIECE_BYTES: u64 = 64 << 20;
 
+type ReadFormat = fn(&mut dyn BufRead, &dyn Shelf) -> Result<Report, ReadError>;
+
 struct Format {
     recognizes: fn(head: &str) -> bool,
-    read: fn(&mut dyn BufRead) -> Result<Report, ReadError>,
+    read: ReadFormat,
     /// Spreadsheets save it in encodings that the file does not name.
     is_sheet: bool,
 }
 
 impl Format {
     /// A format that programs write.
-    const fn new(
-        recognizes: fn(&str) -> bool,
-        read: fn(&mut dyn BufRead) -> Result<Report, ReadError>,
-    ) -> Self {
+    const fn new(recognizes: fn(&str) -> bool, read: ReadFormat) -> Self {
         Self { recognizes, read, is_sheet: false }
     }
 }
@@ -78,7 +79,12 @@ impl ReadError {
     }
 }
 
-pub fn read(mut input: impl Read) -> Result<Report, ReadError> {
+#[cfg(test)]
+pub fn read(input: impl Read) -> Result<Report, ReadError> {
+    read_onto(input, Default::default())
+}
+
+pub fn read_onto(mut input: impl Read, shelf: &dyn Shelf) -> Result<Report, ReadError> {
     let mut start = Vec::new();
     // UTF-16 takes two bytes for each one of the head.
     input.by_ref().take(2 * HEAD_BYTES as u64).read_to_end(&mut start)?;
@@ -87,9 +93,9 @@ pub fn read(mut input: impl Read) -> Result<Report, ReadError> {
     let format = format_of(cut(&head, HEAD_BYTES).trim_start())?;
     let whole = start.as_slice().chain(input);
     let report = if format.is_sheet {
-        (format.read)(&mut buffered(to_utf8(whole)?))
+        (format.read)(&mut buffered(to_utf8(whole)?), shelf)
     } else {
-        (format.read)(&mut buffered(decode::from_encoding(encoding, whole)?))
+        (format.read)(&mut buffered(decode::from_encoding(encoding, whole)?), shelf)
     };
     report.map(finished)
 }

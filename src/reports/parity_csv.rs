@@ -20,7 +20,7 @@ const LINES_SEARCHED: usize = 60;
 const MAX_CONFIG_BYTES: usize = 100;
 
 pub(super) const FORMAT: Format =
-    Format { recognizes, read: |input| read(input).map_err(ReadError::Damaged), is_sheet: true };
+    Format { recognizes, read: |input, _| read(input).map_err(ReadError::Damaged), is_sheet: true };
 
 fn recognizes(head: &str) -> bool {
     head.split(['\n', '\r'])

@@ -10,7 +10,7 @@ use serde::{
 use serde_json::Value;
 
 use super::{
-    Format, ReadError, identity,
+    Format, ReadError, Shelf, identity,
     lenient_json::{self, Text, each},
     text::{self, Reasons},
     totals::{self, Totals},
@@ -30,8 +30,8 @@ fn recognizes(head: &str) -> bool {
             || (has("nodeid") && (has("tests") || has("collectors"))))
 }
 
-fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
-    let mut document = Document::default();
+fn read(input: &mut dyn BufRead, shelf: &dyn Shelf) -> Result<Report, ReadError> {
+    let mut document = Document { shelf, ..Document::default() };
     let ending = lenient_json::read_object(input, &mut document);
     let Document { mut report, has_tests, status, summary, read, .. } = document;
     let cut = lenient_json::was_cut(ending, !report.results.files.is_empty())?;
@@ -51,7 +51,8 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
 }
 
 #[derive(Default)]
-struct Document {
+struct Document<'s> {
+    shelf: &'s dyn Shelf,
     report: Report,
     reasons: Reasons,
     has_tests: bool,
@@ -113,7 +114,7 @@ struct Collector {
     longrepr: Option<Text>,
 }
 
-impl<'de> Visitor<'de> for &mut Document {
+impl<'de> Visitor<'de> for &mut Document<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -150,7 +151,7 @@ impl<'de> Visitor<'de> for &mut Document {
     }
 }
 
-impl Document {
+impl Document<'_> {
     fn add_collector(&mut self, collector: &Collector) {
         let details = collector.longrepr.as_deref().unwrap_or_default();
         let result = match &*collector.outcome {
@@ -195,7 +196,8 @@ impl Document {
         self.record(&test.nodeid, result);
     }
 
-    fn record(&mut self, node_id: &str, result: TestResult) {
+    fn record(&mut self, node_id: &str, mut result: TestResult) {
+        self.shelf.put(node_id, &mut result);
         let test = identity::of_node_id(node_id);
         if !test.file.is_empty() || !test.name.is_empty() {
             self.report.results.note_path(node_id, &test.file);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Format, ReadError, identity, lenient_json,
+    Format, ReadError, Shelf, identity, lenient_json,
     lines::for_each_line,
     text::{self, Reasons},
     totals,
@@ -23,8 +23,8 @@ fn recognizes(head: &str) -> bool {
     head.starts_with('{') && head.contains("\"$report_type\"")
 }
 
-fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
-    let mut session = Session::default();
+fn read(input: &mut dyn BufRead, shelf: &dyn Shelf) -> Result<Report, ReadError> {
+    let mut session = Session { shelf, ..Session::default() };
     for_each_line(input, |line| {
         // Python writes undecodable output as lone surrogates, which are no text.
         let line = regex!(r"\\ud[89a-f][0-9a-f]{2}").replace_all(line, r"\ufffd");
@@ -60,7 +60,8 @@ struct Record {
 }
 
 #[derive(Default)]
-struct Session {
+struct Session<'s> {
+    shelf: &'s dyn Shelf,
     report: Report,
     reasons: Reasons,
     /// Tests that have not been torn down, with their result so far.
@@ -69,7 +70,7 @@ struct Session {
     status: Option<i64>,
 }
 
-impl Session {
+impl Session<'_> {
     fn add(&mut self, record: &Record) {
         match record.kind.as_str() {
             "SessionStart" => self.status = None,
@@ -88,7 +89,7 @@ impl Session {
         let stage = record.when.as_deref().filter(|_| record.kind != "CollectReport");
         let is_subtest = record.kind.starts_with("Sub");
         let is_retried = matches!(outcome.as_str(), "rerun" | "retried");
-        let result = match outcome.as_str() {
+        let mut result = match outcome.as_str() {
             _ if is_retried || outcome == "failed" => Some(failure(&record.longrepr)),
             _ if is_subtest => None,
             "skipped" if record.wasxfail.is_some() => Some(TestResult::bare(Outcome::Xfailed)),
@@ -97,6 +98,9 @@ impl Session {
             }
             _ => (stage == Some("call")).then(|| TestResult::bare(Outcome::Passed)),
         };
+        if let Some(result) = &mut result {
+            self.shelf.put(node_id, result);
+        }
         let so_far = self.running.remove(node_id).flatten();
         // Of one try's stages the worst counts, and of equally bad ones the first.
         let result = result.into_iter().chain(so_far).max_by_key(|result| result.outcome);

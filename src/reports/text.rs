@@ -38,11 +38,12 @@ pub fn failure(outcome: Outcome, message: &str, trace: &str) -> TestResult {
     let message = errors::innermost(&outer, &trace);
     // The wrapper's words are not lost.
     let trace = if trace.trim().is_empty() && message != outer { &outer } else { &trace };
-    let stored = |text: &str| (!text.is_empty()).then(|| Arc::from(text));
+    let message = cut(message.trim(), MAX_MESSAGE_BYTES);
+    let trace = keep_ends(trace.trim_matches('\n').trim_end());
     TestResult {
         outcome,
-        message: stored(cut(message.trim(), MAX_MESSAGE_BYTES)),
-        trace: stored(&keep_ends(trace.trim_matches('\n').trim_end())),
+        message: (!message.is_empty()).then(|| message.into()),
+        trace: (!trace.is_empty()).then(|| trace.into()),
     }
 }
 

@@ -10,15 +10,23 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
-use super::{Db, Transaction, caches::Caches, failures::regrouping};
+use super::{Db, Transaction, caches::CurrentCaches, failures::regrouping};
 
 pub(super) static MIGRATIONS: sqlx::migrate::Migrator = sqlx::migrate!();
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Optional filters need a plan for their values, and no query here pays for JIT.
+const SETTINGS: &str =
+    "SET jit = off; SET plan_cache_mode = force_custom_plan; SET work_mem = '32MB'";
+/// Planning each small statement anew would take longer than running it. A commit need not wait for the
+/// disk: a crash that loses it loses the later end of its task too, so the work is done again.
+const ROUTINE_SETTINGS: &str = "SET jit = off; SET plan_cache_mode = auto; SET work_mem = '32MB'; \
+     SET synchronous_commit = off";
 
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
-    caches: Arc<Caches>,
+    routine_pool: PgPool,
+    caches: Arc<CurrentCaches>,
     /// How long to wait for a connection.
     patience: Duration,
 }
@@ -41,17 +49,13 @@ impl Store {
             ),
         })?;
         db.close().await?;
-        let pool = PgPoolOptions::new()
-            .max_connections(12)
-            .acquire_timeout(Duration::from_secs(30))
-            .after_connect(|db, _| {
-                // Optional filters need a plan for their values, and no query here pays for JIT.
-                let settings =
-                    "SET jit = off; SET plan_cache_mode = force_custom_plan; SET work_mem = '32MB'";
-                Box::pin(async move { sqlx::raw_sql(settings).execute(db).await.map(drop) })
-            })
-            .connect_lazy_with(options);
-        let store = Self { pool, caches: Arc::default(), patience: Duration::from_secs(30) };
+        let caches = Arc::default();
+        let store = Self {
+            pool: pool(&options, 12, SETTINGS, &caches),
+            routine_pool: pool(&options, 5, ROUTINE_SETTINGS, &caches),
+            caches,
+            patience: Duration::from_secs(30),
+        };
         let mut transaction = store.begin().await?;
         regrouping::run(&mut transaction).await.context("cannot regroup the stored failures")?;
         transaction.commit().await?;
@@ -64,45 +68,80 @@ impl Store {
         Self { patience: Duration::from_secs(5), ..self.clone() }
     }
 
-    async fn acquire(&self) -> sqlx::Result<PoolConnection<Postgres>> {
-        let in_time = tokio::time::timeout(self.patience, self.pool.acquire()).await;
+    async fn acquire(&self, pool: &PgPool) -> sqlx::Result<PoolConnection<Postgres>> {
+        let in_time = tokio::time::timeout(self.patience, pool.acquire()).await;
         in_time.unwrap_or(Err(sqlx::Error::PoolTimedOut))
     }
 
     pub async fn db(&self) -> sqlx::Result<Db> {
-        Ok(Db::new(self.acquire().await?, Arc::clone(&self.caches)))
+        Ok(Db::new(self.acquire(&self.pool).await?, self.caches.get()))
+    }
+
+    /// As [`Self::begin_routine`], without a transaction.
+    pub async fn routine_db(&self) -> sqlx::Result<Db> {
+        Ok(Db::new(self.acquire(&self.routine_pool).await?, self.caches.get()))
     }
 
     /// A connection that never returns to the pool, so that its locks end with it.
     pub(super) async fn session(&self) -> sqlx::Result<PgConnection> {
-        Ok(self.acquire().await?.detach())
+        Ok(self.acquire(&self.routine_pool).await?.detach())
     }
 
     pub async fn begin(&self) -> sqlx::Result<Transaction> {
-        self.begin_with("BEGIN").await
+        self.begin_with(&self.pool, "BEGIN").await
     }
 
-    /// For work that takes dozens of small statements and is done thousands of times, as storing a
-    /// job of a few tests is. Planning each statement anew would take longer than running it.
+    /// For a task's work that takes dozens of small statements and is done thousands of times, as
+    /// storing a job of a few tests is.
     pub async fn begin_routine(&self) -> sqlx::Result<Transaction> {
-        self.begin_with("BEGIN; SET LOCAL plan_cache_mode = auto").await
+        self.begin_with(&self.routine_pool, "BEGIN").await
     }
 
     /// One state of the data for all queries of a page, whatever the worker stores meanwhile.
     pub async fn snapshot(&self) -> sqlx::Result<Transaction> {
-        self.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
+        self.begin_with(&self.pool, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
     }
 
-    async fn begin_with(&self, statement: &'static str) -> sqlx::Result<Transaction> {
-        let connection = self.acquire().await?;
+    async fn begin_with(
+        &self,
+        pool: &PgPool,
+        statement: &'static str,
+    ) -> sqlx::Result<Transaction> {
+        let connection = self.acquire(pool).await?;
         let statement = Some(SqlStr::from_static(statement));
         let transaction = sqlx::Transaction::begin(connection, statement).await?;
-        Ok(Transaction::new(transaction, Arc::clone(&self.caches)))
+        Ok(Transaction::new(transaction, self.caches.get()))
     }
 
     pub async fn close(&self) {
-        self.pool.close().await;
+        tokio::join!(self.pool.close(), self.routine_pool.close());
     }
+}
+
+/// In place of a ping, each connection that is handed out is asked which database it has.
+fn pool(
+    options: &PgConnectOptions,
+    size: u32,
+    settings: &'static str,
+    caches: &Arc<CurrentCaches>,
+) -> PgPool {
+    let (for_new, for_idle) = (Arc::clone(caches), Arc::clone(caches));
+    PgPoolOptions::new()
+        .max_connections(size)
+        .acquire_timeout(Duration::from_secs(30))
+        .test_before_acquire(false)
+        .after_connect(move |db, _| {
+            let caches = Arc::clone(&for_new);
+            Box::pin(async move {
+                sqlx::raw_sql(settings).execute(&mut *db).await?;
+                caches.follow(db).await
+            })
+        })
+        .before_acquire(move |db, _| {
+            let caches = Arc::clone(&for_idle);
+            Box::pin(async move { caches.follow(db).await.map(|()| true) })
+        })
+        .connect_lazy_with(options.clone())
 }
 
 /// Whether the database went away, rather than refused what was asked.

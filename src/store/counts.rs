@@ -23,9 +23,13 @@ pub(super) async fn recount(db: &mut Db, lanes: &[i32]) -> Result<()> {
 
 /// After a change to what skips cover, or to their tickets.
 pub async fn refresh_for_skips(db: &mut Db, skips: &[SkipId]) -> Result<()> {
+    if skips.is_empty() {
+        return Ok(());
+    }
     let lanes = sqlx::query_scalar!(
-        "SELECT DISTINCT lane.id FROM known_skip s JOIN lane USING (project_id)
-        WHERE s.id = ANY ($1) AND EXISTS (SELECT FROM failure_count WHERE lane_id = lane.id)",
+        "SELECT id FROM lane
+        WHERE project_id IN (SELECT project_id FROM known_skip WHERE id IN (SELECT unnest($1::bigint[])))
+            AND EXISTS (SELECT FROM failure_count WHERE lane_id = lane.id)",
         skips as &[SkipId]
     )
     .fetch_all(&mut *db)

@@ -33,6 +33,10 @@ pub struct Window {
 impl Window {
     pub const ALL: Self = Self { offset: 0, limit: i64::MAX };
 
+    pub fn take<T>(self, all: Vec<T>) -> Vec<T> {
+        all.into_iter().skip(self.offset as usize).take(self.limit as usize).collect()
+    }
+
     pub fn of<T>(self, all: &[T]) -> &[T] {
         let rest = all.get(self.offset as usize..).unwrap_or_default();
         &rest[..rest.len().min(self.limit as usize)]

@@ -1,5 +1,6 @@
 //! History to verdicts. Pure: no I/O, and time is passed in.
 
+pub mod backfill;
 pub mod behaviour;
 pub mod cadence;
 pub mod categories;
@@ -18,6 +19,7 @@ mod parity_configs;
 pub mod pulls;
 pub mod quiet;
 pub mod reach;
+pub mod rechecks;
 pub mod retries;
 pub mod skip_age;
 pub mod skip_evidence;

@@ -30,17 +30,20 @@ impl Attempt {
 /// The test's outcome, and the index of the record that explains it. The order of the records
 /// matters only between equal ones.
 pub fn settle(records: &[(Attempt, Outcome)]) -> Option<(Outcome, usize)> {
-    let last_in = |group: i64, keep: fn(Outcome) -> bool| {
-        let candidates =
-            records.iter().enumerate().filter(|(_, r)| r.0.group == group && keep(r.1));
+    let mut order = Vec::from_iter(0..records.len());
+    order.sort_by_key(|&index| records[index].0.group);
+    let last_of = |tries: &[usize], keep: fn(Outcome) -> bool| {
+        let candidates = tries.iter().copied().filter(|&index| keep(records[index].1));
         // A try that was skipped changes nothing about one that ran.
-        let last =
-            candidates.max_by_key(|(_, (at, outcome))| (outcome.ran(), at.position, *outcome));
-        last.map(|(index, _)| index)
+        candidates.max_by_key(|&index| {
+            let (attempt, outcome) = records[index];
+            (outcome.ran(), attempt.position, outcome)
+        })
     };
-    let per_group = records.iter().filter_map(|(attempt, _)| {
-        let last = last_in(attempt.group, |_| true)?;
-        Some(match (records[last].1, last_in(attempt.group, Outcome::had_failure)) {
+    let groups = order.chunk_by(|&a, &b| records[a].0.group == records[b].0.group);
+    let per_group = groups.filter_map(|tries| {
+        let last = last_of(tries, |_| true)?;
+        Some(match (records[last].1, last_of(tries, Outcome::had_failure)) {
             (Outcome::Passed, Some(failure)) => (Outcome::Flaky, failure),
             (outcome, _) => (outcome, last),
         })
@@ -110,7 +113,7 @@ fn settled(mut results: Vec<(Attempt, TestResult)>) -> Option<TestResult> {
             errors::gpu_fault(result.message()).is_some(),
             result.message().len(),
             result.message.clone(),
-            result.trace.clone(),
+            result.trace().into_owned(),
         )
     });
     let records: Vec<_> =

@@ -13,7 +13,10 @@ use http::{Method, StatusCode, Uri, request::Parts};
 use serde::{Deserialize, de::DeserializeOwned};
 use url::form_urlencoded;
 
-use super::error::{PageError, PageResult};
+use super::{
+    error::{PageError, PageResult},
+    marks,
+};
 use crate::{
     app::{self, Window, failures::known_issue::WhichIssue, input::tidy},
     model::{CauseId, IssueId, JobId, PipelineId, RunId, SkipId, TestId},
@@ -27,7 +30,9 @@ const LIST_FIELDS: [&str; 4] = ["id", "cause", "offered", "shown"];
 /// repeated one the last counts.
 pub fn filters_of(uri: &Uri) -> BTreeMap<String, String> {
     form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
-        .map(|(name, value)| (name.into_owned(), value.replace('\0', "").trim().to_owned()))
+        .map(|(name, value)| {
+            (name.into_owned(), marks::restored(&value).replace('\0', "").trim().to_owned())
+        })
         .filter(|(_, value)| !value.is_empty())
         .collect()
 }
@@ -104,7 +109,7 @@ async fn tidy_fields(request: Request) -> PageResult<String> {
     let mut seen = BTreeSet::new();
     let fields = form_urlencoded::parse(&encoded)
         .filter(|(name, _)| seen.insert(name.clone()) || LIST_FIELDS.contains(&name.as_ref()))
-        .map(|(name, value)| (name, tidy(&value)))
+        .map(|(name, value)| (name, tidy(&marks::restored(&value))))
         .filter(|(_, value)| !value.is_empty());
     Ok(form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish())
 }

@@ -9,10 +9,12 @@ mod extract;
 pub mod health;
 mod last_page;
 mod link;
+mod marks;
 mod metrics;
 pub mod pages;
 mod prefix;
 mod routes;
+pub mod server;
 mod webhook;
 
 use axum::{

@@ -28,8 +28,9 @@ pub async fn receive(
     if !is_signed(secret.expose(), &headers, &body) {
         return Err(PageError::Forbidden("The signature is wrong.".into()));
     }
-    if let Some(repo) = changed_repository(&body) {
-        polling::prompt(&app, &repo).await?;
+    let event = event_in(&body).unwrap_or_default();
+    if let Some(repo) = changed_repository(&event) {
+        polling::prompt(&app, &repo, checked_commit(&event)).await?;
     }
     Ok(StatusCode::ACCEPTED)
 }
@@ -42,15 +43,25 @@ fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
     signature.is_some_and(|signature| hmac::verify(&key, body, &signature).is_ok())
 }
 
-fn changed_repository(body: &[u8]) -> Option<RepoName> {
+fn event_in(body: &[u8]) -> Option<Value> {
     // A webhook's settings choose between JSON and a form with the JSON in one field.
     let in_form = || {
         let (_, json) = url::form_urlencoded::parse(body).find(|(name, _)| name == "payload")?;
         serde_json::from_str(&json).ok()
     };
-    let event: Value = serde_json::from_slice(body).ok().or_else(in_form)?;
+    serde_json::from_slice(body).ok().or_else(in_form)
+}
+
+fn changed_repository(event: &Value) -> Option<RepoName> {
     if event["action"].as_str().is_some_and(|action| EARLY_ACTIONS.contains(&action)) {
         return None;
     }
     event["repository"]["full_name"].as_str()?.parse().ok()
+}
+
+/// The commit on which a status, or a check of another app than Actions, has ended.
+fn checked_commit(event: &Value) -> Option<&str> {
+    let check = &event["check_run"];
+    let of_check = check["head_sha"].as_str().filter(|_| check["app"]["slug"] != "github-actions");
+    of_check.or(event["sha"].as_str()).filter(|sha| !sha.contains('\0'))
 }

@@ -1,12 +1,15 @@
 //! Keeps one comment with the verdicts on each open pull request that has had a failure.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 
 use crate::{
     app::pulls::{markdown, report::PullReport},
-    clients::github::{GitHub, or_none, wire},
+    clients::github::{self, GitHub, or_none, wire},
     config::Config,
-    model::{PullBrief, PullState},
+    model::{PullBrief, PullId, PullState},
     store::{
         Store, Window,
         pulls::{
@@ -17,21 +20,48 @@ use crate::{
 };
 
 const NEWEST: Window = Window { offset: 0, limit: 200 };
+/// Each try costs quota, so a comment that GitHub has refused is not tried again for this long.
+const REST_AFTER_REFUSAL: Duration = Duration::from_secs(3600);
 
-pub async fn update(store: &Store, config: &Config, github: &GitHub) -> Result<()> {
+#[derive(Default)]
+pub struct Commenter {
+    refused_at: HashMap<PullId, Instant>,
+}
+
+impl Commenter {
+    /// A comment that fails holds up no other. The first failure is returned at the end.
+    pub async fn update(&mut self, store: &Store, config: &Config, github: &GitHub) -> Result<()> {
+        self.refused_at.retain(|_, at| at.elapsed() < REST_AFTER_REFUSAL);
+        let mut outcome = Ok(());
+        for pull in open_pulls(store, config).await? {
+            if self.refused_at.contains_key(&pull.id) {
+                continue;
+            }
+            let Err(error) = update_one(store, config, github, &pull).await else { continue };
+            match error.downcast_ref::<github::Error>() {
+                Some(cause) if cause.stops_all_requests() => return Err(error),
+                Some(cause) if !cause.may_pass() => {
+                    self.refused_at.insert(pull.id, Instant::now());
+                }
+                _ => {}
+            }
+            outcome = outcome.and(Err(error));
+        }
+        outcome
+    }
+}
+
+/// Those with results, of the sources that want comments.
+async fn open_pulls(store: &Store, config: &Config) -> Result<Vec<PullBrief>> {
+    let mut open = Vec::new();
     for source in config.sources.iter().filter(|source| source.comment) {
-        let mut db = store.db().await?;
         let project = Some(source.project());
         let tested = RecentFilter { project, only_with_results: true, ..RecentFilter::default() };
-        let pulls = summaries::recent(&mut db, &tested, NEWEST).await?;
-        drop(db);
-        for pull in pulls {
-            if pull.state == PullState::Open && source.repo.is(&pull.repo) {
-                update_one(store, config, github, &pull).await?;
-            }
-        }
+        let mut pulls = summaries::recent(&mut store.db().await?, &tested, NEWEST).await?;
+        pulls.retain(|pull| pull.state == PullState::Open && source.repo.is(&pull.repo));
+        open.extend(pulls);
     }
-    Ok(())
+    Ok(open)
 }
 
 async fn update_one(

@@ -1,12 +1,19 @@
 //! Has the providers poll the sources, once or for ever, and sees that the queue is worked off.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicI32, Ordering},
+    },
+    time::Duration,
+};
 
 use anyhow::Result;
-use chrono::{NaiveTime, TimeDelta, Utc};
+use chrono::{NaiveTime, Utc};
 use tokio::time::Instant;
 
-use super::{runner::Runner, upkeep::Upkeep};
+use super::{runner::Runner, timer::Timer, upkeep::Upkeep};
 use crate::{
     clients::github::GitHub,
     config::{Config, Source},
@@ -14,12 +21,15 @@ use crate::{
     model::Time,
     providers::{Provider, Remedy, github::GitHubProvider},
     store::{
-        Store, is_outage,
-        operations::{incidents, tasks},
+        Store,
+        ci::{pipelines, rechecks, repositories},
+        is_outage,
+        operations::{incidents, prompts, tasks},
     },
 };
 
-const DEFAULT_LOOKBACK: TimeDelta = TimeDelta::days(14);
+/// How often between two polls a running nightly is asked whether it has ended.
+const WATCHES_PER_POLL: u32 = 10;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a task that was given up rests before a poll gives it another round.
 const REST_BEFORE_ANOTHER_ROUND: Duration = Duration::from_secs(15 * 60);
@@ -30,6 +40,8 @@ pub struct Worker {
     config: Arc<Config>,
     providers: Vec<Arc<dyn Provider>>,
     upkeep: Upkeep,
+    /// The name on the claims of its latest runner; zero before the first.
+    owner_id: AtomicI32,
 }
 
 impl Worker {
@@ -38,7 +50,13 @@ impl Worker {
         let provider = GitHubProvider::new(store.clone(), Arc::clone(&config), Arc::clone(&github));
         let upkeep =
             Upkeep { store: store.clone(), config: Arc::clone(&config), github: Some(github) };
-        Self { store, config, providers: vec![Arc::new(provider)], upkeep }
+        Self {
+            store,
+            config,
+            providers: vec![Arc::new(provider)],
+            upkeep,
+            owner_id: AtomicI32::new(0),
+        }
     }
 
     pub fn upkeep(&self) -> Upkeep {
@@ -48,6 +66,7 @@ impl Worker {
     /// One pass over all sources. It fails if runs could not be listed; lesser problems are stored.
     /// `on_progress` is told how many tasks are done, and how many are known to be left.
     pub async fn sync(&self, since: Option<Time>, on_progress: impl Fn(u64, u64)) -> Result<()> {
+        rechecks::hasten(&mut self.store.db().await?).await?;
         self.queue_polls(&self.source_keys(), since, Duration::ZERO).await?;
         self.drain(on_progress).await
     }
@@ -57,6 +76,7 @@ impl Worker {
         let task = GitHubProvider::pull_task(source, number)?;
         let mut db = self.store.db().await?;
         tasks::enqueue(&mut db, &task).await?;
+        tasks::wake(&mut db, &task.key).await?;
         drop(db);
         self.drain(|_, _| {}).await
     }
@@ -64,7 +84,7 @@ impl Worker {
     /// Polls and works through outages of the providers and of the database. It ends only if
     /// credentials are refused from the start; those that expire later leave the pages up, and show
     /// on `/status`.
-    pub async fn run(self) -> Result<()> {
+    pub async fn run(&self) -> Result<()> {
         let mut unrecorded_outage = None;
         loop {
             let Err(error) = self.work(&mut unrecorded_outage).await;
@@ -83,6 +103,12 @@ impl Worker {
         }
     }
 
+    /// Frees the tasks that it was stopped at, so that they are not taken to have killed it.
+    pub async fn release_tasks(&self) -> Result<()> {
+        let mut db = self.store.db().await?;
+        Ok(tasks::release(&mut db, self.owner_id.load(Ordering::Relaxed)).await?)
+    }
+
     async fn drain(&self, on_progress: impl Fn(u64, u64)) -> Result<()> {
         let mut runner = self.runner().await?;
         let mut counted_at = Instant::now();
@@ -95,6 +121,7 @@ impl Worker {
             on_progress(runner.done, left.unsigned_abs());
             counted_at = Instant::now();
             if !is_busy && left == 0 {
+                runner.note_backfills().await?;
                 self.upkeep.once().await?;
                 return runner.into_failure().map_or(Ok(()), Err);
             }
@@ -108,11 +135,15 @@ impl Worker {
             incidents::record(&mut db, "The database", &problem).await?;
         }
         let mut done_when_judged = 0;
+        let mut watch_timer = Timer::new(self.poll_interval() / WATCHES_PER_POLL);
         self.poll_unless_polled_within(Duration::ZERO).await?;
         loop {
             judging::catch_up(&self.store, &self.config).await?;
             let next_poll = Instant::now() + self.poll_interval();
             while Instant::now() < next_poll {
+                if watch_timer.fires() {
+                    self.watch_nightlies().await?;
+                }
                 self.poll_prompted().await?;
                 let is_busy = runner.step().await?;
                 // New runs are judged as they come; other changes, such as to lists, when the
@@ -129,15 +160,30 @@ impl Worker {
 
     async fn poll_unless_polled_within(&self, age: Duration) -> Result<()> {
         let mut db = self.store.db().await?;
-        let due = tasks::unpolled(&mut db, &self.source_keys(), age).await?;
+        let due = prompts::unpolled(&mut db, &self.source_keys(), age).await?;
         drop(db);
         self.queue_polls(&due, None, REST_BEFORE_ANOTHER_ROUND).await
     }
 
-    /// Polls the sources that a webhook has told of.
+    async fn watch_nightlies(&self) -> Result<()> {
+        let mut db = self.store.db().await?;
+        for pipeline in pipelines::running_nightlies(&mut db).await? {
+            let repository = repositories::get(&mut db, pipeline.repository).await?;
+            let source = self.config.source(&repository.name);
+            let provider = self.providers.iter().find(|one| one.name() == pipeline.provider);
+            if let Some((source, provider)) = source.zip(provider)
+                && source.wants(&pipeline, repository.default_branch.as_deref())
+            {
+                tasks::enqueue(&mut db, &provider.watch(source, &pipeline)?).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Polls the sources that there is news of.
     async fn poll_prompted(&self) -> Result<()> {
         let mut db = self.store.db().await?;
-        let prompted = tasks::take_prompts(&mut db, &self.source_keys()).await?;
+        let prompted = prompts::take(&mut db, &self.source_keys()).await?;
         drop(db);
         if prompted.is_empty() {
             return Ok(());
@@ -152,7 +198,7 @@ impl Worker {
         since: Option<Time>,
         rest: Duration,
     ) -> Result<()> {
-        let since = since.unwrap_or_else(default_since);
+        let since = since.unwrap_or_else(|| self.default_since());
         let mut transaction = self.store.begin().await?;
         for source in self.config.sources.iter().filter(|source| keys.contains(&source.key())) {
             for provider in &self.providers {
@@ -166,7 +212,11 @@ impl Worker {
     }
 
     async fn runner(&self) -> Result<Runner> {
-        Runner::start(self.store.clone(), Arc::clone(&self.config), self.providers.clone()).await
+        self.release_tasks().await?;
+        let config = Arc::clone(&self.config);
+        let runner = Runner::start(self.store.clone(), config, self.providers.clone()).await?;
+        self.owner_id.store(runner.owner_id(), Ordering::Relaxed);
+        Ok(runner)
     }
 
     fn source_keys(&self) -> Vec<String> {
@@ -176,10 +226,10 @@ impl Worker {
     fn poll_interval(&self) -> Duration {
         Duration::from_secs(self.config.github.poll_seconds.into())
     }
-}
 
-/// A midnight, so that the polls of one day are the same task.
-fn default_since() -> Time {
-    let day = (Utc::now() - DEFAULT_LOOKBACK).date_naive();
-    day.and_time(NaiveTime::MIN).and_utc()
+    /// A midnight, so that the polls of one day are the same task.
+    fn default_since(&self) -> Time {
+        let day = (Utc::now() - self.config.github.lookback).date_naive();
+        day.and_time(NaiveTime::MIN).and_utc()
+    }
 }

@@ -3,20 +3,19 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use anyhow::{Context, Error, Result, anyhow};
-use tokio::{task::JoinSet, time::Instant};
+use tokio::task::JoinSet;
 
+use super::{bulletin::Bulletin, timer::Timer, turns::Turns};
 use crate::{
     config::{Config, Source},
     ingest::old_jobs,
-    model::ProviderName,
-    providers::{Limits, Provider, Remedy},
+    model::{ProviderName, TaskClass},
+    providers::{Provider, Remedy},
     store::{
-        Db, Store,
-        ci::quotas,
-        is_outage,
+        Db, Store, is_outage,
         operations::{
             incidents,
-            tasks::{self, Claimed, LEASE, Owner, Setback},
+            tasks::{self, Claimed, LEASE, MAX_DEATHS, Owner, Setback},
         },
     },
 };
@@ -25,6 +24,9 @@ const TASKS_AT_ONCE: usize = 4;
 const MAX_ATTEMPTS: i32 = 5;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const IDLE_WAIT: Duration = Duration::from_millis(200);
+const NOTE_BACKFILL_EVERY: Duration = Duration::from_secs(2);
+/// A task that has died with its process this often runs alone, so that it takes no other with it.
+const DEATHS_OF_A_SUSPECT: i32 = 2;
 
 pub struct Runner {
     store: Store,
@@ -33,9 +35,12 @@ pub struct Runner {
     owner: Owner,
     running: JoinSet<Result<()>>,
     claims: HashMap<tokio::task::Id, Claimed>,
-    renewed_at: Instant,
-    /// What the database has been told of each provider's limits.
-    shared_limits: HashMap<ProviderName, Limits>,
+    turns: Turns,
+    /// It has been claimed, and begins once all other tasks have ended.
+    waiting_suspect: Option<Claimed>,
+    lease_timer: Timer,
+    backfill_timer: Timer,
+    bulletins: HashMap<ProviderName, Bulletin>,
     pub done: u64,
     /// Why the sync has failed: the first essential task that was given up.
     failure: Option<Error>,
@@ -48,9 +53,9 @@ impl Runner {
         providers: Vec<Arc<dyn Provider>>,
     ) -> Result<Self> {
         old_jobs::place_all(&store, &config).await?;
-        let sources = config.sources.iter().map(Source::key).collect();
+        let sources = Vec::from_iter(config.sources.iter().map(Source::key));
         let names = providers.iter().map(|provider| provider.name()).collect();
-        let owner = Owner::register(&store, sources, names).await?;
+        let owner = Owner::register(&store, sources.clone(), names).await?;
         Ok(Self {
             store,
             config,
@@ -58,8 +63,11 @@ impl Runner {
             owner,
             running: JoinSet::new(),
             claims: HashMap::new(),
-            renewed_at: Instant::now(),
-            shared_limits: HashMap::new(),
+            turns: Turns::new(sources),
+            waiting_suspect: None,
+            lease_timer: Timer::new(LEASE / 4),
+            backfill_timer: Timer::new(NOTE_BACKFILL_EVERY),
+            bulletins: HashMap::new(),
             done: 0,
             failure: None,
         })
@@ -67,15 +75,14 @@ impl Runner {
 
     /// Fills the free places and waits a moment for a task to end. Returns whether any had begun.
     pub async fn step(&mut self) -> Result<bool> {
-        if self.renewed_at.elapsed() > LEASE / 4 {
-            let running: Vec<i64> = self.claims.values().map(|claim| claim.id).collect();
-            self.owner.renew_leases(&running).await?;
-            self.renewed_at = Instant::now();
+        if self.lease_timer.fires() {
+            let claims = self.claims.values().chain(&self.waiting_suspect);
+            self.owner.renew_leases(&Vec::from_iter(claims.map(|claim| claim.id))).await?;
         }
-        while self.running.len() < TASKS_AT_ONCE {
-            let Some(claim) = self.owner.claim().await? else { break };
-            self.begin(claim).await?;
+        if self.backfill_timer.fires() {
+            self.note_backfills().await?;
         }
+        self.fill_places().await?;
         if self.running.is_empty() {
             tokio::time::sleep(IDLE_WAIT).await;
             return Ok(false);
@@ -86,8 +93,25 @@ impl Runner {
                 ended.unwrap_or_else(|panic| (panic.id(), Err(anyhow!("internal error: {panic}"))));
             let claim = self.claims.remove(&id).context("a task ended that was never begun")?;
             self.conclude(&claim, result).await?;
+            // What a poll has queued is counted before any of it is done.
+            if claim.class == TaskClass::Poll {
+                self.note_backfills().await?;
+            }
         }
         Ok(true)
+    }
+
+    pub async fn note_backfills(&mut self) -> Result<()> {
+        let mut db = self.store.db().await?;
+        for provider in &self.providers {
+            let bulletin = self.bulletins.entry(provider.name()).or_default();
+            bulletin.note_backfill(&mut db, &self.config, &**provider).await?;
+        }
+        Ok(())
+    }
+
+    pub fn owner_id(&self) -> i32 {
+        self.owner.id
     }
 
     pub async fn pending(&mut self) -> Result<i64> {
@@ -103,12 +127,46 @@ impl Runner {
         found.cloned().context("a task was claimed whose provider is not configured")
     }
 
-    async fn begin(&mut self, claim: Claimed) -> Result<()> {
-        if claim.is_taken_over {
-            let mut db = self.store.db().await?;
-            let problem = "Its worker stopped, and another took it over.";
-            incidents::record(&mut db, &claim.description, problem).await?;
+    async fn fill_places(&mut self) -> Result<()> {
+        let is_suspect = |claim: &Claimed| claim.deaths >= DEATHS_OF_A_SUSPECT;
+        while self.running.len() < TASKS_AT_ONCE
+            && self.waiting_suspect.is_none()
+            && !self.claims.values().any(is_suspect)
+        {
+            let running = Vec::from_iter(self.claims.values());
+            let Some(claim) = self.turns.claim(&mut self.owner, &running).await? else { break };
+            if claim.is_taken_over {
+                self.note_takeover(&claim).await?;
+            }
+            if claim.deaths >= MAX_DEATHS {
+                self.set_aside(&claim).await?;
+            } else if is_suspect(&claim) {
+                self.waiting_suspect = Some(claim);
+            } else {
+                self.begin(claim)?;
+            }
         }
+        match self.waiting_suspect.take_if(|_| self.running.is_empty()) {
+            Some(suspect) => self.begin(suspect),
+            None => Ok(()),
+        }
+    }
+
+    async fn note_takeover(&self, claim: &Claimed) -> Result<()> {
+        let problem = "Its worker stopped, and another took it over.";
+        Ok(incidents::record(&mut self.store.db().await?, &claim.description, problem).await?)
+    }
+
+    async fn set_aside(&self, claim: &Claimed) -> Result<()> {
+        let why = format!(
+            "It is set aside, since its process has died {MAX_DEATHS} times while working on it. \
+             Run `gfxtriage sync --retry-set-aside` to try it again."
+        );
+        tracing::warn!("cannot read the {}: {why}", claim.description);
+        Ok(tasks::put_back(&mut self.store.db().await?, claim, Setback::GivenUp(&why)).await?)
+    }
+
+    fn begin(&mut self, claim: Claimed) -> Result<()> {
         let provider = self.provider_of(&claim)?;
         let config = Arc::clone(&self.config);
         let source = claim.source.clone();
@@ -123,8 +181,9 @@ impl Runner {
 
     async fn conclude(&mut self, claim: &Claimed, result: Result<()>) -> Result<()> {
         let provider = self.provider_of(claim)?;
-        let mut db = self.store.db().await?;
-        self.share_limits(&mut db, &*provider).await?;
+        let mut db = self.store.routine_db().await?;
+        let bulletin = self.bulletins.entry(claim.provider).or_default();
+        bulletin.share_limits(&mut db, &*provider).await?;
         match result {
             Ok(()) => {
                 self.done += 1;
@@ -169,27 +228,6 @@ impl Runner {
             }
         };
         Ok(tasks::put_back(db, claim, setback).await?)
-    }
-
-    /// Tells other workers, and the status page, what this one has learnt of the rate limits.
-    async fn share_limits(&mut self, db: &mut Db, provider: &dyn Provider) -> Result<()> {
-        let name = provider.name();
-        let limits = provider.limits();
-        let shared = self.shared_limits.entry(name).or_default();
-        if let Some(quota) = limits.quota
-            && limits.quota != shared.quota
-        {
-            quotas::save(db, name, quota).await?;
-        }
-        if let Some(pause) = &limits.pause
-            && limits.pause != shared.pause
-        {
-            tracing::info!("{}; waiting", pause.reason);
-            quotas::pause(db, name, pause.until).await?;
-            incidents::record(db, &name.to_string(), &pause.reason).await?;
-        }
-        *shared = limits;
-        Ok(())
     }
 }
 

@@ -2,14 +2,21 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
+use foldhash::HashMap;
+
 pub use crate::store::failures::inbox::{Counted, InboxCause};
 use crate::{
     app::{Result, ci::grids},
     config::Config,
+    model::CauseId,
     store::{
         Db,
         ci::wholes,
-        failures::{inbox, open_failures::FailureFilter},
+        failures::{
+            cause_counts::{CauseCounts, Total},
+            inbox,
+            open_failures::FailureFilter,
+        },
     },
     triage::impact::Cost,
 };
@@ -23,26 +30,70 @@ pub async fn causes(
     filter: FailureFilter<'_>,
     counted: Counted,
 ) -> Result<Vec<InboxCause>> {
-    let mut causes = inbox::list(db, filter, counted).await?;
-    if causes.iter().any(|cause| cause.job_failures > 0) {
-        count_blocked(db, config, filter, counted, &mut causes).await?;
-    }
-    for cause in &mut causes {
-        cause.impact = cost_of(cause).impact();
-    }
-    causes.sort_by_key(|cause| (Reverse((cause.impact, cause.since)), cause.id));
-    Ok(causes)
+    let counts = CauseCounts::get(db, filter).await?;
+    let ranked = rank(db, config, filter, counted, &counts).await?;
+    describe(db, &counts, ranked).await
 }
 
-fn cost_of(cause: &InboxCause) -> Cost {
-    Cost {
-        jobs: cause.job_failures + cause.test_lanes,
-        tests: cause.failures - cause.job_failures,
-        blocked: cause.blocked,
-        failures: cause.failures,
-        new: cause.new,
-        not_run: cause.not_run,
+pub struct Worst {
+    pub causes: Vec<InboxCause>,
+    /// How many causes are open in all.
+    pub of_causes: usize,
+}
+
+/// The few that cost most, whether or not they have a ticket. Snoozed ones are left out.
+pub async fn worst(db: &mut Db, config: &Config, limit: usize) -> Result<Worst> {
+    let filter = FailureFilter::default();
+    let counts = CauseCounts::get(db, filter).await?;
+    let mut ranked = rank(db, config, filter, Counted::All, &counts).await?;
+    let of_causes = ranked.len();
+    let snoozed = inbox::snoozed(db).await?;
+    ranked.retain(|(total, cost)| cost.impact() > 0 && !snoozed.contains(&total.cause));
+    ranked.truncate(limit);
+    Ok(Worst { causes: describe(db, &counts, ranked).await?, of_causes })
+}
+
+async fn rank<'a>(
+    db: &mut Db,
+    config: &Config,
+    filter: FailureFilter<'_>,
+    counted: Counted,
+    counts: &'a CauseCounts,
+) -> Result<Vec<(Total<'a>, Cost)>> {
+    let totals = counts.totals(counted);
+    let mut blocked = HashMap::default();
+    if totals.iter().any(|total| total.job_failures > 0) {
+        blocked = count_blocked(db, config, filter, counted).await?;
     }
+    let with_cost = |total: Total<'a>| {
+        let cost = Cost {
+            jobs: total.job_failures + total.test_lanes,
+            tests: total.failures - total.job_failures,
+            blocked: blocked.get(&total.cause).copied().unwrap_or(0),
+            failures: total.failures,
+            new: total.new,
+            not_run: total.not_run,
+        };
+        (total, cost)
+    };
+    let mut ranked = Vec::from_iter(totals.into_iter().map(with_cost));
+    ranked.sort_by_cached_key(|(total, cost)| (Reverse((cost.impact(), total.since)), total.cause));
+    Ok(ranked)
+}
+
+async fn describe(
+    db: &mut Db,
+    counts: &CauseCounts,
+    ranked: Vec<(Total<'_>, Cost)>,
+) -> Result<Vec<InboxCause>> {
+    let costs = HashMap::from_iter(ranked.iter().map(|(total, cost)| (total.cause, *cost)));
+    let totals = Vec::from_iter(ranked.into_iter().map(|(total, _)| total));
+    let mut causes = inbox::describe(db, counts, &totals).await?;
+    for cause in &mut causes {
+        let cost = costs[&cause.id];
+        (cause.blocked, cause.impact) = (cost.blocked, cost.impact());
+    }
+    Ok(causes)
 }
 
 async fn count_blocked(
@@ -50,8 +101,8 @@ async fn count_blocked(
     config: &Config,
     filter: FailureFilter<'_>,
     counted: Counted,
-    causes: &mut [InboxCause],
-) -> Result<()> {
+) -> Result<HashMap<CauseId, i64>> {
+    let mut by_cause = HashMap::default();
     let gates = inbox::open_gates(db, filter, counted).await?;
     let mut seen = BTreeSet::new();
     let ids = gates.iter().map(|gate| gate.whole).filter(|id| seen.insert(*id));
@@ -61,10 +112,8 @@ async fn count_blocked(
         for gate in gates.iter().filter(|gate| gate.whole == whole.id) {
             let blocked = grid.untested.iter().filter(|one| one.blocked_by == Some(gate.job));
             let blocked: usize = blocked.map(|one| one.components).sum();
-            if let Some(cause) = causes.iter_mut().find(|cause| cause.id == gate.cause) {
-                cause.blocked += blocked as i64;
-            }
+            *by_cause.entry(gate.cause).or_default() += blocked as i64;
         }
     }
-    Ok(())
+    Ok(by_cause)
 }

@@ -65,7 +65,7 @@ impl WriteUp<'_> {
         }
         lines.extend(self.job_lines());
         lines.push(format!("\n{}:", dossier.failures.counting("open failure")));
-        let tests = self.open.iter().map(|failure| format!("- {}", failure.test));
+        let tests = self.open.iter().map(|failure| format!("- {}", failure.test.brief()));
         lines.extend(BTreeSet::from_iter(tests));
         if let Some(error) = dossier.error.as_ref().filter(|_| dossier.job_failures > 0)
             && !error.trace.is_empty()

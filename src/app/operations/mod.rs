@@ -1,6 +1,7 @@
 //! Running the product: its status, access, audit trail and upkeep.
 
 pub mod audit;
+pub mod backfill;
 pub mod keeping;
 pub mod sessions;
 pub mod status;

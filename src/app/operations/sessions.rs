@@ -32,9 +32,13 @@ pub async fn finish(app: &App, code: &str, verifier: &str) -> Result<String> {
     let person = person.map_err(|error| Error::refused("code", error.to_string()))?;
     let Some(permission) = person.permission else {
         let login = person.login;
-        let why = format!(
-            "{login} is no active member of an organisation or team that may use this server"
-        );
+        let why = if person.refusals.is_empty() {
+            format!(
+                "{login} is no active member of an organisation or team that may use this server"
+            )
+        } else {
+            person.refusals.join(". ")
+        };
         return Err(Error::refused("code", why));
     };
     let identity = Identity { name: person.login, permission };

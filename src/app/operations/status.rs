@@ -6,6 +6,7 @@ use chrono::{TimeDelta, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::backfill::{self, BackfillStatus};
 pub use crate::store::operations::{
     incidents::Incident,
     status::{ImportStatus, Problem, SourceStatus, UnplacedJob, WorkerStatus},
@@ -13,7 +14,7 @@ pub use crate::store::operations::{
 use crate::{
     app::{App, Result, Window},
     config::Config,
-    model::{Target, Time},
+    model::{ProviderName, Target, Time},
     store::{
         Db,
         operations::{
@@ -34,6 +35,8 @@ pub struct Health {
     pub stale: Option<Stale>,
     pub imports: Vec<ImportStatus>,
     pub worker: WorkerStatus,
+    /// Set while older runs and pull requests are being read.
+    pub backfill: Option<BackfillStatus>,
     pub unplaced: Vec<UnplacedJob>,
     pub problems: Vec<Problem>,
     pub incidents: Vec<Incident>,
@@ -68,6 +71,7 @@ pub async fn health(app: &App, window: Window) -> Result<Health> {
         stale: stale(&mut db, &app.config).await?,
         imports: status::imports(&mut db).await?,
         worker: status::worker(&mut db).await?,
+        backfill: backfill::of(&mut db, &app.config, ProviderName::GitHub).await?,
         unplaced: status::unplaced_jobs(&mut db, window).await?,
         problems: status::problems(&mut db, Time::default(), window).await?,
         incidents: incidents::recent(&mut db).await?,

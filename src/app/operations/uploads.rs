@@ -1,6 +1,6 @@
 //! Reports that a person imports, or that a CI job pushes.
 
-use std::path::PathBuf;
+use std::fs::File;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -83,9 +83,9 @@ impl UploadOptions {
 
 impl Upload {
     /// Reads a file that has been received, and stores it. One that cannot be read is refused.
-    pub async fn store(self, app: &App, actor: &str, file: PathBuf) -> Result<Imported> {
+    pub async fn store(self, app: &App, actor: &str, file: File) -> Result<Imported> {
         let _turn = TURNS.acquire().await.map_err(anyhow::Error::from)?;
-        let read = move || Import::read(&[file], self.run, &|_| {});
+        let read = move || Import::read_upload(file, self.run);
         let reading = tokio::task::spawn_blocking(read).await.map_err(anyhow::Error::from)?;
         let import = match reading.map_err(unreadable) {
             Err(Error::Refused(problems)) => {
@@ -107,9 +107,7 @@ fn unreadable(error: anyhow::Error) -> Error {
     if error.is::<NoRoom>() {
         return Error::Internal(error);
     }
-    // The outermost cause names the server's temporary file.
-    let causes: Vec<String> = error.chain().skip(1).map(ToString::to_string).collect();
-    Error::refused("body", format!("Nothing was stored: {}.", causes.join(": ")))
+    Error::refused("body", format!("Nothing was stored: {error:#}."))
 }
 
 /// Puts files that could not be read on the status page, since a CI job's log may go unread.

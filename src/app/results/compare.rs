@@ -1,6 +1,6 @@
 //! Any two runs side by side, such as those of two targets or two branches.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{
     runs::{RunSummary, find},
@@ -36,31 +36,31 @@ pub struct RunPair {
 struct Lists {
     runs: RunPair,
     outcomes: Outcomes,
-    /// None of them is empty.
-    by_difference: BTreeMap<Difference, Vec<TestKey>>,
+    /// In the order in which the differences are declared.
+    by_difference: [Vec<TestKey>; Difference::ALL.len()],
 }
 
 impl Lists {
     async fn load(db: &mut Db, runs: RunPair) -> Result<Self> {
         let outcomes = Outcomes::load(db, &[runs.a, runs.b], None).await?;
-        let mut by_difference: BTreeMap<Difference, Vec<TestKey>> = BTreeMap::new();
-        for (key, both) in outcomes.that_may_differ(runs.a, runs.b) {
+        let mut by_difference = Difference::ALL.map(|_| Vec::new());
+        outcomes.compare(runs.a, runs.b, |key, both| {
             let [in_a, in_b] = both.map(|found| found.map(|found| found.outcome));
             if let Some(difference) = Difference::between(in_a, in_b) {
-                by_difference.entry(difference).or_default().push(key);
+                by_difference[difference as usize].push(key);
             }
-        }
+        });
         Ok(Self { runs, outcomes, by_difference })
     }
 
     /// Unless one is asked for, the first list that has a test is shown.
     fn shown(&self, asked: Option<Difference>) -> Difference {
-        let first = self.by_difference.keys().next().copied();
+        let first = Difference::ALL.into_iter().filter(|one| !self.keys(*one).is_empty()).min();
         asked.or(first).unwrap_or(Difference::FailsInB)
     }
 
     fn keys(&self, difference: Difference) -> &[TestKey] {
-        self.by_difference.get(&difference).map_or(&[], Vec::as_slice)
+        &self.by_difference[difference as usize]
     }
 
     /// In each row, `before` is the outcome in A, and `outcome` is that in B.

@@ -8,7 +8,7 @@ use crate::{
     app::{
         App, LiveLane, Result,
         ci::{Whole, grids},
-        failures::ranking::{self, Counted, InboxCause},
+        failures::ranking::{self, InboxCause},
         operations::status::{self, Stale},
         pools::Pools,
     },
@@ -21,7 +21,6 @@ use crate::{
             grids::{LaneWhole, Tally},
             wholes,
         },
-        failures::open_failures::FailureFilter,
         results::{lanes, overview},
     },
 };
@@ -130,15 +129,11 @@ pub async fn view(app: &App, trend_days: i32) -> Result<Overview> {
     let mut projects = Vec::from_iter(by_project.map(|states| matrix.project(states)));
     count_jobs(&mut db, &app.config.targets, &mut projects).await?;
 
-    let mut incidents =
-        ranking::causes(&mut db, &app.config, FailureFilter::default(), Counted::All).await?;
-    let open_causes = incidents.len();
-    incidents.retain(|cause| cause.snoozed_until.is_none() && cause.impact > 0);
-    incidents.truncate(INCIDENTS_SHOWN);
+    let worst = ranking::worst(&mut db, &app.config, INCIDENTS_SHOWN).await?;
     Ok(Overview {
         stale: status::stale(&mut db, &app.config).await?,
-        incidents,
-        open_causes,
+        incidents: worst.causes,
+        open_causes: worst.of_causes,
         nightlies: nightlies(&mut db, &app.config.targets).await?,
         totals: states.iter().map(|state| state.open).sum(),
         projects,

@@ -10,7 +10,7 @@ use crate::{
         failures::rows::{self, FailureRow},
     },
     config::Config,
-    model::{Outcome, PullBrief, TestId, TestName},
+    model::{LaneId, Outcome, PullBrief, TestId, TestName},
     recognize::{TicketScope, repro::Repro},
     store::{
         Db,
@@ -101,6 +101,8 @@ pub struct ExplainedTest {
     /// The lanes that have a result for the test, by branch.
     pub branches: Vec<Vec<ExplainedLane>>,
     pub failures: Vec<FailureRow>,
+    /// How long the longer of those two lists is, on all pages.
+    pub lanes: usize,
 }
 
 pub struct ExplainedLane {
@@ -122,25 +124,29 @@ impl ExplainedLane {
     }
 }
 
-pub async fn explained(app: &App, id: TestId) -> Result<ExplainedTest> {
+/// The window applies to the lanes and to the failures.
+pub async fn explained(app: &App, id: TestId, window: Window) -> Result<ExplainedTest> {
     let config = &app.config;
     let mut db = app.store.snapshot().await?;
     let mut details = load(&mut db, config, id).await?;
-    let history = std::mem::take(&mut details.history);
+    let mut history = std::mem::take(&mut details.history);
     let mut open = std::mem::take(&mut details.failures);
     open.sort_by_cached_key(|one| (one.branch.clone(), config.targets.sort_key(&one.target)));
 
-    let lanes: Vec<LiveLane> = history.iter().map(|one| one.lane.clone()).collect();
-    let failures = rows::build(&mut db, config, &lanes, open).await?;
+    let passed_once = open.iter().filter(|one| one.last_pass.is_some()).map(|one| one.lane);
+    let passed_once = Vec::from_iter(passed_once);
+    let all_lanes: Vec<LiveLane> = history.iter().map(|one| one.lane.clone()).collect();
+    history.retain(|one| one.runs.iter().any(|point| point.outcome.is_some()));
+    let lanes = history.len().max(open.len());
+
+    let history = window.take(history);
+    let failures = rows::build(&mut db, config, &all_lanes, window.take(open)).await?;
     let reason_ids: Vec<i32> = history.iter().filter_map(last_reason_id).collect();
     let reasons = tests::reasons(&mut db, &reason_ids).await?;
     db.commit().await?;
 
-    let explained = history
-        .into_iter()
-        .filter(|one| one.runs.iter().any(|point| point.outcome.is_some()))
-        .map(|one| explain(config, one, &failures, &reasons));
-    Ok(ExplainedTest { details, branches: by_branch(config, explained), failures })
+    let explained = history.into_iter().map(|one| explain(config, one, &passed_once, &reasons));
+    Ok(ExplainedTest { details, branches: by_branch(config, explained), failures, lanes })
 }
 
 fn last_reason_id(history: &LaneHistory) -> Option<i32> {
@@ -150,7 +156,7 @@ fn last_reason_id(history: &LaneHistory) -> Option<i32> {
 fn explain(
     config: &Config,
     history: LaneHistory,
-    failures: &[FailureRow],
+    passed_once: &[LaneId],
     reasons: &HashMap<i32, String>,
 ) -> ExplainedLane {
     let reason = last_reason_id(&history).and_then(|id| reasons.get(&id));
@@ -162,8 +168,7 @@ fn explain(
     });
 
     // An open failure knows of a pass even where that was before the first of these runs.
-    let has_passed =
-        failures.iter().any(|row| row.failure.lane == lane.id && row.failure.last_pass.is_some());
+    let has_passed = passed_once.contains(&lane.id);
     let outcomes: Vec<_> = runs.iter().map(|point| (point.ran_at, point.outcome)).collect();
     ExplainedLane { behaviour: Behaviour::of(&outcomes, has_passed), lane, runs, reason }
 }

@@ -110,7 +110,7 @@ async fn own_file(config: &Config, origin: Origin, prefix: &str, test: &TestName
     let paths = [format!("{prefix}{}", test.file), format!("{prefix}test/{}", test.file)];
     let commit = origin.commit.clone();
     let read = move || {
-        let repo = Repo::discover(&mirror.filter(|folder| folder.is_dir())?)?;
+        let repo = Repo::existing_mirror(&mirror?)?;
         let text_at = |path: String| {
             Some((source_tree::text_at(&repo, commit.as_ref()?, &path).ok()??, path))
         };

@@ -82,7 +82,7 @@ pub async fn store(
     events::record_one(db, actor, &format!("skips {}", command.project), "imported", &detail)
         .await?;
     transaction.commit().await?;
-    judging::catch_up(&app.store, &app.config).await?;
+    judging::catch_up_with(&app.store, &app.config, command.project).await?;
     let skips = scan.lists.iter().flat_map(|list| list.skips.iter().flatten()).count();
     Ok(Imported { lists, skips, added: saved.added, removed: saved.removed })
 }

@@ -116,13 +116,19 @@ impl LedgerFilter {
             || self.finding.is_some()
             || self.state.is_some()
             || self.only.is_some();
+        let targets = filters::targets(config, self.target.as_deref())?;
         let hidden = if is_narrowed {
             let hiding = listed.iter().filter(|skip| skip.hides_tests()).map(|skip| skip.id);
-            ledger::hidden_by(db, &Vec::from_iter(hiding), self.branch.as_deref()).await?
+            ledger::hidden_by(
+                db,
+                &Vec::from_iter(hiding),
+                self.branch.as_deref(),
+                targets.as_deref(),
+            )
+            .await?
         } else {
             ledger::hidden(db, self.project.as_deref(), self.branch.as_deref()).await?
         };
-        let targets = filters::targets(config, self.target.as_deref())?;
         let mut hidden = Vec::from_iter(hidden);
         hidden.retain(|(target, _)| targets.as_ref().is_none_or(|wanted| wanted.contains(target)));
         hidden.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));

@@ -11,7 +11,7 @@ use crate::{
     recognize::cut,
     store::{
         Db, events,
-        operations::tasks,
+        operations::prompts,
         skips::{
             files::Origin,
             requests::{self, NewRequest},
@@ -123,7 +123,7 @@ pub(super) async fn open<'a>(
     let mut transaction = app.store.begin().await?;
     if requests::ask(&mut transaction, &request).await? {
         events::record(&mut transaction, Some(actor), &subjects, ASKED, &offer.title).await?;
-        tasks::prompt(&mut transaction, &offer.source.to_lowercase()).await?;
+        prompts::add(&mut transaction, &offer.source.to_lowercase()).await?;
     }
     Ok(transaction.commit().await?)
 }

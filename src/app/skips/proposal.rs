@@ -199,6 +199,9 @@ async fn offers(
     wish: &Wish<'_>,
     entries: Vec<Entry>,
 ) -> Result<Vec<SkipOffer>> {
+    if !test.name.can_be_pasted() {
+        return Ok(Vec::new());
+    }
     let mut offers: Vec<SkipOffer> = Vec::new();
     for Entry { proposal, file } in entries {
         let matcher = Matcher::new(&proposal.selector, &proposal.pattern, &test.name.file, "");

@@ -2,6 +2,7 @@
 //! credentials, proxies and certificates.
 
 pub mod history;
+mod mirror;
 mod repo;
 mod writing;
 

@@ -5,74 +5,55 @@ use std::{
     io::{BufRead, BufReader, Seek, Write},
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use base64::Engine;
 use chrono::DateTime;
+use process_control::{ChildExt, Control};
 
 use crate::{config::Secret, model::Commit};
 
 /// Separators that no commit message or diff line starts with.
 pub(super) const COMMIT_FORMAT: &str = "--format=%x00%H %ct%n%B%x00";
 
+/// For a command that only reads a repository on this machine.
+const LOCAL_TIME_LIMIT: Duration = Duration::from_secs(3600);
+
 pub struct Repo {
-    dir: PathBuf,
-    authorization: Option<Authorization>,
+    pub(super) dir: PathBuf,
+    /// It is bare and the product's own, so git is told so rather than left to find it.
+    pub(super) is_mirror: bool,
+    pub(super) time_limit: Duration,
+    pub(super) authorization: Option<Authorization>,
     /// Keeps other processes out of a mirror.
-    _lock: Option<File>,
+    pub(super) _lock: Option<File>,
 }
 
 /// A header for requests to one address.
-struct Authorization {
-    url: String,
-    header: Secret,
+pub(super) struct Authorization {
+    pub url: String,
+    pub header: Secret,
 }
 
 impl Repo {
     /// The checkout or bare repository that holds `dir`, if any.
     pub fn discover(dir: &Path) -> Option<Self> {
-        let repo = Self { dir: dir.to_owned(), authorization: None, _lock: None };
-        repo.run(&["rev-parse", "--git-dir"]).ok().map(|_| repo)
+        Self::at(dir).if_it_exists()
     }
 
-    /// A bare repository of the product's own, made if need be.
-    pub fn mirror(dir: &Path, url: &str, token: Option<&Secret>) -> Result<Self> {
-        std::fs::create_dir_all(dir)
-            .with_context(|| format!("cannot create {}; set GFXTRIAGE_DATA_DIR", dir.display()))?;
-        let lock = File::create(dir.join("gfxtriage.flock"))?;
-        lock.lock()?;
-        // Any lock of git's is now one that a killed process left.
-        let files = walkdir::WalkDir::new(dir)
-            .into_iter()
-            .filter_entry(|entry| entry.file_name() != "objects");
-        for stale in files
-            .flatten()
-            .filter(|entry| entry.path().extension().is_some_and(|end| end == "lock"))
-        {
-            std::fs::remove_file(stale.path())?;
+    pub(super) fn at(dir: &Path) -> Self {
+        Self {
+            dir: dir.to_owned(),
+            is_mirror: false,
+            time_limit: LOCAL_TIME_LIMIT,
+            authorization: None,
+            _lock: None,
         }
-        let authorization = token.map(|token| {
-            let basic = base64::prelude::BASE64_STANDARD
-                .encode(format!("x-access-token:{}", token.expose()));
-            let header = Secret::new(format!("Authorization: Basic {basic}"));
-            Authorization { url: url.to_owned(), header }
-        });
-        let repo = Self { dir: dir.to_owned(), authorization, _lock: Some(lock) };
-        repo.run(&["init", "--quiet", "--bare"])?;
-        Ok(repo)
     }
 
-    /// Each branch of the remote, with its head.
-    pub fn remote_branches(&self, url: &str) -> Result<Vec<(String, String)>> {
-        let listing = self.text(&["ls-remote", "--heads", "--", url])?;
-        let branches = listing.lines().filter_map(|line| line.split_once("\trefs/heads/"));
-        Ok(branches.map(|(sha, name)| (name.to_owned(), sha.to_owned())).collect())
-    }
-
-    pub fn fetch(&self, url: &str, branch: &str) -> Result<()> {
-        let reference = format!("+refs/heads/{branch}:refs/heads/{branch}");
-        self.run(&["fetch", "--quiet", "--no-tags", "--", url, &reference]).map(drop)
+    pub(super) fn if_it_exists(self) -> Option<Self> {
+        self.run(&["rev-parse", "--git-dir"]).ok().map(|_| self)
     }
 
     pub fn is_bare(&self) -> bool {
@@ -157,16 +138,6 @@ impl Repo {
         })
     }
 
-    /// Fetches a pull request's head. A fork's commit is only to be had by the pull request's reference.
-    pub fn fetch_pull(&self, url: &str, number: i32, sha: &str) -> Result<Commit> {
-        for wanted in [format!("refs/pull/{number}/head"), sha.to_owned()] {
-            if self.commit(sha).is_err() {
-                let _ = self.run(&["fetch", "--quiet", "--no-tags", "--", url, &wanted]);
-            }
-        }
-        self.commit(sha)
-    }
-
     /// Where the commit left the branch, and the files that it has changed since.
     pub fn changed_since_fork(&self, branch: &str, commit: &str) -> Result<(String, Vec<String>)> {
         let base =
@@ -197,8 +168,23 @@ impl Repo {
         Ok(String::from_utf8_lossy(&self.run(arguments)?).into_owned())
     }
 
-    fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
-        output_of(&mut self.command(arguments), arguments[0])
+    pub(super) fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        self.output_of(&mut self.command(arguments), arguments[0])
+    }
+
+    /// `name` is that of git's subcommand.
+    pub(super) fn output_of(&self, command: &mut Command, name: &str) -> Result<Vec<u8>> {
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let child = child.context("cannot run git; install it")?;
+        let limited = child.controlled_with_output().time_limit(self.time_limit);
+        let Some(output) = limited.terminate_for_timeout().wait()? else {
+            let seconds = self.time_limit.as_secs();
+            bail!(
+                "git {name} was stopped after {seconds} s. If it needs longer, raise `github.git_seconds`"
+            );
+        };
+        ensure!(output.status.success(), "git {name} failed: {}", complaint(&output.stderr));
+        Ok(output.stdout)
     }
 
     pub(super) fn command(&self, arguments: &[&str]) -> Command {
@@ -215,6 +201,10 @@ impl Repo {
         command.args(arguments).current_dir(&self.dir).stdin(Stdio::null());
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_ALLOW_PROTOCOL", "file:http:https:ssh");
         command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
+        if self.is_mirror {
+            // These overrule the user's `safe.bareRepository` and `init.defaultObjectFormat`.
+            command.env("GIT_DIR", ".").env("GIT_DEFAULT_HASH", "sha1");
+        }
         // In the environment, since other users can read a process's arguments.
         if let Some(Authorization { url, header }) = &self.authorization {
             command
@@ -224,15 +214,6 @@ impl Repo {
         }
         command
     }
-}
-
-/// `name` is that of git's subcommand.
-pub(super) fn output_of(command: &mut Command, name: &str) -> Result<Vec<u8>> {
-    let output = command.output().context("cannot run git; install it")?;
-    if !output.status.success() {
-        bail!("git {name} failed: {}", complaint(&output.stderr));
-    }
-    Ok(output.stdout)
 }
 
 pub fn version() -> Result<String> {

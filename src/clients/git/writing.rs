@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::repo::{Repo, output_of};
+use super::repo::Repo;
 
 const AUTHOR: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "gfxtriage"),
@@ -20,7 +20,8 @@ impl Repo {
         let git = |arguments: &[&str]| -> Result<String> {
             let mut command = self.command(arguments);
             command.env("GIT_INDEX_FILE", folder.path().join("index")).envs(AUTHOR);
-            Ok(String::from_utf8_lossy(&output_of(&mut command, arguments[0])?).trim().to_owned())
+            let output = self.output_of(&mut command, arguments[0])?;
+            Ok(String::from_utf8_lossy(&output).trim().to_owned())
         };
         let parent = format!("refs/heads/{branch}");
         git(&["read-tree", &parent])?;

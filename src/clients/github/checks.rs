@@ -1,6 +1,6 @@
 //! Check runs and commit statuses, through which other CI systems report.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::wire::{Row, web_link};
 use crate::model::{Job, ReportedAs, Time};
@@ -59,7 +59,7 @@ impl CheckRun {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Status {
     id: i64,
     state: String,
@@ -74,6 +74,13 @@ impl Row for Status {
 }
 
 impl Status {
+    /// Whether the newest status of any context is still pending.
+    pub fn any_is_pending(all: &[Self]) -> bool {
+        let is_replaced =
+            |one: &Self| all.iter().any(|other| other.context == one.context && other.id > one.id);
+        all.iter().any(|one| one.state == "pending" && !is_replaced(one))
+    }
+
     /// `None` while it is pending: its end comes as another status.
     pub fn into_job(self) -> Option<Job> {
         let conclusion = match self.state.as_str() {

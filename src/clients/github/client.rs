@@ -11,8 +11,9 @@ use url::Url;
 
 use super::{
     answer::{Page, Response, header_text, next_link, read_body},
+    connection::Credential,
     credentials::Credentials,
-    error::{Error, message_in},
+    error::{Error, lacks_permission, message_in},
     limits::Limits,
     wire,
 };
@@ -23,6 +24,8 @@ use crate::{
 };
 
 const MAX_PAGES: usize = 1000;
+/// GitHub can fail on a full page of a large run's jobs each time, and yet give these.
+const SMALLER_PAGES: [u32; 2] = [30, 10];
 const MAX_REDIRECTS: usize = 5;
 
 pub struct GitHub {
@@ -44,7 +47,7 @@ impl GitHub {
             aliases: Mutex::default(),
             storage: Storage::new(config.github.stall)?,
             base: config.github.api_url.clone(),
-            limits: Mutex::default(),
+            limits: Mutex::new(Limits::keeping(config.github.reserve)),
             turn: tokio::sync::Mutex::default(),
         })
     }
@@ -116,6 +119,27 @@ impl GitHub {
 
     /// The rows of every page of a list.
     pub async fn all<T: wire::Row>(&self, url: &str) -> Result<Vec<T>, Error> {
+        let mut answer = self.pages_from(url).await;
+        for size in SMALLER_PAGES {
+            if matches!(answer, Err(Error::TooSlow(_))) {
+                let smaller = regex!(r"\bper_page=\d+").replace(url, format!("per_page={size}"));
+                answer = self.pages_from(&smaller).await;
+            }
+        }
+        answer
+    }
+
+    /// A 404 means that a thing has been deleted only if its repository can still be seen.
+    pub async fn ensure_visible(&self, url: &str) -> Result<(), Error> {
+        let repository = self.repository_of(url);
+        let answer = self.whole_page(&self.url(&repository, "")).await;
+        if let Err(Error::Missing { .. }) = answer {
+            return Err(Error::NoRepository(repository));
+        }
+        answer.map(drop)
+    }
+
+    async fn pages_from<T: wire::Row>(&self, url: &str) -> Result<Vec<T>, Error> {
         let mut rows = Vec::new();
         let mut next = Some(url.to_owned());
         for _ in 0..MAX_PAGES {
@@ -154,9 +178,9 @@ impl GitHub {
         is_new: bool,
         what: &str,
     ) -> Result<T, Error> {
+        let api = self.credentials.of(&self.repository_of(url)).await?.api;
         let _turn = self.turn.lock().await;
         self.ensure_not_paused()?;
-        let api = self.credentials.of(&self.repository_of(url)).await?.api;
         let sent = if is_new {
             api._post(url, Some(body)).await
         } else {
@@ -176,7 +200,7 @@ impl GitHub {
             return Err(limited);
         }
         Err(match status {
-            StatusCode::FORBIDDEN => Error::Refused(format!(
+            StatusCode::FORBIDDEN if lacks_permission(&message) => Error::Refused(format!(
                 "GitHub forbids {what} ({message}). Give the token write access to Pull requests"
             )),
             _ => Error::of_status(status, &path_of(url), &message),
@@ -189,18 +213,44 @@ impl GitHub {
             .ok_or_else(|| Error::Transient("304 to a request without an ETag".into()))
     }
 
-    /// Follows redirects within the API, as for a renamed repository. One that leaves it is returned.
     pub(super) async fn request(&self, url: &str, etag: Option<&str>) -> Result<Response, Error> {
         let mut headers = HeaderMap::new();
         if let Some(etag) = etag.and_then(|etag| HeaderValue::from_str(etag).ok()) {
             headers.insert(header::IF_NONE_MATCH, etag);
         }
-        let Some(mut url) = Url::parse(url).ok().filter(|url| url.origin() == self.base.origin())
+        let Some(url) = Url::parse(url).ok().filter(|url| url.origin() == self.base.origin())
         else {
             let why = "a link leads away from the API's host, so it was not followed";
             return Err(Error::Refused(why.into()));
         };
-        let api = self.credentials.of(&self.repository_of(url.as_str())).await?.api;
+        let repository = self.repository_of(url.as_str());
+        loop {
+            let credential = self.credentials.of(&repository).await?;
+            let answer = self.follow(&credential, url.clone(), &headers).await;
+            let Some(app) = self.credentials.app.as_ref().filter(|_| credential.is_of_app) else {
+                return answer;
+            };
+            match answer {
+                Err(Error::BadToken(_)) if app.recover(&credential).await => {}
+                Err(Error::BadToken(message)) => return Err(Error::BadAppKey(message)),
+                Err(missing @ Error::Missing { .. }) => {
+                    // The repository may have been taken from the App.
+                    app.forget(&repository).await;
+                    return Err(missing);
+                }
+                other => return other,
+            }
+        }
+    }
+
+    /// Follows redirects within the API, as for a renamed repository. One that leaves it is returned.
+    async fn follow(
+        &self,
+        credential: &Credential,
+        mut url: Url,
+        headers: &HeaderMap,
+    ) -> Result<Response, Error> {
+        let api = &credential.api;
         let _turn = self.turn.lock().await;
         for _ in 0..MAX_REDIRECTS {
             self.ensure_not_paused()?;
@@ -210,6 +260,7 @@ impl GitHub {
             if status.is_client_error() || status.is_server_error() {
                 return Err(self.error_in(response, &url).await);
             }
+            credential.note_accepted();
             let location = header_text(response.headers(), "location");
             match location.and_then(|to| url.join(to).ok()) {
                 Some(to) if status.is_redirection() && self.is_api(status, &to) => url = to,
@@ -220,10 +271,7 @@ impl GitHub {
     }
 
     fn ensure_not_paused(&self) -> Result<(), Error> {
-        match self.limits().paused_until(Utc::now()) {
-            Some(until) => Err(Error::RateLimited { until }),
-            None => Ok(()),
-        }
+        self.limits().pause(Utc::now()).map_or(Ok(()), |pause| Err(Error::RateLimited(pause)))
     }
 
     /// Notes what an answer tells of the rate limits.

@@ -2,8 +2,10 @@
 //! since its own models drop fields that matter and refuse rows that GitHub really sends.
 
 mod answer;
+mod app;
 pub mod checks;
 mod client;
+mod connection;
 mod credentials;
 mod download;
 mod error;
@@ -14,5 +16,5 @@ pub mod wire;
 pub use self::{
     answer::Page,
     client::GitHub,
-    error::{Error, or_none},
+    error::{Error, Pause, or_none},
 };

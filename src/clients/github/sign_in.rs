@@ -7,6 +7,7 @@ use aws_lc_rs::digest;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::Value;
 
+use super::error::message_in;
 use crate::{
     clients::transport::{http_client, root_cause},
     config::{Config, Secret},
@@ -36,7 +37,14 @@ pub struct Person {
     pub login: String,
     /// `None` for one who is an active member of nothing that the settings name.
     pub permission: Option<Permission>,
+    /// For each group of which GitHub would not tell, a sentence with its reason.
+    pub refusals: Vec<String>,
 }
+
+/// GitHub's own reason for a 403, such as SAML or an OAuth app that is not approved.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Forbidden(String);
 
 /// Their token is used for this alone, and is not kept.
 pub async fn person(config: &Config, code: &str, verifier: &str) -> Result<Person> {
@@ -53,7 +61,7 @@ pub async fn person(config: &Config, code: &str, verifier: &str) -> Result<Perso
     let (Some(id), Some(login)) = (user["id"].as_i64(), user["login"].as_str()) else {
         bail!("GitHub did not say who you are");
     };
-    let mut person = Person { id, login: login.to_owned(), permission: None };
+    let mut person = Person { id, login: login.to_owned(), permission: None, refusals: Vec::new() };
     let triagers = config.access.triagers.iter().map(|group| (group, Permission::Write));
     let viewers = config.access.viewers.iter().map(|group| (group, Permission::Read));
     for (group, permission) in triagers.chain(viewers) {
@@ -61,8 +69,14 @@ pub async fn person(config: &Config, code: &str, verifier: &str) -> Result<Perso
             Some((org, team)) => format!("/orgs/{org}/teams/{team}/memberships/{login}"),
             None => format!("/user/memberships/orgs/{group}"),
         };
+        let membership = match get(&path).await {
+            Err(error) if error.is::<Forbidden>() => {
+                person.refusals.push(format!("GitHub does not tell who is in {group} ({error})"));
+                continue;
+            }
+            answer => answer?,
+        };
         // An invitation that has not been accepted is found too.
-        let membership = get(&path).await?;
         if membership["state"] == "active" {
             person.permission = Some(permission);
             break;
@@ -100,7 +114,7 @@ async fn exchange_code(
     Ok(token.to_owned())
 }
 
-/// Null where GitHub says no.
+/// Null where GitHub has no such thing.
 async fn ask(request: reqwest::RequestBuilder) -> Result<Value> {
     let answer = request
         .header("accept", "application/json")
@@ -108,6 +122,10 @@ async fn ask(request: reqwest::RequestBuilder) -> Result<Value> {
         .await
         .map_err(|error| anyhow!("cannot reach GitHub: {}", root_cause(&error)))?;
     ensure!(!answer.status().is_server_error(), "GitHub answered {}", answer.status());
+    if answer.status() == http::StatusCode::FORBIDDEN {
+        let body = answer.bytes().await.unwrap_or_default();
+        bail!(Forbidden(format!("403 {}", message_in(&body))));
+    }
     Ok(if answer.status().is_success() {
         answer.json().await.unwrap_or_default()
     } else {

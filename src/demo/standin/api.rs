@@ -160,11 +160,16 @@ impl Call<'_> {
     fn actions(&self, objects: &Objects<'_>, path: &[&str]) -> Option<Response> {
         Some(match *path {
             ["runs"] => self.runs(objects, None),
+            ["runs", id] => self.respond(&objects.run(self.run(id)?), None),
             ["runs", id, "jobs"] => {
                 let run = self.run(id)?;
                 let jobs =
                     run.jobs.iter().filter(|job| self.wants_all() || job.attempt == run.attempt);
                 let jobs: Vec<_> = jobs.collect();
+                let on_page = jobs.len().min(self.page_size());
+                if self.world.most_jobs_per_page.is_some_and(|most| on_page > most) {
+                    return Some(error(StatusCode::BAD_GATEWAY, "Server Error"));
+                }
                 self.list(Some("jobs"), &jobs, jobs.len(), |job| objects.job(run, job))
             }
             ["runs", id, "artifacts"] => {
@@ -321,6 +326,14 @@ impl Call<'_> {
         self.list(Some("workflow_runs"), &runs, total, |run| objects.run(run))
     }
 
+    fn number(&self, parameter: &str) -> Option<usize> {
+        self.query.get(parameter)?.parse().ok()
+    }
+
+    fn page_size(&self) -> usize {
+        self.number("per_page").unwrap_or(30).clamp(1, 100)
+    }
+
     fn list<T>(
         &self,
         key: Option<&str>,
@@ -328,9 +341,8 @@ impl Call<'_> {
         total: usize,
         to_json: impl Fn(&T) -> Value,
     ) -> Response {
-        let number = |name: &str| self.query.get(name).and_then(|text| text.parse::<usize>().ok());
-        let size = number("per_page").unwrap_or(30).clamp(1, 100);
-        let page = number("page").unwrap_or(1).max(1);
+        let size = self.page_size();
+        let page = self.number("page").unwrap_or(1).max(1);
         let items: Value =
             rows.chunks(size).nth(page - 1).unwrap_or_default().iter().map(to_json).collect();
         let next = (page.saturating_mul(size) < rows.len()).then(|| {

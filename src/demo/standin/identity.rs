@@ -1,6 +1,6 @@
 //! The stand-in's sign-in, memberships and App installations.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Instant};
 
 use aws_lc_rs::digest;
 use axum::{
@@ -62,14 +62,20 @@ async fn membership_of_team(
 
 fn membership(world: &Shared, group: &str) -> Response {
     match world.lock().memberships.get(group) {
-        Some(state) => Json(json!({"state": state})).into_response(),
+        Some(state) if state == "active" || state == "pending" => {
+            Json(json!({"state": state})).into_response()
+        }
+        Some(reason) => error(StatusCode::FORBIDDEN, reason),
         None => error(StatusCode::NOT_FOUND, "Not Found"),
     }
 }
 
-async fn mint_token() -> (StatusCode, Json<Value>) {
+async fn mint_token(State(world): State<Shared>) -> (StatusCode, Json<Value>) {
+    let mut world = world.lock();
+    let secret = format!("minted-{}", world.minted.len());
+    world.minted.insert(secret.clone(), Instant::now());
     let token = json!({
-        "token": TOKEN,
+        "token": secret,
         "expires_at": Utc::now() + TimeDelta::hours(1),
         "permissions": {"actions": "read", "contents": "read"},
         "repository_selection": "all",
@@ -79,7 +85,7 @@ async fn mint_token() -> (StatusCode, Json<Value>) {
 
 async fn installation(
     State(world): State<Shared>,
-    Path((owner, _)): Path<(String, String)>,
+    Path((owner, name)): Path<(String, String)>,
     headers: HeaderMap,
 ) -> Response {
     let mut world = world.lock();
@@ -89,7 +95,7 @@ async fn installation(
             .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "))
             .map(str::to_owned),
     );
-    if world.installed.contains(&owner) {
+    if world.has_app(&format!("{owner}/{name}")) {
         Json(json!({"id": 1})).into_response()
     } else {
         error(StatusCode::NOT_FOUND, "Not Found")

@@ -26,14 +26,17 @@ impl Objects<'_> {
 
     fn check_run(&self, check: &Check, app: &str) -> Value {
         let at = time(check.at);
+        let has_ended = !check.conclusion.is_empty();
         let app = json!({
             "id": 1, "slug": app, "name": app, "owner": self.user(), "description": null, "permissions": {}, "events": [],
             "created_at": at, "updated_at": at,
         });
         self.with_links(
             json!({
-                "id": check.id, "head_sha": check.sha, "name": check.name, "status": "completed", "conclusion": check.conclusion,
-                "html_url": self.page(format!("/runs/{}", check.id)), "started_at": at, "completed_at": at,
+                "id": check.id, "head_sha": check.sha, "name": check.name,
+                "status": if has_ended { "completed" } else { "in_progress" },
+                "conclusion": has_ended.then_some(&check.conclusion), "completed_at": has_ended.then_some(&at),
+                "html_url": self.page(format!("/runs/{}", check.id)), "started_at": at,
                 "external_id": null, "check_suite": null, "pull_requests": [], "app": self.with_links(app, "external"),
                 "output": {
                     "title": check.title, "summary": check.title, "text": (!check.text.is_empty()).then_some(&check.text),

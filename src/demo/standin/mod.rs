@@ -6,12 +6,13 @@ mod identity;
 mod jira;
 mod json;
 mod json_checks;
+mod quota;
 mod storage;
 
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -27,12 +28,11 @@ use futures_util::StreamExt;
 use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinSet};
 
-pub use self::json::workflow_id;
+pub use self::{json::workflow_id, quota::Quota};
 use super::world::{JiraIssue, Repo};
 
-/// The only token that it accepts.
+/// The only personal token that it accepts.
 pub const TOKEN: &str = "stand-in-token";
-const QUOTA: usize = 15_000;
 
 #[derive(Default)]
 pub struct World {
@@ -43,10 +43,20 @@ pub struct World {
     /// What was posted to `/chat`.
     pub messages: Vec<Value>,
     /// The person at the browser: each organisation or `organisation/team`, with the state of their membership.
+    /// Any other text than GitHub's two states is the reason for a 403.
     pub memberships: BTreeMap<String, String>,
-    /// The owners that have installed the App, and the proofs that it has sent.
+    /// The owners or single repositories that the App is installed on, and the proofs that it has sent.
     pub installed: Vec<String>,
     pub proofs: Vec<String>,
+    /// How long a token that has been minted is refused at first.
+    pub token_delay: Duration,
+    /// The App's tokens, with the time at which each was minted.
+    minted: BTreeMap<String, Instant>,
+    pub quota: Quota,
+    /// How long each answer of the API and of its storage takes.
+    pub latency: Duration,
+    /// A page with more jobs than this gets a 502.
+    pub most_jobs_per_page: Option<usize>,
     pub faults: Vec<Fault>,
     pub requests: Vec<Seen>,
     api_url: String,
@@ -59,6 +69,31 @@ impl World {
             self.faults.iter_mut().find(|fault| fault.times > 0 && uri.contains(&fault.on))?;
         fault.times -= 1;
         Some(fault.clone())
+    }
+
+    /// The answer to a request of the API that its token or the quota does not allow.
+    fn refusal(&mut self, uri: &str, authorization: Option<&HeaderValue>) -> Option<Response> {
+        let token = authorization.and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+        let minted_at = token.and_then(|token| self.minted.get(token));
+        let is_of_app = minted_at.is_some_and(|at| at.elapsed() >= self.token_delay);
+        if token != Some(TOKEN) && !is_of_app {
+            return Some(api::error(StatusCode::UNAUTHORIZED, "Bad credentials"));
+        }
+        let is_beyond_app = |repo: &Repo| {
+            let root = format!("/repos/{}", repo.name);
+            let is_asked_for = uri == root || uri.starts_with(&format!("{root}/"));
+            is_asked_for && !self.has_app(&repo.name)
+        };
+        if is_of_app && self.repos.iter().any(is_beyond_app) {
+            return Some(api::error(StatusCode::NOT_FOUND, "Not Found"));
+        }
+        let is_used_up = self.quota.is_used_up();
+        is_used_up.then(|| api::error(StatusCode::FORBIDDEN, "API rate limit exceeded"))
+    }
+
+    fn has_app(&self, repository: &str) -> bool {
+        let owner = repository.split('/').next().unwrap_or_default();
+        self.installed.iter().any(|name| name == owner || name == repository)
     }
 
     /// Returns its place among the requests.
@@ -124,7 +159,8 @@ impl StandIn {
         let api_routes = api::routes()
             .merge(jira::routes())
             .merge(identity::routes())
-            .route("/chat", axum::routing::post(receive));
+            .route("/chat", axum::routing::post(receive))
+            .route("/chat/{*rest}", axum::routing::post(receive));
         let mut servers = JoinSet::new();
         for (listener, routes) in [(api, api_routes), (storage, storage::routes())] {
             // Outside the routes, since it may change the address that they go by.
@@ -157,10 +193,12 @@ async fn observe(State(world): State<Shared>, mut request: Request, next: Next) 
     let is_api = uri.starts_with("/repos") && !uri.ends_with("/installation");
     let token = request.headers().get(header::AUTHORIZATION).cloned();
     let fault = world.lock().take_fault(&uri).unwrap_or_default();
-    let index = world.lock().record_request(uri, token.is_some());
-    if !fault.delay.is_zero() {
-        tokio::time::sleep(fault.delay).await;
+    let index = world.lock().record_request(uri.clone(), token.is_some());
+    let delay = fault.delay + world.lock().latency;
+    if !delay.is_zero() {
+        tokio::time::sleep(delay).await;
     }
+    let refusal = if is_api { world.lock().refusal(&uri, token.as_ref()) } else { None };
     let mut response = match fault.status.and_then(|status| StatusCode::from_u16(status).ok()) {
         Some(status) => {
             if fault.is_done_anyway {
@@ -168,15 +206,14 @@ async fn observe(State(world): State<Shared>, mut request: Request, next: Next) 
             }
             (status, Body::from(fault.body)).into_response()
         }
-        None if is_api && token.is_none_or(|token| token != format!("Bearer {TOKEN}")) => {
-            api::error(StatusCode::UNAUTHORIZED, "Bad credentials")
-        }
+        None if let Some(refusal) = refusal => refusal,
         None => next.run(request).await,
     };
     if let Some(silence) = fault.breaks_after {
         response = broken_body(silence).into_response();
     }
-    let mut headers = if is_api { quota_headers(index) } else { Vec::new() };
+    let is_free = matches!(response.status(), StatusCode::NOT_MODIFIED | StatusCode::UNAUTHORIZED);
+    let mut headers = if is_api { world.lock().quota.charge(is_free) } else { Vec::new() };
     headers.extend(fault.headers);
     for (name, value) in headers {
         if let Ok(value) = HeaderValue::from_str(&value) {
@@ -196,15 +233,6 @@ fn broken_body(silence: Duration) -> Body {
         Err(std::io::Error::other("cut"))
     });
     Body::from_stream(start.chain(end))
-}
-
-fn quota_headers(requests_so_far: usize) -> Vec<(&'static str, String)> {
-    let next_full_hour = (chrono::Utc::now().timestamp() / 3600 + 1) * 3600;
-    vec![
-        ("x-ratelimit-limit", QUOTA.to_string()),
-        ("x-ratelimit-remaining", (QUOTA - requests_so_far % QUOTA).to_string()),
-        ("x-ratelimit-reset", next_full_hour.to_string()),
-    ]
 }
 
 async fn receive(State(world): State<Shared>, axum::Json(message): axum::Json<Value>) {

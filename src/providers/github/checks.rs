@@ -1,6 +1,7 @@
 //! Reads the check runs and statuses that other CI systems have put on a commit.
 
 use anyhow::Result;
+use chrono::Utc;
 
 use super::{context::Context, lists};
 use crate::{
@@ -15,8 +16,9 @@ use crate::{
     reports::jenkins,
     store::{
         Db,
-        ci::{jobs, pipelines},
+        ci::{jobs, pipelines, rechecks},
     },
+    triage::rechecks::{Checks, next_look},
 };
 
 pub async fn read(context: &Context, source: &Source, provider_id: &str) -> Result<()> {
@@ -25,12 +27,12 @@ pub async fn read(context: &Context, source: &Source, provider_id: &str) -> Resu
     let checks_url = format!("{commit}/check-runs?filter=all&per_page=100");
     let statuses_url = format!("{commit}/statuses?per_page=100");
     let checks = lists::changed::<CheckRun>(context, checks_url).await?;
-    let statuses = lists::changed::<Status>(context, statuses_url).await?;
+    let statuses = lists::remembered::<Status>(context, statuses_url).await?;
+    let has_pending_status = Status::any_is_pending(&statuses);
 
     let mut transaction = context.store.begin().await?;
     checks.mark_seen(&mut transaction).await?;
-    statuses.mark_seen(&mut transaction).await?;
-    for status in statuses.rows.into_iter().filter_map(Status::into_job) {
+    for status in statuses.into_iter().filter_map(Status::into_job) {
         jobs::save(&mut transaction, &pipeline, &status).await?;
     }
     let mut checks = checks.rows;
@@ -42,6 +44,7 @@ pub async fn read(context: &Context, source: &Source, provider_id: &str) -> Resu
         pipelines::date_checks(&mut transaction, pipeline.id, first).await?;
     }
 
+    let as_first_loaded = pipeline.clone();
     // Once more, for its date.
     let pipeline = pipelines::get(&mut transaction, pipeline.id).await?;
     let placer = context.placer(source, &pipeline);
@@ -64,7 +67,19 @@ pub async fn read(context: &Context, source: &Source, provider_id: &str) -> Resu
         known.push(saved);
     }
     pipelines::mark_read(&mut transaction, &pipeline).await?;
+    let all = jobs::of_pipeline(&mut transaction, pipeline.id).await?;
+    let next = next_look(state_of(&all, has_pending_status), pipeline.updated_at, Utc::now());
+    rechecks::plan(&mut transaction, &as_first_loaded, next).await?;
     Ok(transaction.commit().await?)
+}
+
+fn state_of(checks: &[StoredJob], has_pending_status: bool) -> Checks {
+    if has_pending_status || checks.iter().any(|check| check.conclusion.is_none()) {
+        return Checks::Running;
+    }
+    // A status has only the time at which it was set.
+    let ends = checks.iter().filter_map(|check| check.completed_at.or(check.started_at));
+    ends.max().map_or(Checks::NotBegun, Checks::EndedAt)
 }
 
 fn next_attempt(known: &[StoredJob], name: &str) -> i32 {

@@ -36,7 +36,7 @@ pub async fn read(
     wanted: &WantedJob,
 ) -> Result<()> {
     let (pipeline, repository) = context.pipeline(&workflow_run.to_string()).await?;
-    let mut db = context.store.db().await?;
+    let mut db = context.store.routine_db().await?;
     let found = jobs::find(&mut db, pipeline.id, &wanted.id.to_string()).await?;
     drop(db);
     let mut job = found.context("the job is not stored")?;
@@ -60,7 +60,7 @@ pub async fn read(
     // Its own outcome must not depend on which artifacts it got to upload.
     let own_placement = placer.place(Some(&job), "");
     let placed = PlacedJob { pipeline: &pipeline, job: &job, placement: &own_placement };
-    placed.save_origins(&mut context.store.db().await?, &findings.origins).await?;
+    placed.save_origins(&mut context.store.routine_db().await?, &findings.origins).await?;
 
     let NamedReport { name, mut report } = gathered.take_merged();
     let sheets = std::mem::take(&mut report.comparisons);
@@ -96,7 +96,7 @@ pub async fn read(
     }
     transaction.commit().await?;
     if own_placement.is_commit_in_log {
-        origins::fill_in_commits(&mut context.store.db().await?, pipeline.id).await?;
+        origins::fill_in_commits(&mut context.store.routine_db().await?, pipeline.id).await?;
     }
     gathered.setback.map_or(Ok(()), Err)
 }
@@ -228,6 +228,5 @@ impl<'a> Gathered<'a> {
 }
 
 fn stops_all_requests(error: &anyhow::Error) -> bool {
-    use github::Error::{BadAppKey, BadToken, RateLimited};
-    matches!(error.downcast_ref(), Some(RateLimited { .. } | BadToken(_) | BadAppKey(_)))
+    error.downcast_ref().is_some_and(github::Error::stops_all_requests)
 }

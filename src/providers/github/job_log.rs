@@ -62,7 +62,8 @@ pub async fn read_failed(
     id: i64,
 ) -> Result<()> {
     let (pipeline, repository) = context.pipeline(&workflow_run.to_string()).await?;
-    let found = jobs::find(&mut context.store.db().await?, pipeline.id, &id.to_string()).await?;
+    let found =
+        jobs::find(&mut context.store.routine_db().await?, pipeline.id, &id.to_string()).await?;
     let job = found.context("the job is not stored")?;
     let placer = context.placer(source, &pipeline);
     let placement = placer.place(Some(&job), "");
@@ -79,11 +80,11 @@ pub async fn read_failed(
             Err(error) => setback = Some(error),
         }
     }
-    placed.save_origins(&mut context.store.db().await?, &findings.origins).await?;
+    placed.save_origins(&mut context.store.routine_db().await?, &findings.origins).await?;
     let mut transaction = context.store.begin_routine().await?;
     job_places::save_log(&mut transaction, job.id, &findings.kept).await?;
     placed.save_outcome(&mut transaction).await?;
     transaction.commit().await?;
-    origins::fill_in_commits(&mut context.store.db().await?, pipeline.id).await?;
+    origins::fill_in_commits(&mut context.store.routine_db().await?, pipeline.id).await?;
     setback.map_or(Ok(()), Err)
 }

@@ -32,6 +32,9 @@ impl<T> Changed<T> {
 /// All rows of a list that is asked for once.
 pub async fn all<T: Row>(context: &Context, url: &str) -> Result<Vec<T>> {
     let answer = context.github.all(url).await;
+    if answer.as_ref().is_err_and(github::Error::may_be_hidden) {
+        context.github.ensure_visible(url).await?;
+    }
     Ok(github::or_none(answer)?.unwrap_or_default())
 }
 
@@ -64,7 +67,10 @@ async fn walk<T: Row>(
     let mut next = Some(first_url);
     while let Some(url) = next.take().filter(|url| !visited.contains(url)) {
         let seen = last_seen(context, &url).await?;
-        match context.github.page(&url, seen.etag.as_deref()).await {
+        // An ETag is of no use without the rows that it stands for, where those are needed.
+        let lacks_rows = seen.rows.is_none() && rows_to_keep(&[]).is_some();
+        let etag = seen.etag.filter(|_| !lacks_rows);
+        match context.github.page(&url, etag.as_deref()).await {
             Ok(Some(page)) => {
                 let rows = page.rows()?;
                 next.clone_from(&page.next_url);
@@ -83,7 +89,10 @@ async fn walk<T: Row>(
                 }
                 next = seen.next_url;
             }
-            Err(github::Error::Missing { .. }) => break,
+            Err(github::Error::Missing { .. }) => {
+                context.github.ensure_visible(&url).await?;
+                break;
+            }
             Err(error) => return Err(error.into()),
         }
         visited.push(url);

@@ -36,14 +36,15 @@ pub async fn open(
     let is_on_github = url.starts_with(&format!("{}/", context.config.github_web_url()));
     let token =
         if is_on_github { Some(context.github.token_for(&repository.name).await?) } else { None };
+    let time_limit = context.config.github.git_limit;
     run_git(move || {
-        let repo = Repo::mirror(&folder, &url, token.as_ref())?;
+        let repo = Repo::mirror(&folder, &url, token.as_ref(), time_limit)?;
         Ok(Some(Mirror { repo, url }))
     })
     .await
 }
 
-/// git does not say which of its failures will pass, so each waits for the next poll.
+/// git does not say which of its failures will pass, so the task rests after each.
 pub async fn run_git<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

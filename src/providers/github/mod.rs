@@ -13,6 +13,7 @@ mod poll;
 mod pulls;
 mod skips;
 mod task;
+mod watch;
 mod workflow_run;
 
 use std::sync::Arc;
@@ -26,9 +27,9 @@ use serde_json::Value;
 use self::{context::Context, task::Task};
 use super::interface::{Limits, Pause, Provider, Remedy};
 use crate::{
-    clients::github::{Error, GitHub},
+    clients::github::{self, Error, GitHub},
     config::{Config, Source},
-    model::{ProviderName, Time},
+    model::{ProviderName, StoredPipeline, Time},
     store::{Store, operations::tasks::NewTask},
 };
 
@@ -50,6 +51,7 @@ impl GitHubProvider {
         let context = &self.context;
         match Task::deserialize(payload).context("the task is of a newer gfxtriage")? {
             Task::Poll { since } => poll::run(context, source, since).await,
+            Task::Watch { id } => watch::run(context, source, id).await,
             Task::WorkflowRun { id, .. } => workflow_run::read(context, source, id).await,
             Task::Artifact { workflow_run, artifact, .. } => {
                 artifact::read(context, source, workflow_run, &artifact).await
@@ -62,6 +64,12 @@ impl GitHubProvider {
             }
             Task::Checks { id, .. } => checks::read(context, source, &id).await,
             Task::SkipLists { repository } => skips::read(context, source, repository).await,
+            Task::PullSkips { repository, number, .. } => {
+                skips::read_pull(context, source, repository, number).await
+            }
+            Task::SkipRequests { repository } => {
+                skips::open_waiting(context, source, repository).await
+            }
             Task::PullsOfCommit { repository, sha } => {
                 pulls::fetch_of_commit(context, source, repository, &sha).await
             }
@@ -82,36 +90,47 @@ impl Provider for GitHubProvider {
         Ok(vec![Task::Poll { since }.for_queue(source)?])
     }
 
+    fn watch(&self, source: &Source, pipeline: &StoredPipeline) -> Result<NewTask> {
+        Task::Watch { id: pipeline.provider_id.parse()? }.for_queue(source)
+    }
+
     fn run<'a>(&'a self, source: &'a Source, payload: &'a Value) -> BoxFuture<'a, Result<()>> {
         Box::pin(self.run_task(source, payload))
     }
 
     fn remedy(&self, error: &anyhow::Error) -> Option<Remedy> {
         Some(match error.downcast_ref()? {
-            Error::Transient(_) => Remedy::Retry,
-            Error::RateLimited { .. } => Remedy::WaitForQuota,
+            Error::Transient(_) | Error::TooSlow(_) => Remedy::Retry,
+            Error::RateLimited(_) => Remedy::WaitForQuota,
             Error::BadToken(_) | Error::BadAppKey(_) => Remedy::NewCredentials {
                 has_ever_worked: self.context.github.limits().was_ever_served,
             },
             Error::Missing { .. }
             | Error::TooLarge(_)
             | Error::NoRepository(_)
+            | Error::NoCredentials(_)
             | Error::Refused(_) => Remedy::GiveUp,
         })
     }
 
     fn fails_sync(&self, source: &Source, payload: &Value, error: &anyhow::Error) -> bool {
         // A preset names many repositories, and one that this token cannot see stops no other.
-        let is_excused =
-            source.is_optional && matches!(error.downcast_ref(), Some(Error::NoRepository(_)));
+        let is_unseen =
+            matches!(error.downcast_ref(), Some(Error::NoRepository(_) | Error::NoCredentials(_)));
+        let is_excused = source.is_optional && is_unseen;
         !is_excused && Task::deserialize(payload).is_ok_and(|task| task.is_essential())
     }
 
     fn limits(&self) -> Limits {
         let limits = self.context.github.limits();
-        let pause = limits
-            .paused_until(Utc::now())
-            .map(|until| Pause { until, reason: Error::RateLimited { until }.to_string() });
-        Limits { quota: limits.quota, pause }
+        let now = Utc::now();
+        let explained =
+            |pause: github::Pause| Pause { until: pause.until, reason: pause.to_string() };
+        Limits {
+            quota: limits.quota,
+            pause: limits.pause(now).map(explained),
+            backfill_paused_until: limits.backfill_paused_until(now),
+            spent: limits.spent,
+        }
     }
 }

@@ -2,17 +2,21 @@
 //! unless a migration rewrites them. Workflow runs, jobs and artifacts go by GitHub's ids here.
 
 use anyhow::Result;
+use chrono::{TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     clients::github::wire::Artifact,
     config::Source,
-    model::{ProviderName, RepositoryId, Time},
+    model::{ProviderName, RepositoryId, StoredPipeline, TaskClass, Time},
     store::{
         Db,
         operations::tasks::{self, NewTask},
     },
 };
+
+/// What has not changed for this long when it is queued is part of a backfill.
+const NEW_FOR: TimeDelta = TimeDelta::hours(24);
 
 /// A task whose payload changes while it runs is run again. That is what `attempt` and
 /// `updated_at` are for.
@@ -20,12 +24,15 @@ use crate::{
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Task {
     Poll { since: Time },
+    Watch { id: i64 },
     WorkflowRun { repository: RepositoryId, id: i64, attempt: i32, created_at: Time },
     Artifact { repository: RepositoryId, workflow_run: i64, created_at: Time, artifact: Artifact },
     Job { repository: RepositoryId, workflow_run: i64, created_at: Time, job: WantedJob },
     FailedJob { workflow_run: i64, created_at: Time, id: i64, name: String },
     Checks { repository: RepositoryId, id: String, sha: String, created_at: Time },
     SkipLists { repository: RepositoryId },
+    PullSkips { repository: RepositoryId, number: i32, sha: String },
+    SkipRequests { repository: RepositoryId },
     PullsOfCommit { repository: RepositoryId, sha: String },
     Pull { repo: String, number: i32 },
     PullDetails { repository: RepositoryId, number: i32, updated_at: Time },
@@ -46,14 +53,36 @@ impl Task {
         Ok(tasks::enqueue(db, &task).await?)
     }
 
+    /// For a task that reads a pipeline or a part of it, which is as urgent as that pipeline.
+    pub async fn enqueue_for(
+        &self,
+        db: &mut Db,
+        source: &Source,
+        pipeline: &StoredPipeline,
+    ) -> Result<()> {
+        let is_of_pull = pipeline.is_for_pull();
+        let if_new = if is_of_pull { TaskClass::PullResults } else { TaskClass::BranchResults };
+        let task = NewTask {
+            class: by_age(pipeline.updated_at, if_new),
+            // The newest results come first.
+            priority: pipeline.created_at.timestamp(),
+            part_of: format!("pipeline {}", pipeline.id),
+            ..self.for_queue(source)?
+        };
+        Ok(tasks::enqueue(db, &task).await?)
+    }
+
     pub fn for_queue(&self, source: &Source) -> Result<NewTask> {
+        let (class, priority) = self.place_in_queue();
         Ok(NewTask {
             key: format!("{} {}", source.key(), self.key()),
             provider: ProviderName::GitHub,
             source: source.key(),
             payload: serde_json::to_value(self)?,
             description: format!("{} of {}", self.subject(), source.repo),
-            priority: self.priority(),
+            class,
+            priority,
+            part_of: self.key(),
         })
     }
 
@@ -65,12 +94,15 @@ impl Task {
     fn key(&self) -> String {
         match self {
             Self::Poll { .. } => "poll".to_owned(),
+            Self::Watch { id } => format!("watch {id}"),
             Self::WorkflowRun { id, .. } => format!("run {id}"),
             Self::Artifact { artifact, .. } => format!("artifact {}", artifact.id),
             Self::Job { job, .. } => format!("job {}", job.id),
             Self::FailedJob { id, .. } => format!("log {id}"),
             Self::Checks { id, .. } => format!("checks {id}"),
             Self::SkipLists { .. } => "skips".to_owned(),
+            Self::PullSkips { number, .. } => format!("skips of pull {number}"),
+            Self::SkipRequests { .. } => "skip requests".to_owned(),
             Self::PullsOfCommit { sha, .. } => format!("commit {sha}"),
             Self::Pull { repo, number } => format!("pull {repo}#{number}"),
             Self::PullDetails { number, .. } => format!("pull {number}"),
@@ -80,6 +112,7 @@ impl Task {
     fn subject(&self) -> String {
         match self {
             Self::Poll { .. } => "runs and pull requests".to_owned(),
+            Self::Watch { id } => format!("state of workflow run {id}"),
             Self::WorkflowRun { id, .. } => format!("workflow run {id}"),
             Self::Artifact { workflow_run, artifact, .. } => {
                 format!("artifact {} of run {workflow_run}", artifact.name)
@@ -92,26 +125,36 @@ impl Task {
             }
             Self::Checks { sha, .. } => format!("checks on commit {sha}"),
             Self::SkipLists { .. } => "skip lists".to_owned(),
+            Self::PullSkips { number, .. } => format!("skips in pull request {number}"),
+            Self::SkipRequests { .. } => "draft pull requests to open".to_owned(),
             Self::PullsOfCommit { sha, .. } => format!("pull requests of commit {sha}"),
             Self::Pull { repo, number } => format!("pull request {repo}#{number}, named in one"),
             Self::PullDetails { number, .. } => format!("pull request {number}"),
         }
     }
 
-    fn priority(&self) -> i64 {
+    /// Its class, and its priority in that class.
+    fn place_in_queue(&self) -> (TaskClass, i64) {
         match self {
-            Self::Poll { .. } => i64::MAX,
-            Self::SkipLists { .. } => i64::MAX - 1,
-            Self::PullsOfCommit { .. } => i64::MAX - 2,
-            // The newest results come first, so that a long backfill does not hold up today's.
-            Self::WorkflowRun { created_at, .. }
-            | Self::Artifact { created_at, .. }
-            | Self::Job { created_at, .. }
-            | Self::FailedJob { created_at, .. }
-            | Self::Checks { created_at, .. } => created_at.timestamp(),
-            // Newest first too, but halved so that they come after all results.
-            Self::PullDetails { updated_at, .. } => updated_at.timestamp() / 2,
-            Self::Pull { .. } => 0,
+            Self::Poll { .. } | Self::Watch { .. } => (TaskClass::Poll, 0),
+            // A person is waiting for these.
+            Self::SkipRequests { .. } => (TaskClass::Git, i64::MAX),
+            Self::SkipLists { .. } => (TaskClass::Git, i64::MAX - 1),
+            Self::PullSkips { number, .. } => (TaskClass::Git, (*number).into()),
+            Self::WorkflowRun { .. }
+            | Self::Artifact { .. }
+            | Self::Job { .. }
+            | Self::FailedJob { .. } => (TaskClass::BranchResults, 0),
+            // Their first reading is queued for their pipeline.
+            Self::Checks { .. } => (TaskClass::Recheck, 0),
+            Self::PullsOfCommit { .. } | Self::Pull { .. } => (TaskClass::PullFacts, 0),
+            Self::PullDetails { updated_at, .. } => {
+                (by_age(*updated_at, TaskClass::PullFacts), updated_at.timestamp())
+            }
         }
     }
+}
+
+fn by_age(changed_at: Time, if_new: TaskClass) -> TaskClass {
+    if Utc::now() - changed_at < NEW_FOR { if_new } else { TaskClass::Backfill }
 }

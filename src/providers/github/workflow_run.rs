@@ -64,14 +64,14 @@ pub async fn read(context: &Context, source: &Source, workflow_run: i64) -> Resu
                 shares_artifact: plan.sharing_jobs.contains(&job.provider_id),
             };
             let task = Task::Job { repository, workflow_run, created_at, job };
-            task.enqueue(&mut transaction, source).await?;
+            task.enqueue_for(&mut transaction, source, &pipeline).await?;
         } else if placed.is_kept() {
             without_tests.push(stored);
         }
     }
     for artifact in plan.on_their_own {
         let task = Task::Artifact { repository, workflow_run, created_at, artifact };
-        task.enqueue(&mut transaction, source).await?;
+        task.enqueue_for(&mut transaction, source, &pipeline).await?;
     }
     transaction.commit().await?;
 
@@ -104,7 +104,7 @@ async fn conclude(
     } else if job.has_failed() && job_places::log_of(&mut transaction, job.id).await?.is_none() {
         let (id, name) = (job.provider_id.parse()?, job.name.clone());
         let task = Task::FailedJob { workflow_run, created_at: pipeline.created_at, id, name };
-        task.enqueue(&mut transaction, placer.source).await?;
+        task.enqueue_for(&mut transaction, placer.source, pipeline).await?;
     }
     Ok(transaction.commit().await?)
 }

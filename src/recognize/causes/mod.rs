@@ -7,7 +7,7 @@ mod nearness;
 
 pub use self::nearness::nearest;
 use super::{cut, regex};
-use crate::model::{Cause, CauseId, TestName};
+use crate::model::{Cause, CauseId, TestName, text::shortened};
 
 /// Stored with each cause. Raise it when a change here gives any message another signature.
 pub const VERSION: i32 = 2;
@@ -31,9 +31,10 @@ pub fn of_failure(message_cause: &Cause, test: &TestName) -> Cause {
         return Cause { generic: false, ..message_cause.clone() };
     }
     let function = test_function(test);
+    let shown = shortened(&function, MAX_SIGNATURE_BYTES);
     Cause {
         id: id_of(&format!("{}\n{}\n{function}", message_cause.title, test.file)),
-        title: format!("{} in {function}", message_cause.title.trim_end_matches(['!', '.', ':'])),
+        title: format!("{} in {shown}", message_cause.title.trim_end_matches(['!', '.', ':'])),
         generic: true,
     }
 }

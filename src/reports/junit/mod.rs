@@ -12,10 +12,10 @@ use quick_xml::{
 
 use self::{
     case::{Case, Child},
-    xml::for_attributes,
+    xml::{OpenTags, for_attributes},
 };
 use super::{
-    Format, MAX_PIECE_BYTES, ReadError,
+    Format, MAX_PIECE_BYTES, ReadError, Shelf,
     gtest_fixtures::Fixtures,
     identity::{self, Place},
     text::{self, Reasons},
@@ -38,13 +38,14 @@ fn recognizes(head: &str) -> bool {
         && head.contains("<testsuite")
 }
 
-fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
+fn read(input: &mut dyn BufRead, shelf: &dyn Shelf) -> Result<Report, ReadError> {
     let mut reader = Reader::from_reader(input.take(MAX_PIECE_BYTES));
     let config = reader.config_mut();
     config.allow_dangling_amp = true;
     config.allow_unmatched_ends = true;
     config.check_end_names = false;
-    let mut walk = Walk::default();
+    let mut walk = Walk { shelf, ..Walk::default() };
+    let mut open_tags = OpenTags::default();
     let mut buffer = Vec::new();
     let ended_cleanly = loop {
         if reader.get_ref().limit() == 0 {
@@ -52,7 +53,11 @@ fn read(input: &mut dyn BufRead) -> Result<Report, ReadError> {
         }
         reader.get_mut().set_limit(MAX_PIECE_BYTES);
         buffer.clear();
-        match reader.read_event_into(&mut buffer) {
+        let event = reader.read_event_into(&mut buffer);
+        if let Ok(event) = &event {
+            open_tags.follow(event)?;
+        }
+        match event {
             Ok(Event::Start(tag)) => walk.open(&tag),
             Ok(Event::Empty(tag)) => {
                 walk.open(&tag);
@@ -91,7 +96,8 @@ fn has_lost_its_end(text: &str) -> bool {
 }
 
 #[derive(Default)]
-struct Walk {
+struct Walk<'s> {
+    shelf: &'s dyn Shelf,
     report: Report,
     reasons: Reasons,
     open_suites: Vec<OpenSuite>,
@@ -114,7 +120,7 @@ struct OpenSuite {
     read_before: Totals,
 }
 
-impl Walk {
+impl Walk<'_> {
     fn open(&mut self, tag: &BytesStart<'_>) {
         match tag.local_name().into_inner() {
             "testcase" => {
@@ -207,8 +213,9 @@ impl Walk {
         self.read.tests = self.read.tests.saturating_add(1);
         let uncollected = self.case.is_uncollected_module();
         let is_program = self.case.is_program();
-        let result = self.case.result(&mut self.reasons);
+        let mut result = self.case.result(&mut self.reasons);
         let Case { name, classname, file, .. } = &self.case;
+        self.shelf.put(name, &mut result);
         if name.is_empty() {
             return self.fixtures.nameless_case(&self.suite, result, &mut self.report.results);
         }
@@ -251,6 +258,7 @@ impl Walk {
                 self.report.results.files.get_mut(&file).and_then(|f| f.get_mut(&name))
         {
             *result = text::failure(result.outcome, result.message(), &output);
+            self.shelf.put("", result);
         }
     }
 }

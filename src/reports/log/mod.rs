@@ -27,7 +27,7 @@ use crate::{
     recognize::{cut, errors, regex},
 };
 
-pub const FORMAT: Format = Format::new(recognizes, read);
+pub const FORMAT: Format = Format::new(recognizes, |input, shelf| Ok(shelf.put_all(read(input)?)));
 
 /// A log in which everything fails keeps its messages, but not all of its traces.
 const MAX_TOTAL_TRACE_BYTES: usize = 24 << 20;
@@ -138,7 +138,7 @@ impl Log {
     }
 
     fn ration(&mut self, result: &mut TestResult) {
-        self.trace_bytes += result.trace.as_ref().map_or(0, |trace| trace.len());
+        self.trace_bytes += result.trace().len();
         if self.trace_bytes > MAX_TOTAL_TRACE_BYTES {
             result.trace = None;
         }

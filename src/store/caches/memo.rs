@@ -31,6 +31,13 @@ where
     Ok(stored.and_then(|text| serde_json::from_str(&text).ok()))
 }
 
+pub async fn has_any(db: &mut Db, questions: &[impl Question]) -> Result<bool> {
+    let keys = Vec::from_iter(questions.iter().map(key));
+    sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM memo WHERE key = ANY ($1)) AS "any!""#, &keys)
+        .fetch_one(db)
+        .await
+}
+
 pub async fn put<Q>(db: &mut Db, question: &Q, answer: &Q::Answer) -> Result<()>
 where
     Q: Question<Answer: Serialize>,

@@ -71,6 +71,9 @@ pub struct Tally {
 }
 
 pub async fn tallies(db: &mut Db, wholes: &[PipelineId]) -> Result<Vec<Tally>> {
+    if wholes.is_empty() {
+        return Ok(Vec::new());
+    }
     sqlx::query_as!(
         Tally,
         r#"SELECT whole_id AS "whole!", project AS "project!", branch AS "branch!", target AS "target!",

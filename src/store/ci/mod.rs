@@ -12,6 +12,7 @@ pub mod jobs;
 pub mod origins;
 pub mod pipelines;
 pub mod quotas;
+pub mod rechecks;
 pub mod repositories;
 pub mod runners;
 pub mod wholes;

@@ -78,8 +78,8 @@ pub async fn tested_commit(
 pub async fn fill_in_commits(db: &mut Db, pipeline: PipelineId) -> Result<()> {
     sqlx::query!(
         "WITH part AS (
-            SELECT other.* FROM pipeline own
-            JOIN pipeline other ON coalesce(own.part_of, own.id) IN (other.id, other.part_of)
+            SELECT other.id, other.provider_id, other.created_at, other.tested_repository_id, other.tested_commit
+            FROM pipeline own JOIN pipeline other ON coalesce(own.part_of, own.id) IN (other.id, other.part_of)
             WHERE own.id = $1
         ), bare AS (
             SELECT run.id, (

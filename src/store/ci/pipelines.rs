@@ -7,7 +7,7 @@ use crate::{
 
 pub async fn save(db: &mut Db, repository: RepositoryId, pipeline: &Pipeline) -> Result<()> {
     // A stale page must not take a pipeline back to an earlier attempt. GitHub stops naming a
-    // pipeline's pull request once that is closed.
+    // pipeline's pull request once that is closed. A change to a pull request may start its checks anew.
     sqlx::query!(
         "INSERT INTO pipeline AS known (
              provider, provider_id, is_checks, repository_id, workflow_name, workflow_path, title,
@@ -17,7 +17,8 @@ pub async fn save(db: &mut Db, repository: RepositoryId, pipeline: &Pipeline) ->
          ON CONFLICT (provider, provider_id) DO UPDATE SET
              attempt = excluded.attempt, finished = excluded.finished,
              started_at = excluded.started_at, updated_at = excluded.updated_at,
-             pull_number = coalesce(known.pull_number, excluded.pull_number)
+             pull_number = coalesce(known.pull_number, excluded.pull_number),
+             recheck_at = CASE WHEN known.is_checks AND known.read_attempt > 0 THEN now() END
          WHERE (excluded.attempt, excluded.finished, excluded.updated_at)
              > (known.attempt, known.finished, known.updated_at)",
         pipeline.provider as ProviderName,
@@ -46,7 +47,7 @@ pub async fn save(db: &mut Db, repository: RepositoryId, pipeline: &Pipeline) ->
 }
 
 /// Oldest first.
-async fn load(db: &mut Db, ids: &[PipelineId]) -> Result<Vec<StoredPipeline>> {
+pub(super) async fn load(db: &mut Db, ids: &[PipelineId]) -> Result<Vec<StoredPipeline>> {
     let rows = sqlx::query!(
         r#"SELECT id, repository_id, provider AS "provider: ProviderName", provider_id, is_checks,
                   workflow_name, workflow_path, title, event, head_branch, head_sha, from_fork,
@@ -117,6 +118,16 @@ pub async fn unread(
     load(db, &ids).await
 }
 
+/// The scheduled pipelines of the last two days that have not ended.
+pub async fn running_nightlies(db: &mut Db) -> Result<Vec<StoredPipeline>> {
+    let ids = sqlx::query_scalar!(
+        r#"SELECT id AS "id: PipelineId" FROM pipeline
+           WHERE NOT finished AND event = 'schedule' AND created_at > now() - interval '2 days'"#
+    );
+    let ids = ids.fetch_all(&mut *db).await?;
+    load(db, &ids).await
+}
+
 /// Oldest first.
 pub async fn with_jobs(db: &mut Db, repository: RepositoryId) -> Result<Vec<PipelineId>> {
     sqlx::query_scalar!(
@@ -170,19 +181,6 @@ pub async fn mark_unread(db: &mut Db, pipeline: &StoredPipeline) -> Result<()> {
         pipeline.id.0,
         pipeline.is_checks,
         pipeline.head_sha,
-    )
-    .execute(db)
-    .await
-    .map(drop)
-}
-
-/// Has the checks on the commits that changed since then read again.
-pub async fn reopen_checks(db: &mut Db, repository: RepositoryId, since: Time) -> Result<()> {
-    sqlx::query!(
-        "UPDATE pipeline SET read_attempt = -1
-         WHERE is_checks AND repository_id = $1 AND updated_at >= $2 AND read_attempt > 0",
-        repository.0,
-        since
     )
     .execute(db)
     .await

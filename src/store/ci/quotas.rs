@@ -31,3 +31,15 @@ pub async fn pause(db: &mut Db, provider: ProviderName, until: Time) -> Result<(
     .await
     .map(drop)
 }
+
+/// No worker begins a task of the provider's backfill until then.
+pub async fn pause_backfill(db: &mut Db, provider: ProviderName, until: Time) -> Result<()> {
+    sqlx::query!(
+        "UPDATE quota SET backfill_paused_until = greatest(backfill_paused_until, $2) WHERE provider = $1",
+        provider as ProviderName,
+        until,
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}

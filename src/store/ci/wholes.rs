@@ -57,6 +57,9 @@ impl Whole {
 
 /// Newest first. One without any kept job is left out.
 pub async fn get(db: &mut Db, ids: &[PipelineId]) -> Result<Vec<Whole>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
     sqlx::query_as!(
         Whole,
         r#"SELECT p.id, p.provider_id, home.name AS repository, p.workflow_name AS workflow,

@@ -5,14 +5,14 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::open_failures::FailureFilter;
+pub use super::cause_counts::Counted;
+use super::{
+    cause_counts::{CauseCounts, Total},
+    open_failures::FailureFilter,
+};
 use crate::{
-    model::{CauseId, JobId, LaneId, Os, PipelineId, Purpose, Time, jobs_and_tests},
-    store::{
-        Db, Result,
-        caches::{Question, memory},
-        target_names,
-    },
+    model::{CauseId, JobId, LaneId, Os, PipelineId, TaskClass, Time, jobs_and_tests},
+    store::{Db, Result, target_names},
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -52,99 +52,132 @@ impl InboxCause {
     }
 }
 
-/// Which of a cause's open failures count.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Counted {
-    WithoutTicket,
-    All,
-}
-
-#[derive(Hash)]
-struct Causes<'a> {
-    filter: FailureFilter<'a>,
-    counted: Counted,
-}
-
-impl Question for Causes<'_> {
-    type Answer = Vec<InboxCause>;
-}
-
-/// In the order of their ids, and with `blocked` and `impact` left at zero. CUDA's own failures are
-/// not ROCm's to triage.
+/// In the order of their ids, and with `blocked` and `impact` left at zero.
 pub async fn list(
     db: &mut Db,
     filter: FailureFilter<'_>,
     counted: Counted,
 ) -> Result<Vec<InboxCause>> {
-    if filter.causes.is_some() {
-        return read(db, filter, counted).await;
-    }
-    let slot = memory::until_write(db, &Causes { filter, counted }).await?;
-    slot.get_or_try_init(|| read(db, filter, counted)).await.cloned()
+    let counts = CauseCounts::get(db, filter).await?;
+    describe(db, &counts, &counts.totals(counted)).await
 }
 
-async fn read(db: &mut Db, filter: FailureFilter<'_>, counted: Counted) -> Result<Vec<InboxCause>> {
-    sqlx::query_as!(
-        InboxCause,
-        r#"WITH per_lane AS MATERIALIZED (
-            SELECT cause_id, lane_id, sum(counted) AS failures,
-                sum(counted * (state = 'new')::integer) AS new,
-                sum(counted * (state = 'not-run')::integer) AS not_run,
-                min(since) AS since
-            FROM counted_failures($1, $2, $3, NULL, $4, $5, $6, $7, $9),
-                LATERAL (SELECT CASE WHEN $8 THEN failures ELSE untriaged END) own (counted)
-            WHERE counted > 0 GROUP BY cause_id, lane_id
-        ), placed AS (
-            SELECT per_lane.*, name, branch, target, components, os, purpose
-            FROM per_lane JOIN lane ON lane.id = lane_id JOIN project ON project.id = project_id
-            WHERE target <> 'cuda' OR $3 IS NOT NULL
-        ), per_cause AS (
-            SELECT cause_id, sum(failures)::bigint AS failures, sum(new)::bigint AS new,
-                sum(not_run)::bigint AS not_run, min(since) AS since,
-                coalesce(sum(failures) FILTER (WHERE purpose = 'jobs'), 0)::bigint AS job_failures,
-                count(*) FILTER (WHERE purpose <> 'jobs' AND failures > not_run) AS test_lanes,
-                array_agg(DISTINCT name) AS projects, array_agg(DISTINCT branch) AS branches,
-                array_agg(DISTINCT target) AS targets, array_agg(DISTINCT os) AS systems
-            FROM placed GROUP BY cause_id
-        ), parts AS (
-            SELECT cause_id, array_agg(DISTINCT component) AS components
-            FROM placed, unnest(components) component GROUP BY cause_id
-        ), ticketed AS (
-            SELECT cause_id, array_agg(DISTINCT key) AS keys
-            FROM ticket_count JOIN per_lane USING (cause_id, lane_id) GROUP BY cause_id
-        ), named AS (
-            SELECT cause_id, array_agg(ticket) AS tickets, array_agg(project) AS homes
-            FROM known_issue, unnest(causes) cause_id WHERE is_active GROUP BY cause_id
-        )
-        SELECT cause.id, title, failures AS "failures!", new AS "new!", not_run AS "not_run!",
-            job_failures AS "job_failures!", test_lanes AS "test_lanes!",
-            0::bigint AS "blocked!", 0::bigint AS "impact!",
-            since AS "since!", projects AS "projects!", branches AS "branches!", targets AS "targets!",
-            coalesce(components, '{}') AS "components!", systems AS "systems!: Vec<Os>",
-            assignee, CASE WHEN snoozed_until > current_date THEN snoozed_until END AS snoozed_until,
-            coalesce(keys, '{}') AS "tickets!",
-            ARRAY(
-                SELECT DISTINCT ticket FROM unnest(named.tickets, named.homes) one (ticket, project)
-                WHERE project = ANY (projects)
-            ) AS "known_elsewhere!"
-        FROM per_cause JOIN cause ON cause.id = cause_id
-        LEFT JOIN cause_triage USING (cause_id)
-        LEFT JOIN parts USING (cause_id)
-        LEFT JOIN ticketed USING (cause_id)
-        LEFT JOIN named USING (cause_id)
-        ORDER BY cause.id"#,
-        filter.project,
-        filter.branch,
-        target_names(filter.targets) as Option<Vec<&str>>,
-        filter.causes as Option<&[CauseId]>,
-        filter.component,
-        filter.os as Option<Os>,
-        filter.purpose as Option<Purpose>,
-        counted == Counted::All,
-        filter.lanes as Option<&[LaneId]>,
+/// In the order of the totals, which are some of those of `counts`.
+pub async fn describe(
+    db: &mut Db,
+    counts: &CauseCounts,
+    totals: &[Total<'_>],
+) -> Result<Vec<InboxCause>> {
+    if totals.is_empty() {
+        return Ok(Vec::new());
+    }
+    let ids = Vec::from_iter(totals.iter().map(|total| total.cause));
+    let mut headings = headings(db, &ids).await?;
+    let tickets = tickets_by_lane(db, &ids).await?;
+    let rules = naming_rules(db, &ids).await?;
+    let described = totals.iter().filter_map(|total| {
+        let Heading { title, assignee, snoozed_until, .. } = headings.remove(&total.cause)?;
+        let lanes = || total.lanes().filter_map(|lane| counts.lane(lane));
+        let projects = distinct(lanes().map(|lane| &lane.project));
+        let own_rules = rules.get(&total.cause).into_iter().flatten();
+        let own_rules = own_rules.filter(|rule| projects.contains(&rule.project));
+        let own_tickets =
+            total.lanes().filter_map(|lane| tickets.get(&(total.cause, lane))).flatten();
+        Some(InboxCause {
+            id: total.cause,
+            title,
+            failures: total.failures,
+            job_failures: total.job_failures,
+            test_lanes: total.test_lanes,
+            blocked: 0,
+            impact: 0,
+            new: total.new,
+            not_run: total.not_run,
+            since: total.since,
+            branches: distinct(lanes().map(|lane| &lane.branch)),
+            targets: distinct(lanes().map(|lane| &lane.target)),
+            components: distinct(lanes().flat_map(|lane| &lane.components)),
+            systems: distinct(lanes().map(|lane| &lane.os)),
+            assignee,
+            snoozed_until,
+            known_elsewhere: distinct(own_rules.map(|rule| &rule.ticket)),
+            tickets: distinct(own_tickets),
+            projects,
+        })
+    });
+    Ok(described.collect())
+}
+
+fn distinct<'a, T: Ord + Clone + 'a>(all: impl Iterator<Item = &'a T>) -> Vec<T> {
+    let mut all = Vec::from_iter(all);
+    all.sort_unstable();
+    all.dedup();
+    all.into_iter().cloned().collect()
+}
+
+struct Heading {
+    id: CauseId,
+    title: String,
+    assignee: Option<String>,
+    snoozed_until: Option<NaiveDate>,
+}
+
+async fn headings(db: &mut Db, causes: &[CauseId]) -> Result<HashMap<CauseId, Heading>> {
+    let rows = sqlx::query_as!(
+        Heading,
+        r#"SELECT id, title, assignee AS "assignee?",
+            CASE WHEN snoozed_until > current_date THEN snoozed_until END AS snoozed_until
+        FROM cause LEFT JOIN cause_triage ON cause_id = id WHERE id IN (SELECT unnest($1::bigint[]))"#,
+        causes as &[CauseId]
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.id, row)).collect())
+}
+
+pub async fn snoozed(db: &mut Db) -> Result<Vec<CauseId>> {
+    sqlx::query_scalar!(
+        r#"SELECT cause_id AS "id: CauseId" FROM cause_triage WHERE snoozed_until > current_date"#
     )
     .fetch_all(db)
     .await
+}
+
+async fn tickets_by_lane(
+    db: &mut Db,
+    causes: &[CauseId],
+) -> Result<HashMap<(CauseId, LaneId), Vec<String>>> {
+    let rows = sqlx::query!(
+        "SELECT cause_id, lane_id, key FROM ticket_count WHERE cause_id IN (SELECT unnest($1::bigint[]))",
+        causes as &[CauseId]
+    );
+    let mut tickets: HashMap<_, Vec<String>> = HashMap::default();
+    for row in rows.fetch_all(db).await? {
+        tickets.entry((row.cause_id.into(), row.lane_id.into())).or_default().push(row.key);
+    }
+    Ok(tickets)
+}
+
+/// An active known issue that names a cause.
+struct NamingRule {
+    cause: CauseId,
+    project: String,
+    ticket: String,
+}
+
+async fn naming_rules(
+    db: &mut Db,
+    causes: &[CauseId],
+) -> Result<HashMap<CauseId, Vec<NamingRule>>> {
+    let rows = sqlx::query_as!(
+        NamingRule,
+        r#"SELECT cause AS "cause!: CauseId", project, ticket FROM known_issue, unnest(causes) cause
+        WHERE is_active AND cause IN (SELECT unnest($1::bigint[]))"#,
+        causes as &[CauseId]
+    );
+    let mut rules: HashMap<_, Vec<NamingRule>> = HashMap::default();
+    for rule in rows.fetch_all(db).await? {
+        rules.entry(rule.cause).or_default().push(rule);
+    }
+    Ok(rules)
 }
 
 /// A build or a sanity check that failed when it last ran.
@@ -211,12 +244,16 @@ pub async fn untriaged_by_lane(db: &mut Db) -> Result<HashMap<LaneId, Untriaged>
 /// Whether a cause that is new has not been announced. While a backfill goes on, failures only seem new.
 pub async fn has_news(db: &mut Db, since: Time) -> Result<bool> {
     sqlx::query_scalar!(
-        r#"SELECT NOT EXISTS (SELECT FROM task WHERE given_up_at IS NULL AND last_error IS NULL)
+        r#"SELECT NOT EXISTS (
+                SELECT FROM task WHERE given_up_at IS NULL AND last_error IS NULL AND class IN ($2, $3)
+            )
             AND EXISTS (
                 SELECT FROM failure_count o WHERE state = 'new' AND since >= $1
                     AND NOT EXISTS (SELECT FROM announcement WHERE cause_id = o.cause_id)
             ) AS "any!""#,
-        since
+        since,
+        TaskClass::BranchResults as i16,
+        TaskClass::Backfill as i16,
     )
     .fetch_one(db)
     .await

@@ -1,6 +1,7 @@
 //! Open failures, their causes, known issues and tickets.
 
 pub mod catches;
+pub mod cause_counts;
 pub mod cause_edits;
 pub mod causes;
 pub mod diagnosis;

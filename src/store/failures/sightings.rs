@@ -10,38 +10,60 @@ use crate::{
 
 /// Takes in a run's failures. The caller holds the project's lock.
 pub(in crate::store) async fn record(db: &mut Db, lane: LaneId, run: RunId) -> Result<()> {
-    let causes = sqlx::query_scalar!(
-        "WITH new AS (
-            INSERT INTO sighting
-            SELECT DISTINCT cause_id, $1::integer, file_id, test_id FROM failure WHERE run_id = $2
-            ORDER BY cause_id, test_id ON CONFLICT DO NOTHING RETURNING cause_id
-        ) SELECT DISTINCT cause_id FROM new",
+    let new = sqlx::query!(
+        "INSERT INTO sighting
+        SELECT DISTINCT cause_id, $1::integer, file_id, test_id FROM failure WHERE run_id = $2
+        ORDER BY cause_id, test_id ON CONFLICT DO NOTHING RETURNING cause_id, test_id",
         lane.0,
         run.0
     );
-    let causes = causes.fetch_all(&mut *db).await?;
-    if causes.is_empty() {
+    let new = new.fetch_all(&mut *db).await?;
+    if new.is_empty() {
         return Ok(());
     }
-    // A rule that names causes can only catch more if one of them, or of their merges, is among these.
-    let issues = sqlx::query_scalar!(
-        r#"WITH here AS (
-            SELECT array_agg(member.id) AS causes FROM cause own
-            JOIN cause member ON member.id = coalesce(own.merged_into, own.id)
-                OR member.merged_into = coalesce(own.merged_into, own.id)
-            WHERE own.id = ANY ($2)
-        )
-        SELECT issue.id AS "id: IssueId"
-        FROM known_issue issue, here, lane JOIN project ON project.id = lane.project_id
-        WHERE lane.id = $1 AND issue.project = project.name AND is_active
-            AND (issue.causes = '{}' OR issue.causes && here.causes)"#,
-        lane.0,
-        &causes
-    );
-    for issue in issues.fetch_all(&mut *db).await? {
+    let (causes, tests): (Vec<i64>, Vec<i32>) =
+        new.iter().map(|row| (row.cause_id, row.test_id)).unzip();
+    for issue in issues_that_may_catch(db, lane, &causes, &tests).await? {
         catch(db, issue, Some(lane)).await?;
     }
     Ok(())
+}
+
+/// Applying a rule reads all that the lane has ever seen. Only a rule whose causes, message and
+/// tests each fit one of these causes or tests can catch more than it did.
+async fn issues_that_may_catch(
+    db: &mut Db,
+    lane: LaneId,
+    causes: &[i64],
+    tests: &[i32],
+) -> Result<Vec<IssueId>> {
+    sqlx::query_scalar!(
+        r#"WITH own AS MATERIALIZED (
+            SELECT id, title, coalesce(merged_into, id) AS head FROM cause
+            WHERE id IN (SELECT unnest($2::bigint[]))
+        ), titles AS MATERIALIZED (
+            SELECT title FROM own
+            UNION SELECT old.title FROM own JOIN cause_heir ON heir_id = own.id JOIN cause old ON old.id = old_id
+        ), names AS MATERIALIZED (
+            SELECT '::' || path || '::' || name || '::' AS name
+            FROM test JOIN test_file file ON file.id = file_id WHERE test.id IN (SELECT unnest($3::integer[]))
+        ), issue AS MATERIALIZED (
+            SELECT issue.id, causes, '%' || as_like(message) || '%' AS message,
+                '%::' || as_like(tests) || '::%' AS tests
+            FROM known_issue issue, lane JOIN project ON project.id = lane.project_id
+            WHERE lane.id = $1 AND issue.project = project.name AND is_active
+        )
+        SELECT id AS "id!: IssueId" FROM issue
+        WHERE (causes = '{}' OR causes && ARRAY(
+                SELECT head FROM own UNION SELECT cause.id FROM own JOIN cause ON merged_into = head))
+            AND (message IS NULL OR EXISTS (SELECT FROM titles WHERE title ILIKE message))
+            AND (tests IS NULL OR EXISTS (SELECT FROM names WHERE name LIKE tests))"#,
+        lane.0,
+        causes,
+        tests,
+    )
+    .fetch_all(db)
+    .await
 }
 
 async fn catch(db: &mut Db, issue: IssueId, lane: Option<LaneId>) -> Result<()> {

@@ -97,6 +97,8 @@ pub async fn restore(options: &PgConnectOptions, file: File) -> Result<Manifest>
             .fetch_one(&mut *db)
             .await?;
     }
+    // This also tells the servers that are running to drop their caches.
+    sqlx::raw_sql("TRUNCATE memo").execute(&mut *db).await?;
     sqlx::raw_sql("ANALYZE").execute(&mut *db).await?;
     db.commit().await?;
     connection.close().await?;

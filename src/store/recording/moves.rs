@@ -185,7 +185,7 @@ async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
         let result = TestResult {
             outcome: row.outcome,
             message: row.message.map(unwrapped),
-            trace: row.trace.map(Arc::from),
+            trace: row.trace.map(Into::into),
         };
         report.results.record(&row.file, row.test, result);
     }

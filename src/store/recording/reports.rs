@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, hash_map::Entry};
 
 use foldhash::{HashMap, HashSet};
 
+use super::failure_rows::{self, FileInReport};
 use crate::{
     model::{
-        Cause, Counts, FileId, FileResults, JobId, Lane, NewRun, Outcome, ProjectId, Report, RunId,
+        Counts, FileId, FileResults, JobId, Lane, NewRun, Outcome, ProjectId, Report, RunId,
         TestName,
     },
-    recognize::causes,
     store::{
         Db, Result,
         failures::{sightings, streaks},
@@ -23,8 +23,6 @@ use crate::{
     },
     triage::retries::Attempt,
 };
-
-const MESSAGES_AT_ONCE: usize = 2000;
 
 pub struct NewReport {
     /// A run takes each key once.
@@ -197,7 +195,13 @@ async fn insert_results(
     )
     .execute(&mut *db)
     .await?;
-    insert_failures(db, run, &parts, &test_ids).await
+    let files = parts.iter().map(|&Part { report_id, file, path, tests, .. }| FileInReport {
+        report_id,
+        file,
+        path,
+        tests,
+    });
+    failure_rows::insert(db, run, &Vec::from_iter(files), &test_ids).await
 }
 
 /// The names whose ids have to be looked up or made.
@@ -230,102 +234,4 @@ impl<'a> Needs<'a> {
         }
         needs
     }
-}
-
-struct FailureRow {
-    report_id: i64,
-    file_id: i32,
-    test_id: i32,
-    outcome: &'static str,
-    cause_id: i64,
-    message_id: i64,
-}
-
-async fn insert_failures(
-    db: &mut Db,
-    run: RunId,
-    parts: &[Part<'_>],
-    test_ids: &TestIds,
-) -> Result<()> {
-    let mut rows = Vec::new();
-    let mut message_causes: HashMap<&str, Cause> = HashMap::default();
-    // Ordered by id: projects share these tables, and one order keeps them from deadlocking.
-    let mut causes = BTreeMap::new();
-    let mut messages = BTreeMap::new();
-    for part in parts {
-        for (name, result) in part.tests.iter().filter(|(_, result)| result.outcome.had_failure()) {
-            let message = result.message();
-            let trace = result.trace.as_deref().unwrap_or_default();
-            let of_message =
-                message_causes.entry(message).or_insert_with(|| causes::of_message(message));
-            let cause = causes::of_failure(of_message, &TestName::new(part.path, &**name));
-            let row = FailureRow {
-                report_id: part.report_id,
-                file_id: part.file.0,
-                test_id: test_ids.get(part.file, name)?.0,
-                outcome: result.outcome.as_str(),
-                cause_id: cause.id.0,
-                message_id: hash64(&[message, trace]),
-            };
-            messages.insert(row.message_id, (message, trace));
-            causes.insert(row.cause_id, cause);
-            rows.push(row);
-        }
-    }
-    if rows.is_empty() {
-        return Ok(());
-    }
-    rows.sort_unstable_by_key(|row| (row.file_id, row.test_id));
-    insert_causes(db, &causes).await?;
-    insert_messages(db, messages).await?;
-    insert_failure_rows(db, run, &rows).await
-}
-
-async fn insert_causes(db: &mut Db, causes: &BTreeMap<i64, Cause>) -> Result<()> {
-    sqlx::query!(
-        "INSERT INTO cause (version, id, title, generic)
-         SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::boolean[]) ON CONFLICT DO NOTHING",
-        causes::VERSION,
-        &causes.keys().copied().collect::<Vec<_>>(),
-        &causes.values().map(|cause| cause.title.as_str()).collect::<Vec<_>>() as &[&str],
-        &causes.values().map(|cause| cause.generic).collect::<Vec<_>>(),
-    )
-    .execute(db)
-    .await
-    .map(drop)
-}
-
-/// Each is a text and a trace, by its id.
-async fn insert_messages(db: &mut Db, messages: BTreeMap<i64, (&str, &str)>) -> Result<()> {
-    for batch in Vec::from_iter(messages).chunks(MESSAGES_AT_ONCE) {
-        sqlx::query!(
-            "INSERT INTO message (id, text, trace)
-             SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]) ON CONFLICT DO NOTHING",
-            &batch.iter().map(|(id, _)| *id).collect::<Vec<_>>(),
-            &batch.iter().map(|(_, (text, _))| *text).collect::<Vec<_>>() as &[&str],
-            &batch.iter().map(|(_, (_, trace))| *trace).collect::<Vec<_>>() as &[&str],
-        )
-        .execute(&mut *db)
-        .await?;
-    }
-    Ok(())
-}
-
-async fn insert_failure_rows(db: &mut Db, run: RunId, rows: &[FailureRow]) -> Result<()> {
-    // The verdict is a first guess, right unless another report of the run has the test too.
-    sqlx::query!(
-        "INSERT INTO failure (run_id, report_id, file_id, test_id, outcome, verdict, cause_id, message_id)
-         SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::integer[], $5::text[], $5,
-                                  $6::bigint[], $7::bigint[])",
-        run.0,
-        &rows.iter().map(|row| row.report_id).collect::<Vec<_>>(),
-        &rows.iter().map(|row| row.file_id).collect::<Vec<_>>(),
-        &rows.iter().map(|row| row.test_id).collect::<Vec<_>>(),
-        &rows.iter().map(|row| row.outcome).collect::<Vec<_>>() as &[&str],
-        &rows.iter().map(|row| row.cause_id).collect::<Vec<_>>(),
-        &rows.iter().map(|row| row.message_id).collect::<Vec<_>>(),
-    )
-    .execute(db)
-    .await
-    .map(drop)
 }

@@ -5,7 +5,8 @@ use crate::{
     store::{Db, Result},
 };
 
-/// A run is complete when each shard has left a report, and the newest try of each is whole.
+/// A run is complete when each shard has left a report, and the newest try of each is whole. It also
+/// raises the run's revision.
 pub(in crate::store) async fn update(db: &mut Db, run: RunId) -> Result<()> {
     sqlx::query!(
         "WITH shard AS (
@@ -27,7 +28,7 @@ pub(in crate::store) async fn update(db: &mut Db, run: RunId) -> Result<()> {
              FROM series
          )
          UPDATE run SET shards = whole.shards, reported_shards = whole.reported, muted = whole.muted,
-             infrastructure_failures = whole.infrastructure,
+             infrastructure_failures = whole.infrastructure, revision = revision + 1,
              complete = whole.shards = whole.reported AND NOT EXISTS (
                  SELECT FROM report cut WHERE run_id = $1 AND truncated AND NOT EXISTS (
                      SELECT FROM report again

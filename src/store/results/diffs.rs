@@ -20,12 +20,12 @@ impl Diff {
     /// `outcomes` holds both runs whole.
     pub fn of(outcomes: &Outcomes, before: RunId, after: RunId) -> Self {
         let mut changes: BTreeMap<Change, Vec<TestKey>> = BTreeMap::new();
-        for (key, both) in outcomes.that_may_differ(before, after) {
+        outcomes.compare(before, after, |key, both| {
             let [before, after] = both.map(|found| found.map(Settled::ended));
             if let Some(change) = Change::between(before, after) {
                 changes.entry(change).or_default().push(key);
             }
-        }
+        });
         changes.values_mut().for_each(|tests| tests.sort());
         Self(changes)
     }

@@ -35,6 +35,15 @@ pub async fn lock_project(db: &mut Db, name: &str) -> Result<ProjectId> {
     Ok(id)
 }
 
+/// Waits for the project's lock only if the project is new.
+pub async fn ensure_project(db: &mut Db, name: &str) -> Result<()> {
+    let known = sqlx::query_scalar!("SELECT id FROM project WHERE name = $1", name);
+    if known.fetch_optional(&mut *db).await?.is_none() {
+        lock_project(db, name).await?;
+    }
+    Ok(())
+}
+
 pub async fn project_names(db: &mut Db) -> Result<Vec<String>> {
     sqlx::query_scalar!(
         "SELECT name FROM project

@@ -9,7 +9,7 @@ use super::{
     sets::{self, ResultSet},
 };
 use crate::{
-    model::{CauseId, FileId, Outcome, RunId, SetId, TestId},
+    model::{CauseId, Counts, FileId, Outcome, RunId, SetId, TestId},
     store::{Db, Result},
     triage::{
         diff::Ended,
@@ -130,11 +130,40 @@ impl Outcomes {
             };
             Some((part.attempt, self.in_part(part, test).or_else(unnamed)?))
         };
-        let found: Vec<(Attempt, Settled)> = parts.iter().filter_map(in_part).collect();
-        let records: Vec<_> =
-            found.iter().map(|(attempt, settled)| (*attempt, settled.outcome)).collect();
-        let (outcome, index) = retries::settle(&records)?;
-        Some(Settled { outcome, ..found[index].1 })
+        settle(&Vec::from_iter(parts.iter().filter_map(in_part)))
+    }
+
+    /// As `among` for each test that the parts name, in the order of their ids. It goes through
+    /// each part once, where `among` would search all of them for each test.
+    fn all_among(&self, parts: &[Part]) -> Vec<(TestId, Settled)> {
+        let mut named = Vec::new();
+        for part in parts {
+            self.all_in(part).for_each(|(test, found)| named.push((test, part.attempt, found)));
+        }
+        named.sort_by_key(|(test, ..)| *test);
+        let has_quiet_part = parts.iter().any(|part| part.quiet_size.is_some());
+        let settled = named.chunk_by(|a, b| a.0 == b.0).filter_map(|records| {
+            let test = records[0].0;
+            // These can have passed in a part that does not name them.
+            let found = match records {
+                _ if has_quiet_part || self.file_tests.contains(&test) => self.among(parts, test),
+                [(_, _, only)] => Some(*only),
+                _ => settle(&Vec::from_iter(records.iter().map(|&(_, at, found)| (at, found)))),
+            };
+            Some((test, found?))
+        });
+        settled.collect()
+    }
+
+    /// Of the tests that the run names.
+    pub fn counts(&self, run: RunId) -> Counts {
+        let of_file = |parts: &[Part]| -> Counts {
+            match parts {
+                [only] => self.all_in(only).map(|(_, found)| found.outcome).collect(),
+                _ => self.all_among(parts).iter().map(|(_, found)| found.outcome).collect(),
+            }
+        };
+        self.files(run).map(of_file).fold(Counts::default(), |sum, counts| sum + counts)
     }
 
     pub fn outcome(&self, run: RunId, key: TestKey) -> Option<Outcome> {
@@ -215,11 +244,10 @@ impl Outcomes {
             let tests = match parts {
                 [only] => self.with_outcome_in(only, outcome),
                 _ => {
-                    let mut tests = self.named(parts);
-                    tests.retain(|&test| {
-                        self.among(parts, test).is_some_and(|found| found.outcome == outcome)
-                    });
-                    tests
+                    let all = self.all_among(parts).into_iter();
+                    all.filter(|(_, found)| found.outcome == outcome)
+                        .map(|(test, _)| test)
+                        .collect()
                 }
             };
             keys.extend(tests.into_iter().map(|test| TestKey { file: parts[0].file, test }));
@@ -253,48 +281,70 @@ impl Outcomes {
         })
     }
 
-    /// Every test but some of those that passed in both runs, or were skipped in both, with its
-    /// results in the two.
-    pub fn that_may_differ(
+    /// Visits every test but some of those that passed in both runs, or were skipped in both, with
+    /// its results in the two.
+    pub fn compare(
         &self,
         a: RunId,
         b: RunId,
-    ) -> impl Iterator<Item = (TestKey, [Option<Settled>; 2])> {
+        mut visit: impl FnMut(TestKey, [Option<Settled>; 2]),
+    ) {
         let files = distinct(self.files(a).chain(self.files(b)).map(|parts| parts[0].file));
-        files.into_iter().flat_map(move |file| {
-            let before = self.parts(a, file);
-            let after = self.parts(b, file);
-            let results: Vec<_> = match (before, after) {
-                ([only], []) => {
-                    self.all_in(only).map(|(test, one)| (test, [Some(one), None])).collect()
-                }
-                ([], [only]) => {
-                    self.all_in(only).map(|(test, one)| (test, [None, Some(one)])).collect()
-                }
-                _ => (self.candidates(before, after).into_iter())
-                    .map(|test| (test, [self.among(before, test), self.among(after, test)]))
-                    .collect(),
-            };
+        for file in files {
             let is_quiet = |run| self.coverage(run, TestKey::new(file.0, 0)).is_quiet();
             let has_quiet = is_quiet(a) || is_quiet(b);
-            results.into_iter().map(move |(test, both)| {
+            self.compare_file(self.parts(a, file), self.parts(b, file), |test, both| {
                 let key = TestKey { file, test };
-                (key, if has_quiet { self.with_unnamed_pass([a, b], key, both) } else { both })
-            })
-        })
+                visit(
+                    key,
+                    if has_quiet { self.with_unnamed_pass([a, b], key, both) } else { both },
+                );
+            });
+        }
     }
 
-    /// The tests of one file whose outcomes can differ between two runs.
-    fn candidates(&self, before: &[Part], after: &[Part]) -> Vec<TestId> {
-        let failed = before.iter().chain(after).flat_map(|part| &part.failures);
-        match (before, after) {
+    fn compare_file(
+        &self,
+        before: &[Part],
+        after: &[Part],
+        mut visit: impl FnMut(TestId, [Option<Settled>; 2]),
+    ) {
+        let candidates = match (before, after) {
+            ([only], []) => {
+                return self.all_in(only).for_each(|(test, one)| visit(test, [Some(one), None]));
+            }
+            ([], [only]) => {
+                return self.all_in(only).for_each(|(test, one)| visit(test, [None, Some(one)]));
+            }
             ([one], [other])
-                if let Some((one, other)) =
+                if let Some((one_set, other_set)) =
                     self.sets.get(&one.set).zip(self.sets.get(&other.set)) =>
             {
-                distinct(failed.map(|failure| failure.test).chain(one.differences(other)))
+                let failed = one.failures.iter().chain(&other.failures).map(|failure| failure.test);
+                distinct(failed.chain(one_set.differences(other_set)))
             }
-            _ => self.named(before.iter().chain(after)),
+            _ => return self.compare_shared_file([before, after], visit),
+        };
+        for test in candidates {
+            visit(test, [self.among(before, test), self.among(after, test)]);
+        }
+    }
+
+    fn compare_shared_file(
+        &self,
+        sides: [&[Part]; 2],
+        mut visit: impl FnMut(TestId, [Option<Settled>; 2]),
+    ) {
+        let settled = sides.map(|parts| self.all_among(parts));
+        let tests = distinct(settled.iter().flatten().map(|(test, _)| *test));
+        let mut settled = settled.map(|side| side.into_iter().peekable());
+        for test in tests {
+            let both = [0, 1].map(|side| match settled[side].next_if(|(own, _)| *own == test) {
+                Some((_, found)) => Some(found),
+                None if self.file_tests.contains(&test) => self.among(sides[side], test),
+                None => None,
+            });
+            visit(test, both);
         }
     }
 
@@ -336,6 +386,12 @@ impl Outcomes {
     pub fn is_shared(&self, run: RunId, file: FileId) -> bool {
         self.parts(run, file).len() > 1
     }
+}
+
+fn settle(found: &[(Attempt, Settled)]) -> Option<Settled> {
+    let records = Vec::from_iter(found.iter().map(|(attempt, one)| (*attempt, one.outcome)));
+    let (outcome, index) = retries::settle(&records)?;
+    Some(Settled { outcome, ..found[index].1 })
 }
 
 fn sets_of<'a>(parts: impl Iterator<Item = &'a Part>) -> HashSet<(FileId, SetId)> {

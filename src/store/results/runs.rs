@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{completeness, lanes::NO_REPOSITORY, outcomes::Outcomes};
 use crate::{
-    model::{Counts, Lane, LaneId, NewRun, Os, Outcome, Purpose, RunId, Target, Time},
+    model::{Counts, Lane, LaneId, NewRun, Os, Purpose, RunId, Target, Time},
     store::{Db, Result, Window},
 };
 
@@ -32,13 +32,16 @@ pub(in crate::store) async fn find_or_create(
                        SELECT version FROM unnest(ARRAY[run.rocm_version, $7]) version
                        ORDER BY version_order(version) DESC, version NULLS LAST LIMIT 1
                    )
-               FROM known WHERE run.id = known.id RETURNING run.id, run.ran_at < known.ran_at AS has_moved
+               FROM known WHERE run.id = known.id
+                   AND ($6 < known.ran_at OR $7 <> coalesce(known.rocm_version, ''))
+               RETURNING run.ran_at < known.ran_at AS has_moved
            ), made AS (
                INSERT INTO run
                    (lane_id, key, pipeline_id, commit_sha, committed_at, ran_at, rocm_version)
                SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM known) RETURNING id
            )
-           SELECT id AS "id!", has_moved AS "has_moved!" FROM changed UNION ALL SELECT id, false FROM made"#,
+           SELECT id AS "id!", EXISTS (SELECT FROM changed WHERE has_moved) AS "has_moved!" FROM known
+           UNION ALL SELECT id, false FROM made"#,
         lane.0,
         run.key,
         run.pipeline.map(|pipeline| pipeline.0),
@@ -69,10 +72,7 @@ pub async fn newest_order(db: &mut Db, lane: &Lane) -> Result<Option<Time>> {
 
 /// Works out each test's outcome from all of the run's reports, and the run's counts.
 pub(in crate::store) async fn settle(db: &mut Db, run: RunId) -> Result<Outcomes> {
-    // First, so that nothing is read from what was kept of the run as it was.
-    sqlx::query!("UPDATE run SET revision = revision + 1 WHERE id = $1", run.0)
-        .execute(&mut *db)
-        .await?;
+    // First, since it raises the revision: nothing must be read from what was kept of the run as it was.
     completeness::update(db, run).await?;
     let outcomes = Outcomes::load(db, &[run], None).await?;
     save_verdicts(db, run, &outcomes).await?;
@@ -111,14 +111,7 @@ async fn save_verdicts(db: &mut Db, run: RunId, outcomes: &Outcomes) -> Result<(
 }
 
 async fn save_counts(db: &mut Db, run: RunId, outcomes: &Outcomes) -> Result<()> {
-    let count = |outcome| outcomes.with_outcome(run, outcome).len() as i32;
-    let named = Counts {
-        passed: count(Outcome::Passed),
-        failed: count(Outcome::Failed),
-        flaky: count(Outcome::Flaky),
-        skipped: count(Outcome::Skipped),
-        xfailed: count(Outcome::Xfailed),
-    };
+    let named = outcomes.counts(run);
     let unnamed = completeness::unnamed_counts(db, run).await?;
     let counts = named + unnamed;
     sqlx::query!(

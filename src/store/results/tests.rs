@@ -207,22 +207,23 @@ pub async fn latest_error(
     test: Option<TestId>,
 ) -> Result<Option<(TestId, TestName, SeenError)>> {
     let row = sqlx::query!(
-        "WITH members AS (SELECT id FROM cause WHERE id = $1 OR merged_into = $1)
-         SELECT file.path, test.name, message.text, message.trace, run.id, run.ran_at, lane.target,
-                job.url, report.job_id, f.test_id
-         FROM failure f
-         JOIN run ON run.id = f.run_id
-         JOIN lane ON lane.id = run.lane_id
-         JOIN message ON message.id = f.message_id
-         JOIN test ON test.id = f.test_id
-         JOIN test_file file ON file.id = f.file_id
-         JOIN report ON report.id = f.report_id
-         LEFT JOIN job ON job.id = report.job_id
-         WHERE f.test_id = coalesce($2, (
-                 SELECT test_id FROM sighting WHERE cause_id IN (SELECT id FROM members)
-                 ORDER BY cause_id, lane_id, test_id LIMIT 1))
-           AND f.cause_id IN (SELECT id FROM members)
-         ORDER BY run.ran_at DESC, run.id, f.report_id LIMIT 1",
+        // One row is found first, since planning a join of all these tables takes longer than running it.
+        r#"WITH members AS (
+             SELECT id FROM cause WHERE id = $1 OR merged_into = $1
+         ), f AS (
+             SELECT f.*, run.ran_at, run.lane_id FROM failure f JOIN run ON run.id = f.run_id
+             WHERE f.test_id = coalesce($2, (
+                     SELECT test_id FROM sighting WHERE cause_id IN (SELECT id FROM members)
+                     ORDER BY cause_id, lane_id, test_id LIMIT 1))
+               AND f.cause_id IN (SELECT id FROM members)
+             ORDER BY run.ran_at DESC, run.id, f.report_id LIMIT 1
+         )
+         SELECT message.text, message.trace, f.run_id AS id, f.ran_at, f.test_id, report.job_id,
+                (SELECT path FROM test_file WHERE id = f.file_id) AS "path!",
+                (SELECT name FROM test WHERE id = f.test_id) AS "name!",
+                (SELECT target FROM lane WHERE id = f.lane_id) AS "target!",
+                (SELECT url FROM job WHERE id = report.job_id) AS url
+         FROM f JOIN message ON message.id = f.message_id JOIN report ON report.id = f.report_id"#,
         cause.0,
         test.map(|test| test.0)
     );
@@ -242,6 +243,9 @@ pub async fn latest_error(
 }
 
 pub async fn names(db: &mut Db, ids: &[TestId]) -> Result<HashMap<TestId, TestName>> {
+    if ids.is_empty() {
+        return Ok(HashMap::default());
+    }
     let rows = sqlx::query!(
         "SELECT test.id, name, path FROM test JOIN test_file file ON file.id = file_id
          WHERE test.id IN (SELECT unnest($1::integer[]))",

@@ -33,11 +33,11 @@ pub async fn compare(db: &mut Db, variants: &[LaneWeek]) -> Result<ComparedTests
     let result = |found: Settled| RunResult { ended: found.ended(), reason_id: found.reason_id };
     let mut changes = TestChanges::default();
     for LaneWeek { id, runs, .. } in variants {
-        for (key, [before, after]) in outcomes.that_may_differ(runs.before.id, runs.after.id) {
+        outcomes.compare(runs.before.id, runs.after.id, |key, [before, after]| {
             let place = LaneTest { lane: *id, file: key.file, test: key.test };
             let earlier = || runs.earlier.iter().find_map(|run| outcomes.get(run.id, key));
             changes.compare(place, before.map(result), after.map(result), || earlier().map(result));
-        }
+        });
     }
     changes.fold_variants();
     Ok(ComparedTests { changes, outcomes })
@@ -54,12 +54,41 @@ impl Question for ChangesBetween {
     type Answer = WeekChanges;
 }
 
-pub async fn summed(db: &mut Db, variants: &[LaneWeek]) -> Result<WeekChanges> {
-    let revisions = |lane: &LaneWeek| lane.runs.all().map(|run| (run.id, run.revision)).collect();
-    let question = ChangesBetween {
-        runs: variants.iter().map(revisions).collect(),
-        causes_version: recognize::causes::VERSION,
+impl ChangesBetween {
+    fn of(variants: &[LaneWeek]) -> Self {
+        let revisions =
+            |lane: &LaneWeek| lane.runs.all().map(|run| (run.id, run.revision)).collect();
+        Self {
+            runs: variants.iter().map(revisions).collect(),
+            causes_version: recognize::causes::VERSION,
+        }
+    }
+}
+
+/// How many results have to be read for those weeks of which nothing has been summed yet.
+pub async fn unread_results(db: &mut Db, weeks: &[Vec<LaneWeek>]) -> Result<i64> {
+    let questions_of = |week: &[LaneWeek]| {
+        Vec::from_iter(week.chunk_by(LaneWeek::is_variant_of).map(ChangesBetween::of))
     };
+    let mut runs = Vec::new();
+    for week in weeks.iter().filter(|week| !week.is_empty()) {
+        if !memo::has_any(db, &questions_of(week)).await? {
+            runs.extend(week.iter().flat_map(|lane| lane.runs.all()).map(|run| run.id));
+        }
+    }
+    if runs.is_empty() {
+        return Ok(0);
+    }
+    let results = sqlx::query_scalar!(
+        "SELECT sum(passed::bigint + failed + flaky + skipped + xfailed - unnamed)::bigint
+         FROM run WHERE id = ANY ($1)",
+        &runs as &[RunId]
+    );
+    Ok(results.fetch_one(db).await?.unwrap_or(0))
+}
+
+pub async fn summed(db: &mut Db, variants: &[LaneWeek]) -> Result<WeekChanges> {
+    let question = ChangesBetween::of(variants);
     if let Some(known) = memo::get(db, &question).await? {
         return Ok(known);
     }

@@ -26,14 +26,15 @@ struct Prefixed<'a> {
 /// Matches new skips, and those whose list's prefix has changed, against all tests, and the others
 /// against the new tests. Returns the skips that changed. The caller holds the project's lock.
 pub async fn refresh(db: &mut Db, project: ProjectId, skips: &[Case]) -> Result<HashSet<SkipId>> {
-    let matched_up_to = sqlx::query_scalar!(
+    let ids = sqlx::query!(
         "UPDATE project SET matched_test_id = (SELECT coalesce(max(id), 0) FROM test)
          FROM project before WHERE project.id = $1 AND before.id = $1
-         RETURNING before.matched_test_id",
+         RETURNING before.matched_test_id AS former, project.matched_test_id AS newest",
         project.0
     )
     .fetch_one(&mut *db)
     .await?;
+    let (matched_up_to, newest_test) = (ids.former, ids.newest);
     let files = sqlx::query_scalar!("SELECT path FROM test_file WHERE project_id = $1", project.0)
         .fetch_all(&mut *db)
         .await?;
@@ -45,13 +46,7 @@ pub async fn refresh(db: &mut Db, project: ProjectId, skips: &[Case]) -> Result<
     let mut changed: HashSet<SkipId> = unmatched.iter().map(|one| one.skip.id).collect();
     add_tests(db, project, &unmatched, 0).await?;
 
-    let has_new_tests = sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM test WHERE id > $1) AS "any!""#,
-        matched_up_to
-    )
-    .fetch_one(&mut *db)
-    .await?;
-    if has_new_tests {
+    if matched_up_to < newest_test {
         let added = add_tests(db, project, &matched, matched_up_to).await?;
         changed.extend(added.iter().map(|(skip, _)| *skip));
     }

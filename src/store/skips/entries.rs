@@ -1,15 +1,19 @@
-//! Stores one entry of a skip list, as a new skip or over the one that it was.
+//! Stores the entries of skip lists, each as a new skip or over the one that it was.
 
+use serde::Serialize;
 use sqlx::types::Json;
 
 use crate::{
-    model::{Commit, Mention, MentionOrigin, Scope, Selector, SkipEntry},
+    model::{
+        Commit, Excerpt, LineEdit, Mention, MentionOrigin, Scope, Selector, SkipEntry, SkipId, Time,
+    },
     recognize::cut,
     store::{Db, Result, events, hash64},
     triage::skip_identity::{self, KnownSkip},
 };
 
 const MAX_MESSAGE_BYTES: usize = 8000;
+const ROWS_AT_ONCE: usize = 2000;
 
 pub struct ScannedSkip {
     pub entry: SkipEntry,
@@ -39,7 +43,13 @@ impl ListedSkip<'_> {
 }
 
 /// The source's own skips, and for a branch those of its pull requests, which may have landed.
-pub async fn candidates(db: &mut Db, source_id: i32, is_branch: bool) -> Result<Vec<KnownSkip>> {
+/// With `paths`, only those in these lists.
+pub async fn candidates(
+    db: &mut Db,
+    source_id: i32,
+    is_branch: bool,
+    paths: Option<Vec<&str>>,
+) -> Result<Vec<KnownSkip>> {
     let rows = sqlx::query!(
         r#"SELECT skip.id, list.path, mechanism, pattern, selector AS "selector: Json<Selector>",
                   scope AS "scope: Json<Scope>", content_hash,
@@ -54,10 +64,11 @@ pub async fn candidates(db: &mut Db, source_id: i32, is_branch: bool) -> Result<
            JOIN skip ON skip.list_id = list.id AND (other.id = $1 OR removed_at IS NULL)
            LEFT JOIN pull
                ON (pull.repository_id, pull.number) = (other.repository_id, other.pull_number)
-           WHERE own.id = $1
+           WHERE own.id = $1 AND ($3::text[] IS NULL OR list.path IN (SELECT unnest($3)))
            ORDER BY removed_at IS NOT NULL, other.id <> $1, pull.merged_at IS NULL, line, skip.id"#,
         source_id,
         is_branch,
+        paths as Option<Vec<&str>>,
     )
     .fetch_all(db)
     .await?;
@@ -76,94 +87,167 @@ pub async fn candidates(db: &mut Db, source_id: i32, is_branch: bool) -> Result<
     Ok(skips.collect())
 }
 
-pub async fn save(db: &mut Db, listed: &ListedSkip<'_>, old: Option<&KnownSkip>) -> Result<()> {
-    let skip = listed.skip;
-    let takes_origin = skip_identity::takes_new_origin(old);
-    let hash = listed.content_hash();
-    let is_unchanged = old.is_some_and(|old| old.content_hash == hash && !old.is_removed);
-    let learns_origin = takes_origin && skip.added_by.is_some();
-    if is_unchanged && !learns_origin {
-        return Ok(());
-    }
-    let id = upsert(db, listed, old.map(|old| old.id), hash, takes_origin).await?;
-    if let Some(old) = old {
-        if let Some(change) = old.change_to(listed.path, &skip.entry) {
-            let subjects = [format!("skip {id}")];
-            events::record(db, None, &subjects, change.action, &change.detail).await?;
+/// An entry that has to be written, under the names of its columns.
+#[derive(Serialize)]
+struct Row<'a> {
+    id: i64,
+    list_id: i32,
+    mechanism: &'a str,
+    pattern: &'a str,
+    selector: &'a Selector,
+    scope: &'a Scope,
+    line: i32,
+    url: Option<&'a str>,
+    reason: &'a str,
+    defect: Option<&'a str>,
+    missing: Option<&'a str>,
+    covered_by: Option<&'a str>,
+    excerpt: &'a Excerpt,
+    removal: Option<&'a str>,
+    removal_edit: Option<&'a LineEdit>,
+    content_hash: i64,
+    added_at: Option<Time>,
+    added_commit: Option<&'a str>,
+    added_message: Option<&'a str>,
+}
+
+struct Write<'a> {
+    id: i64,
+    listed: &'a ListedSkip<'a>,
+    content_hash: i64,
+    takes_origin: bool,
+}
+
+impl Write<'_> {
+    fn row(&self) -> Row<'_> {
+        let ScannedSkip { entry, added_by, .. } = self.listed.skip;
+        let added_by = added_by.as_ref();
+        let message = added_by.map(|commit| cut(&commit.message, MAX_MESSAGE_BYTES));
+        Row {
+            id: self.id,
+            list_id: self.listed.list_id,
+            mechanism: &entry.mechanism,
+            pattern: &entry.pattern,
+            selector: &entry.selector,
+            scope: &entry.scope,
+            line: entry.line,
+            url: entry.url.as_deref(),
+            reason: &entry.reason,
+            defect: entry.defect.as_deref(),
+            missing: entry.missing.as_deref(),
+            covered_by: entry.covered_by.as_deref(),
+            excerpt: &entry.excerpt,
+            removal: entry.removal.as_deref(),
+            removal_edit: entry.removal_edit.as_ref(),
+            content_hash: self.content_hash,
+            added_at: added_by.and_then(|commit| commit.committed_at),
+            added_commit: added_by.map(|commit| commit.sha.as_str()).filter(|sha| !sha.is_empty()),
+            added_message: message.filter(|message| !message.is_empty()),
         }
-        sqlx::query!(
-            "DELETE FROM skip_mention WHERE skip_id = $1 AND ($2 OR origin = 'source-comment')",
-            id,
-            takes_origin
-        )
-        .execute(&mut *db)
-        .await?;
     }
-    let mentions =
-        if takes_origin { skip.mentions.iter().collect() } else { skip.mentions_in_comment() };
-    insert_mentions(db, id, &mentions).await
+
+    fn mentions(&self) -> Vec<&Mention> {
+        let skip = self.listed.skip;
+        if self.takes_origin { skip.mentions.iter().collect() } else { skip.mentions_in_comment() }
+    }
+}
+
+/// `known` has, for each entry, the skip that it was. Returns those that had to be written.
+pub async fn save(
+    db: &mut Db,
+    entries: &[ListedSkip<'_>],
+    known: &[Option<&KnownSkip>],
+) -> Result<Vec<SkipId>> {
+    let mut new_ids = reserve_ids(db, known.iter().filter(|old| old.is_none()).count()).await?;
+    let mut writes = Vec::new();
+    for (listed, &old) in entries.iter().zip(known) {
+        let content_hash = listed.content_hash();
+        let takes_origin = skip_identity::takes_new_origin(old);
+        let is_unchanged =
+            old.is_some_and(|old| old.content_hash == content_hash && !old.is_removed);
+        let learns_origin = takes_origin && listed.skip.added_by.is_some();
+        if is_unchanged && !learns_origin {
+            continue;
+        }
+        let id =
+            old.map(|old| old.id).or_else(|| new_ids.next()).ok_or(sqlx::Error::RowNotFound)?;
+        if let Some(change) = old.and_then(|old| old.change_to(listed.path, &listed.skip.entry)) {
+            events::record(db, None, &[format!("skip {id}")], change.action, &change.detail)
+                .await?;
+        }
+        writes.push(Write { id, listed, content_hash, takes_origin });
+    }
+    for takes_origin in [true, false] {
+        let alike = Vec::from_iter(writes.iter().filter(|one| one.takes_origin == takes_origin));
+        for batch in alike.chunks(ROWS_AT_ONCE) {
+            upsert(db, batch, takes_origin).await?;
+            replace_mentions(db, batch, takes_origin).await?;
+        }
+    }
+    Ok(writes.iter().map(|write| write.id.into()).collect())
+}
+
+async fn reserve_ids(db: &mut Db, count: usize) -> Result<std::vec::IntoIter<i64>> {
+    let ids = sqlx::query_scalar!(
+        r#"SELECT nextval('skip_id_seq') AS "id!" FROM generate_series(1, $1::bigint)"#,
+        count as i64
+    );
+    Ok(ids.fetch_all(db).await?.into_iter())
 }
 
 /// A null `prefix` has the skip matched against all tests again.
-async fn upsert(
-    db: &mut Db,
-    listed: &ListedSkip<'_>,
-    id: Option<i64>,
-    content_hash: i64,
-    takes_origin: bool,
-) -> Result<i64> {
-    let ScannedSkip { entry, added_by, .. } = listed.skip;
-    sqlx::query_scalar!(
+async fn upsert(db: &mut Db, writes: &[&Write<'_>], takes_origin: bool) -> Result<()> {
+    let rows = Vec::from_iter(writes.iter().map(|write| write.row()));
+    sqlx::query!(
         "INSERT INTO skip AS known (id, list_id, mechanism, pattern, selector, scope, line, url,
-             reason, defect, missing, covered_by, excerpt, removal, content_hash, added_at,
-             added_commit, removal_edit, added_message)
+             reason, defect, missing, covered_by, excerpt, removal, removal_edit, content_hash,
+             added_at, added_commit, added_message)
          OVERRIDING SYSTEM VALUE
-         VALUES (coalesce($1, nextval('skip_id_seq')), $2, $3, $4, $5, $6, $7, $8,
-             $9, $10, $11, $12, $13, $14, $15, $16, nullif($17, ''), $19, nullif($20, ''))
-         ON CONFLICT (id) DO UPDATE SET list_id = $2, selector = $5, scope = $6, line = $7,
-             url = $8, reason = $9, defect = $10, missing = $11, covered_by = $12, excerpt = $13,
-             removal = $14, removal_edit = $19, content_hash = $15, removed_at = NULL,
-             added_at = CASE WHEN $18 THEN $16 ELSE known.added_at END,
-             added_commit = CASE WHEN $18 THEN excluded.added_commit ELSE known.added_commit END,
-             added_message = CASE WHEN $18 THEN excluded.added_message ELSE known.added_message END,
-             prefix = CASE WHEN (known.list_id, known.selector) = ($2, $5)
-                 AND NOT ($18 AND $16 IS NOT NULL) THEN known.prefix END
-         RETURNING id",
-        id,
-        listed.list_id,
-        entry.mechanism,
-        entry.pattern,
-        Json(&entry.selector) as _,
-        Json(&entry.scope) as _,
-        entry.line,
-        entry.url,
-        entry.reason,
-        entry.defect,
-        entry.missing,
-        entry.covered_by,
-        Json(&entry.excerpt) as _,
-        entry.removal,
-        content_hash,
-        added_by.as_ref().and_then(|commit| commit.committed_at),
-        added_by.as_ref().map(|commit| commit.sha.as_str()),
+         SELECT id, list_id, mechanism, pattern, selector, scope, line, url,
+             reason, defect, missing, covered_by, excerpt, removal, removal_edit, content_hash,
+             added_at, added_commit, added_message
+         FROM jsonb_populate_recordset(NULL::skip, $1)
+         ON CONFLICT (id) DO UPDATE SET list_id = excluded.list_id, selector = excluded.selector,
+             scope = excluded.scope, line = excluded.line, url = excluded.url, reason = excluded.reason,
+             defect = excluded.defect, missing = excluded.missing, covered_by = excluded.covered_by,
+             excerpt = excluded.excerpt, removal = excluded.removal, removal_edit = excluded.removal_edit,
+             content_hash = excluded.content_hash, removed_at = NULL,
+             added_at = CASE WHEN $2 THEN excluded.added_at ELSE known.added_at END,
+             added_commit = CASE WHEN $2 THEN excluded.added_commit ELSE known.added_commit END,
+             added_message = CASE WHEN $2 THEN excluded.added_message ELSE known.added_message END,
+             prefix = CASE WHEN (known.list_id, known.selector) = (excluded.list_id, excluded.selector)
+                 AND NOT ($2 AND excluded.added_at IS NOT NULL) THEN known.prefix END",
+        Json(rows) as _,
         takes_origin,
-        entry.removal_edit.as_ref().map(Json) as _,
-        added_by.as_ref().map(|commit| cut(&commit.message, MAX_MESSAGE_BYTES)),
     )
-    .fetch_one(db)
+    .execute(db)
     .await
+    .map(drop)
 }
 
-async fn insert_mentions(db: &mut Db, skip_id: i64, mentions: &[&Mention]) -> Result<()> {
-    if mentions.is_empty() {
-        return Ok(());
+async fn replace_mentions(db: &mut Db, writes: &[&Write<'_>], takes_origin: bool) -> Result<()> {
+    sqlx::query!(
+        "DELETE FROM skip_mention
+         WHERE skip_id IN (SELECT unnest($1::bigint[])) AND ($2 OR origin = 'source-comment')",
+        &Vec::from_iter(writes.iter().map(|write| write.id)),
+        takes_origin
+    )
+    .execute(&mut *db)
+    .await?;
+    let (mut skips, mut keys, mut origins) = (Vec::new(), Vec::new(), Vec::new());
+    for write in writes {
+        for mention in write.mentions() {
+            skips.push(write.id);
+            keys.push(mention.key.as_str());
+            origins.push(mention.origin);
+        }
     }
     sqlx::query!(
         "INSERT INTO skip_mention (skip_id, key, origin)
-         SELECT $1, * FROM unnest($2::text[], $3::text[])",
-        skip_id,
-        &mentions.iter().map(|mention| mention.key.as_str()).collect::<Vec<_>>() as &[&str],
-        &mentions.iter().map(|mention| mention.origin).collect::<Vec<_>>() as &[MentionOrigin],
+         SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[])",
+        &skips,
+        &keys as &[&str],
+        &origins as &[MentionOrigin],
     )
     .execute(db)
     .await

@@ -2,6 +2,7 @@
 
 use sqlx::types::Json;
 
+use super::lists;
 use crate::{
     model::{
         Judgement, LaneId, ProjectId, Reading, RepositoryId, RunId, Scope, Selector, SkipId, Target,
@@ -13,7 +14,15 @@ use crate::{
     },
 };
 
-pub async fn cases(db: &mut Db, project: ProjectId) -> Result<Vec<Case>> {
+/// Which of a project's skips.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Listed,
+    /// Those that are known only from reports. There can be tens of thousands.
+    Reported,
+}
+
+pub async fn cases(db: &mut Db, project: ProjectId, kind: Kind) -> Result<Vec<Case>> {
     let rows = sqlx::query!(
         r#"SELECT id AS "id!", list_id AS "list_id!", repository_id, branch AS "branch!",
                   covers_all_branches AS "covers_all_branches!", variants, pull_number,
@@ -30,8 +39,10 @@ pub async fn cases(db: &mut Db, project: ProjectId) -> Result<Vec<Case>> {
                         AND NOT EXISTS (
                             SELECT FROM skip_list WHERE source_id = other.id AND path = s.path)
                   ) AS "is_read_elsewhere!"
-           FROM current_skip s WHERE project_id = $1 ORDER BY id"#,
-        project.0
+           FROM current_skip s WHERE project_id = $1 AND (folder = $2) = $3 ORDER BY id"#,
+        project.0,
+        lists::REPORTS,
+        kind == Kind::Reported,
     );
     let cases = rows.fetch_all(db).await?.into_iter().map(|row| Case {
         read_findings: of_source(
@@ -63,7 +74,8 @@ pub async fn cases(db: &mut Db, project: ProjectId) -> Result<Vec<Case>> {
 pub async fn failing(db: &mut Db, project: ProjectId) -> Result<Vec<(SkipId, LaneId, i64, RunId)>> {
     let rows = sqlx::query!(
         r#"SELECT skip_id, lane_id, count(*) AS "tests!", max(last_failed_run_id) AS "run!"
-           FROM open_failure JOIN lane ON lane.id = lane_id JOIN skip_test USING (test_id)
+           FROM open_failure o JOIN lane ON lane.id = lane_id
+           CROSS JOIN LATERAL (SELECT skip_id FROM skip_test WHERE test_id = o.test_id OFFSET 0) t
            WHERE project_id = $1 AND pull_number IS NULL AND purpose = 'health'
              AND state IN ('new', 'failing')
            GROUP BY skip_id, lane_id"#,
@@ -76,32 +88,39 @@ pub async fn failing(db: &mut Db, project: ProjectId) -> Result<Vec<(SkipId, Lan
     Ok(failing.collect())
 }
 
-/// `found` has the judgements of each subject.
-pub async fn save(
-    db: &mut Db,
-    project: ProjectId,
-    subjects: &[Subject<'_>],
-    found: &[Vec<Judgement>],
-) -> Result<()> {
+pub async fn save(db: &mut Db, judged: &[(&Subject<'_>, &Vec<Judgement>)]) -> Result<()> {
     sqlx::query!(
-        "WITH failing AS (
-             SELECT skip_id AS id, count(DISTINCT test_id) AS tests
-             FROM open_failure JOIN lane ON lane.id = lane_id
-             JOIN skip_test USING (test_id) JOIN skip_lane USING (skip_id, lane_id)
-             WHERE project_id = $1 AND purpose = 'health' GROUP BY skip_id
-         )
-         UPDATE skip
-         SET tests = new.tests, failing = coalesce(failing.tests, 0), judgements = new.judgements,
+        "UPDATE skip
+         SET tests = new.tests, judgements = new.judgements,
              findings = ARRAY(SELECT one->>'finding' FROM jsonb_array_elements(new.judgements) one)
-         FROM unnest($2::bigint[], $3::bigint[], $4::jsonb[]) new (id, tests, judgements)
-         LEFT JOIN failing USING (id)
-         WHERE skip.id = new.id
-           AND (skip.tests, skip.failing, skip.judgements)
-               <> (new.tests, coalesce(failing.tests, 0), new.judgements)",
+         FROM unnest($1::bigint[], $2::bigint[], $3::jsonb[]) new (id, tests, judgements)
+         WHERE skip.id = new.id AND (skip.tests, skip.judgements) <> (new.tests, new.judgements)",
+        &Vec::from_iter(judged.iter().map(|(subject, _)| subject.skip.id.0)),
+        &Vec::from_iter(judged.iter().map(|(subject, _)| subject.tests.len() as i64)),
+        &Vec::from_iter(judged.iter().map(|(_, found)| Json(*found))) as &[Json<&Vec<Judgement>>],
+    )
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+/// Counts for each skip its tests with an open failure in its lanes. The rows may be too new for the
+/// planner's statistics, so each OFFSET 0 has it look one up by its key.
+pub async fn count_failing(db: &mut Db, project: ProjectId) -> Result<()> {
+    sqlx::query!(
+        "WITH counted AS (
+             SELECT skip_id AS id, count(DISTINCT o.test_id) AS tests
+             FROM open_failure o JOIN lane ON lane.id = lane_id
+             CROSS JOIN LATERAL (SELECT skip_id FROM skip_test WHERE test_id = o.test_id OFFSET 0) t
+             WHERE project_id = $1 AND purpose = 'health' AND EXISTS (
+                 SELECT FROM skip_lane WHERE (skip_id, lane_id) = (t.skip_id, o.lane_id) OFFSET 0)
+             GROUP BY skip_id
+             UNION ALL
+             SELECT id, 0 FROM current_skip WHERE project_id = $1 AND failing > 0
+         )
+         UPDATE skip SET failing = new.tests FROM (SELECT id, max(tests) AS tests FROM counted GROUP BY id) new
+         WHERE skip.id = new.id AND failing <> new.tests",
         project.0,
-        &subjects.iter().map(|subject| subject.skip.id.0).collect::<Vec<_>>(),
-        &subjects.iter().map(|subject| subject.tests.len() as i64).collect::<Vec<_>>(),
-        &found.iter().map(Json).collect::<Vec<_>>() as &[Json<&Vec<Judgement>>],
     )
     .execute(db)
     .await

@@ -374,21 +374,24 @@ pub async fn hidden_by(
     db: &mut Db,
     skips: &[SkipId],
     branch: Option<&str>,
+    targets: Option<&[Target]>,
 ) -> Result<HashMap<Target, i64>> {
     let rows = sqlx::query!(
-        r#"SELECT target, sum(tests)::bigint AS "tests!" FROM (
+        r#"WITH in_place AS (
+               SELECT DISTINCT skip_id, project_id, branch, target FROM skip_lane JOIN lane ON lane.id = lane_id
+               WHERE ($2::text IS NULL OR branch = $2) AND ($3::text[] IS NULL OR target = ANY ($3))
+           ), covered AS (
+               SELECT skip_id, test_id FROM skip_test WHERE skip_id IN (SELECT unnest($1::bigint[]))
+           ), most AS (
                SELECT target, max(tests) AS tests FROM (
                    SELECT project_id, target, count(DISTINCT test_id) AS tests
-                   FROM (
-                       SELECT DISTINCT skip_id, project_id, branch, target
-                       FROM skip_lane JOIN lane ON lane.id = lane_id
-                       WHERE skip_id IN (SELECT unnest($1::bigint[])) AND ($2::text IS NULL OR branch = $2)
-                   ) places JOIN skip_test USING (skip_id)
-                   GROUP BY project_id, branch, target
+                   FROM in_place JOIN covered USING (skip_id) GROUP BY project_id, branch, target
                ) per_branch GROUP BY project_id, target
-           ) most GROUP BY target"#,
+           )
+           SELECT target, sum(tests)::bigint AS "tests!" FROM most GROUP BY target"#,
         skips as &[SkipId],
-        branch
+        branch,
+        target_names(targets) as Option<Vec<&str>>,
     );
     Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.target.into(), row.tests)).collect())
 }

@@ -6,7 +6,7 @@ use sqlx::types::Json;
 pub use super::entries::ScannedSkip;
 use super::entries::{self, ListedSkip};
 use crate::{
-    model::{Commit, Reading, RepositoryId, SkipEntry, Time},
+    model::{Commit, Reading, RepositoryId, SkipEntry, SkipId, Time},
     recognize::cut,
     store::{Db, Result, ci::commit_messages, results::lanes},
     triage::skip_identity::{self, KnownSkip},
@@ -37,6 +37,8 @@ pub struct Scan {
     /// Every file was looked at, so a stored list that is not here has no entries any more.
     pub is_whole: bool,
     pub lists: Vec<ScannedList>,
+    /// Paths that were looked at too. One that is not among the lists has no entries any more.
+    pub emptied: Vec<String>,
     pub named_files: Vec<String>,
 }
 
@@ -49,12 +51,16 @@ pub struct ScannedList {
 }
 
 impl Scan {
-    /// Whether it tells all entries of the list at this path, be that none.
-    fn has_read(&self, path: &str) -> bool {
-        match self.lists.iter().find(|list| list.path == path) {
-            Some(list) => list.skips.is_ok(),
-            None => self.is_whole,
-        }
+    /// `None` if it has looked at all.
+    fn paths_looked_at(&self) -> Option<Vec<&str>> {
+        let paths = self.lists.iter().map(|list| &list.path).chain(&self.emptied);
+        (!self.is_whole).then(|| paths.map(String::as_str).collect())
+    }
+
+    /// The lists whose entries it cannot tell.
+    fn unreadable_paths(&self) -> HashSet<&str> {
+        let unreadable = self.lists.iter().filter(|list| list.skips.is_err());
+        unreadable.map(|list| list.path.as_str()).collect()
     }
 }
 
@@ -105,6 +111,8 @@ pub struct Saved {
     /// The patterns of the skips that have come and gone.
     pub added: Vec<String>,
     pub removed: Vec<String>,
+    /// The skips that are new or have changed.
+    pub written: Vec<SkipId>,
 }
 
 /// Must be called in a transaction.
@@ -117,14 +125,15 @@ pub async fn save(db: &mut Db, source: &SkipSource<'_>, scan: &Scan, now: Time) 
         listed.extend(skips.map(|skip| ListedSkip { list_id, path: &list.path, skip }));
     }
     let is_branch = source.pull_number.is_none();
-    let mut stored = entries::candidates(db, source_id, is_branch).await?;
-    stored.retain(|old| scan.has_read(&old.path));
+    let mut stored = entries::candidates(db, source_id, is_branch, scan.paths_looked_at()).await?;
+    let unreadable = scan.unreadable_paths();
+    stored.retain(|old| !unreadable.contains(old.path.as_str()));
     let scanned: Vec<_> = listed.iter().map(|one| (one.path, &one.skip.entry)).collect();
     let pairs = skip_identity::pair(&scanned, &stored);
 
+    let written = entries::save(db, &listed, &pairs).await?;
     let mut new_commits: Vec<Commit> = Vec::new();
     for (one, &old) in listed.iter().zip(&pairs) {
-        entries::save(db, one, old).await?;
         if let Some(commit) = &one.skip.added_by
             && skip_identity::takes_new_origin(old)
             && !commit.sha.is_empty()
@@ -146,7 +155,7 @@ pub async fn save(db: &mut Db, source: &SkipSource<'_>, scan: &Scan, now: Time) 
     let added =
         listed.iter().zip(&pairs).filter(|(_, old)| !old.is_some_and(KnownSkip::is_standing));
     let added = added.map(|(one, _)| one.skip.entry.pattern.clone()).collect();
-    Ok(Saved { new_commits, added, removed })
+    Ok(Saved { new_commits, added, removed, written })
 }
 
 pub async fn save_source(db: &mut Db, source: &SkipSource<'_>, scan: &Scan) -> Result<i32> {
@@ -240,6 +249,7 @@ async fn mark_removed(
     .map(drop)
 }
 
+#[derive(Clone)]
 pub struct UnreadPull {
     pub number: i32,
     pub base_branch: String,

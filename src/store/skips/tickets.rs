@@ -1,7 +1,7 @@
 //! Keeps `skip_ticket`.
 
 use crate::{
-    model::{MentionOrigin, SkipId},
+    model::{MentionOrigin, ProjectId, SkipId},
     store::{Db, Result},
     triage::skip_tickets,
 };
@@ -53,6 +53,21 @@ pub async fn refresh(db: &mut Db, skips: &[SkipId]) -> Result<Vec<SkipId>> {
         &of_changes.skips as &[SkipId],
         &of_changes.keys,
         &of_changes.origins as &[MentionOrigin],
+    )
+    .fetch_all(db)
+    .await
+}
+
+/// The project's skips with a ticket that has turned out to be a pull request.
+pub async fn citing_pulls(db: &mut Db, project: ProjectId) -> Result<Vec<SkipId>> {
+    sqlx::query_scalar!(
+        r#"WITH pulls AS MATERIALIZED (
+               SELECT key FROM (SELECT DISTINCT key FROM skip_ticket WHERE key LIKE '%#%' OFFSET 0) keys
+               WHERE is_pull(key)
+           )
+           SELECT skip_id AS "id: SkipId" FROM pulls JOIN skip_ticket USING (key)
+           WHERE (SELECT project_id FROM current_skip WHERE id = skip_id) = $1"#,
+        project.0
     )
     .fetch_all(db)
     .await

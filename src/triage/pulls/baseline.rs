@@ -46,10 +46,14 @@ pub fn distance(base: Setup<'_>, run: Setup<'_>) -> Distance {
     }
 }
 
-/// A stacked pull request is for a branch of its own, and lands on the default one.
 pub fn branch(pull: &PullBrief) -> Option<&str> {
-    let is_stacked = regex!(r"^gh/.*/base$").is_match(&pull.branch);
-    if is_stacked { pull.default_branch.as_deref() } else { Some(&pull.branch) }
+    landing_branch(&pull.branch, pull.default_branch.as_deref())
+}
+
+/// A stacked pull request is for a branch of its own, and lands on the default one.
+pub fn landing_branch<'a>(base: &'a str, default_branch: Option<&'a str>) -> Option<&'a str> {
+    let is_stacked = regex!(r"^gh/.*/base$").is_match(base);
+    if is_stacked { default_branch } else { Some(base) }
 }
 
 /// The lanes that say something about a run, the nearest first.

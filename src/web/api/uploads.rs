@@ -1,6 +1,6 @@
 //! Reports that a CI job pushes.
 
-use std::{fs::File, io::Write, path::Path, time::Duration};
+use std::{fs::File, io::Write};
 
 use aide::{
     OperationInput,
@@ -34,8 +34,6 @@ use crate::{
 };
 
 const MAX_BYTES: u64 = 2 << 30;
-/// An upload that sends nothing for this long has broken off.
-const STALL: Duration = Duration::from_secs(60);
 
 pub fn routes() -> ApiRouter<App> {
     let what = "Store a report, or a zip or tar.gz of reports, as `import` does; at most 2 GiB";
@@ -49,14 +47,9 @@ async fn upload(
     body: FileBody,
 ) -> Answer<Imported> {
     let upload = options.check(&app)?;
-    let folder = tempfile::tempdir().context(NoRoom)?;
-    let path = folder.path().join("upload");
-    body.write_to(&path).await?;
+    let file = body.receive().await?;
     // In a task of its own, so that a client that gives up does not leave half of the work undone.
-    let storing = tokio::spawn(async move {
-        let _kept_until_stored = folder;
-        upload.store(&app, &actor, path).await
-    });
+    let storing = tokio::spawn(async move { upload.store(&app, &actor, file).await });
     let imported = storing.await.context("an upload was cut short")??;
     Ok(Json(imported))
 }
@@ -80,27 +73,22 @@ impl OperationInput for FileBody {
 }
 
 impl FileBody {
-    async fn write_to(self, path: &Path) -> PageResult<()> {
+    /// The file has no name, so it goes even with a process that is killed.
+    async fn receive(self) -> PageResult<File> {
         let length = self.0.headers().get(header::CONTENT_LENGTH);
         let announced = length.and_then(|value| value.to_str().ok()?.parse().ok());
         check_size(announced.unwrap_or(0))?;
 
-        let mut file = File::create(path).context(NoRoom)?;
+        let mut file = tempfile::tempfile().context(NoRoom)?;
         let mut chunks = self.0.into_body().into_data_stream();
         let mut received = 0;
-        loop {
-            match tokio::time::timeout(STALL, chunks.next()).await {
-                Ok(None) => return Ok(()),
-                Ok(Some(Ok(chunk))) => {
-                    received += chunk.len() as u64;
-                    check_size(received)?;
-                    file.write_all(&chunk).context(NoRoom)?;
-                }
-                Ok(Some(Err(_))) | Err(_) => {
-                    return Err(PageError::BadRequest("The upload broke off.".into()));
-                }
-            }
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|_| PageError::BadRequest("The upload broke off.".into()))?;
+            received += chunk.len() as u64;
+            check_size(received)?;
+            file.write_all(&chunk).context(NoRoom)?;
         }
+        Ok(file)
     }
 }
 

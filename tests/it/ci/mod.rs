@@ -2,8 +2,11 @@
 
 pub mod checks;
 pub mod job_failures;
+mod mirrors;
 pub mod pipelines;
 pub mod presets;
+mod queue;
+mod quota;
 pub mod recovery;
 pub mod rules;
 pub mod sync;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gfxtriage::internal::{
-    ProviderName, git_history,
+    ProviderName, TaskClass, git_history,
     standin::{Fault, StandIn},
     tasks,
     world::{self, Pull, Repo},
@@ -22,22 +22,7 @@ use crate::{
     },
 };
 
-/// All that a sync leaves, without the ids and times that differ from one to the next.
-const STATE: &str = "
-    SELECT concat_ws(' ', branch, target, commit_sha, file, test, outcome, reason, message) FROM result
-    UNION ALL SELECT concat_ws(' ', key, complete, shards, passed, failed, flaky, skipped) FROM run
-    UNION ALL SELECT concat_ws(' ', name, state, first_failed_at, cause_id) FROM open_failure JOIN test ON id = test_id
-    UNION ALL SELECT concat_ws(' ', provider_id, reported_as, attempt, state, problem, infrastructure) FROM job
-    UNION ALL SELECT concat_ws(' ', provider_id, is_checks, pull_number) FROM pipeline
-    UNION ALL SELECT concat_ws(' ', run.key, report.key, job.provider_id)
-        FROM report JOIN run ON run.id = run_id LEFT JOIN job ON job.id = job_id
-    UNION ALL SELECT concat_ws(' ', provider_id, problem) FROM artifact
-    UNION ALL SELECT concat_ws(' ', pattern, added_commit, tests, failing, findings) FROM skip
-    UNION ALL SELECT concat_ws(' ', key, origin) FROM skip_ticket
-    UNION ALL SELECT concat_ws(' ', number, key, origin) FROM pull_mention
-    UNION ALL SELECT concat_ws(' ', number, change_id IS NULL) FROM pull
-    UNION ALL SELECT description FROM task
-    ORDER BY 1";
+const STATE: &str = include_str!("state.sql");
 
 pub async fn state(db: &mut sqlx::PgConnection) -> Vec<String> {
     sqlx::query_scalar(STATE).fetch_all(db).await.unwrap()
@@ -88,6 +73,8 @@ impl Trial {
                 ..Repo::new("acme/lib", &git_history::clone_url(&folder))
             }])
             .await;
+        // A hundred kills take more requests than an hour allows.
+        github.world().quota.allowed = 1_000_000;
         origin.ok(SYNC).await;
         let requests = github.world().requests.len();
         Self { clean: state(&mut origin.connect().await).await, requests, github, _origin: origin }
@@ -245,7 +232,9 @@ async fn a_claim_takes_one_task_even_if_the_statistics_know_of_only_one() {
             source: "acme/lib".into(),
             payload: serde_json::json!({}),
             description: String::new(),
+            class: TaskClass::Poll,
             priority: 0,
+            part_of: String::new(),
         };
         tasks::enqueue(&mut db, &task).await.unwrap();
         if number == 0 {
@@ -256,7 +245,7 @@ async fn a_claim_takes_one_task_even_if_the_statistics_know_of_only_one() {
         tasks::Owner::register(&store, vec!["acme/lib".into()], vec![ProviderName::GitHub])
             .await
             .unwrap();
-    owner.claim().await.unwrap().unwrap();
+    owner.claim(None, &[]).await.unwrap().unwrap();
     let claimed = sqlx::query_scalar::<_, i64>("SELECT count(owner) FROM task");
     assert_eq!(claimed.fetch_one(&mut db).await.unwrap(), 1);
 }

@@ -16,8 +16,12 @@ use crate::support::{
 
 pub const SYNC: &str = "sync --repo acme/lib";
 
+pub fn requests_with(github: &StandIn, part: &str) -> usize {
+    github.world().requests.iter().filter(|seen| seen.uri.contains(part)).count()
+}
+
 pub fn downloads(github: &StandIn) -> usize {
-    github.world().requests.iter().filter(|seen| seen.uri.starts_with("/blobs/")).count()
+    requests_with(github, "/blobs/")
 }
 
 pub async fn runs(sandbox: &Sandbox) -> Vec<String> {

@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-fn fault(on: &str, times: usize, status: u16) -> Fault {
+pub fn fault(on: &str, times: usize, status: u16) -> Fault {
     Fault { on: on.into(), times, status: Some(status), ..Fault::default() }
 }
 

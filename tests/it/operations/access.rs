@@ -180,6 +180,10 @@ async fn github_sign_in_checks_the_state_the_verifier_and_active_membership() {
     );
     github.world().memberships.insert("acme".into(), "pending".into());
     assert_eq!(sign_in("/", |url| url).await.status(), 403);
+    let restricted = "The organization has enabled OAuth App access restrictions";
+    github.world().memberships.insert("acme".into(), restricted.into());
+    let refusal = sign_in("/", |url| url).await.text().await.unwrap();
+    assert!(refusal.contains(restricted) && !refusal.contains("no active member"), "{refusal}");
     github.world().memberships.insert("acme".into(), "active".into());
     assert_eq!(sign_in("/", |url| url.replace("state=", "state=x")).await.status(), 403);
     assert!(

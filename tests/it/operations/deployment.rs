@@ -1,22 +1,13 @@
-//! Running for a team: Compose's commands, an App, a proxy, webhooks and settings.
+//! Running for a team: Compose's commands, a proxy, webhooks and settings.
 
-use aws_lc_rs::{
-    encoding::AsDer,
-    hmac, rsa,
-    signature::{self, KeyPair},
-};
-use base64::{
-    Engine,
-    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
-};
-
-use gfxtriage::internal::standin::{Fault, StandIn, TOKEN};
+use aws_lc_rs::hmac;
+use gfxtriage::internal::world::{Check, Commit};
 
 use crate::{
-    ci::sync::{SYNC, runs},
+    ci::sync::{SYNC, requests_with, runs},
     support::{
         Sandbox,
-        fixtures::{repo_with, run_with},
+        fixtures::{days_ago, repo_with, run_with},
         site::Site,
         wait_until,
     },
@@ -27,6 +18,9 @@ async fn the_commands_of_the_compose_file_work_together_and_a_webhook_prompts_th
     let compose = include_str!("../../../docker-compose.yml");
     let mut sandbox = Sandbox::new().await;
     let github = sandbox.github(vec![repo_with(vec![run_with(2, "a")])]).await;
+    for name in ["GITHUB_APP_ID", "GITHUB_APP_KEY_FILE", "GFXTRIAGE_CLIENT_ID"] {
+        assert!(compose.contains(&format!("    {name}:\n")), "{name} is not passed on");
+    }
     for setting in regex::Regex::new(r"(GFXTRIAGE_\w+): (?:\$\{\w+:-)?([^\s}]+)")
         .unwrap()
         .captures_iter(compose)
@@ -90,100 +84,28 @@ async fn the_commands_of_the_compose_file_work_together_and_a_webhook_prompts_th
     assert_eq!(error["level"], "ERROR");
 }
 
-fn give_an_app(sandbox: &mut Sandbox) -> rsa::KeyPair {
-    let key = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap();
-    let encoded = BASE64_STANDARD.encode(key.as_der().unwrap().as_ref());
-    let pem = format!("-----BEGIN PRIVATE KEY-----\n{encoded}\n-----END PRIVATE KEY-----\n");
-    sandbox.write("app.pem", pem);
-    sandbox.set("GITHUB_APP_ID", 7);
-    sandbox.set("GITHUB_APP_KEY_FILE", "app.pem");
-    key
-}
-
-/// With no personal token, and one run to sync.
-async fn with_an_installed_app() -> (Sandbox, StandIn) {
+#[tokio::test]
+async fn a_webhook_has_checks_read_again_that_had_ended() {
     let mut sandbox = Sandbox::new().await;
-    let github = sandbox.github(vec![repo_with(vec![run_with(1, "a")])]).await;
-    github.world().installed.push("acme".into());
-    give_an_app(&mut sandbox);
-    sandbox.set("GITHUB_TOKEN", "");
-    (sandbox, github)
-}
-
-fn requests_ending(github: &StandIn, end: &str) -> usize {
-    github.world().requests.iter().filter(|seen| seen.uri.ends_with(end)).count()
-}
-
-fn once(on: &str, status: u16, body: &str) -> Fault {
-    Fault { on: on.into(), times: 1, status: Some(status), body: body.into(), ..Fault::default() }
-}
-
-#[tokio::test]
-async fn an_app_keeps_its_token_on_an_enterprise_server_and_sends_it_to_no_storage() {
-    let (mut sandbox, github) = with_an_installed_app().await;
-    sandbox.set("GITHUB_API_URL", format!("{}/api/v3", github.url));
+    let mut repo = repo_with(Vec::new());
+    let at = days_ago(1);
+    repo.commits.push(Commit { branch: "main".into(), sha: "abc".into(), at, ..Commit::default() });
+    repo.checks.push(Check::new("abc", "Jenkins", "failure", "", at));
+    let github = sandbox.github(vec![repo]).await;
     sandbox.ok(SYNC).await;
-    assert_eq!(runs(&sandbox).await.len(), 1);
-    assert_eq!(requests_ending(&github, "/access_tokens"), 1);
-    let requests = github.world().requests.clone();
-    let download = requests.iter().find(|seen| seen.uri.starts_with("/blobs/")).unwrap();
-    assert!(!download.had_token);
-}
-
-#[tokio::test]
-async fn an_app_renews_a_token_that_expires_soon_or_is_revoked() {
-    let (sandbox, github) = with_an_installed_app().await;
-    let soon = chrono::Utc::now() + chrono::TimeDelta::minutes(5);
-    let short_lived = serde_json::json!({"token": TOKEN, "expires_at": soon, "permissions": {}});
-    github.world().faults = vec![
-        once("/access_tokens", 201, &short_lived.to_string()),
-        once("/artifacts?", 401, r#"{"message": "Bad credentials"}"#),
-    ];
-    sandbox.ok(SYNC).await;
-    assert_eq!(runs(&sandbox).await.len(), 1);
-    assert_eq!(requests_ending(&github, "/access_tokens"), 3);
-    assert_eq!(requests_ending(&github, "/installation"), 1);
-}
-
-#[tokio::test]
-async fn an_app_gets_past_a_failure_to_mint_and_names_a_refused_key() {
-    let (mut sandbox, github) = with_an_installed_app().await;
-    github.world().faults = vec![
-        once("/access_tokens", 404, "{}"),
-        once("/access_tokens", 502, "<html>"),
-        once("/access_tokens", 201, "{}"),
-    ];
-    sandbox.ok(SYNC).await;
-    assert_eq!(runs(&sandbox).await.len(), 1);
-    assert_eq!(requests_ending(&github, "/installation"), 4, "it may have been installed anew");
-
-    github.world().faults = vec![once("/access_tokens", 401, r#"{"message": "Bad signature"}"#)];
-    sandbox.fails(SYNC, &["refused the App's key (Bad signature)"]).await;
-    sandbox.set("GITHUB_APP_ID", "Iv1.0123");
-    sandbox.fails(SYNC, &["GITHUB_APP_ID is no number"]).await;
-}
-
-#[tokio::test]
-async fn an_app_signs_for_its_token_and_a_personal_one_serves_where_it_is_not_installed() {
-    let mut sandbox = Sandbox::new().await;
-    let github = sandbox.github(vec![repo_with(vec![run_with(1, "a")])]).await;
-    let key = give_an_app(&mut sandbox);
-    sandbox.ok(SYNC).await;
-    sandbox.set("GITHUB_TOKEN", "");
-    sandbox.fails(SYNC, &["acme/lib"]).await;
-    github.world().installed.push("acme".into());
-    github.world().repos[0].runs.push(run_with(2, "a"));
-    sandbox.ok(SYNC).await;
-    assert_eq!(runs(&sandbox).await.len(), 2);
-
-    let proofs = github.world().proofs.clone();
-    let (signed, signature) = proofs[0].rsplit_once('.').unwrap();
-    let public = signature::UnparsedPublicKey::new(
-        &signature::RSA_PKCS1_2048_8192_SHA256,
-        key.public_key().as_ref(),
-    );
-    public.verify(signed.as_bytes(), &BASE64_URL_SAFE_NO_PAD.decode(signature).unwrap()).unwrap();
-    assert_eq!(proofs.len(), 3, "one for each sync");
+    sandbox.set("GITHUB_WEBHOOK_SECRET", "secret");
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+    for (app, looks) in [("github-actions", 1), ("jenkins", 2)] {
+        let check = serde_json::json!({"head_sha": "abc", "app": {"slug": app}});
+        let event =
+            serde_json::json!({"check_run": check, "repository": {"full_name": "acme/lib"}});
+        let event = event.to_string();
+        let key = hmac::Key::new(hmac::HMAC_SHA256, b"secret");
+        let signature = format!("sha256={}", hex::encode(hmac::sign(&key, event.as_bytes())));
+        site.call("POST /webhooks/github", &[("x-hub-signature-256", &signature)], event).await;
+        sandbox.ok(SYNC).await;
+        assert_eq!(requests_with(&github, "/check-runs"), looks);
+    }
 }
 
 #[tokio::test]

@@ -2,8 +2,11 @@
 
 mod access;
 mod api;
+mod app_tokens;
 mod deployment;
 mod doctor;
 mod keeping;
 mod private_postgres;
 mod status;
+mod staying_up;
+mod upkeep;

@@ -1,7 +1,7 @@
 //! The figures that the database keeps between reviews.
 
-use super::weekly::titles;
-use crate::support::{Sandbox, fixtures::junit};
+use super::weekly::{titles, week_of};
+use crate::support::{Sandbox, fixtures::junit, site::Site, wait_until};
 
 #[tokio::test]
 async fn one_project_s_review_does_not_get_what_was_kept_for_another() {
@@ -35,4 +35,19 @@ async fn old_figures_are_forgotten_without_a_source_to_poll() {
     let left = sqlx::query_scalar("SELECT value FROM memo WHERE key IN (1, 2)");
     let left: Vec<String> = left.fetch_all(&mut db).await.unwrap();
     assert_eq!(left, ["recent"]);
+}
+
+#[tokio::test]
+async fn a_large_week_that_was_never_worked_out_says_so_at_once_and_then_shows() {
+    let sandbox = Sandbox::new().await;
+    sandbox.import("gfx942", 14, junit("a")).await;
+    sandbox.import("gfx942", 7, junit("a!")).await;
+    sandbox.sql("UPDATE run SET passed = 5000000").await;
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+    let path = format!("/reviews/{}", week_of(1));
+    let first = site.call(&format!("GET {path}"), &[], "").await;
+    assert_eq!((first.status().as_u16(), &first.headers()["refresh"]), (202, &2.into()));
+    assert!(first.text().await.unwrap().contains("is being prepared"));
+    wait_until("the review shows", async || site.get(&path).await.says("a broke")).await;
+    assert_eq!(site.get(&path).await.status, 200);
 }

@@ -54,6 +54,15 @@ pub fn run_with(days: i64, tests: &str) -> Run {
     run
 }
 
+/// As [`run_with`], and too new to be part of a backfill.
+pub fn todays_run(minutes_earlier: i64, tests: &str) -> Run {
+    let at = days_ago(0) - TimeDelta::minutes(minutes_earlier);
+    let mut run = Run::new("ci", "main", &format!("{minutes_earlier:f>40}"), at);
+    run.add_job("test", "linux-mi300");
+    run.add_artifact("test-reports", zipped(tests));
+    run
+}
+
 /// `acme/lib`, whose git repository is not to be had.
 pub fn repo_with(runs: Vec<Run>) -> Repo {
     Repo { runs, ..Repo::new("acme/lib", "") }

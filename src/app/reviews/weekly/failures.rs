@@ -86,16 +86,19 @@ fn worst_first(mut items: Vec<(Cost, Item)>) -> Vec<Item> {
     items.filter(|item| seen.insert((item.project.clone(), item.subject.clone()))).collect()
 }
 
-fn is_about(item: &Item, cause: &InboxCause) -> bool {
-    item.subject == Subject::Cause(cause.id).to_string()
+fn subjects<'a>(items: impl Iterator<Item = &'a Item>) -> BTreeSet<&'a str> {
+    items.map(|item| item.subject.as_str()).collect()
+}
+
+fn is_among(cause: &InboxCause, subjects: &BTreeSet<&str>) -> bool {
+    subjects.contains(Subject::Cause(cause.id).to_string().as_str())
 }
 
 /// The inbox's causes from before the week, less those that are listed as new.
 fn older_groups(survey: &Survey<'_>, mut waiting: Vec<InboxCause>, new: &[Group]) -> [Group; 2] {
+    let listed = subjects(new.iter().flat_map(|group| &group.items));
     waiting.retain(|old| {
-        old.since < survey.start
-            && old.snoozed_until.is_none()
-            && !new.iter().flat_map(|group| &group.items).any(|item| is_about(item, old))
+        old.since < survey.start && old.snoozed_until.is_none() && !is_among(old, &listed)
     });
     let (costly, mut oldest): (Vec<_>, Vec<_>) = waiting.into_iter().partition(|cause| {
         cause.blocked > 0 || cause.job_failures + cause.test_lanes >= COSTLY_JOBS
@@ -114,13 +117,12 @@ fn older_groups(survey: &Survey<'_>, mut waiting: Vec<InboxCause>, new: &[Group]
 
 /// A ticket takes a cause out of the inbox, but the meeting should still know what it costs.
 fn ticketed_group(survey: &Survey<'_>, open: &[InboxCause], new: &[Group]) -> Group {
-    let is_shown_as_new =
-        |cause: &InboxCause| new.iter().flat_map(Group::shown).any(|item| is_about(item, cause));
+    let shown_as_new = subjects(new.iter().flat_map(Group::shown));
     let ticketed = open.iter().filter(|cause| {
         !cause.tickets.is_empty()
             && cause.impact > 0
             && cause.since < survey.end
-            && !is_shown_as_new(cause)
+            && !is_among(cause, &shown_as_new)
     });
     let items =
         ticketed.map(|cause| Item { tickets: cause.tickets.clone(), ..old_item(survey, cause) });

@@ -13,6 +13,7 @@ mod failures;
 mod figures;
 mod follow_up;
 pub mod meeting;
+pub mod preparing;
 pub mod review;
 mod since;
 mod skip_item;

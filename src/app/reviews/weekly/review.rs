@@ -17,7 +17,9 @@ use crate::{
         Db,
         caches::{Question, memory},
         events,
+        failures::tickets,
         reviews::{closed_reviews, decisions, job_causes},
+        skips::ledger::{self, SkipFilter},
     },
 };
 
@@ -31,6 +33,18 @@ pub async fn of_week(app: &App, project: Option<&str>, week: Week) -> Result<Rev
     let mut db = app.store.db().await?;
     filters::check_project(&mut db, project).await?;
     load(&mut db, &app.config, project, week).await
+}
+
+/// Has another connection read the lists that an open review's later sections need, while its first
+/// sections are put together. Whoever asks first reads each list, and the other takes that answer.
+pub(super) fn read_ahead(app: &App, project: Option<&str>) {
+    let (store, project) = (app.store.clone(), project.map(str::to_owned));
+    tokio::spawn(async move {
+        let project = project.as_deref();
+        let mut db = store.db().await?;
+        ledger::find(&mut db, SkipFilter { project, ..SkipFilter::default() }).await?;
+        tickets::list(&mut db, project).await.map(drop)
+    });
 }
 
 /// A meeting steps through one review section by section. The settings are no part of the

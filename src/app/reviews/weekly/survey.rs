@@ -48,6 +48,11 @@ pub struct BranchWeek {
     pub changes: WeekChanges,
 }
 
+/// The starts of the week and of those in its trend, and its end.
+pub fn edges(config: &Config, week: Week) -> Vec<Time> {
+    (-EARLIER_WEEKS..=1).map(|offset| week.plus(offset).start(config.review.time_zone)).collect()
+}
+
 impl<'a> Survey<'a> {
     pub async fn take(
         db: &mut Db,
@@ -57,8 +62,7 @@ impl<'a> Survey<'a> {
     ) -> Result<Self> {
         let zone = config.review.time_zone;
         let live = lanes::live(db, project).await?;
-        let edges =
-            Vec::from_iter((-EARLIER_WEEKS..=1).map(|offset| week.plus(offset).start(zone)));
+        let edges = edges(config, week);
         let mut weeks = week_lanes::between(db, project, &edges).await?;
         let lanes = weeks.pop().unwrap_or_default();
         let earlier_weeks =

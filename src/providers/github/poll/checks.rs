@@ -4,7 +4,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use chrono::{TimeDelta, Utc};
 
 use crate::{
     clients::github::{self, wire},
@@ -16,9 +15,6 @@ use crate::{
         pulls::pull_requests,
     },
 };
-
-/// A commit's checks are asked for at each poll until it has been quiet for this long.
-const SETTLED_AFTER: TimeDelta = TimeDelta::days(3);
 
 pub async fn run(
     context: &Context,
@@ -39,7 +35,6 @@ pub async fn run(
         };
         pipelines::save(&mut transaction, repository.id, &checks).await?;
     }
-    pipelines::reopen_checks(&mut transaction, repository.id, Utc::now() - SETTLED_AFTER).await?;
     Ok(transaction.commit().await?)
 }
 

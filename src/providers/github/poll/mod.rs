@@ -12,13 +12,15 @@ use crate::{
     config::Source,
     model::{ProviderName, Repository, StoredPipeline, Time},
     store::{
+        Db,
         ci::{
             http_pages::{self, SeenPage},
-            pipelines,
+            pipelines, rechecks,
             repositories::{self, Described},
         },
         operations::incidents,
         results::lanes,
+        skips::requests,
     },
 };
 
@@ -27,7 +29,7 @@ pub async fn run(context: &Context, source: &Source, since: Time) -> Result<()> 
     context.github.remember_id(&repository.name, repository.github_id.unwrap_or(0));
     // A project may have pull requests and no results.
     let mut transaction = context.store.begin().await?;
-    lanes::lock_project(&mut transaction, source.project()).await?;
+    lanes::ensure_project(&mut transaction, source.project()).await?;
     transaction.commit().await?;
     // Before the runs, which are placed by their pull requests. A token that may not read them
     // still gets its runs.
@@ -44,25 +46,39 @@ pub async fn run(context: &Context, source: &Source, since: Time) -> Result<()> 
     }
 
     let mut transaction = context.store.begin().await?;
-    let unread =
-        pipelines::unread(&mut transaction, ProviderName::GitHub, repository.id, since).await?;
-    for pipeline in unread {
+    queue_work(&mut transaction, source, &repository, since).await?;
+    repositories::mark_polled(&mut transaction, repository.id).await?;
+    http_pages::forget_old(&mut transaction).await?;
+    incidents::forget_old(&mut transaction).await?;
+    transaction.commit().await?;
+    refusal_of_pulls.map_or(Ok(()), Err)
+}
+
+async fn queue_work(
+    db: &mut Db,
+    source: &Source,
+    repository: &Repository,
+    since: Time,
+) -> Result<()> {
+    for pipeline in pipelines::unread(db, ProviderName::GitHub, repository.id, since).await? {
         let is_wanted = if pipeline.is_checks {
             source.reads_checks()
         } else {
             source.wants(&pipeline, repository.default_branch.as_deref())
         };
         if is_wanted {
-            let task = task_to_read(&pipeline)?;
-            task.enqueue(&mut transaction, source).await?;
+            task_to_read(&pipeline)?.enqueue_for(db, source, &pipeline).await?;
         }
     }
-    Task::SkipLists { repository: repository.id }.enqueue(&mut transaction, source).await?;
-    repositories::mark_polled(&mut transaction, repository.id).await?;
-    http_pages::forget_old(&mut transaction).await?;
-    incidents::forget_old(&mut transaction).await?;
-    transaction.commit().await?;
-    refusal_of_pulls.map_or(Ok(()), Err)
+    if source.reads_checks() {
+        for pipeline in rechecks::due(db, repository.id).await? {
+            task_to_read(&pipeline)?.enqueue(db, source).await?;
+        }
+    }
+    if !requests::waiting(db, repository.id).await?.is_empty() {
+        Task::SkipRequests { repository: repository.id }.enqueue(db, source).await?;
+    }
+    Task::SkipLists { repository: repository.id }.enqueue(db, source).await
 }
 
 fn task_to_read(pipeline: &StoredPipeline) -> Result<Task> {

@@ -81,6 +81,9 @@ async fn named_by(context: &Context, repository: &Repository, sha: &str) -> Resu
 
 async fn by_number(context: &Context, repo: &str, number: i32) -> Result<Option<Pull>> {
     let url = context.github.url(repo, &format!("/pulls/{number}"));
-    let answer = context.github.get::<wire::Pull>(&url).await;
-    Ok(or_none(answer)?.map(Pull::from))
+    match context.github.get::<wire::Pull>(&url).await {
+        // A pull request's text can name any repository.
+        Err(github::Error::NoCredentials(_)) if context.config.source(repo).is_none() => Ok(None),
+        answer => Ok(or_none(answer)?.map(Pull::from)),
+    }
 }

@@ -4,32 +4,29 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
-use foldhash::HashSet;
 
+use super::{pulls, reader::Reader};
 use crate::{
     config::Source,
-    ingest::skip_scan::Scanner,
     model::{Commit, Repository},
     providers::github::{
         context::Context,
-        mirror::{self, DORMANT_AFTER, Mirror, run_git},
+        mirror::{DORMANT_AFTER, Mirror},
         task::Task,
     },
-    recognize::{TicketScope, glob},
     skips,
     store::{
         ci::{commits, pipelines},
-        skips::lists::{self, Scan, SkipSource, UnreadPull},
+        skips::lists::{self, SkipSource},
     },
 };
 
 /// A commit can land some time after its date.
 const LANDING_DELAY: TimeDelta = TimeDelta::days(3);
 
+/// Also queues the reading of the pull requests for those branches.
 pub async fn read(context: &Context, source: &Source, repository: Repository) -> Result<()> {
-    let Some(mirror) = mirror::open(context, source, &repository).await? else { return Ok(()) };
-    let reader = Reader { context: context.clone(), source: source.clone(), repository, mirror };
-    let reader = Arc::new(reader);
+    let Some(reader) = Reader::open(context, source, repository).await? else { return Ok(()) };
     let default_branch = reader.repository.default_branch.as_deref();
     let mut heads =
         reader.with_git(|reader| reader.mirror.repo.remote_branches(&reader.mirror.url)).await?;
@@ -43,22 +40,8 @@ pub async fn read(context: &Context, source: &Source, repository: Repository) ->
         reader.branch(branch, head, is_tested).await?;
     }
 
-    let mut db = context.store.db().await?;
-    let pulls = lists::unread_pulls(&mut db, reader.repository.id).await?;
-    drop(db);
-    for pull in pulls {
-        if heads.iter().any(|(branch, _)| *branch == pull.base_branch) {
-            reader.pull(pull).await?;
-        }
-    }
-    Ok(())
-}
-
-struct Reader {
-    context: Context,
-    source: Source,
-    repository: Repository,
-    mirror: Mirror,
+    let branches = Vec::from_iter(heads.iter().map(|(branch, _)| branch.as_str()));
+    pulls::queue(context, source, &reader.repository, &branches).await
 }
 
 impl Reader {
@@ -118,91 +101,5 @@ impl Reader {
             repo.commit(&reference)
         })
         .await
-    }
-
-    async fn pull(self: &Arc<Self>, pull: UnreadPull) -> Result<()> {
-        let number = pull.number;
-        let base = pull.base_branch.clone();
-        let sha = pull.head_sha.clone();
-        let scan = self.with_git(move |reader| {
-            let Mirror { repo, url } = &reader.mirror;
-            let head = repo.fetch_pull(url, number, &sha)?;
-            reader.scanner(&HashSet::default()).pull(repo, &base, head)
-        });
-        // Its head may be gone with its fork, or by a force-push whose own head comes with the next
-        // poll.
-        let (scan, removes) = scan
-            .await
-            .inspect_err(|error| tracing::debug!("no skips of pull request {number}: {error:#}"))
-            .unwrap_or_default();
-        let own = SkipSource { pull_number: Some(number), ..self.skip_source(&pull.base_branch) };
-        let mut parts = self.by_project(own, scan);
-        parts.retain(|(_, scan)| !scan.lists.is_empty());
-        for (source, scan) in &parts {
-            let mut transaction = self.context.store.begin().await?;
-            lists::save(&mut transaction, source, scan, Utc::now()).await?;
-            transaction.commit().await?;
-        }
-        let projects: Vec<&str> = parts.iter().map(|(source, _)| source.project).collect();
-        let mut transaction = self.context.store.begin().await?;
-        lists::mark_pull_read(&mut transaction, self.repository.id, &pull, &removes, &projects)
-            .await?;
-        Ok(transaction.commit().await?)
-    }
-
-    async fn with_git<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let reader = Arc::clone(self);
-        run_git(move || work(&reader)).await
-    }
-
-    fn scanner<'a>(&'a self, known: &'a HashSet<(String, String, i32)>) -> Scanner<'a> {
-        Scanner {
-            config: &self.context.config,
-            scope: TicketScope::of(&self.repository),
-            files: self.source.skips.files.as_deref(),
-            known,
-        }
-    }
-
-    fn skip_source<'a>(&'a self, branch: &'a str) -> SkipSource<'a> {
-        SkipSource {
-            project: self.source.project(),
-            repository: Some(self.repository.id),
-            branch,
-            covers_all_branches: self.source.skips.all_branches
-                && self.repository.default_branch.as_deref() == Some(branch),
-            prefix: self.source.skips.prefix.as_deref(),
-            ..SkipSource::default()
-        }
-    }
-
-    /// The source's own project comes last, since its row says that the commit has been read.
-    fn by_project<'a>(
-        &'a self,
-        own: SkipSource<'a>,
-        mut scan: Scan,
-    ) -> Vec<(SkipSource<'a>, Scan)> {
-        let mut parts = Vec::new();
-        for other in &self.source.skips.others {
-            let lists = scan
-                .lists
-                .extract_if(.., |list| glob::matches_any(&other.files, &list.path))
-                .collect();
-            let part = Scan {
-                commit: scan.commit.clone(),
-                is_whole: scan.is_whole,
-                lists,
-                named_files: scan.named_files.clone(),
-            };
-            parts.push((
-                SkipSource { project: &other.project, variants: other.variants.as_deref(), ..own },
-                part,
-            ));
-        }
-        parts.push((own, scan));
-        parts
     }
 }

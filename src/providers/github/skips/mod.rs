@@ -3,16 +3,18 @@
 
 mod branches;
 mod disabled_issues;
+mod pulls;
+mod reader;
 mod requests;
 
 use anyhow::Result;
 
+pub use self::{pulls::read_pull, requests::open_waiting};
 use super::context::Context;
 use crate::{config::Source, model::RepositoryId};
 
 pub async fn read(context: &Context, source: &Source, repository: RepositoryId) -> Result<()> {
     let repository = context.repository(repository).await?;
-    requests::open_waiting(context, source, &repository).await?;
     if source.skips.disabled_issues {
         disabled_issues::read(context, source, &repository).await?;
     }

@@ -5,13 +5,13 @@ use anyhow::{Context as _, Result};
 use crate::{
     clients::github::{Error, wire},
     config::Source,
-    model::Repository,
+    model::{Repository, RepositoryId},
     providers::github::{
         context::Context,
         mirror::{self, run_git},
     },
     store::{
-        operations::tasks,
+        operations::prompts,
         skips::requests::{self, Waiting},
     },
 };
@@ -19,25 +19,22 @@ use crate::{
 pub async fn open_waiting(
     context: &Context,
     source: &Source,
-    repository: &Repository,
+    repository: RepositoryId,
 ) -> Result<()> {
+    let repository = &context.repository(repository).await?;
     let waiting = requests::waiting(&mut context.store.db().await?, repository.id).await?;
     for request in waiting {
         let outcome = match open(context, source, repository, &request).await {
             Ok(number) => Ok(number),
-            Err(error) if may_pass(&error) => return Err(error),
+            Err(error) if error.downcast_ref().is_some_and(Error::may_pass) => return Err(error),
             Err(error) => Err(format!("{error:#}")),
         };
         let mut transaction = context.store.begin().await?;
         requests::finish(&mut transaction, request.id, &outcome).await?;
-        tasks::prompt(&mut transaction, &source.key()).await?;
+        prompts::add(&mut transaction, &source.key()).await?;
         transaction.commit().await?;
     }
     Ok(())
-}
-
-fn may_pass(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Error::Transient(_) | Error::RateLimited { .. }))
 }
 
 async fn open(

@@ -127,9 +127,8 @@ impl Traces {
             self.by_heading.get(&heading)?.iter().find(|trace| trace.0 == Section::Reruns)?;
         }
         let candidates = self.by_heading.get_mut(&heading)?;
-        let rank = |(section, result): &(Section, TestResult)| {
-            (!result.trace.as_deref().unwrap_or_default().contains(file), *section)
-        };
+        let rank =
+            |(section, result): &(Section, TestResult)| (!result.trace().contains(file), *section);
         let best = (0..candidates.len()).min_by_key(|&index| rank(&candidates[index]))?;
         let (_, result) = candidates.remove(best);
         if candidates.is_empty() {
@@ -144,8 +143,8 @@ impl Traces {
         for (heading, traces) in std::mem::take(&mut self.by_heading) {
             let (name, parameters) = split_parameters(&heading);
             for (_, result) in traces.into_iter().filter(|trace| trace.0 != Section::Reruns) {
-                let trace = result.trace.as_deref().unwrap_or_default();
-                let Some(place) = regex!(r"(?m)^(\S*test\S*\.py):\d+:").captures(trace) else {
+                let trace = result.trace();
+                let Some(place) = regex!(r"(?m)^(\S*test\S*\.py):\d+:").captures(&trace) else {
                     continue;
                 };
                 let node_id = format!("{}::{}{parameters}", &place[1], name.replace('.', "::"));

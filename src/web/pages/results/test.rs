@@ -16,7 +16,8 @@ use crate::{
     model::{Outcome, TestId},
     web::{
         error::PageResult,
-        extract::Id,
+        extract::{Id, PageNumber, Query},
+        link::{Link, Pager},
         pages::{
             failures::rows::Columns,
             format::{ShowCount, ShowText, ShowTime},
@@ -25,6 +26,8 @@ use crate::{
         },
     },
 };
+
+const LANES_PER_PAGE: i64 = 60;
 
 #[derive(Template)]
 #[template(path = "results/test.html")]
@@ -35,10 +38,20 @@ struct TestPage<'a> {
     branches: Vec<Vec<ExplainedLane>>,
     failures: Vec<FailureRow>,
     columns: Columns,
+    pager: Pager,
 }
 
-pub async fn show(State(app): State<App>, Id(id): Id<TestId>) -> PageResult<Response> {
-    let ExplainedTest { details, branches, failures } = test::explained(&app, id).await?;
+pub async fn show(
+    State(app): State<App>,
+    Id(id): Id<TestId>,
+    here: Link,
+    Query(page): Query<PageNumber>,
+) -> PageResult<Response> {
+    let window = page.window(LANES_PER_PAGE);
+    let ExplainedTest { details, branches, failures, lanes } =
+        test::explained(&app, id, window).await?;
+    let shown = failures.len().max(branches.iter().map(Vec::len).sum());
+    let pager = here.pager(window, shown, Some(lanes as i64))?;
     let frame = Frame::new(&app, "");
     if let Some(component) = details.test.component() {
         return Ok(forms::go_to(frame.component_page(component)));
@@ -49,6 +62,7 @@ pub async fn show(State(app): State<App>, Id(id): Id<TestId>) -> PageResult<Resp
         details,
         branches,
         failures,
+        pager,
         columns: Columns { test: false, lane: true, elsewhere: false, messages: true },
     };
     Ok(frame::render(&page)?.into_response())

@@ -1,8 +1,12 @@
 //! `/reviews/{week}`: what changed this week, and what did we decide?
 
 use askama::Template;
-use axum::{extract::State, response::Response};
+use axum::{
+    extract::State,
+    response::{IntoResponse, Response},
+};
 use chrono::Utc;
+use http::{StatusCode, header};
 use serde::Deserialize;
 
 use super::{
@@ -14,8 +18,9 @@ use crate::{
     app::{
         App,
         reviews::weekly::{
+            document::Review,
             meeting::{self, MeetingEntry},
-            review,
+            preparing, review,
         },
     },
     model::Week,
@@ -27,7 +32,7 @@ use crate::{
         pages::{
             files,
             forms::{self, Submission},
-            frame::Frame,
+            frame::{self, Frame},
             mentions::Mentions,
         },
     },
@@ -44,6 +49,16 @@ struct ReviewPage<'a> {
     has_begun: bool,
     body: ReviewBody<'a>,
 }
+
+#[derive(Template)]
+#[template(path = "reviews/preparing.html")]
+struct PreparingPage<'a> {
+    frame: Frame<'a>,
+    week: Week,
+}
+
+/// How soon a browser asks again for a review that is being prepared.
+const REFRESH_SECONDS: &str = "2";
 
 #[derive(Deserialize)]
 pub struct ReviewQuery {
@@ -64,11 +79,21 @@ pub async fn show(
 ) -> PageResult<Response> {
     let week = review::week_named(&week)?;
     let Some(format) = query.format else {
-        return render(&app, week, &query, &link, &MeetingFields::default()).await;
+        return match preparing::review_if_ready(&app, query.project.as_deref(), week).await? {
+            Some(review) => {
+                render(&app, week, review, &query, &link, &MeetingFields::default()).await
+            }
+            None => being_prepared(&app, week),
+        };
     };
     let review = review::of_week(&app, query.project.as_deref(), week).await?;
     let content = format.write(&review, &app.config)?;
     Ok(files::download(&format!("review-{week}.{}", format.extension()), content))
+}
+
+fn being_prepared(app: &App, week: Week) -> PageResult<Response> {
+    let page = frame::render(&PreparingPage { frame: Frame::new(app, "/reviews"), week })?;
+    Ok((StatusCode::ACCEPTED, [(header::REFRESH, REFRESH_SECONDS)], page).into_response())
 }
 
 #[derive(Deserialize)]
@@ -96,7 +121,8 @@ pub async fn edit(
             Ok(forms::go_to(format!("{link}#{place}")))
         }
         Submission::Refused(problems) => {
-            render(&app, week, &query, &link, &MeetingFields { entry, problems }).await
+            let review = review::of_week(&app, query.project.as_deref(), week).await?;
+            render(&app, week, review, &query, &link, &MeetingFields { entry, problems }).await
         }
     }
 }
@@ -104,11 +130,11 @@ pub async fn edit(
 async fn render(
     app: &App,
     week: Week,
+    review: Review,
     query: &ReviewQuery,
     link: &Link,
     form: &MeetingFields,
 ) -> PageResult<Response> {
-    let review = review::of_week(app, query.project.as_deref(), week).await?;
     let choice = weeks::project_choice(app, link).await?;
     let mut body = ReviewBody {
         mentions: Mentions::default(),
