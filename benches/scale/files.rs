@@ -1,21 +1,14 @@
 //! Reading and importing 300,000 cases, beside the peers.
 
-use std::{
-    process::{Command, Stdio},
-    time::Duration,
-};
+use std::process::Command;
 
 use crate::{
-    rig::{Rig, peak_mib, percentile, seconds},
+    rig::{Rig, percentile, seconds, seconds_and_mib},
     suite::Reports,
 };
 
 const REPEATS: usize = 5;
 const JUNITPARSER: &str = "import sys, junitparser\nprint(sum(not case.result for path in sys.argv[1:] for suite in junitparser.JUnitXml.fromfile(path) for case in suite))";
-
-fn reports(files: usize, seed: u64) -> Reports<'static> {
-    Reports { config: "default", files, cases_per_file: 1000, seed, broken: 0 }
-}
 
 /// The time of xmllint on the folder's files.
 pub fn floor(rig: &Rig, folder: &str) -> f64 {
@@ -46,8 +39,8 @@ async fn first_import(rig: &Rig, folder: &str) -> f64 {
 }
 
 pub async fn measure(rig: &Rig, with_allure: bool) {
-    reports(30, 1).write(&rig.folder.join("small"));
-    reports(300, 1).write(&rig.folder.join("large"));
+    Reports::nightly(30, 1).write(&rig.folder.join("small"));
+    Reports::nightly(300, 1).write(&rig.folder.join("large"));
     let (xmllint, junitparser) =
         (floor(rig, "large"), peer(rig, "large", &["python3", "-c", JUNITPARSER]));
     let inspect = percentile(
@@ -65,17 +58,8 @@ pub async fn measure(rig: &Rig, with_allure: bool) {
 
     let (small, large) = (first_import(rig, "small").await, first_import(rig, "large").await);
     rig.renew("files").await;
-    let (mut import, mut peak) = (
-        rig.command("files", "import large --project torch --target gfx942 --at 2026-01-01")
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap(),
-        0,
-    );
-    while import.try_wait().unwrap().is_none() {
-        peak = peak_mib(import.id()).unwrap_or(peak);
-        std::thread::sleep(Duration::from_millis(5));
-    }
+    let line = "import large --project torch --target gfx942 --at 2026-01-01";
+    let (_, peak) = seconds_and_mib(&mut rig.command("files", line));
     println!(
         "import, all names new: {large:.2} s, {:.1} times xmllint, {peak} MiB; {:.1} times that of a tenth of the cases",
         large / xmllint,
@@ -83,7 +67,7 @@ pub async fn measure(rig: &Rig, with_allure: bool) {
     );
 
     let next = (2..2 + REPEATS as u64).map(|day| {
-        reports(300, day).write(&rig.folder.join("next"));
+        Reports::nightly(300, day).write(&rig.folder.join("next"));
         seconds(&mut rig.command(
             "files",
             &format!("import next --project torch --target gfx942 --at 2026-01-{day:02}"),

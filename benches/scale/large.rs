@@ -20,8 +20,13 @@ use crate::{
 const DATABASE: &str = "history";
 
 fn write_next_run(rig: &Rig, seed: u64, broken: usize) {
-    Reports { config: "default", files: FILES, cases_per_file: CASES_PER_FILE, seed, broken }
-        .write(&rig.folder.join("next"));
+    Reports {
+        cases_per_file: CASES_PER_FILE,
+        broken,
+        cites_tickets: false,
+        ..Reports::nightly(FILES, seed)
+    }
+    .write(&rig.folder.join("next"));
 }
 
 fn import_next_run(rig: &Rig, target: &str, at: DateTime<Utc>) -> Command {

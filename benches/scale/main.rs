@@ -1,9 +1,12 @@
 //! `cargo bench --bench scale [-- PART...]`: the figures of docs/performance.md. All data is seeded.
 //!
-//! The parts are `files`, `history`, `pages`, `broken` and `workers`; by default all, in that order.
+//! The parts are `files`, `history`, `pages`, `broken`, `workers`, `costs` and `busy`; by default all.
 //! `allure` adds that peer to `files`. `pages` and `broken` work on what `history` has left.
 //! `GFXTRIAGE_BENCH_RESULTS` makes the history smaller.
 
+mod busy;
+mod busy_world;
+mod costs;
 mod files;
 mod history;
 mod large;
@@ -43,6 +46,12 @@ async fn main() {
     }
     if wants("workers") {
         workers::measure(&rig).await;
+    }
+    if wants("costs") {
+        costs::measure(&rig).await;
+    }
+    if wants("busy") {
+        busy::measure(&rig).await;
     }
     println!("Its databases stay in {}", rig.folder.display());
 }

@@ -3,7 +3,7 @@
 use std::{
     path::PathBuf,
     process::{Command, Stdio},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use gfxtriage::internal::postgres::{PrivatePostgres, Settings};
@@ -69,6 +69,19 @@ pub fn seconds(command: &mut Command) -> f64 {
         .unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
     assert!(status.success(), "{:?} failed", command.get_program());
     started.elapsed().as_secs_f64()
+}
+
+/// With the most memory that the process had.
+pub fn seconds_and_mib(command: &mut Command) -> (f64, u64) {
+    let started = Instant::now();
+    let mut process = command.stdout(Stdio::null()).spawn().unwrap();
+    let mut peak = 0;
+    while process.try_wait().unwrap().is_none() {
+        peak = peak_mib(process.id()).unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    assert!(process.wait().unwrap().success(), "{:?} failed", command.get_program());
+    (started.elapsed().as_secs_f64(), peak)
 }
 
 /// The most memory that it has had, read from Linux's /proc while it runs.

@@ -86,9 +86,29 @@ pub struct Reports<'a> {
     pub seed: u64,
     /// How many of the tests that run fail alike, besides one in a thousand.
     pub broken: usize,
+    pub cites_tickets: bool,
 }
 
 impl Reports<'_> {
+    pub fn nightly(files: usize, seed: u64) -> Self {
+        let (config, cases_per_file) = ("default", 1000);
+        Self { config, files, cases_per_file, seed, broken: 0, cites_tickets: true }
+    }
+
+    /// With tickets, a quarter of the usual skips cite one of 800, as PyTorch's disabled tests do.
+    fn reason(&self, file: usize, index: usize) -> Option<String> {
+        let usual = usual(file, index, true)?;
+        let mut random = fastrand::Rng::with_seed((index * 1_000_003 + file) as u64);
+        let number = 150_000 + random.usize(..400);
+        Some(match self.cites_tickets.then(|| random.usize(..8)) {
+            Some(0) => format!("Fails on the nightly, see SWDEV-{number}"),
+            Some(1) => {
+                format!("Disabled on rocm by https://github.com/pytorch/pytorch/issues/{number}")
+            }
+            _ => usual.to_owned(),
+        })
+    }
+
     pub fn write(&self, folder: &Path) {
         let _ = std::fs::remove_dir_all(folder);
         std::fs::create_dir_all(folder).unwrap();
@@ -111,8 +131,9 @@ impl Reports<'_> {
                         trace(&path, name, &message)
                     )
                 };
-                let child = match usual(number, index, true)
-                    .or((drifted == Some(index)).then_some(ROCM_REASON))
+                let child = match self
+                    .reason(number, index)
+                    .or((drifted == Some(index)).then(|| ROCM_REASON.into()))
                 {
                     Some(reason) => format!(
                         "<skipped type=\"pytest.skip\" message=\"{reason}\">/work/pytorch/test/{path}:{index}: {reason}</skipped>"
