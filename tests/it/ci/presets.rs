@@ -6,7 +6,7 @@ use gfxtriage::internal::{
 };
 
 use crate::{
-    ci::checks,
+    ci::{checks, sync::requests_with},
     results::job_logs::log_requests,
     support::{
         Sandbox,
@@ -372,8 +372,9 @@ async fn therock() {
         repos.push(repo(name, vec![develop]));
     }
 
-    let (sandbox, _github) = start("therock", repos).await;
+    let (sandbox, github) = start("therock", repos).await;
     assert_eq!(sandbox.ok("sync").await.stderr, "");
+    assert_eq!(requests_with(&github, "commits?sha=main"), 0, "the libraries have no such branch");
     assert_eq!(
         lanes(&sandbox).await,
         [
