@@ -65,6 +65,7 @@ async fn wait_of_nightly(github: &StandIn, db: &mut PgConnection) -> Duration {
         if query.fetch_one(&mut *db).await.unwrap() == NIGHTLY_RESULTS {
             return ended.elapsed();
         }
+        assert!(ended.elapsed() < HOUR, "the nightly does not show");
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
 }

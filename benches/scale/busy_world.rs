@@ -4,7 +4,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use gfxtriage::internal::world::{self, Check, Pull, Repo, Run};
 
 pub const NIGHTLY_COMMIT: &str = "ffffffffffffffffffffffffffffffffffffffff";
-pub const NIGHTLY_RESULTS: i64 = (NIGHTLY_SHARDS * TESTS_PER_SHARD) as i64;
+/// Those of its tests, and one for each job.
+pub const NIGHTLY_RESULTS: i64 = (NIGHTLY_SHARDS * (TESTS_PER_SHARD + 1) + NIGHTLY_BUILDS) as i64;
 const NIGHTLY_SHARDS: usize = 24;
 const NIGHTLY_BUILDS: usize = 100;
 const TESTS_PER_SHARD: usize = 50;
