@@ -23,6 +23,7 @@ const HOURLY_QUOTA: usize = 5000;
 /// A day's pushes and new pull requests come within two such hours, one at each tick.
 const TICKS: u32 = 180;
 const NIGHTLY_ENDS_AT_TICK: u32 = 10;
+const REQUESTS_PER_FAULT: usize = 20;
 const SOURCES: &str = "--repo acme/lib --repo acme/quiet";
 
 fn command(rig: &Rig, github: &StandIn, database: &str, line: &str) -> tokio::process::Command {
@@ -36,6 +37,7 @@ fn command(rig: &Rig, github: &StandIn, database: &str, line: &str) -> tokio::pr
 async fn replay(github: &StandIn) -> Vec<(&'static str, i64, SystemTime)> {
     let mut ticks = tokio::time::interval(2 * HOUR / TICKS);
     let mut added = Vec::new();
+    let mut last_fault = 0;
     for tick in 0..TICKS {
         ticks.tick().await;
         let mut world = github.world();
@@ -48,8 +50,12 @@ async fn replay(github: &StandIn) -> Vec<(&'static str, i64, SystemTime)> {
         if tick % 20 == 19 {
             repo.end_checks();
         }
-        let bad_gateway = Fault { on: "/repos/".into(), times: 1, ..Fault::default() };
-        world.faults.push(Fault { status: Some(502), ..bad_gateway });
+        // One at a time, since those of a quiet spell would all hit the next poll.
+        if world.requests.len() >= last_fault + REQUESTS_PER_FAULT {
+            last_fault = world.requests.len();
+            let once = Fault { on: "/repos/".into(), times: 1, ..Fault::default() };
+            world.faults.push(Fault { status: Some(502), ..once });
+        }
     }
     added
 }

@@ -3,7 +3,7 @@ SELECT concat_ws(' ', branch, target, commit_sha, file, test, outcome, reason, m
 UNION ALL SELECT concat_ws(' ', key, complete, shards, passed, failed, flaky, skipped) FROM run
 UNION ALL SELECT concat_ws(' ', name, state, first_failed_at, cause_id) FROM open_failure JOIN test ON id = test_id
 UNION ALL SELECT concat_ws(' ', provider_id, reported_as, attempt, state, problem, infrastructure) FROM job
-UNION ALL SELECT concat_ws(' ', provider_id, is_checks, pull_number) FROM pipeline
+UNION ALL SELECT concat_ws(' ', regexp_replace(provider_id, '^\d+/', ''), is_checks, pull_number) FROM pipeline
 UNION ALL SELECT concat_ws(' ', run.key, report.key, job.provider_id)
     FROM report JOIN run ON run.id = run_id LEFT JOIN job ON job.id = job_id
 UNION ALL SELECT concat_ws(' ', provider_id, problem) FROM artifact
