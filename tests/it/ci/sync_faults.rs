@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gfxtriage::internal::standin::Fault;
+use gfxtriage::internal::{standin::Fault, world::Pull};
 
 use crate::{
     ci::sync::{SYNC, downloads, runs},
@@ -41,6 +41,35 @@ async fn bad_artifacts_are_recorded_and_stop_nothing() {
     let before = downloads(&github);
     assert_eq!(sandbox.ok(SYNC).await.stderr, "");
     assert_eq!(downloads(&github), before);
+}
+
+#[tokio::test]
+async fn a_pull_request_that_is_opened_during_a_poll_gets_its_run() {
+    let mut sandbox = Sandbox::new().await;
+    let github = sandbox.github(vec![repo_with(vec![run_with(1, "a")])]).await;
+    let late =
+        Fault { delay: Duration::from_secs(2), status: None, ..fault("/actions/runs?", 1, 0) };
+    github.world().faults.push(late);
+    let open_pull = async {
+        wait_until("runs are asked for", async || github.world().faults[0].times == 0).await;
+        let mut run = run_with(0, "a!");
+        (run.event, run.branch) = ("pull_request".into(), "change".into());
+        let repo = &mut github.world().repos[0];
+        repo.pulls.push(Pull {
+            number: 7,
+            base: "main".into(),
+            head_branch: run.branch.clone(),
+            head_sha: run.sha.clone(),
+            updated_at: chrono::Utc::now(),
+            ..Pull::default()
+        });
+        repo.runs.push(run);
+        repo.name.clone()
+    };
+    let (_, name) = tokio::join!(sandbox.ok(SYNC), open_pull);
+    sandbox.ok(SYNC).await;
+    let report = sandbox.json(&format!("pr {name}#7")).await;
+    assert_eq!(report["failures"][0]["verdict"], "new");
 }
 
 #[tokio::test]

@@ -31,16 +31,20 @@ pub async fn run(context: &Context, source: &Source, since: Time) -> Result<()> 
     let mut transaction = context.store.begin().await?;
     lanes::ensure_project(&mut transaction, source.project()).await?;
     transaction.commit().await?;
-    // Before the runs, which are placed by their pull requests. A token that may not read them
-    // still gets its runs.
+    // Runs are placed by their pull requests. Those are listed after the runs, so that one which is
+    // opened in between is not missed. A token that may read only one of the two still gets that.
+    let listing_of_runs = runs::run(context, source, &repository, since).await;
+    let is_refusal =
+        |error: &anyhow::Error| matches!(error.downcast_ref(), Some(github::Error::Refused(_)));
+    if listing_of_runs.as_ref().is_err_and(|error| !is_refusal(error)) {
+        return listing_of_runs;
+    }
     let refusal_of_pulls = match pulls::run(context, source, &repository, since).await {
         Ok(()) => None,
-        Err(error) if matches!(error.downcast_ref(), Some(github::Error::Refused(_))) => {
-            Some(error)
-        }
+        Err(error) if is_refusal(&error) => Some(error),
         Err(error) => return Err(error),
     };
-    runs::run(context, source, &repository, since).await?;
+    listing_of_runs?;
     if source.reads_checks() {
         checks::run(context, source, &repository, since).await?;
     }
@@ -92,7 +96,7 @@ fn task_to_read(pipeline: &StoredPipeline) -> Result<Task> {
     Ok(Task::WorkflowRun { repository, id, attempt: pipeline.attempt, created_at })
 }
 
-async fn refresh_repository(context: &Context, source: &Source) -> Result<Repository> {
+pub async fn refresh_repository(context: &Context, source: &Source) -> Result<Repository> {
     let url = context.github.url(source.repo.as_str(), "");
     let mut db = context.store.db().await?;
     // Under a name that it has since lost, a 304 would not say which repository is meant.
