@@ -32,7 +32,7 @@ pub mod internal {
         ingest::judging::catch_up,
         model::{
             KnownIssue, Lane, NewRun, Outcome, ProviderName, Pull, Purpose, Report, TaskClass,
-            TestResult,
+            TestResult, Took,
         },
         store::{
             ScratchDatabase, Store, ci::repositories, failures::issue_edits, operations::tasks,

@@ -125,6 +125,11 @@ impl LaneState {
             *self.test(running_test(random)) =
                 suite::result(Outcome::Skipped, suite::ROCM_REASON, None);
         }
+        let files =
+            self.shards.iter_mut().flat_map(|shard| shard.report.results.files.values_mut());
+        for (name, result) in files.flatten() {
+            result.took = Some(suite::time(name, random));
+        }
     }
 }
 

@@ -1,8 +1,12 @@
 //! A made-up test suite shaped like PyTorch's, and its reports.
 
-use std::{fmt::Write, path::Path};
+use std::{
+    fmt::Write,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
+};
 
-use gfxtriage::internal::{Outcome, TestResult};
+use gfxtriage::internal::{Outcome, TestResult, Took};
 
 const CHECKS: [&str; 6] = [
     "comprehensive",
@@ -76,7 +80,21 @@ pub fn trace(file: &str, name: &str, message: &str) -> String {
 }
 
 pub fn result(outcome: Outcome, message: &str, trace: Option<String>) -> TestResult {
-    TestResult { outcome, message: Some(message.into()), trace: trace.map(Into::into) }
+    TestResult { outcome, message: Some(message.into()), trace: trace.map(Into::into), took: None }
+}
+
+/// As in the real JAX runs, 7% of the tests take a second or more, and another 5% half a second. Each
+/// varies by a tenth from run to run.
+pub fn time(name: &str, random: &mut fastrand::Rng) -> Took {
+    let mut hasher = DefaultHasher::new();
+    name.hash(&mut hasher);
+    let mut own = fastrand::Rng::with_seed(hasher.finish());
+    let usual = match own.u32(..100) {
+        ..7 => own.u32(1000..10_000),
+        7..12 => own.u32(500..1000),
+        _ => own.u32(..400),
+    };
+    Took::from_millis(usual * random.u32(90..=110) / 100)
 }
 
 pub struct Reports<'a> {
@@ -152,7 +170,7 @@ impl Reports<'_> {
                 } else {
                     format!(">{child}</testcase>")
                 };
-                writeln!(xml, "<testcase classname=\"{class}\" name=\"{name}\" time=\"0.{:03}\" file=\"{path}\"{end}", random.u16(..1000)).unwrap();
+                writeln!(xml, "<testcase classname=\"{class}\" name=\"{name}\" time=\"{:.3}\" file=\"{path}\"{end}", time(&id, &mut random).seconds()).unwrap();
             }
             std::fs::write(
                 folder.join(format!("{number:04}.xml")),

@@ -31,7 +31,7 @@ static TICKETS: LazyLock<TicketFinder> = LazyLock::new(|| TicketFinder::new(&[])
 /// A test report of any format, and the log of a failed job.
 pub fn report(input: &[u8]) {
     let _ = reports::read_onto(input, Default::default());
-    let questions = LogQuestions { end: Some(EndSearch::default()), parent: None };
+    let questions = LogQuestions { end: Some(EndSearch::default()), ..LogQuestions::default() };
     let _ = reports::read_job_log(input, &questions);
 }
 

@@ -14,6 +14,7 @@ const EXAMPLES: &[&str] = &[
     "import test-reports --project pytorch --target gfx950 --branch release/2.14 --at 2026-01-31",
     "failures --project jax --target gfx942",
     "jobs --project rocm --target gfx942",
+    "slow --project jax --target gfx942",
     "pipeline --project rocm --repo ROCm/rockrel",
     "pipeline --project rocm --format md",
     "diff --project jax --target gfx942 --json",

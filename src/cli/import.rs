@@ -20,6 +20,7 @@ use crate::{
     clients::upload,
     config::{Config, check_name, local_user},
     model::{Counts, RepoName, Time},
+    recognize::facts,
 };
 
 #[derive(clap::Args)]
@@ -51,6 +52,9 @@ pub struct Args {
     /// Tells the shards of a run apart; a later import of the same job is its retry
     #[arg(long, value_name = "NAME", value_parser = check_name)]
     job: Option<String>,
+    /// What the tests ran with, such as driver=6.16.13,rocm=7.1; repeats
+    #[arg(long = "env", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = facts::parse_pair)]
+    facts: Vec<(String, String)>,
     /// The repository that was tested, to join the history that sync keeps of it
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<RepoName>,
@@ -89,7 +93,9 @@ pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()>
 
 /// Gives the server's answer as it is, since a newer one may have more fields.
 async fn send(args: &Args, server: &Url) -> Result<Value> {
+    let facts = Vec::from_iter(args.facts.iter().map(|(name, value)| format!("{name}={value}")));
     let options = [
+        ("env", (!facts.is_empty()).then(|| facts.join(","))),
         ("project", Some(args.project.clone())),
         ("target", Some(args.target.clone())),
         ("branch", Some(args.branch.clone())),
@@ -112,7 +118,13 @@ async fn store(args: Args, config: &Arc<Config>) -> Result<Imported> {
     if !bar.is_hidden() {
         bar.set_length(size_of_all(&args.paths));
     }
-    let run = RunOptions { commit: args.commit, at: args.at, key: args.run, job: args.job };
+    let run = RunOptions {
+        commit: args.commit,
+        at: args.at,
+        key: args.run,
+        job: args.job,
+        facts: args.facts,
+    };
     let import = Import::read(&args.paths, run, &|bytes| bar.inc(bytes));
     bar.set_message("Storing");
     let place = Destination {

@@ -1,6 +1,6 @@
 //! `gfxtriage inspect log`: why a job's log ended badly.
 
-use std::{collections::BTreeSet, fs::File, path::Path};
+use std::{fs::File, path::Path};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -9,7 +9,7 @@ use super::output::Output;
 use crate::{
     config::Config,
     ingest::files,
-    model::{Cause, FailureKind, Outcome, Role},
+    model::{Cause, Environment, FailureKind, Outcome, Role},
     recognize::causes,
     reports::{EndSearch, JobLog, LogQuestions},
     triage::job_failures::FailedJob,
@@ -26,17 +26,19 @@ struct Ending {
     cause: Option<Cause>,
     failed_tests: i32,
     reproduce: Option<String>,
-    environment: Environment,
+    environment: Facts,
 }
 
 #[derive(Default, Serialize)]
-struct Environment {
-    gpus: BTreeSet<String>,
+struct Facts {
+    gpus: Vec<String>,
+    #[serde(flatten)]
+    all: Environment,
 }
 
 pub fn run(path: &Path, config: &Config, output: Output) -> Result<()> {
     let search = EndSearch { patterns: config.key_lines.clone(), failed_step_began: None };
-    let questions = LogQuestions { end: Some(search), parent: None };
+    let questions = LogQuestions { end: Some(search), ..LogQuestions::default() };
     let read = || files::read_log(File::open(path)?, &questions);
     let log = read().with_context(|| format!("cannot read {}", path.display()))?;
     output.print(&ending_of(log), describe)
@@ -44,7 +46,8 @@ pub fn run(path: &Path, config: &Config, output: Output) -> Result<()> {
 
 fn ending_of(log: JobLog) -> Ending {
     let counts = log.report.counts();
-    let environment = Environment { gpus: log.report.gpus.iter().cloned().collect() };
+    let all = log.report.environment.clone();
+    let environment = Facts { gpus: all.chips(), all };
     let Some(end) = log.end.filter(|end| end.is_marked_failed || counts.failed > 0) else {
         return Ending { environment, ..Ending::default() };
     };
@@ -75,6 +78,12 @@ fn ending_of(log: JobLog) -> Ending {
 }
 
 fn describe(ending: &Ending) -> String {
+    let facts = ending.environment.all.labelled();
+    let facts = Vec::from_iter(facts.iter().map(|(label, value)| format!("{label}: {value}")));
+    format!("{}\n\n{}", describe_failure(ending), facts.join("\n"))
+}
+
+fn describe_failure(ending: &Ending) -> String {
     let Some(line) = &ending.line else { return "Nothing in this log failed.".to_owned() };
     let mut lines = vec![format!("Key line: {line}")];
     lines.push(match ending.kind {

@@ -25,6 +25,7 @@ mod runs;
 mod serve;
 mod skips;
 mod skips_scan;
+mod slow;
 mod sync;
 mod tokens;
 
@@ -67,6 +68,8 @@ enum Command {
     Failures(failures::Args),
     /// List the jobs that failed when they last ran, with no named test to explain it
     Jobs(arguments::Lanes),
+    /// List the tests and jobs that have become slower, and the jobs close to their time limit
+    Slow(arguments::Lanes),
     /// Show a pipeline as a grid of components against targets
     Pipeline(pipeline::Args),
     /// Compare the latest run with the one before
@@ -168,6 +171,7 @@ fn run(cli: Cli) -> Result<()> {
             Command::Import(args) => import::run(args, &shared()?, output).await,
             Command::Failures(args) => failures::run(args, &shared()?, output).await,
             Command::Jobs(lanes) => jobs::run(lanes, &shared()?, output).await,
+            Command::Slow(lanes) => slow::run(lanes, &shared()?, output).await,
             Command::Pipeline(args) => pipeline::run(args, &shared()?, output).await,
             Command::Diff(args) => diff::run(args, &shared()?, output).await,
             Command::Pr(args) => pr::run(args, config()?, output).await,

@@ -21,6 +21,8 @@ use crate::{
     recognize::cut,
 };
 
+const SLOWER_SHOWN: usize = 10;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The test suite, such as pytorch or jax
@@ -69,7 +71,19 @@ pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()>
 }
 
 fn describe(report: &ParityReport) -> String {
-    [heading(&report.basis), by_config(report), by_category(report)].join("\n\n")
+    [heading(&report.basis), by_config(report), by_category(report), slower(report)].join("\n\n")
+}
+
+fn slower(report: &ParityReport) -> String {
+    let rows = report.slower.tests.iter().take(SLOWER_SHOWN).map(|slow| {
+        [
+            slow.test.to_string(),
+            slow.config.clone(),
+            slow.seconds.in_seconds(),
+            slow.cuda.to_string(),
+        ]
+    });
+    output::table(["MUCH SLOWER THAN ON CUDA", "CONFIG", "ROCM", "CUDA"], rows, "")
 }
 
 fn heading(basis: &Basis) -> String {

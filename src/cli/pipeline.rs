@@ -65,6 +65,8 @@ fn describe(view: &PipelineView, config: &Config) -> String {
         view.summary.clone(),
     ];
     lines.extend(view.grid.untested.iter().map(|untested| untested.sentence()));
+    lines.extend(view.surroundings.wrong_chips.iter().map(|wrong| wrong.sentence()));
+    lines.extend(view.surroundings.changes.iter().map(|change| change.sentence()));
     let failed = view.grid.checks.iter().filter(|check| check.state == CellState::Failed);
     let checks =
         failed.map(|check| [check.place.component.clone(), check.place.platform(), state(check)]);

@@ -95,9 +95,19 @@ fn describe(report: &PullReport) -> String {
         .ports
         .iter()
         .map(|port| [port.name(), port.branch.clone(), port.state.label().to_owned()]);
+    let suspects = report.inside.suspects.iter().flat_map(|cause| {
+        cause.commits.iter().map(|suspect| {
+            [
+                output::first_line(&cause.title),
+                suspect.commit.name.clone(),
+                suspect.reasons.join(" "),
+            ]
+        })
+    });
     let parts = [
         heading(report),
         output::table(["VERDICT", "TARGET", "TEST", "EVIDENCE"], failures, ""),
+        output::table(["CAUSE", "SUSPECT", "WHY"], suspects, ""),
         output::table(["NAMED TEST", "TARGET", "SINCE LANDING"], tests, ""),
         output::table(["SAME CHANGE", "BRANCH", "STATE"], ports, ""),
     ];

@@ -1,6 +1,6 @@
 //! Rules that say where a job's results go.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, num::NonZeroU16};
 
 use anyhow::{Result, anyhow, ensure};
 use chrono::NaiveDate;
@@ -47,6 +47,9 @@ pub struct Rule {
     /// The commit is the one of `repo` that the pipeline's jobs check out.
     pub commit_from_log: Option<bool>,
     pub rocm_version: Option<Template>,
+    /// By a fact's name, the pattern whose first group finds its value in a job's log.
+    environment: BTreeMap<String, Pattern>,
+    pub time_limit_minutes: Option<NonZeroU16>,
     pub muted: Option<bool>,
     pub evidence_only: Option<bool>,
     pub log: Option<LogUse>,
@@ -198,6 +201,9 @@ impl Rule {
         if let Some(Pattern(pattern)) = &self.parent_in_log {
             ensure!(pattern.captures_len() > 1, "parent_in_log needs a group, such as (\\d+)");
         }
+        for (name, Pattern(pattern)) in &self.environment {
+            ensure!(pattern.captures_len() > 1, "environment.{name} needs a group, such as (\\S+)");
+        }
         if let Some(repo) = self.repo.as_ref().and_then(Template::literal) {
             repo.parse::<RepoName>().map_err(|problem| anyhow!(problem))?;
         }
@@ -241,6 +247,12 @@ impl<'a> Matched<'a> {
 
     pub fn parent_in_log(&self) -> Option<Regex> {
         self.rules.iter().find_map(|rule| Some(rule.parent_in_log.as_ref()?.0.clone()))
+    }
+
+    /// Each fact's name, with the pattern of the first rule that has one for it.
+    pub fn fact_patterns(&self) -> BTreeMap<String, Regex> {
+        let patterns = self.rules.iter().rev().flat_map(|rule| &rule.environment);
+        patterns.map(|(name, pattern)| (name.clone(), pattern.0.clone())).collect()
     }
 
     pub fn setting<T>(&self, field: fn(&Rule) -> Option<T>) -> Option<T> {

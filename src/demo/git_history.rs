@@ -11,12 +11,31 @@ use anyhow::{Context, Result, ensure};
 
 use crate::model::Time;
 
+/// What git itself shows as the content of a submodule.
+const SUBMODULE: &str = "Subproject commit ";
+
 pub struct NewCommit {
     pub branch: String,
     pub message: String,
     pub at: Time,
     /// Paths with their new content. With none, the file is deleted.
     pub files: Vec<(String, String)>,
+}
+
+/// As a file's content, a submodule at this commit.
+pub fn submodule_at(sha: &str) -> String {
+    format!("{SUBMODULE}{sha}")
+}
+
+/// A `.gitmodules` for these repositories of GitHub, each in a folder of its name.
+pub fn gitmodules(repositories: &[&str]) -> (String, String) {
+    let entry = |repository: &&str| {
+        let name = repository.rsplit('/').next().unwrap_or_default();
+        format!(
+            "[submodule \"{name}\"]\n\tpath = {name}\n\turl = https://github.com/{repository}.git\n"
+        )
+    };
+    (".gitmodules".to_owned(), repositories.iter().map(entry).collect())
 }
 
 /// Makes the repository if need be, and adds each commit to its branch. Returns their hashes.
@@ -57,6 +76,10 @@ fn import(folder: &Path, commits: &[NewCommit], pull: Option<i32>) -> Result<Vec
         for (path, content) in files {
             if content.is_empty() {
                 writeln!(script, "D {path}")?;
+                continue;
+            }
+            if let Some(sha) = content.strip_prefix(SUBMODULE) {
+                writeln!(script, "M 160000 {sha} {path}")?;
                 continue;
             }
             writeln!(script, "M 100644 inline {path}\ndata {}\n{content}", content.len())?;

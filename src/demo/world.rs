@@ -1,6 +1,7 @@
 //! What the stand-in GitHub knows.
 
 use std::{
+    collections::BTreeMap,
     io::{Cursor, Write},
     sync::atomic::{AtomicI64, Ordering},
 };
@@ -29,6 +30,8 @@ pub struct Repo {
     pub runs: Vec<Run>,
     pub pulls: Vec<Pull>,
     pub commits: Vec<Commit>,
+    /// By the hash of a commit.
+    pub changed_files: BTreeMap<String, Vec<String>>,
     pub checks: Vec<Check>,
     pub statuses: Vec<Check>,
     pub issues: Vec<Issue>,
@@ -93,6 +96,7 @@ impl Run {
             conclusion: "success".into(),
             label: label.into(),
             runner: format!("{label}-{}", id % 4 + 1),
+            waited: TimeDelta::zero(),
             started_at: self.started_at,
             completed_at: self.started_at + TimeDelta::minutes(38 + id % 17),
             failed_step: None,
@@ -139,6 +143,8 @@ pub struct Job {
     pub conclusion: String,
     pub label: String,
     pub runner: String,
+    /// For a runner, before it started.
+    pub waited: TimeDelta,
     pub started_at: Time,
     pub completed_at: Time,
     /// Where a job that did not succeed stopped, if not at its tests.
@@ -155,6 +161,11 @@ impl Job {
     pub fn fail_at(&mut self, step: &str) -> &mut Self {
         self.failed_step = Some(step.into());
         self.fail()
+    }
+
+    pub fn take_minutes(&mut self, minutes: i64) -> &mut Self {
+        self.completed_at = self.started_at + TimeDelta::minutes(minutes);
+        self
     }
 
     /// Gives it a log, stamped as GitHub does.

@@ -10,7 +10,11 @@ use serde::Serialize;
 use super::files::{self, Found, Spool};
 use crate::{
     config::Config,
-    model::{Comparison, Lane, NewRun, Purpose, RepoName, ShowCount, Target, Time},
+    model::{
+        Comparison, Environment, Lane, NewRun, Purpose, RepoName, ShowCount, Target, Time,
+        text::one_line,
+    },
+    recognize::facts,
     store::{
         Store,
         ci::repositories,
@@ -43,6 +47,8 @@ pub struct RunOptions {
     pub key: Option<String>,
     /// Imports of the same job are tries at it, and those of different jobs ran side by side.
     pub job: Option<String>,
+    /// Names and values of what the tests ran with. They overrule what the files say.
+    pub facts: Vec<(String, String)>,
 }
 
 /// Files that have been read, and are ready to store.
@@ -52,6 +58,8 @@ pub struct Import {
     sheets: Vec<Comparison>,
     /// The time that the files tell, if it lies in the future.
     impossible_time: Option<Time>,
+    /// The names of the given facts whose values cannot be right.
+    impossible_facts: Vec<String>,
 }
 
 impl Import {
@@ -80,7 +88,7 @@ impl Import {
 
     /// `modified` is the time of files that tell none themselves.
     fn of(mut found: Vec<Found>, options: RunOptions, modified: Option<Time>) -> Self {
-        let RunOptions { commit, at, key, job } = options;
+        let RunOptions { commit, at, key, job, facts } = options;
         let commit = commit.map(|sha| sha.to_lowercase());
         found.sort_by(|a, b| (&a.digest, &a.name).cmp(&(&b.digest, &b.name)));
         found.dedup_by(|later, first| later.digest == first.digest);
@@ -111,10 +119,15 @@ impl Import {
             .extract_if(.., |found| !found.report.comparisons.is_empty())
             .flat_map(|found| found.report.comparisons)
             .collect();
+        let mut environment = Environment::default();
+        let refused =
+            facts.into_iter().filter(|(name, value)| !facts::note(&mut environment, name, value));
+        let impossible_facts = refused.map(|(name, _)| name).collect();
+        found.iter_mut().for_each(|found| found.report.environment.overrule_with(&environment));
         // Each file is a report of its own, so that files give the same run however they are
         // spread over imports.
         let reports = found.into_iter().map(|found| new_report(found, job.as_deref()));
-        Self { run, reports: reports.collect(), sheets, impossible_time }
+        Self { run, reports: reports.collect(), sheets, impossible_time, impossible_facts }
     }
 
     /// Stores it, and works out all that follows from it.
@@ -205,7 +218,14 @@ impl Import {
             let mismatch = new.report.mismatch.as_ref()?;
             Some(format!("{}: {mismatch} The run is marked incomplete.", new.name))
         };
-        of_time.into_iter().chain(self.reports.iter().filter_map(of_report)).collect()
+        let of_facts = self.impossible_facts.iter().map(|name| {
+            format!("The fact “{}” is left out, since it cannot have that value.", one_line(name))
+        });
+        of_time
+            .into_iter()
+            .chain(of_facts)
+            .chain(self.reports.iter().filter_map(of_report))
+            .collect()
     }
 }
 
@@ -233,7 +253,7 @@ pub struct Imported {
     pub is_new: bool,
     /// The reports that end early.
     pub cut_off: Vec<String>,
-    /// Sentences on a time that cannot be right, and on totals that differ from what was read.
+    /// Sentences on a time or a fact that cannot be right, and on totals that differ from what was read.
     pub warnings: Vec<String>,
 }
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 use super::{job_results, placement::Placement};
 use crate::{
     model::{
-        JobFailure, Lane, NewRun, Outcome, Purpose, Report, ReportedAs, StoredJob, StoredPipeline,
-        TestName, TestResult, Trace, sortable_key,
+        FailureKind, JobFailure, Lane, LineShape, NewRun, Outcome, Purpose, Report, ReportedAs,
+        StoredJob, StoredPipeline, TestName, TestResult, Took, Trace, sortable_key,
     },
     recognize::jobs::shard_number,
     reports::Origins,
@@ -40,6 +40,15 @@ struct Located {
     has_moved: bool,
 }
 
+struct Ending {
+    failure: Option<JobFailure>,
+    excerpt: Option<String>,
+    /// It ran to its end or to its time limit. Otherwise its time says nothing of its speed.
+    has_done_its_work: bool,
+    /// It had got past its setup by then.
+    has_timed_out: bool,
+}
+
 impl PlacedJob<'_> {
     /// Jobs that are ignored, or that only gather evidence for skips, say nothing of the branch.
     pub fn is_kept(&self) -> bool {
@@ -58,12 +67,18 @@ impl PlacedJob<'_> {
             job_places::save(db, self.job.id, None).await?;
             return Ok(None);
         }
-        let Placement { role, component, os, .. } = self.placement;
+        let Placement { role, component, os, time_limit_minutes, .. } = self.placement;
         let (mut lane, run) = job_results::locate(db, self.pipeline, self.placement).await?;
         lane.purpose = Purpose::Jobs;
         lane.target = self.placement.asked.clone();
         lane.variant = self.placement.job_variant();
-        let place = JobPlace { lane: &lane, role: *role, component, os: *os };
+        let place = JobPlace {
+            lane: &lane,
+            role: *role,
+            component,
+            os: *os,
+            time_limit_minutes: *time_limit_minutes,
+        };
         let has_moved = job_places::save(db, self.job.id, Some(&place)).await?;
         Ok(Some(Located { lane, run, has_moved }))
     }
@@ -75,13 +90,15 @@ impl PlacedJob<'_> {
         let Some(Located { lane, run, has_moved }) = self.locate(db).await? else {
             return Ok(moves::remove_of_job(db, job.id, &key).await?);
         };
-        let (failure, excerpt) = self.failure(db).await?.unzip();
-        let has_changed = job_places::save_failure(db, job.id, failure.as_ref()).await?;
+        let ending = self.ending(db).await?;
+        let failure = &ending.failure;
+        let has_changed =
+            job_places::save_failure(db, job.id, failure.as_ref(), ending.has_timed_out).await?;
         let is_stored = jobs::whereabouts(db, job.id).await?.iter().any(|place| place.lane == lane);
         if has_moved || has_changed || !is_stored {
             moves::remove_of_job(db, job.id, &key).await?;
             if self.is_worth_storing(&lane, failure.is_some()) {
-                let report = self.report(key, failure, excerpt.flatten());
+                let report = self.report(key, ending);
                 reports::save(db, &lane, &run, &[report]).await?;
             }
         }
@@ -101,10 +118,14 @@ impl PlacedJob<'_> {
         has_failure || (has_ended && (lane.pull_number.is_none() || self.job.attempt > 1))
     }
 
-    /// With its excerpt.
-    async fn failure(&self, db: &mut Db) -> Result<Option<(JobFailure, Option<String>)>> {
+    async fn ending(&self, db: &mut Db) -> Result<Ending> {
         if !self.job.has_failed() {
-            return Ok(None);
+            return Ok(Ending {
+                failure: None,
+                excerpt: None,
+                has_done_its_work: true,
+                has_timed_out: false,
+            });
         }
         let log = job_places::log_of(db, self.job.id).await?.unwrap_or_default();
         let reported = job_places::reported(db, self.job.id).await?;
@@ -119,23 +140,34 @@ impl PlacedJob<'_> {
             has_failed_test: reported.has_failed_test,
         };
         let failure = failed.failure();
-        Ok(failure.map(|failure| (failure, log.end.map(|end| end.excerpt))))
+        let has_done_its_work = match &failure {
+            Some(failure) => failure.kind == FailureKind::Timeout,
+            None => !reported.is_cut_off,
+        };
+        let says_so = self.job.conclusion.as_deref() == Some("timed_out")
+            || log.end.as_ref().is_some_and(|end| end.shape == LineShape::Timeout);
+        let has_timed_out =
+            says_so && failure.as_ref().is_none_or(|failure| failure.kind != FailureKind::Setup);
+        Ok(Ending {
+            failure,
+            excerpt: log.end.map(|end| end.excerpt),
+            has_done_its_work,
+            has_timed_out,
+        })
     }
 
     /// A job that its failed tests explain has got past all else, and so counts as passed here.
-    fn report(
-        &self,
-        key: String,
-        failure: Option<JobFailure>,
-        excerpt: Option<String>,
-    ) -> NewReport {
+    fn report(&self, key: String, ending: Ending) -> NewReport {
         let job = self.job;
-        let result = match failure {
-            None => TestResult::bare(Outcome::Passed),
+        let took =
+            Took::between(job.started_at, job.completed_at).filter(|_| ending.has_done_its_work);
+        let result = match ending.failure {
+            None => TestResult::bare(Outcome::Passed).taking(took),
             Some(failure) => TestResult {
                 outcome: Outcome::Failed,
                 message: Some(failure.message.into()),
-                trace: excerpt.map(Trace::from),
+                trace: ending.excerpt.map(Trace::from),
+                took,
             },
         };
         let name = TestName::of_job(&self.placement.component, shard_number(&job.name));

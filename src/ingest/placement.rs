@@ -1,11 +1,10 @@
 //! Where a job's results go: by the source's rules, and for the rest by what its names tell.
 
-use regex::Regex;
-
 use crate::{
     config::{LogUse, Matched, Source, check_name},
     model::{Job, Os, Pipeline, Purpose, RepoName, Role, Target, speaks_of_tests},
     recognize::{Targets, cut, jobs},
+    reports::{FactPattern, LogQuestions},
 };
 
 const MAX_NAME_BYTES: usize = 200;
@@ -28,6 +27,7 @@ pub struct Placement {
     pub role: Role,
     pub purpose: Purpose,
     pub rocm_version: Option<String>,
+    pub time_limit_minutes: Option<i32>,
     pub muted: bool,
     pub is_by_rule: bool,
     pub log: LogUse,
@@ -109,9 +109,15 @@ impl Placer<'_> {
         if runs_tests { Role::Test } else { jobs::role(&job.name) }
     }
 
-    /// What finds, in the job's log, the pipeline that dispatched its own.
-    pub fn parent_pattern(&self, job: &Job) -> Option<Regex> {
-        Matched::find(&self.source.rules, self.pipeline, Some(job)).parent_in_log()
+    /// What the rules look for in the job's log.
+    pub fn log_questions(&self, job: &Job) -> LogQuestions {
+        let rules = Matched::find(&self.source.rules, self.pipeline, Some(job));
+        let facts = rules.fact_patterns().into_iter();
+        LogQuestions {
+            end: None,
+            parent: rules.parent_in_log(),
+            facts: facts.map(|(name, pattern)| FactPattern { name, pattern }).collect(),
+        }
     }
 
     /// What the jobs that may have uploaded an artifact agree on. `None` if that is too little.
@@ -188,6 +194,7 @@ impl Placer<'_> {
             purpose,
             rocm_version: named(|rule| &rule.rocm_version)
                 .or_else(|| [name, artifact, title].into_iter().find_map(jobs::rocm_version)),
+            time_limit_minutes: rules.setting(|rule| Some(rule.time_limit_minutes?.get().into())),
             muted: rules.setting(|rule| rule.muted).unwrap_or(jobs::is_muted(name)),
             is_by_rule: rules.places(),
             log: rules.setting(|rule| rule.log).unwrap_or_default(),

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Time,
+    Time, Took,
     ids::{JobId, PipelineId, RepositoryId},
     text::regex,
 };
@@ -113,6 +113,8 @@ pub struct Job {
     pub labels: Vec<String>,
     pub runner: Option<String>,
     pub url: Option<String>,
+    /// When it began to wait for a runner.
+    pub queued_at: Option<Time>,
     pub started_at: Option<Time>,
     pub completed_at: Option<Time>,
     /// For a check or status, its summary.
@@ -121,7 +123,7 @@ pub struct Job {
     pub steps: Vec<Step>,
     /// When each of its upload steps ended.
     pub uploaded_at: Vec<Time>,
-    /// The chips that its log lists.
+    /// The chips that its log or its reports list.
     pub gpus: Vec<String>,
     pub state: JobState,
 }
@@ -133,6 +135,12 @@ pub struct Step {
     pub conclusion: Option<String>,
     pub started_at: Option<Time>,
     pub completed_at: Option<Time>,
+}
+
+impl Step {
+    pub fn took(&self) -> Option<Took> {
+        Took::between(self.started_at, self.completed_at)
+    }
 }
 
 impl Job {

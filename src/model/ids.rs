@@ -36,6 +36,7 @@ macro_rules! id_types {
 
 id_types!(
     ArtifactId(i64),
+    BumpId(i64),
     EditId(i64),
     FileId(i32),
     IssueId(i32),

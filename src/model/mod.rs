@@ -1,8 +1,10 @@
 //! The product's words, as types. This module uses no other.
 
 mod access;
+mod bump;
 mod ci;
 mod count;
+mod environment;
 mod finding;
 mod github;
 mod ids;
@@ -20,20 +22,23 @@ mod task;
 mod test_name;
 pub mod text;
 mod ticket;
+mod took;
 mod trace;
 mod week;
 
 pub use access::{Identity, Permission};
+pub use bump::{Bump, BumpCommit, BumpContents};
 pub use ci::{
     Job, JobState, Pipeline, ProviderName, ReportedAs, Step, StoredJob, StoredPipeline,
     sortable_key, speaks_of_tests, workflow_stem,
 };
 pub use count::{ShowCount, jobs_and_tests};
+pub use environment::Environment;
 pub use finding::{Finding, Judgement};
 pub use github::{Commit, PortRef, Pull, PullRef, PullState, RepoName, Repository};
 pub use ids::{
-    ArtifactId, CauseId, EditId, FileId, IssueId, JobId, LaneId, PipelineId, ProjectId, PullId,
-    RepositoryId, RunId, SetId, SkipId, TestId,
+    ArtifactId, BumpId, CauseId, EditId, FileId, IssueId, JobId, LaneId, PipelineId, ProjectId,
+    PullId, RepositoryId, RunId, SetId, SkipId, TestId,
 };
 pub use job_failure::{FailureKind, JobFailure, LineShape, LogEnd, TestProgress};
 pub use job_place::{JobCounts, JobResult, Os, Role};
@@ -50,6 +55,7 @@ pub use target::Target;
 pub use task::TaskClass;
 pub use test_name::TestName;
 pub use ticket::{KnownIssue, Mention, MentionOrigin, TicketState};
+pub use took::{Timing, Took};
 pub use trace::{KeptText, Trace};
 pub use week::Week;
 

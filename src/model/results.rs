@@ -1,6 +1,6 @@
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, BTreeSet, hash_map::Entry},
+    collections::{BTreeMap, hash_map::Entry},
     sync::Arc,
 };
 
@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CauseId, Counts, Outcome, TestName, Time, Trace};
+use super::{CauseId, Counts, Environment, Outcome, TestName, Time, Took, Trace};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestResult {
@@ -16,11 +16,18 @@ pub struct TestResult {
     /// The error of a failed or flaky test, or the reason of a skipped one.
     pub message: Option<Arc<str>>,
     pub trace: Option<Trace>,
+    /// Of several tries, that of the longest.
+    pub took: Option<Took>,
 }
 
 impl TestResult {
     pub fn bare(outcome: Outcome) -> Self {
-        Self { outcome, message: None, trace: None }
+        Self { outcome, message: None, trace: None, took: None }
+    }
+
+    #[must_use]
+    pub fn taking(self, took: Option<Took>) -> Self {
+        Self { took, ..self }
     }
 
     pub fn message(&self) -> &str {
@@ -34,7 +41,10 @@ impl TestResult {
     /// Takes in a later record of the same test.
     pub fn followed_by(&mut self, later: Self) {
         match (self.outcome, later.outcome) {
-            (Outcome::Failed, Outcome::Passed | Outcome::Flaky) => self.outcome = Outcome::Flaky,
+            (Outcome::Failed, Outcome::Passed | Outcome::Flaky) => {
+                self.outcome = Outcome::Flaky;
+                self.took = self.took.max(later.took);
+            }
             _ => self.beside(later),
         }
     }
@@ -43,9 +53,11 @@ impl TestResult {
     pub fn beside(&mut self, other: Self) {
         // A teardown error after a failure is the lesser news, so the first message stays.
         let says_more = other.outcome == self.outcome && self.message.is_none();
+        let took = self.took.max(other.took);
         if other.outcome > self.outcome || says_more {
             *self = other;
         }
+        self.took = took;
     }
 }
 
@@ -171,8 +183,7 @@ pub struct Report {
     /// Tests that it counts without naming them.
     pub unnamed: Counts,
     pub quiet: QuietSizes,
-    /// The chips that a log's `rocminfo` or the like lists.
-    pub gpus: BTreeSet<String>,
+    pub environment: Environment,
     /// These hold results of two targets, so they are stored apart from the rest.
     pub comparisons: Vec<super::Comparison>,
 }

@@ -18,6 +18,10 @@ pub fn cut(text: &str, limit: usize) -> &str {
     &text[..text.floor_char_boundary(limit)]
 }
 
+pub fn short_sha(sha: &str) -> &str {
+    cut(sha, 7)
+}
+
 /// The text, or its start and an ellipsis if it has more than `limit` bytes.
 pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit { text.into() } else { format!("{}…", cut(text, limit)).into() }

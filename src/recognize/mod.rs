@@ -2,6 +2,7 @@
 
 pub mod causes;
 pub mod errors;
+pub mod facts;
 mod gfx_table;
 pub mod glob;
 pub mod jobs;
@@ -10,6 +11,7 @@ pub mod pasted;
 pub mod ports;
 pub mod pulls;
 pub mod repro;
+pub mod submodules;
 mod targets;
 pub mod test_query;
 mod tickets;

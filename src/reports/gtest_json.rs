@@ -10,11 +10,14 @@ use serde::{
 use super::{
     Format, ReadError, Shelf,
     gtest_fixtures::{Fixtures, is_no_time},
-    lenient_json::{self, Text, each},
+    lenient_json::{self, Loose, Text, each},
     text::{self, Reasons},
     totals::Totals,
 };
-use crate::model::{Launch, Outcome, Report, TestName, TestResult};
+use crate::{
+    model::{Launch, Outcome, Report, TestName, TestResult},
+    recognize::facts,
+};
 
 pub const FORMAT: Format = Format::new(recognizes, read);
 
@@ -43,6 +46,7 @@ struct Case {
     /// Absent or empty for a failure outside any test.
     name: Option<Text>,
     timestamp: Option<Text>,
+    time: Option<Loose>,
     classname: Option<Text>,
     status: Option<Text>,
     result: Option<Text>,
@@ -86,6 +90,10 @@ impl<'de> Visitor<'de> for &mut Document<'_> {
                 "failures" => stated.failed = count(&fields.next_value()?),
                 "testsuites" => fields.next_value_seed(&mut *self)?,
                 "testsuite" => fields.next_value_seed(each(|case| self.add(&suite, &case)))?,
+                property if facts::known_name(property).is_some() => {
+                    let value: Loose = fields.next_value()?;
+                    facts::note(&mut self.report.environment, property, value.text());
+                }
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
         }
@@ -122,6 +130,7 @@ impl Document<'_> {
         } else {
             TestResult::bare(Outcome::Passed)
         };
+        result.took = case.time.as_ref().and_then(Loose::seconds);
         self.shelf.put(case.name.as_deref().unwrap_or_default(), &mut result);
         let results = &mut self.report.results;
         let Some(name) = case.name.as_deref().filter(|name| !name.is_empty()) else {

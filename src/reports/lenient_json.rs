@@ -11,8 +11,10 @@ use serde::{
     Deserialize, Deserializer,
     de::{DeserializeSeed, SeqAccess, Visitor},
 };
+use serde_json::value::RawValue;
 
 use super::{MAX_PIECE_BYTES, ReadError};
+use crate::model::Took;
 
 /// Text after the object is an error, since damage can close it before its last results.
 pub fn read_object<R: Read>(
@@ -104,6 +106,21 @@ impl<'de> Deserialize<'de> for Text {
             }
         }
         deserializer.deserialize_bytes(Bytes)
+    }
+}
+
+/// Any value at all, so that a field which is only nice to have never costs a result.
+#[derive(Deserialize)]
+pub struct Loose(Box<RawValue>);
+
+impl Loose {
+    /// A string without its quotes, or else the value as it is written.
+    pub fn text(&self) -> &str {
+        self.0.get().trim_matches('"')
+    }
+
+    pub fn seconds(&self) -> Option<Took> {
+        Took::parse(self.text())
     }
 }
 

@@ -21,7 +21,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 pub use self::{
     decode::to_utf8,
-    log::{EndSearch, JobLog, LogQuestions, Origins},
+    log::{EndSearch, FactPattern, JobLog, LogQuestions, Origins},
     shelf::Shelf,
 };
 use crate::{model::Report, recognize::cut};

@@ -8,7 +8,7 @@ use super::{
     text,
 };
 use crate::{
-    model::{Annotation, Comparison, Outcome, Report, TestName, TestResult},
+    model::{Annotation, Comparison, Outcome, Report, TestName, TestResult, Took},
     recognize::{cut, regex},
 };
 
@@ -123,6 +123,7 @@ fn config_of<R: BufRead>(table: &Table<R>, column: Option<usize>) -> Result<Stri
 struct SideColumns {
     status: Option<usize>,
     message: Option<usize>,
+    time: Option<usize>,
 }
 
 impl SideColumns {
@@ -130,6 +131,7 @@ impl SideColumns {
         Self {
             status: table.column(&format!("status_{label}")),
             message: table.column(&format!("message_{label}")),
+            time: table.column(&format!("running_time_{label}")),
         }
     }
 
@@ -157,7 +159,7 @@ impl SideColumns {
                 )));
             }
         };
-        Ok(Some(result))
+        Ok(Some(result.taking(Took::parse(&table.cell(self.time)))))
     }
 }
 

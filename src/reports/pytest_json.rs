@@ -11,13 +11,13 @@ use serde_json::Value;
 
 use super::{
     Format, ReadError, Shelf, identity,
-    lenient_json::{self, Text, each},
+    lenient_json::{self, Loose, Text, each},
     text::{self, Reasons},
     totals::{self, Totals},
 };
 use crate::{
-    model::{Outcome, Report, TestResult},
-    recognize::regex,
+    model::{Environment, Outcome, Report, TestResult, Took},
+    recognize::{facts, regex},
 };
 
 pub const FORMAT: Format = Format::new(recognizes, read);
@@ -97,6 +97,7 @@ struct Test {
 #[derive(Deserialize)]
 struct Stage {
     outcome: Option<Text>,
+    duration: Option<Loose>,
     crash: Option<Crash>,
     longrepr: Option<Text>,
     stderr: Option<Text>,
@@ -139,6 +140,7 @@ impl<'de> Visitor<'de> for &mut Document<'_> {
                     self.summary =
                         Summary::deserialize(fields.next_value::<Value>()?).unwrap_or_default();
                 }
+                "environment" => self.read_environment(&fields.next_value()?),
                 "collectors" => fields.next_value_seed(each(|item| self.add_collector(&item)))?,
                 "tests" => {
                     self.has_tests = true;
@@ -152,6 +154,18 @@ impl<'de> Visitor<'de> for &mut Document<'_> {
 }
 
 impl Document<'_> {
+    /// pytest-metadata fills it, with what `--metadata NAME VALUE` adds.
+    fn read_environment(&mut self, written: &Value) {
+        let environment = &mut self.report.environment;
+        for (name, value) in written.as_object().into_iter().flatten() {
+            facts::note_if_known(environment, name, value.as_str().unwrap_or_default());
+        }
+        let platform = written["Platform"].as_str().unwrap_or_default();
+        if let Some(parts) = regex!(r"^Linux-(.+?)-(x86_64|aarch64)").captures(platform) {
+            facts::note(environment, Environment::KERNEL, &parts[1]);
+        }
+    }
+
     fn add_collector(&mut self, collector: &Collector) {
         let details = collector.longrepr.as_deref().unwrap_or_default();
         let result = match &*collector.outcome {
@@ -193,7 +207,8 @@ impl Document<'_> {
             },
         };
         self.read.failed += i32::from(result.outcome == Outcome::Failed);
-        self.record(&test.nodeid, result);
+        let times = stages().map(|stage| stage.duration.as_ref().map(Loose::seconds));
+        self.record(&test.nodeid, result.taking(sum_of(times.flatten())));
     }
 
     fn record(&mut self, node_id: &str, mut result: TestResult) {
@@ -204,6 +219,13 @@ impl Document<'_> {
             self.report.results.record(&test.file, test.name, result);
         }
     }
+}
+
+/// `None` if there is no time, or if any of them is impossible.
+fn sum_of(times: impl Iterator<Item = Option<Took>>) -> Option<Took> {
+    let mut times = times.peekable();
+    times.peek()?;
+    times.sum()
 }
 
 impl Stage {

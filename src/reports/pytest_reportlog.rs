@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Format, ReadError, Shelf, identity, lenient_json,
+    Format, ReadError, Shelf, identity,
+    lenient_json::{self, Loose},
     lines::for_each_line,
     text::{self, Reasons},
     totals,
 };
 use crate::{
-    model::{Outcome, Report, TestResult},
+    model::{Outcome, Report, TestResult, Took},
     recognize::regex,
 };
 
@@ -37,7 +38,7 @@ fn read(input: &mut dyn BufRead, shelf: &dyn Shelf) -> Result<Report, ReadError>
         let test = identity::of_node_id(&node_id);
         let crash = || text::crash("", text::UNEXPLAINED_END);
         // A session that got to finish was stopped from outside the test.
-        if let Some(result) = so_far.or_else(|| status.is_none().then(crash)) {
+        if let Some(result) = so_far.result.or_else(|| status.is_none().then(crash)) {
             report.results.record(&test.file, test.name, result);
         }
     }
@@ -54,6 +55,7 @@ struct Record {
     outcome: Option<String>,
     wasxfail: Option<String>,
     start: Option<f64>,
+    duration: Option<Loose>,
     exitstatus: Option<i64>,
     #[serde(default)]
     longrepr: Value,
@@ -64,10 +66,16 @@ struct Session<'s> {
     shelf: &'s dyn Shelf,
     report: Report,
     reasons: Reasons,
-    /// Tests that have not been torn down, with their result so far.
-    running: BTreeMap<String, Option<TestResult>>,
+    /// Tests that have not been torn down.
+    running: BTreeMap<String, SoFar>,
     /// pytest's exit status, once it has finished.
     status: Option<i64>,
+}
+
+#[derive(Default)]
+struct SoFar {
+    result: Option<TestResult>,
+    took: Option<Took>,
 }
 
 impl Session<'_> {
@@ -101,15 +109,18 @@ impl Session<'_> {
         if let Some(result) = &mut result {
             self.shelf.put(node_id, result);
         }
-        let so_far = self.running.remove(node_id).flatten();
+        let so_far = self.running.remove(node_id).unwrap_or_default();
+        // A subtest's time is a part of its test's.
+        let own_time = record.duration.as_ref().filter(|_| !is_subtest).and_then(Loose::seconds);
+        let took = own_time.map(|own| so_far.took.into_iter().chain([own]).sum()).or(so_far.took);
         // Of one try's stages the worst counts, and of equally bad ones the first.
-        let result = result.into_iter().chain(so_far).max_by_key(|result| result.outcome);
+        let result = result.into_iter().chain(so_far.result).max_by_key(|result| result.outcome);
         if matches!(stage, Some("setup" | "call")) && !is_retried {
-            self.running.insert(node_id.to_owned(), result);
+            self.running.insert(node_id.to_owned(), SoFar { result, took });
         } else if let Some(result) = result {
             let test = identity::of_node_id(node_id);
             self.report.results.note_path(node_id, &test.file);
-            self.report.results.record(&test.file, test.name, result);
+            self.report.results.record(&test.file, test.name, result.taking(took));
         }
     }
 }

@@ -151,7 +151,9 @@ pub fn write<const N: usize>(
     let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
     writer.write_record(header)?;
     for row in rows {
-        let cells = row.map(|cell| if is_like_formula(&cell) { format!("'{cell}") } else { cell });
+        let would_run =
+            |cell: &str| is_like_formula(cell) && !regex!(r"^-[0-9]+\.[0-9]+$").is_match(cell);
+        let cells = row.map(|cell| if would_run(&cell) { format!("'{cell}") } else { cell });
         writer.write_record(cells)?;
     }
     writer.into_inner().map_err(csv::IntoInnerError::into_error)

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::model::{Outcome, Report};
+use crate::model::{Outcome, Report, Took};
 
 fn folder() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/runners/output")
@@ -230,4 +230,68 @@ fn no_damage_makes_a_run_that_says_failed_read_as_complete_and_green() {
         }
     }
     assert!(checked > 20 * rounds, "only {checked} damaged runs still said that they failed");
+}
+
+fn millis_of(report: &Report) -> Vec<(String, Option<u32>)> {
+    let ran = [Outcome::Passed, Outcome::Failed].map(|one| report.results.with_outcome(one));
+    let times = ran.into_iter().flatten();
+    times.map(|(test, result)| (test.leaf().into(), result.took.map(Took::millis))).collect()
+}
+
+#[test]
+fn each_format_that_has_times_gives_them_and_leaves_out_an_impossible_one() {
+    let stage = |test, when, seconds| {
+        format!(
+            "{{\"$report_type\": \"TestReport\", \"nodeid\": \"t.py::{test}\", \"when\": \"{when}\", \
+             \"outcome\": \"passed\", \"duration\": {seconds}}}\n"
+        )
+    };
+    let stages = [
+        stage("a", "setup", "0.5"),
+        stage("a", "call", "2"),
+        stage("a", "teardown", "0"),
+        stage("b", "call", "1e999"),
+        stage("b", "teardown", "null"),
+    ];
+    let session = |lines| format!("=== test session starts ===\n{lines}\n=== 2 passed in 3s ===\n");
+    for text in [
+        r#"<testsuite><testcase classname="S" name="a" time="2.5"/>
+           <testcase classname="S" name="b" time="-1"/></testsuite>"#,
+        r#"{"testsuites": [{"name": "S", "testsuite": [{"name": "a", "status": "RUN", "time": "2.5s"},
+           {"name": "b", "status": "RUN", "time": [1]}]}]}"#,
+        r#"{"exitcode": 0, "created": 0, "tests": [
+           {"nodeid": "t.py::a", "outcome": "passed", "setup": {"duration": 0.5}, "call": {"duration": 2}},
+           {"nodeid": "t.py::b", "outcome": "passed", "setup": {"duration": 0}, "call": {"duration": 1e999}}]}"#,
+        &stages.concat(),
+        "test_file,test_class,test_name,status_rocm,running_time_rocm,status_cuda\n\
+         test_t,C,a,PASSED,2.5,PASSED\ntest_t,C,b,PASSED,,PASSED\n",
+        "[ RUN      ] S.a\n[       OK ] S.a (2500 ms)\n[ RUN      ] S.b\n[       OK ] S.b (-4 ms)\n",
+        "Test project /b\n1/2 Test #1: a ...   Passed  2.50 sec\n2/2 Test #2: b ...   Passed  9999999.00 sec\n",
+        &session("t.py::a PASSED [2.5000s] [ 50%]\nt.py::b PASSED [100%]"),
+        &session("[gw0] [ 50%] PASSED [2.5000s] t.py::a\n[gw1] [100%] PASSED t.py::b"),
+        &session(
+            "t.py::a PASSED\nt.py::b PASSED\n=== slowest 2 durations ===\n\
+             2.00s call     t.py::a\n0.50s setup    t.py::a",
+        ),
+    ] {
+        let mut report = read(text);
+        if let Some(mut sheet) = report.comparisons.pop() {
+            report.results = sheet.rocm.remove("default").unwrap();
+        }
+        assert_eq!(millis_of(&report), [("a".into(), Some(2500)), ("b".into(), None)], "{text}");
+    }
+}
+
+#[test]
+fn a_report_s_properties_give_the_facts_that_are_known_and_no_others() {
+    for text in [
+        r#"<testsuite><properties><property name="rocm_version" value="7.1.0"/>
+           <property name="user.home" value="/home/ci"/><property name="driver" value="?"/></properties>
+           <testcase classname="S" name="a"/></testsuite>"#,
+        r#"<testsuites rocm="7.1.0"><testsuite><testcase classname="S" name="a"/></testsuite></testsuites>"#,
+        r#"{"ROCM_VERSION": "7.1.0", "kernel": {}, "testsuites": []}"#,
+        r#"{"exitcode": 0, "created": 0, "environment": {"ROCm": "7.1.0", "Token": "x"}, "tests": []}"#,
+    ] {
+        assert_eq!(Vec::from_iter(read(text).environment.facts()), [("rocm", "7.1.0")], "{text}");
+    }
 }

@@ -44,6 +44,7 @@ pub fn failure(outcome: Outcome, message: &str, trace: &str) -> TestResult {
         outcome,
         message: (!message.is_empty()).then(|| message.into()),
         trace: (!trace.is_empty()).then(|| trace.into()),
+        took: None,
     }
 }
 
@@ -105,7 +106,7 @@ impl Reasons {
             Some(reason) => reason.clone(),
             None => self.known.entry(written.into()).or_insert(plain_reason(written)).clone(),
         };
-        TestResult { outcome: Outcome::Skipped, message, trace: None }
+        TestResult { message, ..TestResult::bare(Outcome::Skipped) }
     }
 }
 

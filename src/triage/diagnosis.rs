@@ -10,6 +10,7 @@ use super::{
     behaviour::Behaviour,
     machine::{Machines, Trial},
     reach::{Elsewhere, Spread},
+    wrong_chip::WrongChip,
 };
 use crate::{
     model::{JobId, Outcome, Target, TestId, TestName, Time},
@@ -66,6 +67,9 @@ pub struct RanIn<'a> {
     pub job: JobId,
     pub pool: &'a str,
     pub runner: &'a str,
+    /// The target that CI asked for, and the chips that the job lists.
+    pub asked: &'a Target,
+    pub chips: &'a [String],
 }
 
 impl SampledTest<'_> {
@@ -85,13 +89,26 @@ impl Diagnosis {
         let worst = sample.iter().min_by_key(|test| (!test.is_open, test.behaviour().rank()))?;
         let open_tests = sample.iter().filter(|test| test.is_open);
         let elsewhere: Vec<_> = open_tests.flat_map(|test| test.elsewhere.clone()).collect();
+        let are_of_jobs = sample.iter().all(|test| test.name.component().is_some());
         Some(Self {
             behaviour: worst.behaviour(),
-            reach: Spread::of(failing, &elsewhere, targets),
-            machines: Machines::of(&trials(sample)),
+            reach: Spread::of(failing, &misplaced(sample, targets), &elsewhere, targets),
+            machines: Machines::of(&trials(sample), are_of_jobs, targets),
             example: Example { id: worst.id, name: worst.name.clone() },
         })
     }
+}
+
+/// The targets on which most open failures were last seen in jobs that got another chip.
+fn misplaced(sample: &[SampledTest<'_>], targets: &Targets) -> Vec<WrongChip> {
+    let open = sample.iter().filter(|test| test.is_open);
+    let latest = open.filter_map(|test| test.history.iter().rfind(|run| run.shows_cause)?.job);
+    let latest = Vec::from_iter(latest.map(|job| (job.asked, job.chips)));
+    let mut wrong = WrongChip::among(latest.iter().copied(), targets);
+    wrong.retain(|one| {
+        2 * one.jobs > latest.iter().filter(|(asked, _)| **asked == one.asked).count()
+    });
+    wrong
 }
 
 /// One for each job that ran a test since that test first showed the cause.
@@ -100,8 +117,9 @@ fn trials<'a>(sample: &[SampledTest<'a>]) -> Vec<Trial<'a>> {
     for test in sample {
         let since_first = test.history.iter().skip_while(|run| !run.shows_cause);
         for run in since_first.filter(|run| run.outcome.is_some_and(Outcome::ran)) {
-            let Some(RanIn { job, pool, runner }) = run.job else { continue };
-            let trial = by_job.entry(job).or_insert(Trial { pool, runner, failed: false });
+            let Some(RanIn { job, pool, runner, asked, chips }) = run.job else { continue };
+            let trial =
+                by_job.entry(job).or_insert(Trial { pool, runner, asked, chips, failed: false });
             trial.failed |= run.shows_cause;
         }
     }
@@ -110,9 +128,13 @@ fn trials<'a>(sample: &[SampledTest<'a>]) -> Vec<Trial<'a>> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::LazyLock;
+
     use chrono::TimeDelta;
 
     use super::*;
+
+    static ASKED: LazyLock<Target> = LazyLock::new(|| "gfx942".into());
 
     /// `x` fails with the cause, `o` fails otherwise, `-` is skipped and `.` passes. Each day has
     /// one job, on the one runner.
@@ -125,7 +147,13 @@ mod tests {
                 _ => Outcome::Failed,
             }),
             shows_cause: mark == 'x',
-            job: Some(RanIn { job: JobId(day), pool: "mi300", runner: "mi300-1" }),
+            job: Some(RanIn {
+                job: JobId(day),
+                pool: "mi300",
+                runner: "mi300-1",
+                asked: &ASKED,
+                chips: &[],
+            }),
         };
         SampledTest {
             id: TestId(id),
@@ -155,6 +183,18 @@ mod tests {
         let found = diagnose(&[sampled(1, &name, "..x-o."), sampled(2, &name, "..x-.x")]);
         let runner = &found.machines.runners[0];
         assert_eq!((runner.failed, runner.jobs), (2, 3));
+    }
+
+    #[test]
+    fn a_failure_on_the_wrong_chip_says_nothing_of_the_right_one() {
+        let (name, chips) = (TestName::new("a.py", "t"), ["gfx90a".to_owned()]);
+        let mut test = sampled(1, &name, "..x");
+        test.elsewhere = vec![Elsewhere { target: "gfx950".into(), passed: true }];
+        test.history[2].job.as_mut().unwrap().chips = &chips;
+        let found = diagnose(&[test]);
+        assert_eq!(found.reach.verdict, "gfx942 jobs that ran on gfx90a");
+        let sentence = found.machines.wrong_chips[0].sentence();
+        assert_eq!(sentence, "1 job asked for gfx942, but its machine reported gfx90a.");
     }
 
     #[test]

@@ -5,10 +5,12 @@ use std::{collections::BTreeMap, fmt};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use super::statistics::chance_of_excess;
+use super::{statistics::chance_of_excess, wrong_chip::WrongChip};
+use crate::{model::Target, recognize::Targets};
 
 const LEAST_FAILURES: usize = 3;
-/// A suspect has at least so many times the failures of all the others together.
+/// A suspect has at least so many times the failures of all the others together, or that many times
+/// their rate and at least as many failures.
 const LEAST_EXCESS: usize = 4;
 const SIGNIFICANCE: f64 = 0.05;
 
@@ -16,6 +18,9 @@ const SIGNIFICANCE: f64 = 0.05;
 pub struct Trial<'a> {
     pub pool: &'a str,
     pub runner: &'a str,
+    /// The target that CI asked for, and the chips that the job lists.
+    pub asked: &'a Target,
+    pub chips: &'a [String],
     pub failed: bool,
 }
 
@@ -32,6 +37,8 @@ pub struct Suspect {
     kind: &'static str,
     pub name: String,
     pub evidence: String,
+    /// It has many times the failures of all the others, and not only their rate.
+    has_most_failures: bool,
 }
 
 impl fmt::Display for Suspect {
@@ -55,16 +62,40 @@ pub struct Machines {
     /// The highest rate first.
     pub runners: Vec<Rate>,
     pub pools: Vec<Rate>,
+    /// Among the jobs that failed.
+    pub wrong_chips: Vec<WrongChip>,
+    /// How many jobs failed in all.
+    #[serde(skip)]
+    pub failed: usize,
 }
 
 impl Machines {
     /// The trials are of the time since the cause first showed: passes before that clear no machine.
-    pub fn of(trials: &[Trial<'_>]) -> Self {
+    /// `are_of_jobs` tells that no test failed, but the jobs themselves did.
+    pub fn of(trials: &[Trial<'_>], are_of_jobs: bool, targets: &Targets) -> Self {
         let runners = rates(trials, |trial| trial.runner);
         let pools = rates(trials, |trial| trial.pool);
-        let follows = suspect("runner", &runners).or_else(|| suspect("pool", &pools));
-        Self { follows, runners, pools }
+        let of_pool = || {
+            let mut pool = suspect("pool", &pools)?;
+            if are_of_jobs || has_rival(trials, &pool.name) {
+                return Some(pool);
+            }
+            // A test that fails on one chip alone looks the same, so a rate is not enough.
+            pool.evidence += " No other pool ran that chip, so it may also be the chip.";
+            pool.has_most_failures.then_some(pool)
+        };
+        let follows = suspect("runner", &runners).or_else(of_pool);
+        let failed = Vec::from_iter(trials.iter().filter(|trial| trial.failed));
+        let wrong_chips =
+            WrongChip::among(failed.iter().map(|trial| (trial.asked, trial.chips)), targets);
+        Self { follows, runners, pools, wrong_chips, failed: failed.len() }
     }
+}
+
+/// Whether another pool has run a target that this one has.
+fn has_rival(trials: &[Trial<'_>], pool: &str) -> bool {
+    let (own, others): (Vec<_>, Vec<_>) = trials.iter().partition(|trial| trial.pool == pool);
+    others.iter().any(|other| own.iter().any(|trial| trial.asked == other.asked))
 }
 
 fn rates<'a>(trials: &[Trial<'a>], name_of: fn(&Trial<'a>) -> &'a str) -> Vec<Rate> {
@@ -89,7 +120,10 @@ fn suspect(kind: &'static str, rates: &[Rate]) -> Option<Suspect> {
     // Any of them could have come out worst, so the chance counts once for each.
     let chance =
         chance_of_excess((*failed, *jobs), (other_failed, other_jobs)) * rates.len() as f64;
-    let stands_out = *failed >= LEAST_FAILURES.max(LEAST_EXCESS * other_failed);
+    let has_most_failures = *failed >= LEAST_EXCESS * other_failed;
+    let has_highest_rate =
+        *failed >= other_failed && failed * other_jobs >= LEAST_EXCESS * other_failed * jobs;
+    let stands_out = *failed >= LEAST_FAILURES && (has_most_failures || has_highest_rate);
     if !stands_out || chance >= SIGNIFICANCE {
         return None;
     }
@@ -97,7 +131,7 @@ fn suspect(kind: &'static str, rates: &[Rate]) -> Option<Suspect> {
         "It failed in {failed} of {jobs} jobs there, \
          and in {other_failed} of {other_jobs} on the others."
     );
-    Some(Suspect { kind, name: name.clone(), evidence })
+    Some(Suspect { kind, name: name.clone(), evidence, has_most_failures })
 }
 
 #[cfg(test)]
@@ -106,10 +140,32 @@ mod tests {
 
     /// Each machine is a pool, a runner, and a mark for each job: `x` if it failed.
     fn follows(machines: &[(&'static str, &'static str, &str)]) -> Option<Suspect> {
+        let asked = &Target::from("gfx942");
         let trials = machines.iter().flat_map(|&(pool, runner, marks)| {
-            marks.chars().map(move |mark| Trial { pool, runner, failed: mark == 'x' })
+            marks.chars().map(move |mark| Trial {
+                pool,
+                runner,
+                asked,
+                chips: &[],
+                failed: mark == 'x',
+            })
         });
-        Machines::of(&trials.collect::<Vec<_>>()).follows
+        Machines::of(&trials.collect::<Vec<_>>(), false, &Targets::default()).follows
+    }
+
+    #[test]
+    fn strays_elsewhere_hide_no_pool_unless_it_could_as_well_be_its_chip() {
+        let (own, other) = (Target::from("gfx942"), Target::from("gfx950"));
+        let pool_of = |others_ask_for, are_of_jobs| {
+            let trial = |pool, asked, failed| Trial { pool, runner: "", asked, chips: &[], failed };
+            let bad = (0..9).map(|_| trial("bad", &own, true));
+            let strays = (0..30).map(|job| trial("good", others_ask_for, job < 4));
+            let trials = Vec::from_iter(bad.chain(strays));
+            Machines::of(&trials, are_of_jobs, &Targets::default()).follows.map(|pool| pool.name)
+        };
+        assert_eq!(pool_of(&own, false).as_deref(), Some("bad"));
+        assert_eq!(pool_of(&other, true).as_deref(), Some("bad"));
+        assert_eq!(pool_of(&other, false), None);
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::wrong_chip::WrongChip;
 use crate::{model::Target, recognize::Targets};
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -23,13 +24,26 @@ pub struct Elsewhere {
 }
 
 impl Spread {
-    pub fn of(failing: &BTreeSet<Target>, elsewhere: &[Elsewhere], targets: &Targets) -> Self {
+    /// `misplaced` are the failing targets whose jobs ran on another chip.
+    pub fn of(
+        failing: &BTreeSet<Target>,
+        misplaced: &[WrongChip],
+        elsewhere: &[Elsewhere],
+        targets: &Targets,
+    ) -> Self {
         let spared = || elsewhere.iter().filter(|result| !failing.contains(&result.target));
         let ran = targets.in_order(spared().map(|result| &result.target));
         let passed = spared().filter(|result| result.passed);
         let passing = targets.in_order(passed.map(|result| &result.target));
         let failing = targets.in_order(failing);
-        Self { verdict: verdict(&failing, &ran, targets), failing, passing }
+        let is_true =
+            |target: &&Target| !misplaced.iter().any(|one| targets.overlap(&one.asked, target));
+        let truly_failing = Vec::from_iter(failing.iter().filter(is_true).cloned());
+        let of_others =
+            misplaced.iter().map(|one| format!("{} jobs that ran on {}", one.asked, one.reported));
+        let parts = [verdict(&truly_failing, &ran, targets)].into_iter().chain(of_others);
+        let verdict = Vec::from_iter(parts.filter(|part| !part.is_empty())).join(", and ");
+        Self { verdict, failing, passing }
     }
 }
 
@@ -93,7 +107,10 @@ mod tests {
             let failing = failing.split(' ').map(Target::from).collect();
             let passed = |name: &str| Elsewhere { target: name.into(), passed: true };
             let elsewhere: Vec<_> = passing.split(' ').map(passed).collect();
-            assert_eq!(Spread::of(&failing, &elsewhere, &Targets::default()).verdict, expected);
+            assert_eq!(
+                Spread::of(&failing, &[], &elsewhere, &Targets::default()).verdict,
+                expected
+            );
         }
     }
 }

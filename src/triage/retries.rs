@@ -61,7 +61,7 @@ pub fn merge(reports: Vec<(Attempt, Report)>) -> Report {
     let mut doubts = Vec::new();
     for (attempt, report) in reports {
         let is_spare = has_named_all && report.is_log();
-        merged.gpus.extend(report.gpus);
+        merged.environment.join(report.environment);
         merged.comparisons.extend(report.comparisons);
         if !is_spare {
             merged.unnamed = merged.unnamed + report.unnamed;
@@ -119,7 +119,8 @@ fn settled(mut results: Vec<(Attempt, TestResult)>) -> Option<TestResult> {
     let records: Vec<_> =
         results.iter().map(|(attempt, result)| (*attempt, result.outcome)).collect();
     let (outcome, index) = settle(&records)?;
-    Some(TestResult { outcome, ..results.swap_remove(index).1 })
+    let took = results.iter().filter_map(|(_, result)| result.took).max();
+    Some(TestResult { outcome, took, ..results.swap_remove(index).1 })
 }
 
 #[cfg(test)]

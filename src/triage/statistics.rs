@@ -1,4 +1,11 @@
-//! Whether a difference in failure rates is more than chance.
+//! Medians, and whether a difference in failure rates is more than chance.
+
+/// Of an even number of values, the lower of the two in the middle.
+pub fn median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+    Some(values[values.len().checked_sub(1)? / 2])
+}
 
 /// Fisher's exact test, one-sided: the chance that `own` has at least this share of all failures.
 /// Each is a number of failures and a number of runs.

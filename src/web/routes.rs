@@ -15,7 +15,7 @@ use super::{
         failures::{cause, filing, inbox, known_issue, tickets},
         operations::{audit, status},
         pulls::{self, backports, pull},
-        results::{compare, overview, run, runs, search, target, test},
+        results::{compare, overview, run, runs, search, slow, target, test},
         reviews::{annotations, categories, parity, review, review_tests, weeks},
         skips::{ledger, new_skip, skip, trial},
     },
@@ -52,6 +52,8 @@ pub fn all() -> Router<App> {
         .route("/jobs/{id}", get(job::show))
         .route("/components/{*name}", get(component::show))
         .route("/runners", get(runners::show))
+        .route("/runners/{*name}", get(runners::show_one))
+        .route("/slow", get(slow::show))
         .route("/pulls", get(pulls::list::show))
         .route("/pulls/{owner}/{name}/{number}", get(pull::show).post(pull::edit))
         .route("/backports", get(backports::show))

@@ -1,12 +1,12 @@
-//! Six real situations, told by the demo's history, which it pulls through `sync`.
+//! Real situations, told by the demo's history, which it pulls through `sync`.
 
 use serde_json::json;
 
 use crate::support::{Sandbox, lines, site::Site};
 
-/// One demo serves all six, since it takes a while to start.
+/// One demo serves them all, since it takes a while to start.
 #[tokio::test]
-async fn the_demo_tells_six_stories() {
+async fn the_demo_tells_its_stories() {
     let mut sandbox = Sandbox::new().await;
     let site = Site::start(&sandbox, "demo").await;
     sandbox.use_database_of(&site).await;
@@ -16,6 +16,8 @@ async fn the_demo_tells_six_stories() {
     a_skip_that_did_nothing(&sandbox, &site).await;
     a_jenkins_failure_on_an_unrelated_pull_request(&sandbox, &site).await;
     a_nightly_with_much_red_that_has_no_test_name(&sandbox, &site).await;
+    what_changed_stands_in_each_ticket(&site).await;
+    what_has_become_slow(&sandbox, &site).await;
     site.stop().await;
 }
 
@@ -143,4 +145,49 @@ async fn a_nightly_with_much_red_that_has_no_test_name(sandbox: &Sandbox, site: 
     assert!(grid.row(&["miopen on Linux"]).contains("ROCM-25904"));
     let bump = sandbox.json("pr ROCm/TheRock#7412").await;
     assert_eq!(lines(&bump["jobs"], "kind verdict"), ["build new"]);
+    assert_eq!(lines(&bump["suspects"][0]["commits"], "name"), ["ROCm/rocm-systems#5178"]);
+}
+
+async fn what_changed_stands_in_each_ticket(site: &Site) {
+    let causes = site.api("/causes?project=rocm").await;
+    for (title, facts) in [
+        (
+            "hipErrorInvalidKernelFile",
+            &["Suspect 1: ROCm/rocm-libraries#4391", "only changes docs"][..],
+        ),
+        ("hsa_queue_create", &["The driver went from 6.16.13 to 6.18.2."]),
+        (
+            "rocroller was too slow",
+            &["42 minutes, usually 12", "The pool linux-gfx942-shared is slower"],
+        ),
+        ("“GPU sanity check” ran out", &["It follows runner windows-gfx1151-gpu-12"]),
+        ("hipErrorNoDevice", &["5 jobs asked for gfx950, but the machines reported gfx942."]),
+    ] {
+        let mut all = causes["items"].as_array().unwrap().iter();
+        let cause =
+            all.find(|cause| cause["title"].as_str().unwrap().contains(title)).expect(title);
+        let ticket = site
+            .api(&format!("/causes/{}/ticket", cause["id"].as_str().unwrap()))
+            .await
+            .to_string();
+        assert!(facts.iter().all(|fact| ticket.contains(fact)), "{ticket}");
+    }
+    let worst = &site.page("/runners").await.texts("#runners tbody tr")[0];
+    assert!(
+        worst.contains("linux-gfx950-1gpu") && worst.contains("25 got the wrong chip"),
+        "{worst}"
+    );
+}
+
+async fn what_has_become_slow(sandbox: &Sandbox, site: &Site) {
+    let slow = sandbox.json("slow --project pytorch").await;
+    assert_eq!(
+        lines(&slow, "name target"),
+        ["test_linalg.py::TestLinalgCUDA::test_matrix_exp_cuda_float64 gfx942"]
+    );
+    let page = site.page("/slow?project=rocm").await;
+    page.row(&["slower", "job rocthrust", "26 minutes 12 minutes"]);
+    page.row(&["near its limit", "job rccl"]);
+    let parity = site.page("/parity?project=pytorch&target=gfx1100").await;
+    assert_eq!(parity.texts("#slower summary"), ["Much slower than on CUDA: 4 tests"]);
 }

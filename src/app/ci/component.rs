@@ -1,5 +1,7 @@
 //! How is one component doing, on every target, pipeline by pipeline?
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -9,15 +11,19 @@ use crate::{
         App, Error, Result, Window,
         failures::ranking::{self, Counted, InboxCause},
         filters::LaneFilter,
+        results::slow::{self, Period, Slow},
+        scope::{Origin, Scope},
     },
-    model::{PipelineId, Target},
+    model::{JobId, PipelineId, Target, Took},
     store::{
         Db,
         ci::{
             self,
             job_rows::JobFilter,
+            job_times,
             wholes::{self, Whole, WholeFilter},
         },
+        results::lanes,
     },
     triage::grid::Cell,
 };
@@ -29,6 +35,17 @@ pub struct ComponentView {
     pub causes: Vec<InboxCause>,
     /// Those of branches, newest first.
     pub pipelines: Vec<ComponentInPipeline>,
+    /// How long each job in those took.
+    pub seconds: BTreeMap<JobId, Took>,
+    /// What of it has become slower, or is close to its time limit.
+    pub slow: Vec<Slow>,
+}
+
+impl ComponentView {
+    /// That of its longest job.
+    pub fn took(&self, cell: &Cell) -> Option<Took> {
+        cell.jobs.iter().filter_map(|job| self.seconds.get(job)).max().copied()
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -65,7 +82,16 @@ pub async fn view(
     }
     let failures = filter.of_failures(targets.as_deref());
     let causes = ranking::causes(&mut db, &app.config, failures, Counted::All).await?;
-    Ok(ComponentView { name: name.to_owned(), causes, pipelines })
+    let cells = pipelines.iter().flat_map(|pipeline| &pipeline.cells);
+    let job_ids = Vec::from_iter(cells.flat_map(|cell| cell.jobs.iter().copied()));
+    let seconds = job_times::durations(&mut db, &job_ids).await?.into_iter().collect();
+
+    let scope = Scope { lanes: filter, origin: Origin::default() };
+    let scope = scope.resolve(&mut db, &app.config).await?;
+    let mut lanes = lanes::live_with_jobs(&mut db, None).await?;
+    lanes.retain(|lane| scope.holds(lane));
+    let slow = slow::in_lanes(&mut db, &lanes, Period::Now).await?.items;
+    Ok(ComponentView { name: name.to_owned(), causes, pipelines, seconds, slow })
 }
 
 pub(in crate::app) async fn is_known(db: &mut Db, name: &str) -> Result<bool> {

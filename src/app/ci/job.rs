@@ -3,15 +3,19 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::pipelines::{self, ListedJob};
+use super::{
+    job_times::{self, JobTimes},
+    pipelines::{self, ListedJob},
+};
 pub use crate::store::ci::{
     job_details::{JobRun, JobTest},
     job_rows::JobRow,
 };
 use crate::{
     app::{App, Error, Result, Window},
-    model::{JobId, JobResult, RunId, Step},
-    store::ci::{job_details, job_places, job_rows},
+    model::{Environment, JobId, JobResult, RunId, Step, Target},
+    store::ci::{environments, job_details, job_places, job_rows},
+    triage::wrong_chip,
 };
 
 const TESTS_NAMED: Window = Window { offset: 0, limit: 50 };
@@ -22,6 +26,14 @@ pub struct JobView {
     #[serde(flatten)]
     pub listed: ListedJob,
     pub steps: Vec<Step>,
+    /// What it ran with, as far as its log and its reports tell.
+    pub environment: Environment,
+    /// The chip that it got, if that is not what CI asked for.
+    pub wrong_chip: Option<Target>,
+    pub times: JobTimes,
+    /// Those of the job that its times are compared with.
+    #[serde(skip)]
+    pub steps_before: Vec<Step>,
     /// The part of its log around the key line.
     pub excerpt: Option<String>,
     /// What is missing of its log or its reports.
@@ -51,7 +63,17 @@ pub async fn view(app: &App, id: JobId) -> Result<JobView> {
     let (excerpt, reproduce) = end.map(|end| (end.excerpt, end.reproduce)).unzip();
     let attempts = job_rows::other_attempts(&mut db, id).await?;
     let earlier = job_rows::earlier(&mut db, id, EARLIER_JOBS).await?;
+    let job = &listed.job;
+    let times = job_times::of_job(&mut db, job).await?;
+    let steps_before = match times.compared_with {
+        Some(before) => job_details::steps(&mut db, before).await?,
+        None => Vec::new(),
+    };
     Ok(JobView {
+        environment: environments::of_job(&mut db, id).await?,
+        wrong_chip: wrong_chip::of_job(&job.target, &job.gpus, &app.config.targets),
+        times,
+        steps_before,
         listed,
         steps: job_details::steps(&mut db, id).await?,
         excerpt,

@@ -1,9 +1,12 @@
 //! Pipelines, their jobs and components, and the machines that they run on.
 
 pub mod blocks;
+pub mod bumps;
+pub mod changes;
 pub mod component;
 pub(super) mod grids;
 pub mod job;
+pub mod job_times;
 pub mod open_jobs;
 pub mod pipelines;
 pub mod polling;

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::grids;
+use super::{
+    changes::{self, Surroundings},
+    grids,
+};
 use crate::{
     app::{
         App, Error, Result, Window,
@@ -40,6 +43,8 @@ pub struct PipelineView {
     /// Its neighbours of the same workflow, branch and event.
     pub earlier: Option<PipelineId>,
     pub later: Option<PipelineId>,
+    #[serde(flatten)]
+    pub surroundings: Surroundings,
 }
 
 pub async fn view(app: &App, id: PipelineId) -> Result<PipelineView> {
@@ -88,6 +93,7 @@ async fn read(app: &App, db: &mut Db, whole: Whole) -> Result<PipelineView> {
         summary: grid.sentence(),
         titles: causes.into_iter().map(|cause| (cause.id, cause.title)).collect(),
         later: wholes::later(db, whole.id).await?,
+        surroundings: changes::of_pipeline(db, &app.config.targets, whole.id, earlier).await?,
         earlier,
         whole,
         grid,

@@ -6,11 +6,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    on_pulls::{self, OnBumpPull},
+    onset::{Inquiry, Onset},
     ranking::{self, Counted},
     rows::{self, FailureRow},
 };
 use crate::{
-    app::{App, Error, Event, LiveLane, Result, Window, scope::Scope},
+    app::{
+        App, Error, Event, LiveLane, Result, Window,
+        ci::job_times::{self, JobTimes},
+        scope::Scope,
+    },
     model::{Cause, CauseId, Os, Time, jobs_and_tests},
     recognize::{self, repro::Repro},
     store::{
@@ -21,7 +27,6 @@ use crate::{
             diagnosis::{self, Depth},
             inbox::{self, InboxCause},
             known_issues::{self, IssueFilter, StoredIssue},
-            onsets::{self, Onset},
             open_counts::{self, StateCounts},
             open_failures::{self, FailureFilter},
             tickets::{self, Ticket},
@@ -31,7 +36,11 @@ use crate::{
             tests::{self, SeenError},
         },
     },
-    triage::{diagnosis::Diagnosis, job_failures},
+    triage::{
+        diagnosis::Diagnosis,
+        job_failures,
+        machine_answer::{MachineAnswer, Signs},
+    },
 };
 
 const MAX_TICKETS_SHOWN: usize = 4;
@@ -52,6 +61,10 @@ pub struct Dossier {
     pub since: Option<Time>,
     pub diagnosis: Option<Diagnosis>,
     pub onsets: Vec<Onset>,
+    /// Empty where it has shown on a branch.
+    pub on_bump_pulls: Vec<OnBumpPull>,
+    /// The times of one of its jobs, if that ran out of time.
+    pub timed_out: Option<JobTimes>,
     pub error: Option<SeenError>,
     #[serde(flatten)]
     pub repro: Repro,
@@ -67,10 +80,16 @@ impl Dossier {
         jobs_and_tests(self.job_failures, self.failures - self.job_failures)
     }
 
-    /// Whether jobs fail with an error of the network, the disk or the runner.
-    pub fn has_error_of_machine(&self) -> bool {
-        let mut errors = self.error.iter();
-        self.job_failures > 0 && errors.any(|error| job_failures::is_of_the_machine(&error.message))
+    /// Is it the machine? `None` if it has shown on no branch.
+    pub fn machine_answer(&self) -> Option<MachineAnswer> {
+        let is_of_machine = |error: &SeenError| job_failures::is_of_the_machine(&error.message);
+        let steady = self.onsets.iter().find(|onset| onset.seen_before.is_none());
+        Some(MachineAnswer::of(&Signs {
+            machines: &self.diagnosis.as_ref()?.machines,
+            timeout: self.timed_out.as_ref().and_then(|times| times.timeout.as_ref()),
+            differences: steady.map_or(&[], |onset| &onset.differences),
+            has_error_of_machine: self.job_failures > 0 && self.error.iter().any(is_of_machine),
+        }))
     }
 }
 
@@ -194,6 +213,18 @@ pub(super) async fn read_dossier(
         Some(job) => job_places::log_of(db, job).await?,
         None => None,
     };
+    let printed = error.as_ref().map(|error| format!("{}\n{}", error.message, error.trace));
+    let inquiry = Inquiry { config: &app.config, cause: id, error: &printed.unwrap_or_default() };
+    let onsets = inquiry.onsets(db).await?;
+    let on_bump_pulls = match diagnosis {
+        Some(_) => Vec::new(),
+        None => on_pulls::find(db, &inquiry).await?,
+    };
+    let of_error = error.as_ref().and_then(|error| error.job_id);
+    let timed_out = match onsets.first().and_then(|onset| onset.job).or(of_error) {
+        Some(job) => job_times::if_timed_out(db, job).await?,
+        None => None,
+    };
     let catching = IssueFilter { cause: Some(id), ..IssueFilter::default() };
     Ok(Dossier {
         failures: open.as_ref().map_or(0, |open| open.failures),
@@ -203,7 +234,9 @@ pub(super) async fn read_dossier(
         systems: cost.map(|cost| cost.systems).unwrap_or_default(),
         reproduce: log.and_then(|log| log.end?.reproduce),
         since: open.map(|open| open.since),
-        onsets: onsets::of_cause(db, id).await?,
+        onsets,
+        on_bump_pulls,
+        timed_out,
         known_issues: known_issues::list(db, catching).await?,
         triage: causes::triage(db, id).await?,
         cause,

@@ -5,6 +5,8 @@ pub mod edit;
 pub mod filing;
 pub mod inbox;
 pub mod known_issue;
+mod on_pulls;
+mod onset;
 pub mod open;
 pub mod prefilled;
 pub mod ranking;

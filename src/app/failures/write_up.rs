@@ -2,21 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::cause::Dossier;
+use super::{cause::Dossier, on_pulls::OnBumpPull, onset::Onset};
 use crate::{
+    app::ci::bumps::{OpenedBump, Suspect},
     config::Config,
     model::{
         ShowCount, Target,
-        text::{cut, few},
+        text::{cut, few, short_sha},
     },
-    store::{
-        failures::{
-            onsets::{End, Onset},
-            open_failures::OpenFailure,
-        },
-        results::run_details::RunJob,
-    },
-    triage::diagnosis::Diagnosis,
+    store::{failures::open_failures::OpenFailure, results::run_details::RunJob},
+    triage::{diagnosis::Diagnosis, onset::End},
 };
 
 const MAX_TITLE_BYTES: usize = 160;
@@ -25,7 +20,8 @@ const MAX_LANDINGS: usize = 3;
 const MAX_JOBS: usize = 6;
 const MAX_COMPONENTS: usize = 12;
 const MAX_EXCERPT_BYTES: usize = 3000;
-const SHORT_SHA: usize = 7;
+const MAX_SUSPECTS: usize = 3;
+const MAX_CHANGES: usize = 6;
 
 pub(super) struct WriteUp<'a> {
     pub config: &'a Config,
@@ -55,7 +51,14 @@ impl WriteUp<'_> {
         }
         lines.extend(self.place_lines());
         lines.extend(dossier.diagnosis.iter().flat_map(diagnosis_lines));
+        lines.extend(
+            dossier.timed_out.iter().filter_map(|times| Some(times.timeout.as_ref()?.sentence())),
+        );
+        if let Some(answer) = dossier.machine_answer().filter(|answer| answer.is_a_lead) {
+            lines.push(format!("Is it the machine? {}. {}", answer.headline, answer.evidence));
+        }
         lines.extend(dossier.onsets.iter().flat_map(onset_lines));
+        lines.extend(dossier.on_bump_pulls.iter().flat_map(pull_lines));
         if let Some(command) = &dossier.reproduce {
             lines.push(format!("\nTo reproduce its job, as the log says:\n{command}"));
         }
@@ -119,9 +122,6 @@ fn diagnosis_lines(found: &Diagnosis) -> Vec<String> {
             lines.push(format!("{label} on: {}", listed(targets)));
         }
     }
-    if let Some(suspect) = &found.machines.follows {
-        lines.push(format!("It follows {suspect}. {}", suspect.evidence));
-    }
     lines
 }
 
@@ -135,7 +135,10 @@ fn onset_lines(onset: &Onset) -> Vec<String> {
     if let Some(at) = onset.seen_before {
         lines.push(format!("It has come and gone since {}.", at.date_naive()));
     }
-    lines.extend(onset.other_changes.iter().cloned());
+    if let Some(at) = onset.strays_since {
+        lines.push(format!("A few failures had it earlier, the first on {}.", at.date_naive()));
+    }
+    lines.extend(onset.other_changes.iter().take(MAX_CHANGES).cloned());
     let are_few = onset.landings.len() <= MAX_LANDINGS;
     for landing in onset.landings.iter().take(MAX_LANDINGS) {
         if are_few || landing.touches_test {
@@ -143,10 +146,28 @@ fn onset_lines(onset: &Onset) -> Vec<String> {
             lines.push(format!("Landed in between: {} {address}", landing.title));
         }
     }
+    lines.extend(bump_lines(&onset.bumps, &onset.suspects));
     lines
 }
 
+fn pull_lines(pull: &OnBumpPull) -> Vec<String> {
+    let mut lines = vec![format!("\nIt has shown on {}#{}.", pull.repo, pull.number)];
+    lines.extend(bump_lines(&pull.bumps, &pull.suspects));
+    lines
+}
+
+fn bump_lines(bumps: &[OpenedBump], suspects: &[Suspect]) -> Vec<String> {
+    let bumps = bumps.iter().map(|bump| {
+        let url = bump.compare_url.as_deref().unwrap_or_default();
+        format!("{} {url}", bump.sentence()).trim_end().to_owned()
+    });
+    let suspects = (1..).zip(suspects).take(MAX_SUSPECTS);
+    bumps
+        .chain(suspects.map(|(place, suspect)| format!("Suspect {place}: {}", suspect.line())))
+        .collect()
+}
+
 fn describe_end(end: &End) -> String {
-    let commit = cut(end.commit.as_deref().unwrap_or_default(), SHORT_SHA);
+    let commit = short_sha(end.commit.as_deref().unwrap_or_default());
     format!("{} on {} {commit}", end.at.date_naive(), end.target).trim().to_owned()
 }

@@ -14,7 +14,7 @@ use crate::{
     app::{App, Error, Result, input::Problems},
     config::check_name,
     model::Target,
-    recognize::{cut, time},
+    recognize::{cut, facts, time},
     store::{events, operations::status::REFUSED_IMPORT},
 };
 
@@ -38,6 +38,8 @@ pub struct UploadOptions {
     run: Option<String>,
     /// Tells the shards of a run apart.
     job: Option<String>,
+    /// What the tests ran with, such as `driver=6.16.13,rocm=7.1`.
+    env: Option<String>,
 }
 
 /// Options that have been checked, which is done before the file is received.
@@ -63,7 +65,11 @@ impl UploadOptions {
         let branch = problems.read("branch", typed(&self.branch), check_name);
         let variant = problems.read("variant", typed(&self.variant), check_name);
         let repo = problems.read("repo", typed(&self.repo), str::parse);
+        let pairs = |text: &str| -> std::result::Result<Vec<_>, String> {
+            text.split(',').map(facts::parse_pair).collect()
+        };
         let run = RunOptions {
+            facts: problems.read("env", typed(&self.env), pairs).unwrap_or_default(),
             commit: problems.read("commit", typed(&self.commit), check_name),
             at: problems.read("at", typed(&self.at), time::parse),
             key: problems.read("run", typed(&self.run), check_name),

@@ -42,9 +42,18 @@ fn failure_table(failures: &[PullFailure], config: &Config) -> String {
     table
 }
 
-/// A list's items: its skips, named tests, ports and tickets.
+/// A list's items: its suspects, skips, named tests, ports and tickets.
 fn notes(report: &PullReport) -> Vec<String> {
     let mut items = Vec::new();
+    for cause in &report.inside.suspects {
+        let Some(first) = cause.commits.first() else { continue };
+        // As code, so that GitHub does not notify the suspect's pull request.
+        let (title, name) = (code(&cause.title), code(&first.commit.name));
+        items.push(format!(
+            "- The first suspect for {title} is {name}. {}",
+            text(&first.reasons.join(" "))
+        ));
+    }
     for (verb, skips) in report.skip_changes() {
         let tests: i32 = skips.iter().map(|skip| skip.tests).sum();
         items.push(format!("- It {verb} {} skip(s), covering {tests} known test(s).", skips.len()));

@@ -9,6 +9,7 @@ pub mod markdown;
 mod name;
 mod named_tests;
 pub mod report;
+mod suspects;
 
 pub use self::name::{PullAddress, PullName};
 pub use crate::triage::pulls::{

@@ -11,6 +11,7 @@ use super::{
     edit::history_subject,
     name::PullName,
     named_tests::{self, NamedTest},
+    suspects::{self, InsideBumps},
 };
 use crate::{
     app::{
@@ -32,6 +33,8 @@ pub struct PullReport {
     pub pull: PullBrief,
     #[serde(flatten)]
     pub assessment: Assessment,
+    #[serde(flatten)]
+    pub inside: InsideBumps,
     pub tickets: Vec<String>,
     pub ticket_origins: Vec<TicketOrigin>,
     /// The pull requests that it says it is a port of, stored or not.
@@ -101,6 +104,7 @@ impl PullReport {
         };
         Ok(Self {
             trial,
+            inside: suspects::of_pull(db, config, &pull, &assessment).await?,
             assessment,
             pull,
             tickets: tickets.into_iter().collect(),

@@ -8,6 +8,7 @@ pub mod overview;
 pub mod run;
 pub mod runs;
 pub mod search;
+pub mod slow;
 pub mod target;
 pub mod test;
 pub mod test_rows;

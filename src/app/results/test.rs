@@ -10,7 +10,7 @@ use crate::{
         failures::rows::{self, FailureRow},
     },
     config::Config,
-    model::{LaneId, Outcome, PullBrief, TestId, TestName},
+    model::{LaneId, Outcome, PullBrief, TestId, TestName, Timing},
     recognize::{TicketScope, repro::Repro},
     store::{
         Db,
@@ -18,6 +18,10 @@ use crate::{
         pulls::summaries,
         results::{lanes, tests},
         skips::ledger::{self, Skip, SkipFilter},
+    },
+    triage::{
+        slowness::{self, Bar},
+        statistics::median,
     },
 };
 pub use crate::{
@@ -118,7 +122,26 @@ pub struct SkipReason {
     pub tickets: Vec<String>,
 }
 
+/// A test's times in one lane.
+pub struct LaneTimes {
+    pub latest: Timing,
+    pub usual: Timing,
+    pub is_slower: bool,
+}
+
 impl ExplainedLane {
+    /// Of its passes, since a failure may come at any point. `None` if none has a time.
+    pub fn times(&self) -> Option<LaneTimes> {
+        let passes = self.runs.iter().filter(|point| point.outcome == Some(Outcome::Passed));
+        let times = Vec::from_iter(passes.filter_map(|point| point.time));
+        let slowdown = slowness::find(&times, Bar::TEST);
+        Some(LaneTimes {
+            latest: *times.last()?,
+            is_slower: slowdown.is_some(),
+            usual: slowdown.map(|slowdown| slowdown.usual).or(median(times))?,
+        })
+    }
+
     pub fn was_skipped(&self) -> bool {
         self.runs.last().and_then(|point| point.outcome).is_some_and(|outcome| !outcome.ran())
     }

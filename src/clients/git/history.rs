@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, io::BufRead};
 use anyhow::{Context, Result};
 
 use super::repo::{COMMIT_FORMAT, Repo, parse_commit};
-use crate::model::{Commit, Time, text::regex};
+use crate::model::{BumpCommit, BumpContents, Commit, Time, text::regex};
 
 const FORMAT: &str = "--format=%x00%P%n%H %ct%n%B%n%x00";
 /// How many renames and merges a line is followed through.
@@ -54,7 +54,26 @@ struct FileChange {
 impl Repo {
     /// The first-parent history back to a time, each commit with the files that it changed.
     pub fn commits_since(&self, head: &str, since: Time) -> Result<Vec<(Commit, Vec<String>)>> {
-        let since = format!("--since={}", since.to_rfc3339());
+        self.commits_with_files(head, &format!("--since={}", since.to_rfc3339()))
+    }
+
+    /// The newest commits on `to`'s first parents that `from` lacks, and how many there are in all.
+    pub fn commits_between(&self, from: &str, to: &str, limit: usize) -> Result<BumpContents> {
+        let range = format!("{from}..{to}");
+        let total = self.text(&["rev-list", "--count", "--first-parent", &range, "--"])?;
+        let newest = self.commits_with_files(&range, &format!("--max-count={limit}"))?;
+        let commits = newest.into_iter().rev();
+        Ok(BumpContents {
+            commits: commits
+                .map(|(commit, files)| BumpCommit { commit, files: Some(files) })
+                .collect(),
+            total: total.trim().parse()?,
+            is_rollback: false,
+        })
+    }
+
+    /// `limit` is an option of `git log`.
+    fn commits_with_files(&self, range: &str, limit: &str) -> Result<Vec<(Commit, Vec<String>)>> {
         let log = self.text(&[
             "log",
             "--first-parent",
@@ -63,8 +82,8 @@ impl Repo {
             "--no-renames",
             "--no-show-signature",
             COMMIT_FORMAT,
-            &since,
-            head,
+            limit,
+            range,
             "--",
         ])?;
         let parts: Vec<&str> = log.split('\0').skip(1).collect();

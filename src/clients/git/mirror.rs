@@ -70,6 +70,17 @@ impl Repo {
         Ok(self.commit(sha).ok())
     }
 
+    /// Looks for it on the branch first, since that fetch also serves those after it.
+    pub fn fetch_commit(&self, url: &str, branch: Option<&str>, sha: &str) -> Result<()> {
+        if let Some(branch) = branch.filter(|_| self.commit(sha).is_err()) {
+            self.fetch(url, branch)?;
+        }
+        if self.commit(sha).is_err() {
+            self.fetch_reference(url, sha)?;
+        }
+        Ok(())
+    }
+
     fn fetch_reference(&self, url: &str, reference: &str) -> Result<()> {
         self.run(&["fetch", "--quiet", "--no-tags", "--", url, reference]).map(drop)
     }

@@ -4,6 +4,7 @@
 pub mod history;
 mod mirror;
 mod repo;
+pub mod submodules;
 mod writing;
 
 pub use repo::{Repo, version};

@@ -140,11 +140,14 @@ impl Repo {
 
     /// Where the commit left the branch, and the files that it has changed since.
     pub fn changed_since_fork(&self, branch: &str, commit: &str) -> Result<(String, Vec<String>)> {
-        let base =
-            self.text(&["merge-base", &format!("refs/heads/{branch}"), commit])?.trim().to_owned();
+        let base = self.fork_point(branch, commit)?;
         let listing =
             self.text(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &base, commit])?;
         Ok((base, listing.split_terminator('\0').map(str::to_owned).collect()))
+    }
+
+    pub(super) fn fork_point(&self, branch: &str, commit: &str) -> Result<String> {
+        Ok(self.text(&["merge-base", &format!("refs/heads/{branch}"), commit])?.trim().to_owned())
     }
 
     /// Stops the program once the reader has had enough.

@@ -155,6 +155,7 @@ pub struct Job {
     labels: Option<Vec<String>>,
     runner_name: Option<String>,
     html_url: Option<String>,
+    created_at: Option<Time>,
     started_at: Option<Time>,
     completed_at: Option<Time>,
     steps: Option<Vec<Step>>,
@@ -191,6 +192,7 @@ impl From<Job> for model::Job {
             labels: job.labels.unwrap_or_default(),
             runner: job.runner_name.filter(|name| !name.is_empty()),
             url: web_link(job.html_url),
+            queued_at: job.created_at,
             started_at: job.started_at,
             completed_at: job.completed_at,
             failed_step: steps.iter().find(has_failed).map(|step| step.name.clone()),
@@ -213,6 +215,33 @@ pub struct Workflow {
 pub struct BranchCommit {
     sha: String,
     commit: CommitDetail,
+}
+
+/// What one commit has that another lacks.
+#[derive(Deserialize)]
+pub struct Comparison {
+    pub status: Option<String>,
+    pub total_commits: Option<usize>,
+    /// Oldest first.
+    #[serde(default)]
+    pub commits: Vec<BranchCommit>,
+}
+
+#[derive(Deserialize)]
+pub struct ChangedFiles {
+    #[serde(default)]
+    files: Vec<ChangedFile>,
+}
+
+#[derive(Deserialize)]
+struct ChangedFile {
+    filename: String,
+}
+
+impl ChangedFiles {
+    pub fn into_paths(self) -> Vec<String> {
+        self.files.into_iter().map(|file| file.filename).collect()
+    }
 }
 
 #[derive(Deserialize, Serialize)]

@@ -23,6 +23,10 @@ pub fn project() -> Project {
             ),
             Landing::new(29, 4307, "[rocblas] Run syrk on gfx950 again")
                 .with_file(CATEGORIES, sources::test_categories(&["quick/trsm.upper/f16*"])),
+            Landing::new(36, 4391, "[hipblaslt] Rebuild the gfx942 code objects")
+                .with_file("projects/hipblaslt/kernels/gfx942/tn.yaml", "version: 2\n"),
+            Landing::new(36, 4396, "[miopen] Explain the tuning database")
+                .with_file("projects/miopen/docs/tuning.rst", "Tuning\n"),
             Landing::new(37, 4410, "[rocblas] Load the kernel library lazily"),
         ],
         ..Branch::default()

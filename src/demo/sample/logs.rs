@@ -8,7 +8,7 @@ pub fn none(_: &Rig, _: &[Case<'_>]) -> String {
 
 /// Only the crashes, which no XML tells of.
 pub fn pytorch(_: &Rig, cases: &[Case<'_>]) -> String {
-    let crashes = cases.iter().filter_map(|Case { file, name, verdict }| {
+    let crashes = cases.iter().filter_map(|Case { file, name, verdict, .. }| {
         let Verdict::Crashed(fault) = verdict else { return None };
         let module = file.trim_end_matches(".py");
         Some(format!(
@@ -25,7 +25,7 @@ pub fn pytorch(_: &Rig, cases: &[Case<'_>]) -> String {
 pub fn ctest(rig: &Rig, cases: &[Case<'_>]) -> String {
     let chip = rig.target.replace("110X", "1103");
     let mut lines = vec![format!("[==========] Running {} tests from 3 test suites.", cases.len())];
-    for Case { file, name, verdict } in cases {
+    for Case { file, name, verdict, .. } in cases {
         lines.push(format!("[ RUN      ] {file}.{name}"));
         lines.push(match verdict {
             Verdict::Passed | Verdict::Flaky(_) => format!("[       OK ] {file}.{name} (12 ms)"),

@@ -3,6 +3,7 @@
 mod jax;
 mod libraries;
 mod logs;
+mod night_bumps;
 mod night_logs;
 mod night_plot;
 mod nightlies;
@@ -45,7 +46,9 @@ pub fn repos(folder: &Path, now: Time) -> Result<Vec<Repo>> {
         [pytorch::upstream(), pytorch::fork(), jax::project(), jax::plugin(), libraries::project()];
     let built = projects.iter().map(|project| build(project, &folder.join(project.repo), calendar));
     let mut repos = built.collect::<Result<Vec<Repo>>>()?;
-    repos.extend(nightlies::repos(folder, calendar)?);
+    let submodules = night_bumps::Submodules::new(&repos, calendar)?;
+    repos.extend(nightlies::repos(folder, calendar, &submodules)?);
+    repos.push(submodules.systems);
     Ok(repos)
 }
 

@@ -1,6 +1,6 @@
 //! The logs of the sample's nightly jobs.
 
-use super::night_plot::{Fate, Pool};
+use super::night_plot::{Fate, Machine, Pool};
 
 const CASES: [&str; 6] = ["half", "bfloat16", "float", "double", "complex", "int8"];
 const FAILED_STEP: &str = "##[error]Process completed with exit code 1.";
@@ -34,7 +34,13 @@ pub fn build(origin: &Origin<'_>, error: &str) -> String {
     lines.join("\n")
 }
 
-pub fn test(origin: &Origin<'_>, pool: &Pool, chip: &str, component: &str, fate: Fate) -> String {
+pub fn test(
+    origin: &Origin<'_>,
+    pool: &Pool,
+    machine: &Machine,
+    component: &str,
+    fate: Fate,
+) -> String {
     let release = origin.release_run;
     let mut lines = vec![
         origin.checkout(),
@@ -44,7 +50,7 @@ pub fn test(origin: &Origin<'_>, pool: &Pool, chip: &str, component: &str, fate:
         Fate::Stops { error, .. } => lines.extend([error.to_owned(), FAILED_STEP.to_owned()]),
         _ if component == "sanity" => {}
         _ => {
-            lines.push(format!("Agent 2\n  Name:                    {chip}"));
+            lines.push(hardware(pool, machine));
             lines.extend(gtest(component, fate));
         }
     }
@@ -58,14 +64,28 @@ pub fn test(origin: &Origin<'_>, pool: &Pool, chip: &str, component: &str, fate:
     lines.join("\n")
 }
 
+/// As `hipInfo` prints it, or `amd-smi`, `rocminfo` and `uname`.
+fn hardware(pool: &Pool, Machine { chip, driver, .. }: &Machine) -> String {
+    if pool.os == "Windows" {
+        return format!("gcnArchName:                      {chip}");
+    }
+    format!(
+        "    DRIVER:\n        NAME: amdgpu\n        VERSION: {driver}\n\
+         Agent 2\n  Name:                    {chip}\n+ uname -r\n6.8.0-79-generic"
+    )
+}
+
 fn gtest(component: &str, fate: Fate) -> Vec<String> {
     let count = CASES.len();
+    let finished = if matches!(fate, Fate::IsTooSlow) { count - 2 } else { count };
+    let total_millis = (fate.minutes() - 2) * 60_000;
     let mut lines = vec![format!("[==========] Running {count} tests from 1 test suite.")];
     for (index, case) in CASES.iter().enumerate() {
         let name = format!("{}.precision/{case}", component.replace('-', "_"));
         lines.push(format!("[ RUN      ] {name}"));
+        let millis = total_millis / finished as i64 + 4000 * (index as i64 - 3);
         match fate {
-            Fate::IsTooSlow if index == count - 2 => {
+            Fate::IsTooSlow if index == finished => {
                 lines.push("##[error]The action 'Test' has timed out after 40 minutes.".to_owned());
                 return lines;
             }
@@ -74,9 +94,11 @@ fn gtest(component: &str, fate: Fate) -> Vec<String> {
                     "checks.hpp:58: Failure\nFailed\n{error}\n[  FAILED  ] {name} (9 ms)"
                 ));
             }
-            _ => lines.push(format!("[       OK ] {name} (840 ms)")),
+            _ => lines.push(format!("[       OK ] {name} ({millis} ms)")),
         }
     }
-    lines.push(format!("[==========] {count} tests from 1 test suite ran. (5040 ms total)"));
+    lines.push(format!(
+        "[==========] {count} tests from 1 test suite ran. ({total_millis} ms total)"
+    ));
     lines
 }

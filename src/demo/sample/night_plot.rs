@@ -5,6 +5,7 @@ use super::plot::Day;
 pub type Night = Day;
 
 pub const LAST_NIGHT: Night = 6;
+const RUNNERS_PER_POOL: usize = 14;
 
 pub const COMPONENTS: &str = "hip-tests hipblas hipblaslt hipcub hipdnn hipfft hiprand hipsolver \
     hipsparse hiptensor miopen rccl rocalution rocblas rocdecode rocfft rocjpeg rocprim rocrand \
@@ -35,6 +36,8 @@ pub const POOLS: [Pool; 6] = [
 #[derive(Clone, Copy)]
 pub enum Fate {
     Passes,
+    /// It passes, in so many minutes.
+    Takes(i64),
     Fails {
         tests: usize,
         error: &'static str,
@@ -52,16 +55,16 @@ pub const BUILD_ERROR: &str =
     "wmma_kernels.cpp:233:9: error: use of undeclared identifier 'load_tile_transposed'";
 pub const BAD_KERNEL: &str = "hipErrorInvalidKernelFile: no code object fits this device";
 const NO_DEVICE: &str = "hipErrorNoDevice: the runtime lists no usable device";
+const NO_QUEUE: &str = "hsa_queue_create failed: the ring buffer could not be mapped";
+const HUNG: &str = "##[error]The action 'GPU sanity check' has timed out after 3 minutes.";
 const TOO_FAR: &str = "the residual of the factorization is above its bound";
 const NO_IMAGE: &str =
     "Error response from daemon: Head \"https://registry.invalid/v2/\": i/o timeout";
 const NO_SYMBOL: &str = "rocminfo: symbol lookup error: undefined symbol: hsa_amd_queue_get_info";
 
-/// The commit that is new in that night.
+/// The commit that is new in a night without a bump.
 pub fn landing(night: Night) -> &'static str {
     match night {
-        3 => "Bump rocm-libraries from 7b1e0c4 to c55a9f2",
-        5 => "Bump rocm-systems from 0d9f3e1 to 41c07be",
         6 => "Move the gfx950 jobs to the new runner image",
         _ => "Update the release notes",
     }
@@ -71,10 +74,50 @@ pub fn is_build_broken(pool: &Pool, night: Night) -> bool {
     pool.family == "gfx1201" && night >= 5
 }
 
-pub fn fate(component: &str, pool: &Pool, night: Night) -> Fate {
+/// What a job gets, which may not be what it asked for.
+pub struct Machine {
+    pub label: &'static str,
+    pub runner: String,
+    pub chip: &'static str,
+    pub driver: &'static str,
+    pub minutes_waited: i64,
+}
+
+/// `place` is that of the job among those of its pool in that night.
+pub fn machine(component: &str, place: usize, pool: &Pool, night: Night) -> Machine {
+    let has_moved = (pool.family, component) == ("gfx94X", "rocroller") && night >= 4;
+    let label = if has_moved { "linux-gfx942-shared" } else { pool.label };
+    let is_mislabelled = pool.family == "gfx950" && night == LAST_NIGHT;
+    Machine {
+        label,
+        runner: format!("{label}-{}", (place + night as usize) % RUNNERS_PER_POOL + 1),
+        chip: if is_mislabelled { "gfx942" } else { pool.chips[place % pool.chips.len()] },
+        driver: if pool.family == "gfx110X" && night >= 5 { "6.18.2" } else { "6.16.13" },
+        minutes_waited: if pool.family == "gfx950" { 35 } else { 4 },
+    }
+}
+
+impl Fate {
+    pub fn minutes(self) -> i64 {
+        match self {
+            Self::Passes | Self::Fails { .. } => 12,
+            Self::Takes(minutes) => minutes,
+            Self::IsTooSlow => 42,
+            Self::Stops { .. } => 3,
+        }
+    }
+}
+
+pub fn fate(component: &str, pool: &Pool, machine: &Machine, night: Night) -> Fate {
     match (pool.family, component, night) {
         ("gfx90a", "sanity", 5..) => Fate::Stops { step: "GPU sanity check", error: NO_SYMBOL },
         (_, "sanity", _) => Fate::Passes,
+        ("gfx1151", _, 3..) if machine.runner.ends_with("-12") => {
+            Fate::Stops { step: "GPU sanity check", error: HUNG }
+        }
+        ("gfx110X", "rocrand", 5..) => Fate::Fails { tests: 3, error: NO_QUEUE },
+        ("gfx110X", "rocthrust", 4..) => Fate::Takes(26),
+        ("gfx110X", "rccl", _) => Fate::Takes(36),
         ("gfx950", "rocblas" | "rocfft" | "rocprim" | "rocsolver" | "rocsparse", 6) => {
             Fate::Fails { tests: 6, error: NO_DEVICE }
         }

@@ -7,8 +7,9 @@ use anyhow::Result;
 use chrono::TimeDelta;
 
 use super::{
+    night_bumps::Submodules,
     night_logs::{self, Origin},
-    night_plot::{self, BUILD_ERROR, COMPONENTS, Fate, LAST_NIGHT, Night, POOLS, Pool},
+    night_plot::{self, BUILD_ERROR, COMPONENTS, Fate, LAST_NIGHT, Machine, Night, POOLS, Pool},
     plot::{Calendar, TODAY},
 };
 use crate::{
@@ -25,21 +26,26 @@ const BUILD_TIME: TimeDelta = TimeDelta::minutes(70);
 const BROKEN_BUMP: i32 = 7412;
 
 /// The repository that is tested, and the one in which its nightlies run.
-pub fn repos(folder: &Path, calendar: Calendar) -> Result<[Repo; 2]> {
+pub fn repos(folder: &Path, calendar: Calendar, submodules: &Submodules) -> Result<[Repo; 2]> {
     let start_of = |night: Night| calendar.morning(TODAY - LAST_NIGHT + night) - BUILD_TIME;
-    let commit_of = |night: Night| NewCommit {
-        branch: "main".into(),
-        message: night_plot::landing(night).into(),
-        at: start_of(night) - TimeDelta::hours(6),
-        files: Vec::new(),
+    let commit_of = |night: Night| {
+        let (message, files) = submodules.landing(night);
+        NewCommit {
+            branch: "main".into(),
+            message,
+            at: start_of(night) - TimeDelta::hours(6),
+            files,
+        }
     };
     let commits = Vec::from_iter((0..=LAST_NIGHT).map(commit_of));
     let (mut tested, shas) = with_history(folder, TESTED, &commits)?;
-    let (mut releases, own_shas) = with_history(folder, RELEASES, &commits[..1])?;
+    let own_commit =
+        NewCommit { message: "Release each night".into(), files: Vec::new(), ..commit_of(0) };
+    let (mut releases, own_shas) = with_history(folder, RELEASES, &[own_commit])?;
     for (night, commit) in (0..).zip(&shas) {
         releases.runs.extend(nightly(night, &own_shas[0], commit, start_of(night)));
     }
-    add_broken_bump(&mut tested, &folder.join(TESTED), start_of(LAST_NIGHT))?;
+    add_broken_bump(&mut tested, &folder.join(TESTED), submodules, start_of(LAST_NIGHT))?;
     Ok([tested, releases])
 }
 
@@ -86,8 +92,8 @@ fn nightly(night: Night, own_commit: &str, commit: &str, start: Time) -> Vec<Run
             let mut tests = Run::new("test_artifacts", "main", own_commit, start + BUILD_TIME);
             tests.event = "workflow_dispatch".into();
             tests.title = Some(format!("Tests of the nightly on {}", pool.family));
-            add_tests(&mut tests, pool, &origin, |component| {
-                night_plot::fate(component, pool, night)
+            add_tests(&mut tests, pool, &origin, night, |component, machine| {
+                night_plot::fate(component, pool, machine, night)
             });
             runs.push(tests);
         }
@@ -105,17 +111,25 @@ fn add_build(run: &mut Run, pool: &Pool, origin: &Origin<'_>, error: Option<&str
 }
 
 /// A failed sanity check keeps all other jobs from starting.
-fn add_tests(run: &mut Run, pool: &Pool, origin: &Origin<'_>, fate_of: impl Fn(&str) -> Fate) {
+fn add_tests(
+    run: &mut Run,
+    pool: &Pool,
+    origin: &Origin<'_>,
+    night: Night,
+    fate_of: impl Fn(&str, &Machine) -> Fate,
+) {
     for (place, component) in
         ["sanity"].into_iter().chain(COMPONENTS.split_whitespace()).enumerate()
     {
-        let fate = fate_of(component);
-        let job = run.add_job(&format!("Test {component} ({})", pool.family), pool.label);
-        job.runner = format!("{}-{}", pool.label, place % 5 + 1);
-        let chip = pool.chips[place % pool.chips.len()];
-        job.print(&night_logs::test(origin, pool, chip, component, fate));
+        let machine = night_plot::machine(component, place, pool, night);
+        let fate = fate_of(component, &machine);
+        let job = run.add_job(&format!("Test {component} ({})", pool.family), machine.label);
+        job.take_minutes(fate.minutes())
+            .print(&night_logs::test(origin, pool, &machine, component, fate));
+        job.waited = TimeDelta::minutes(machine.minutes_waited);
+        job.runner = machine.runner;
         match fate {
-            Fate::Passes => continue,
+            Fate::Passes | Fate::Takes(_) => continue,
             Fate::Stops { step, .. } => job.fail_at(step),
             Fate::Fails { .. } | Fate::IsTooSlow => job.fail(),
         };
@@ -126,9 +140,14 @@ fn add_tests(run: &mut Run, pool: &Pool, origin: &Origin<'_>, fate_of: impl Fn(&
 }
 
 /// An open pull request that does not build on Linux, so that only Windows is tested.
-fn add_broken_bump(repo: &mut Repo, folder: &Path, at: Time) -> Result<()> {
-    let title = "Bump rocm-systems from 41c07be to 9e2d5aa";
-    let head = NewCommit { branch: "main".into(), message: title.into(), at, files: Vec::new() };
+fn add_broken_bump(
+    repo: &mut Repo,
+    folder: &Path,
+    submodules: &Submodules,
+    at: Time,
+) -> Result<()> {
+    let (title, files) = submodules.next_bump();
+    let head = NewCommit { branch: "main".into(), message: title.clone(), at, files };
     let head_sha = git_history::commit_pull(folder, BROKEN_BUMP, head)?;
     let mut run = Run { event: "pull_request".into(), ..Run::new("ci", "bump", &head_sha, at) };
     let origin = Origin { repository: TESTED, commit: &head_sha, release_run: run.id };
@@ -137,11 +156,11 @@ fn add_broken_bump(repo: &mut Repo, folder: &Path, at: Time) -> Result<()> {
         "hip_stream.cpp:96:14: error: too few arguments to function call, expected 3, have 2";
     add_build(&mut run, linux, &origin, Some(error));
     add_build(&mut run, windows, &origin, None);
-    add_tests(&mut run, windows, &origin, |_| Fate::Passes);
+    add_tests(&mut run, windows, &origin, LAST_NIGHT, |_, _| Fate::Passes);
     repo.runs.push(run);
     repo.pulls.push(Pull {
         number: BROKEN_BUMP,
-        title: title.into(),
+        title,
         base: "main".into(),
         head_branch: "bump".into(),
         head_sha,

@@ -122,6 +122,8 @@ pub enum Effect {
     Crash(&'static str),
     Skip(&'static str),
     Deselect,
+    /// Passes, and takes so many times as long.
+    Slow(f64),
 }
 
 pub struct Event {
@@ -154,6 +156,7 @@ pub struct Case<'a> {
     /// `Class::name`
     pub name: &'a str,
     pub verdict: Verdict,
+    pub seconds: f64,
 }
 
 pub enum Verdict {
@@ -188,11 +191,9 @@ impl Project {
                 u64::from(u16::from_le_bytes([hash.as_bytes()[0], hash.as_bytes()[1]]))
             };
             let fill = |message: &str| message.replace("{n}", &(chance() % 900 + 17).to_string());
-            let verdict = match events
-                .iter()
-                .rfind(|event| id.contains(event.tests))
-                .map(|event| event.effect)
-            {
+            let effect =
+                events.iter().rfind(|event| id.contains(event.tests)).map(|event| event.effect);
+            let verdict = match effect {
                 Some(Effect::Deselect) => return None,
                 Some(Effect::Fail(message)) => Verdict::Failed(fill(message)),
                 Some(Effect::Flake(one_in, message)) if chance() % one_in == 0 => {
@@ -203,12 +204,20 @@ impl Project {
                 Some(Effect::OnBadRunner(message)) if runner_on(day) == 2 => {
                     Verdict::Failed(fill(message))
                 }
-                Some(Effect::Flake(..) | Effect::OnBadRunner(_)) | None => Verdict::Passed,
+                Some(Effect::Flake(..) | Effect::OnBadRunner(_) | Effect::Slow(_)) | None => {
+                    Verdict::Passed
+                }
             };
-            Some(Case { file, name, verdict })
+            let factor = if let Some(Effect::Slow(factor)) = effect { factor } else { 1.0 };
+            let noise = 0.95 + (chance() % 100) as f64 / 1000.0;
+            Some(Case { file, name, verdict, seconds: usual_seconds(id) * factor * noise })
         });
         cases.collect()
     }
+}
+
+fn usual_seconds(id: &str) -> f64 {
+    0.6 + f64::from(blake3::hash(id.as_bytes()).as_bytes()[0]) / 64.0
 }
 
 /// Each of the functions with each of the endings, both separated by spaces.

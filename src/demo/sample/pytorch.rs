@@ -159,6 +159,8 @@ pub fn upstream() -> Project {
         Event::new("test_allreduce", "gfx90a", 10..=TODAY, OnBadRunner(ECC)),
         Event::new("test_trace_while_active", ROCM, 8..=23, Fail(WRONG_STATE)).on("main"),
         Event::new("test_barrier", "gfx942", 0..=TODAY, Fail(RCCL)).on("pull-153545"),
+        Event::new("test_matrix_exp_cuda_float64", "gfx942", 38..=TODAY, Slow(4.0)),
+        Event::new("test_paged_attention", "gfx1100", 0..=TODAY, Slow(9.0)),
         Event::new("test_svd", "gfx950", 9..=20, Fail(NOT_CLOSE)),
         Event::new("test_flash_attention_vs_math", "gfx1100", 24..=35, Fail(NOT_CLOSE)),
     ];

@@ -24,7 +24,7 @@ pub fn pytorch_xml(cases: &[Case<'_>]) -> Vec<(String, String)> {
                 Verdict::Flaky(message) => error("rerun", message),
                 Verdict::Skipped(reason) => format!("<skipped type=\"pytest.skip\" message=\"{}\"/>", escape(*reason)),
             };
-            format!("<testcase classname=\"{class}\" name=\"{name}\" file=\"{file}\">{child}</testcase>")
+            format!("<testcase classname=\"{class}\" name=\"{name}\" file=\"{file}\" time=\"{:.3}\">{child}</testcase>", case.seconds)
         });
         let module = file.trim_end_matches(".py").replace('/', ".");
         let xml = format!("<testsuites><testsuite name=\"pytest\">{}</testsuite></testsuites>", elements.collect::<String>());
@@ -34,8 +34,8 @@ pub fn pytorch_xml(cases: &[Case<'_>]) -> Vec<(String, String)> {
 }
 
 pub fn pytest_json(cases: &[Case<'_>]) -> Vec<(String, String)> {
-    let tests = cases.iter().map(|Case { file, name, verdict }| {
-        let (outcome, call) = match verdict {
+    let tests = cases.iter().map(|Case { file, name, verdict, seconds }| {
+        let (outcome, mut call) = match verdict {
             Verdict::Passed => ("passed", json!({"outcome": "passed"})),
             Verdict::Flaky(message) => ("rerun", json!({"outcome": "passed", "stderr": message})),
             Verdict::Skipped(reason) => {
@@ -45,6 +45,7 @@ pub fn pytest_json(cases: &[Case<'_>]) -> Vec<(String, String)> {
                 ("failed", json!({"outcome": "failed", "crash": {"message": message}, "longrepr": trace}))
             }
         };
+        call["duration"] = json!(seconds);
         json!({"nodeid": format!("{file}::{name}"), "outcome": outcome, "call": call})
     });
     let report = json!({"exitcode": 0, "summary": {}, "tests": tests.collect::<Vec<_>>()});

@@ -151,6 +151,7 @@ impl Call<'_> {
             [] => Some(self.respond(&objects.repository(), None)),
             ["actions", path @ ..] => self.actions(&objects, path),
             ["commits", path @ ..] => self.commits(&objects, path),
+            ["compare", range] => Some(self.respond(&objects.comparison(range)?, None)),
             ["pulls", path @ ..] => self.pulls(&objects, path),
             ["issues", path @ ..] => self.issues(&objects, path),
             _ => None,
@@ -218,6 +219,10 @@ impl Call<'_> {
                 });
                 let newest_first: Vec<_> = commits.rev().collect();
                 self.list(None, &newest_first, 0, |commit| objects.branch_commit(commit))
+            }
+            [sha] => {
+                let commit = self.repo.commits.iter().find(|commit| commit.sha == sha)?;
+                self.respond(&objects.commit_with_files(commit), None)
             }
             [sha, "check-runs"] => {
                 let checks = objects.check_runs(sha, self.wants_all());

@@ -35,10 +35,17 @@ pub fn workflow_id(name: &str) -> u32 {
 
 fn steps(job: &Job) -> Value {
     let main = if job.name.to_lowercase().contains("test") { "Test" } else { "Run" };
-    let steps =
-        [("Set up job", "success"), (job.failed_step.as_deref().unwrap_or(main), &job.conclusion)];
-    let step = |(number, (name, conclusion))| json!({"number": number, "name": name, "status": "completed", "conclusion": conclusion});
-    (1..).zip(steps).map(step).collect()
+    let own = job.failed_step.as_deref().unwrap_or(main);
+    let step = |number: i32, name: &str, conclusion: &str, end| {
+        json!({
+            "number": number, "name": name, "status": "completed", "conclusion": conclusion,
+            "started_at": time(job.started_at), "completed_at": time(end),
+        })
+    };
+    json!([
+        step(1, "Set up job", "success", job.started_at),
+        step(2, own, &job.conclusion, job.completed_at)
+    ])
 }
 
 impl Objects<'_> {
@@ -128,7 +135,7 @@ impl Objects<'_> {
                 "head_sha": run.sha, "head_branch": run.branch, "workflow_name": run.workflow,
                 "status": "completed", "conclusion": job.conclusion, "steps": steps(job), "labels": [job.label], "runner_name": job.runner,
                 "html_url": self.page(format!("/actions/runs/{}/job/{}", run.id, job.id)),
-                "created_at": time(if job.attempt == run.attempt { run.started_at } else { job.started_at }),
+                "created_at": time(if job.attempt == run.attempt { run.started_at - job.waited } else { job.started_at }),
                 "started_at": time(job.started_at), "completed_at": time(job.completed_at),
             }),
             "run check_run",
@@ -151,6 +158,26 @@ impl Objects<'_> {
         object["sha"] = json!(commit.sha);
         object["commit"]["committer"] = json!({"date": time(commit.at)});
         object
+    }
+
+    pub fn commit_with_files(&self, commit: &Commit) -> Value {
+        let paths = self.repo.changed_files.get(&commit.sha).into_iter().flatten();
+        let mut object = self.branch_commit(commit);
+        object["files"] =
+            paths.map(|path| json!({"filename": path, "status": "modified"})).collect();
+        object
+    }
+
+    /// Of two commits of one branch, written as `base...head`.
+    pub fn comparison(&self, range: &str) -> Option<Value> {
+        let place = |sha| self.repo.commits.iter().position(|commit| commit.sha == sha);
+        let (base, head) = range.split_once("...")?;
+        let (base, head) = (place(base)?, place(head)?);
+        let ahead = self.repo.commits.get(base + 1..=head).unwrap_or_default();
+        Some(json!({
+            "status": if head < base { "behind" } else { "ahead" }, "total_commits": ahead.len(),
+            "commits": Value::from_iter(ahead.iter().map(|commit| self.branch_commit(commit))),
+        }))
     }
 
     pub fn artifact(&self, artifact: &Artifact) -> Value {

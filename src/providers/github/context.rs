@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use crate::{
     clients::github::GitHub,
     config::{Config, Source},
     ingest::placement::Placer,
-    model::{Pipeline, ProviderName, Repository, RepositoryId, StoredPipeline},
+    model::{Pipeline, ProviderName, Repository, RepositoryId, StoredJob, StoredPipeline},
     store::{
         Store,
-        ci::{pipelines, repositories},
+        ci::{jobs, pipelines, repositories},
     },
 };
 
@@ -35,6 +35,12 @@ impl Context {
         let pipeline = pipelines::get(&mut db, id).await?;
         let repository = repositories::get(&mut db, pipeline.repository).await?;
         Ok((pipeline, repository))
+    }
+
+    pub async fn job(&self, pipeline: &StoredPipeline, github_id: i64) -> Result<StoredJob> {
+        let mut db = self.store.routine_db().await?;
+        let found = jobs::find(&mut db, pipeline.id, &github_id.to_string()).await?;
+        found.context("the job is not stored")
     }
 
     pub fn placer<'a>(&'a self, source: &'a Source, pipeline: &'a Pipeline) -> Placer<'a> {

@@ -21,7 +21,7 @@ use crate::{
     reports::LogQuestions,
     store::ci::{
         artifacts::{self, Handled},
-        job_places, jobs, origins,
+        environments, job_places, jobs, origins,
     },
     triage::retries::{self, Attempt},
 };
@@ -36,10 +36,7 @@ pub async fn read(
     wanted: &WantedJob,
 ) -> Result<()> {
     let (pipeline, repository) = context.pipeline(&workflow_run.to_string()).await?;
-    let mut db = context.store.routine_db().await?;
-    let found = jobs::find(&mut db, pipeline.id, &wanted.id.to_string()).await?;
-    drop(db);
-    let mut job = found.context("the job is not stored")?;
+    let mut job = context.job(&pipeline, wanted.id).await?;
     if job.state == JobState::Read {
         return Ok(());
     }
@@ -54,15 +51,23 @@ pub async fn read(
     let mut findings = LogFindings::unread();
     if (should_have_tests || job.has_failed()) && gathered.needs_log(&job, &placement) {
         let questions = job_log::questions(context, placer, &job);
-        findings = gathered.add_log(&downloads, &mut job.job, &placement, questions).await?;
+        findings = gathered.add_log(&downloads, &job, &placement, questions).await?;
     }
     findings.kept.note = findings.kept.note.or_else(|| gathered.lost_report());
+    let NamedReport { name, mut report } = gathered.take_merged();
+    let mut environment = std::mem::take(&mut report.environment);
+    environment.overrule_with(&findings.environment);
+    if !environment.chips().is_empty() {
+        job.job.gpus = environment.chips();
+    }
     // Its own outcome must not depend on which artifacts it got to upload.
     let own_placement = placer.place(Some(&job), "");
     let placed = PlacedJob { pipeline: &pipeline, job: &job, placement: &own_placement };
-    placed.save_origins(&mut context.store.routine_db().await?, &findings.origins).await?;
+    let mut db = context.store.routine_db().await?;
+    placed.save_origins(&mut db, &findings.origins).await?;
+    environments::save_of_job(&mut db, job.id, &environment, findings.is_final).await?;
+    drop(db);
 
-    let NamedReport { name, mut report } = gathered.take_merged();
     let sheets = std::mem::take(&mut report.comparisons);
     let has_results = report.counts().total() > 0;
     let has_only_sheets = !has_results && !sheets.is_empty();
@@ -93,6 +98,9 @@ pub async fn read(
         let lacks_promised_results = !has_results && job.has_succeeded() && placement.is_by_rule;
         let problem = gathered.problem(lacks_promised_results);
         jobs::mark_read(&mut transaction, job.id, problem.as_deref()).await?;
+        if job.has_failed() || !findings.is_final {
+            job_log::queue_last_pass(&mut transaction, source, &pipeline, &job).await?;
+        }
     }
     transaction.commit().await?;
     if own_placement.is_commit_in_log {
@@ -158,11 +166,10 @@ impl<'a> Gathered<'a> {
         placement.log == LogUse::Always || (placement.log == LogUse::WhenUseful && is_useful)
     }
 
-    /// Also gives the job the GPUs that its log lists.
     async fn add_log(
         &mut self,
         downloads: &Downloads<'_>,
-        job: &mut Job,
+        job: &Job,
         placement: &Placement,
         questions: LogQuestions,
     ) -> Result<LogFindings> {
@@ -170,11 +177,10 @@ impl<'a> Gathered<'a> {
             downloads.log(&job.provider_id, placement.log_url.as_deref(), questions).await;
         let findings =
             content.as_mut().map_or_else(|_| LogFindings::unread(), LogFindings::take_from);
-        if let Some(mut log) = self.report_or_note("its log", content)? {
-            job.gpus = std::mem::take(&mut log.report.gpus).into_iter().collect();
-            if !log.report.format.is_empty() {
-                self.reports.push(NamedReport { name: "job log".to_owned(), report: log.report });
-            }
+        if let Some(log) = self.report_or_note("its log", content)?
+            && !log.report.format.is_empty()
+        {
+            self.reports.push(NamedReport { name: "job log".to_owned(), report: log.report });
         }
         Ok(findings)
     }

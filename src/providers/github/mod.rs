@@ -2,6 +2,7 @@
 
 mod artifact;
 mod attribution;
+mod bumps;
 mod checks;
 mod context;
 mod downloads;
@@ -62,6 +63,10 @@ impl GitHubProvider {
             Task::FailedJob { workflow_run, id, .. } => {
                 job_log::read_failed(context, source, workflow_run, id).await
             }
+            Task::Environment { workflow_run, id, .. } => {
+                job_log::read_environment(context, source, workflow_run, id).await
+            }
+            Task::Bump { id, .. } => bumps::read(context, id).await,
             Task::Checks { id, .. } => checks::read(context, source, &id).await,
             Task::SkipLists { repository } => skips::read(context, source, repository).await,
             Task::PullSkips { repository, number, .. } => {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     clients::github::wire::Artifact,
     config::Source,
-    model::{ProviderName, RepositoryId, StoredPipeline, TaskClass, Time},
+    model::{BumpId, ProviderName, RepositoryId, StoredPipeline, TaskClass, Time},
     store::{
         Db,
         operations::tasks::{self, NewTask},
@@ -29,6 +29,8 @@ pub enum Task {
     Artifact { repository: RepositoryId, workflow_run: i64, created_at: Time, artifact: Artifact },
     Job { repository: RepositoryId, workflow_run: i64, created_at: Time, job: WantedJob },
     FailedJob { workflow_run: i64, created_at: Time, id: i64, name: String },
+    Environment { workflow_run: i64, id: i64, name: String },
+    Bump { id: BumpId, path: String, has_mirror: bool },
     Checks { repository: RepositoryId, id: String, sha: String, created_at: Time },
     SkipLists { repository: RepositoryId },
     PullSkips { repository: RepositoryId, number: i32, sha: String },
@@ -99,6 +101,8 @@ impl Task {
             Self::Artifact { artifact, .. } => format!("artifact {}", artifact.id),
             Self::Job { job, .. } => format!("job {}", job.id),
             Self::FailedJob { id, .. } => format!("log {id}"),
+            Self::Environment { id, .. } => format!("environment {id}"),
+            Self::Bump { id, .. } => format!("bump {id}"),
             Self::Checks { id, .. } => format!("checks {id}"),
             Self::SkipLists { .. } => "skips".to_owned(),
             Self::PullSkips { number, .. } => format!("skips of pull {number}"),
@@ -120,7 +124,9 @@ impl Task {
             Self::Job { workflow_run, job, .. } => {
                 format!("job {} of run {workflow_run}", job.name)
             }
-            Self::FailedJob { workflow_run, name, .. } => {
+            Self::Bump { path, .. } => format!("commits in a bump of {path}"),
+            Self::FailedJob { workflow_run, name, .. }
+            | Self::Environment { workflow_run, name, .. } => {
                 format!("log of job {name} of run {workflow_run}")
             }
             Self::Checks { sha, .. } => format!("checks on commit {sha}"),
@@ -144,7 +150,11 @@ impl Task {
             Self::WorkflowRun { .. }
             | Self::Artifact { .. }
             | Self::Job { .. }
-            | Self::FailedJob { .. } => (TaskClass::BranchResults, 0),
+            | Self::FailedJob { .. }
+            | Self::Environment { .. } => (TaskClass::BranchResults, 0),
+            Self::Bump { has_mirror: true, .. } => (TaskClass::Git, i64::MAX - 2),
+            // Each can take dozens of requests.
+            Self::Bump { .. } => (TaskClass::Backfill, i64::MAX),
             // Their first reading is queued for their pipeline.
             Self::Checks { .. } => (TaskClass::Recheck, 0),
             Self::PullsOfCommit { .. } | Self::Pull { .. } => (TaskClass::PullFacts, 0),

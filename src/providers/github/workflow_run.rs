@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::{
     attribution,
     context::Context,
-    lists,
+    job_log, lists,
     task::{Task, WantedJob},
 };
 use crate::{
@@ -101,6 +101,7 @@ async fn conclude(
     if job.has_succeeded() {
         let placement = placer.place(Some(job), "");
         PlacedJob { pipeline, job, placement: &placement }.save_outcome(&mut transaction).await?;
+        job_log::queue_last_pass(&mut transaction, placer.source, pipeline, job).await?;
     } else if job.has_failed() && job_places::log_of(&mut transaction, job.id).await?.is_none() {
         let (id, name) = (job.provider_id.parse()?, job.name.clone());
         let task = Task::FailedJob { workflow_run, created_at: pipeline.created_at, id, name };

@@ -4,7 +4,7 @@ use quick_xml::events::{BytesRef, BytesStart};
 
 use super::xml::{for_attributes, resolved};
 use crate::{
-    model::{Outcome, TestResult},
+    model::{Outcome, TestResult, Took},
     recognize::errors,
     reports::{
         gtest_fixtures::is_no_time,
@@ -21,6 +21,7 @@ pub struct Case {
     /// Only gtest and its imitators write one for a case that has a class.
     pub has_status: bool,
     pub has_no_start: bool,
+    pub took: Option<Took>,
     failed: Option<Note>,
     retried: Option<Note>,
     skipped: Option<Note>,
@@ -52,10 +53,12 @@ impl Case {
         self.not_run = false;
         self.has_status = false;
         self.has_no_start = false;
+        self.took = None;
         for_attributes(tag, |key, value| match key {
             "name" => self.name.push_str(&text::printable(&value)),
             "classname" => self.classname.push_str(&text::printable(&value)),
             "file" => self.file.push_str(&text::printable(&value)),
+            "time" => self.took = Took::parse(&value),
             "timestamp" => self.has_no_start = is_no_time(&value),
             "status" | "result" => {
                 self.has_status = true;

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     model::{Launch, Outcome, Report, TestName},
-    recognize::regex,
+    recognize::{facts, regex},
 };
 
 pub const FORMAT: Format = Format::new(recognizes, read);
@@ -145,9 +145,20 @@ impl Walk<'_> {
                 }
             }
             "skipped" if self.in_case => self.case.open_child(Child::Skip, tag),
+            "property" if !self.in_case => self.read_property(tag),
             _ if tag.contains("<test") => self.report.doubt(BROKEN_TAG),
             _ => {}
         }
+    }
+
+    fn read_property(&mut self, tag: &BytesStart<'_>) {
+        let (mut name, mut fact) = (String::new(), String::new());
+        for_attributes(tag, |key, value| match key {
+            "name" => name = value.into_owned(),
+            "value" => fact = value.into_owned(),
+            _ => {}
+        });
+        facts::note_if_known(&mut self.report.environment, &name, &fact);
     }
 
     fn open_suite(&mut self, tag: &BytesStart<'_>) {
@@ -171,7 +182,8 @@ impl Walk<'_> {
                 stated.failed = stated.failed.saturating_add(value.parse().unwrap_or(0));
             }
             "disabled" => counts_cases = true,
-            _ => {}
+            // gtest writes the properties of a whole program as attributes.
+            other => facts::note_if_known(&mut self.report.environment, other, &value),
         });
         if self.open_suites.len() < MAX_DEPTH {
             let stated = Totals { tests: if counts_cases { stated.tests } else { 0 }, ..stated };
@@ -213,7 +225,7 @@ impl Walk<'_> {
         self.read.tests = self.read.tests.saturating_add(1);
         let uncollected = self.case.is_uncollected_module();
         let is_program = self.case.is_program();
-        let mut result = self.case.result(&mut self.reasons);
+        let mut result = self.case.result(&mut self.reasons).taking(self.case.took);
         let Case { name, classname, file, .. } = &self.case;
         self.shelf.put(name, &mut result);
         if name.is_empty() {
@@ -257,7 +269,7 @@ impl Walk<'_> {
             && let Some(result) =
                 self.report.results.files.get_mut(&file).and_then(|f| f.get_mut(&name))
         {
-            *result = text::failure(result.outcome, result.message(), &output);
+            *result = text::failure(result.outcome, result.message(), &output).taking(result.took);
             self.shelf.put("", result);
         }
     }

@@ -3,6 +3,7 @@
 
 mod ctest;
 mod end;
+mod environment;
 mod gtest;
 mod origins;
 mod pace;
@@ -15,23 +16,22 @@ use std::io::BufRead;
 
 use regex::Regex;
 
-use self::{end::EndFinder, pace::Pace};
-pub use self::{end::EndSearch, origins::Origins};
+use self::{end::EndFinder, environment::FactFinder, pace::Pace};
+pub use self::{end::EndSearch, environment::FactPattern, origins::Origins};
 use super::{
     Format, ReadError,
     lines::for_each_line,
     text::{self, Reasons},
 };
 use crate::{
-    model::{LogEnd, Report, TestName, TestResult},
-    recognize::{cut, errors, regex},
+    model::{Environment, LogEnd, Report, TestName, TestResult},
+    recognize::{cut, errors, facts, regex},
 };
 
 pub const FORMAT: Format = Format::new(recognizes, |input, shelf| Ok(shelf.put_all(read(input)?)));
 
 /// A log in which everything fails keeps its messages, but not all of its traces.
 const MAX_TOTAL_TRACE_BYTES: usize = 24 << 20;
-const MAX_GPUS: usize = 16;
 
 /// One test runner's output.
 trait Dialect {
@@ -168,10 +168,11 @@ pub struct LogQuestions {
     pub end: Option<EndSearch>,
     /// Its first group captures the id of the pipeline that dispatched this one.
     pub parent: Option<Regex>,
+    pub facts: Vec<FactPattern>,
 }
 
 pub struct JobLog {
-    /// It tells of the job's GPUs even if no test ran. Its format is then empty.
+    /// It tells of the job's environment even if no test ran. Its format is then empty.
     pub report: Report,
     pub end: Option<LogEnd>,
     pub origins: Origins,
@@ -180,6 +181,7 @@ pub struct JobLog {
 pub(super) fn scan(input: &mut dyn BufRead, questions: &LogQuestions) -> Result<JobLog, ReadError> {
     let mut pace = Pace::default();
     let mut origins = Origins::default();
+    let mut fact_finder = FactFinder::default();
     let mut end_finder = questions.end.as_ref().map(EndFinder::new);
     let mut log = Log::default();
     let mut dialects = dialects();
@@ -191,9 +193,7 @@ pub(super) fn scan(input: &mut dyn BufRead, questions: &LogQuestions) -> Result<
             log.report.started_at = wrappers::time(raw);
         }
         let line = wrappers::unwrap(raw, &mut scratch);
-        if let Some(gpu) = wrappers::gpu(line).filter(|_| log.report.gpus.len() < MAX_GPUS) {
-            log.report.gpus.insert(gpu.to_owned());
-        }
+        fact_finder.line(line, &questions.facts);
         pace.line(raw, line);
         origins.line(line, questions.parent.as_ref());
         if let Some(mut ending) = wrappers::ending(line) {
@@ -215,6 +215,11 @@ pub(super) fn scan(input: &mut dyn BufRead, questions: &LogQuestions) -> Result<
     dialects.iter_mut().for_each(|dialect| dialect.process_ended(Ending::UNEXPLAINED, &mut log));
     dialects.iter_mut().for_each(|dialect| dialect.log_ended(&mut log));
     let end = end_finder.and_then(|finder| finder.finish(pace.progress()));
+    log.report.environment = fact_finder.finish();
+    for (repository, commit) in &origins.checkouts {
+        let name = format!("{} {repository}", Environment::COMMIT);
+        facts::note(&mut log.report.environment, &name, commit);
+    }
     Ok(JobLog { report: log.into_report(), end, origins })
 }
 

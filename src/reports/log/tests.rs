@@ -165,7 +165,7 @@ fn unittest_without_v_and_the_gpus_of_a_job() {
     );
     assert_eq!(results(&log), ["failed m.py::C::test_x AssertionError: no"]);
     assert_eq!(
-        (read(&log).counts().passed, Vec::from_iter(read(&log).gpus)),
+        (read(&log).counts().passed, read(&log).environment.chips()),
         (2, vec!["gfx1103".to_owned()])
     );
 }

@@ -2,7 +2,7 @@
 
 use super::{Dialect, Ending, Log};
 use crate::{
-    model::{Counts, Outcome, QuietSizes, TestName, TestResult},
+    model::{Counts, Outcome, QuietSizes, TestName, TestResult, Took},
     recognize::regex,
     reports::{
         identity,
@@ -93,7 +93,7 @@ impl Unittest {
         let Some(test) = &self.running else { return };
         // A docstring or stray output moves the verdict to a later line.
         let verdict = regex!(
-            r#"(?:^| \.\.\. |[.!] ?)(ok|FAIL|ERROR|expected failure|unexpected success|skip(?:ped)?)(?: ['"](.*)['"])?(?: \([\d.]+s\))?$"#
+            r#"(?:^| \.\.\. |[.!] ?)(ok|FAIL|ERROR|expected failure|unexpected success|skip(?:ped)?)(?: ['"](.*)['"])?(?: \(([\d.]+)s\))?$"#
         );
         let Some(parts) = verdict.captures(rest) else {
             return self.output.push_line(rest.trim_start_matches(" ... "));
@@ -106,7 +106,8 @@ impl Unittest {
             _ => log.reasons.skipped(parts.get(2).map_or("", |reason| reason.as_str())),
         };
         self.verdicts = self.verdicts + Counts::from_iter([result.outcome]);
-        log.record(test, result);
+        let took = parts.get(3).and_then(|seconds| Took::parse(seconds.as_str()));
+        log.record(test, result.taking(took));
         self.running = None;
     }
 

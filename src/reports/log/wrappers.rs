@@ -66,15 +66,6 @@ pub fn time(raw: &str) -> Option<Time> {
     line.starts_with("20").then(|| text::time(line.split([' ', ']']).next()?))?
 }
 
-/// A chip in the output of `rocminfo`, `amd-smi static` or `hipInfo`.
-pub fn gpu(line: &str) -> Option<&str> {
-    let line = line.trim_start();
-    let value = ["Name:", "gcnArchName:", "TARGET_GRAPHICS_VERSION:"]
-        .iter()
-        .find_map(|key| line.strip_prefix(key))?;
-    Some(regex!(r"^gfx[0-9a-f]{3,4}\b").find(value.trim_start())?.as_str())
-}
-
 /// The CI system has stopped a step, or the whole job, because its time was up.
 pub fn is_timeout(line: &str) -> bool {
     line.starts_with("##[error]The ")

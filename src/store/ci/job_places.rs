@@ -16,6 +16,7 @@ pub struct JobPlace<'a> {
     pub role: Role,
     pub component: &'a str,
     pub os: Os,
+    pub time_limit_minutes: Option<i32>,
 }
 
 /// `None` takes it out of its pipeline's grid. Returns whether anything changed.
@@ -23,10 +24,10 @@ pub async fn save(db: &mut Db, job: JobId, place: Option<&JobPlace<'_>>) -> Resu
     let lane = place.map(|place| place.lane);
     let update = sqlx::query!(
         "UPDATE job SET role = $2, project = $3, tested_repository_id = $4, branch = $5, pull_number = $6,
-            component = $7, os = $8, target = $9, variant = $10
+            component = $7, os = $8, target = $9, variant = $10, time_limit_minutes = $11
         WHERE id = $1
-            AND (role, project, tested_repository_id, branch, pull_number, component, os, target, variant)
-            IS DISTINCT FROM ($2, $3, $4, $5, $6, $7, $8, $9, $10)",
+            AND (role, project, tested_repository_id, branch, pull_number, component, os, target, variant,
+                time_limit_minutes) IS DISTINCT FROM ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
         job.0,
         place.map(|place| place.role) as Option<Role>,
         lane.map(|lane| lane.project.as_str()),
@@ -37,18 +38,25 @@ pub async fn save(db: &mut Db, job: JobId, place: Option<&JobPlace<'_>>) -> Resu
         place.map(|place| place.os) as Option<Os>,
         lane.map(|lane| lane.target.as_str()),
         lane.map(|lane| lane.variant.as_str()),
+        place.and_then(|place| place.time_limit_minutes),
     );
     Ok(update.execute(db).await?.rows_affected() > 0)
 }
 
 /// Returns whether anything changed.
-pub async fn save_failure(db: &mut Db, job: JobId, failure: Option<&JobFailure>) -> Result<bool> {
+pub async fn save_failure(
+    db: &mut Db,
+    job: JobId,
+    failure: Option<&JobFailure>,
+    has_timed_out: bool,
+) -> Result<bool> {
     let update = sqlx::query!(
-        "UPDATE job SET failure_kind = $2, failure_message = $3
-        WHERE id = $1 AND (failure_kind, failure_message) IS DISTINCT FROM ($2, $3)",
+        "UPDATE job SET failure_kind = $2, failure_message = $3, has_timed_out = $4
+        WHERE id = $1 AND (failure_kind, failure_message, has_timed_out) IS DISTINCT FROM ($2, $3, $4)",
         job.0,
         failure.map(|failure| failure.kind.to_string()),
         failure.map(|failure| failure.message.as_str()),
+        has_timed_out,
     );
     Ok(update.execute(db).await?.rows_affected() > 0)
 }
@@ -90,6 +98,7 @@ pub async fn log_of(db: &mut Db, job: JobId) -> Result<Option<KeptLog>> {
 pub struct Reported {
     pub has_results: bool,
     pub has_failed_test: bool,
+    pub is_cut_off: bool,
 }
 
 /// Failures that a report counts without naming them explain nothing.
@@ -97,7 +106,8 @@ pub async fn reported(db: &mut Db, job: JobId) -> Result<Reported> {
     sqlx::query_as!(
         Reported,
         r#"SELECT count(*) > 0 AS "has_results!",
-            coalesce(bool_or(failed > coalesce(unnamed[2], 0)), false) AS "has_failed_test!"
+            coalesce(bool_or(failed > coalesce(unnamed[2], 0)), false) AS "has_failed_test!",
+            coalesce(bool_or(truncated), false) AS "is_cut_off!"
         FROM report WHERE job_id = $1 AND format <> $2"#,
         job.0,
         OUTCOME_FORMAT,

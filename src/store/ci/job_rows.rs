@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::job_places::OUTCOME_FORMAT;
 use crate::{
-    model::{FailureKind, JobId, JobResult, Os, PipelineId, Role, RunId, Target, Time},
+    model::{FailureKind, JobId, JobResult, Os, PipelineId, Role, RunId, Target, Time, Took},
     store::{Db, Result, target_names},
 };
 
@@ -66,8 +66,8 @@ impl JobRow {
         self.message.as_ref().filter(|_| self.kind == Some(FailureKind::Timeout))?.lines().nth(1)
     }
 
-    pub fn minutes(&self) -> Option<i64> {
-        Some((self.completed_at? - self.started_at?).num_minutes())
+    pub fn took(&self) -> Option<Took> {
+        Took::between(self.started_at, self.completed_at)
     }
 }
 

@@ -17,14 +17,14 @@ pub async fn save(db: &mut Db, pipeline: &StoredPipeline, job: &Job) -> Result<J
         r#"INSERT INTO job AS known (
                pipeline_id, provider, provider_id, reported_as, name, series, shards, attempt,
                conclusion, labels, runner, url, started_at, completed_at, failed_step,
-               has_test_step, uploaded_at, state, steps)
+               has_test_step, uploaded_at, state, steps, queued_at)
            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
-               $19)
+               $19, $20)
            ON CONFLICT (provider, provider_id, reported_as) DO UPDATE SET
                conclusion = excluded.conclusion, runner = excluded.runner,
                started_at = excluded.started_at, completed_at = excluded.completed_at,
                failed_step = excluded.failed_step, has_test_step = excluded.has_test_step,
-               uploaded_at = excluded.uploaded_at, steps = excluded.steps,
+               uploaded_at = excluded.uploaded_at, steps = excluded.steps, queued_at = excluded.queued_at,
                state = CASE WHEN known.state = 'read' THEN known.state ELSE excluded.state END
            RETURNING id AS "id: JobId""#,
         pipeline.id.0,
@@ -46,6 +46,7 @@ pub async fn save(db: &mut Db, pipeline: &StoredPipeline, job: &Job) -> Result<J
         &job.uploaded_at,
         job.state as JobState,
         Json(&job.steps) as _,
+        job.queued_at,
     )
     .fetch_one(db)
     .await
@@ -67,7 +68,7 @@ pub async fn find(
 async fn load(db: &mut Db, pipeline: PipelineId, only: Option<&str>) -> Result<Vec<StoredJob>> {
     let rows = sqlx::query!(
         r#"SELECT id, provider_id, reported_as AS "reported_as: ReportedAs", name, attempt,
-                  conclusion, labels, runner, url, started_at, completed_at, failed_step,
+                  conclusion, labels, runner, url, queued_at, started_at, completed_at, failed_step,
                   has_test_step, uploaded_at, gpus, state AS "state: JobState",
                   steps AS "steps: Json<Vec<Step>>"
            FROM job WHERE pipeline_id = $1 AND ($2::text IS NULL OR provider_id = $2)
@@ -86,6 +87,7 @@ async fn load(db: &mut Db, pipeline: PipelineId, only: Option<&str>) -> Result<V
             labels: row.labels,
             runner: row.runner,
             url: row.url,
+            queued_at: row.queued_at,
             started_at: row.started_at,
             completed_at: row.completed_at,
             failed_step: row.failed_step,

@@ -17,6 +17,7 @@ use crate::{
     triage::{
         diagnosis::{Diagnosis, InRun, RanIn, SampledTest},
         reach::Elsewhere,
+        wrong_chip,
     },
 };
 
@@ -79,7 +80,7 @@ async fn work_out(
 
     let diagnose = |of_cause: &[Sampled]| {
         let cause = of_cause.first()?.cause;
-        let tests: Vec<_> = of_cause.iter().map(|test| evidence.about(test)).collect();
+        let tests: Vec<_> = of_cause.iter().map(|test| evidence.about(test, targets)).collect();
         let failing = failing.remove(&cause).unwrap_or_default();
         Some((cause, Diagnosis::of(&tests, &failing, targets)?))
     };
@@ -153,6 +154,8 @@ struct ReportJob {
     job_id: JobId,
     pool: String,
     runner: String,
+    asked: Target,
+    chips: Vec<String>,
 }
 
 struct Evidence<'a> {
@@ -183,7 +186,7 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    fn about<'s>(&'s self, test: &'s Sampled) -> SampledTest<'s> {
+    fn about<'s>(&'s self, test: &'s Sampled, targets: &Targets) -> SampledTest<'s> {
         let in_run = |run: &LaneRun| {
             let result = self.outcomes.get(run.id, test.key);
             let job = result.and_then(|result| self.job_by_report.get(&result.report_id));
@@ -191,12 +194,25 @@ impl<'a> Evidence<'a> {
                 at: run.ran_at,
                 outcome: result.map(|result| result.outcome),
                 shows_cause: self.failures.contains(&(run.id, test.key.test, test.cause)),
-                job: job.map(|job| RanIn { job: job.job_id, pool: &job.pool, runner: &job.runner }),
+                job: job.map(|job| RanIn {
+                    job: job.job_id,
+                    pool: &job.pool,
+                    runner: &job.runner,
+                    asked: &job.asked,
+                    chips: &job.chips,
+                }),
             }
         };
         let elsewhere = |lane: &LiveLane| {
             let mut runs = self.timelines.newest_first(lane.id);
-            let outcome = runs.find_map(|run| self.outcomes.outcome(run, test.key))?;
+            let result = runs.find_map(|run| self.outcomes.get(run, test.key))?;
+            let job = self.job_by_report.get(&result.report_id);
+            // What ran on another chip says nothing of the lane's own.
+            if job.is_some_and(|job| wrong_chip::of_job(&job.asked, &job.chips, targets).is_some())
+            {
+                return None;
+            }
+            let outcome = result.outcome;
             let passed = outcome.ended_in_pass();
             outcome.ran().then(|| Elsewhere { target: lane.target.clone(), passed })
         };
@@ -234,7 +250,8 @@ async fn jobs_of(db: &mut Db, reports: BTreeSet<i64>) -> Result<HashMap<i64, Rep
     let jobs = sqlx::query_as!(
         ReportJob,
         r#"SELECT report.id AS report_id, job.id AS job_id,
-            array_to_string(labels, ' ') AS "pool!", coalesce(runner, '') AS "runner!"
+            array_to_string(labels, ' ') AS "pool!", coalesce(runner, '') AS "runner!",
+            coalesce(target, 'unknown') AS "asked!", gpus AS chips
         FROM report JOIN job ON job.id = job_id WHERE report.id IN (SELECT unnest($1::bigint[]))"#,
         &Vec::from_iter(reports)
     )

@@ -1,5 +1,6 @@
 //! Open failures, their causes, known issues and tickets.
 
+pub mod bump_evidence;
 pub mod catches;
 pub mod cause_counts;
 pub mod cause_edits;

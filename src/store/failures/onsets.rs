@@ -1,47 +1,17 @@
-//! Where a cause began: its last pass, its first failure, and what changed between them.
+//! The rows that tell where a cause began: its lanes' last passes and first failures, and what landed
+//! between them.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    model::{CauseId, PullLink, RunId, Target, Time},
-    store::{Db, Result},
+    model::{CauseId, LaneId, PullLink, RepositoryId, RunId, Time},
+    store::{Db, Result, results::outcomes::TestKey},
+    triage::onset::{End, Span},
 };
 
-const MAX_BRANCHES: usize = 6;
 const MAX_LANDINGS: i64 = 300;
 const MAX_SIGHTINGS: i64 = 100;
-
-/// Where a cause began on one branch.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Onset {
-    pub project: String,
-    pub branch: String,
-    /// `None`: its tests were never seen to pass there.
-    pub last_pass: Option<End>,
-    /// Set where its tests already failed before it, with another cause.
-    pub last_other_failure: Option<End>,
-    pub first_failure: End,
-    /// When the cause first showed on the branch, if that was before the last pass. It then comes
-    /// and goes, and what changed in between says little.
-    pub seen_before: Option<Time>,
-    /// Such as a new ROCm version or another pool.
-    pub other_changes: Vec<String>,
-    /// Those that touch a failing test's file first.
-    pub landings: Vec<Landing>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct End {
-    pub target: Target,
-    pub run: RunId,
-    pub at: Time,
-    pub commit: Option<String>,
-    #[serde(skip)]
-    ordered_at: Time,
-    #[serde(skip)]
-    rocm_version: Option<String>,
-}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Landing {
@@ -51,95 +21,42 @@ pub struct Landing {
     pub touches_test: bool,
 }
 
-/// From a test's last pass to its first failure, in one lane.
-struct Span {
-    project: String,
-    repository_id: Option<i32>,
-    branch: String,
-    file_id: i32,
-    path: String,
-    last_pass: Option<End>,
-    other_failure: Option<End>,
-    first_failure: End,
+/// The open failures of one lane that began in one run.
+pub struct LaneSpan {
+    pub project: String,
+    pub repository: Option<RepositoryId>,
+    pub branch: String,
+    pub lane: LaneId,
+    pub components: Vec<String>,
+    /// The one of them that passed last, and its file.
+    pub test: TestKey,
+    pub path: String,
+    pub last_failure: RunId,
+    pub span: Span,
 }
 
-impl End {
-    fn order(&self) -> (Time, Time) {
-        (self.ordered_at, self.at)
+impl LaneSpan {
+    pub fn is_on_branch_of(&self, other: &Self) -> bool {
+        (&self.project, self.repository, &self.branch)
+            == (&other.project, other.repository, &other.branch)
     }
 }
 
-/// The earliest first failure of any target, and the latest pass before it on any that fails now.
-pub async fn of_cause(db: &mut Db, cause: CauseId) -> Result<Vec<Onset>> {
-    let spans = spans(db, cause).await?;
-    let by_branch = spans.chunk_by(|a, b| {
-        (&a.project, a.repository_id, &a.branch) == (&b.project, b.repository_id, &b.branch)
-    });
-    let mut onsets = Vec::new();
-    for of_branch in by_branch.take(MAX_BRANCHES) {
-        onsets.push(on_branch(db, cause, of_branch).await?);
-    }
-    Ok(onsets)
-}
-
-/// `spans` are not empty, and the earliest is first.
-async fn on_branch(db: &mut Db, cause: CauseId, spans: &[Span]) -> Result<Onset> {
-    let first = &spans[0];
-    let failure = &first.first_failure;
-    let last_pass = latest_before(failure, spans.iter().filter_map(|span| span.last_pass.as_ref()));
-    let other_failures = spans.iter().filter_map(|span| span.other_failure.as_ref());
-    let other_failure = latest_before(failure, other_failures)
-        .filter(|other| last_pass.is_none_or(|pass| pass.order() < other.order()));
-    let last_without = other_failure.or(last_pass);
-    let files: Vec<&str> = spans.iter().map(|span| span.path.as_str()).collect();
-    let landings = match first.repository_id.zip(last_without) {
-        Some((repository, pass)) => {
-            landings(db, repository, &first.branch, pass, failure, &files).await?
-        }
-        None => Vec::new(),
-    };
-    let seen_before = match last_without {
-        Some(end) => first_seen(db, cause, first, end.ordered_at).await?,
-        None => None,
-    };
-    Ok(Onset {
-        seen_before,
-        project: first.project.clone(),
-        branch: first.branch.clone(),
-        last_pass: last_pass.cloned(),
-        last_other_failure: other_failure.cloned(),
-        first_failure: failure.clone(),
-        other_changes: other_changes(db, first).await?,
-        landings,
-    })
-}
-
-/// A run in which the cause had already shown is no start for its range, whatever passed in it.
-fn latest_before<'a>(failure: &End, ends: impl Iterator<Item = &'a End>) -> Option<&'a End> {
-    let is_before = |end: &&End| match end.target == failure.target {
-        true => end.order() < failure.order(),
-        false => end.ordered_at <= failure.ordered_at,
-    };
-    ends.filter(is_before).max_by_key(|end| {
-        // A run of the very commit on another target narrows nothing down.
-        let narrows = end.ordered_at < failure.ordered_at || end.target == failure.target;
-        (narrows, end.order(), &end.target)
-    })
-}
-
-async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<Span>> {
+/// By branch, and the earliest first.
+pub async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<LaneSpan>> {
     let rows = sqlx::query!(
         r#"SELECT DISTINCT ON (
                 project.name, lane.repository_id, lane.branch, first.ordered_at, first.ran_at, lane.target, lane.id
             )
-            project.name AS project, lane.repository_id, lane.branch AS "branch!",
-            lane.target AS "target!", o.file_id, file.path,
+            project.name AS project, lane.repository_id, lane.branch AS "branch!", o.lane_id,
+            lane.target AS "target!", lane.components AS "components!", o.file_id, o.test_id, file.path,
+            o.last_failed_run_id, count(*) OVER (PARTITION BY lane.id, first.id) AS "failures!",
             first.id AS first_id, first.ran_at AS first_at, first.ordered_at AS first_order,
-            first.commit_sha AS first_sha, first.rocm_version AS first_rocm,
+            first.commit_sha AS first_sha,
             pass.id AS "pass_id?", pass.ran_at AS "pass_at?", pass.ordered_at AS "pass_order?",
-            pass.commit_sha AS pass_sha, pass.rocm_version AS pass_rocm,
+            pass.commit_sha AS pass_sha,
             other.id AS "other_id?", other.ran_at AS "other_at?", other.ordered_at AS "other_order?",
-            other.commit_sha AS other_sha, other.rocm_version AS other_rocm
+            other.commit_sha AS other_sha
         FROM (SELECT DISTINCT lane_id, state FROM failure_count WHERE cause_id = $1) c
         CROSS JOIN LATERAL (
             SELECT * FROM open_failure WHERE (cause_id, lane_id, state) = ($1, c.lane_id, c.state)
@@ -155,105 +72,102 @@ async fn spans(db: &mut Db, cause: CauseId) -> Result<Vec<Span>> {
             pass.ordered_at DESC NULLS LAST, pass.ran_at DESC, other.ordered_at DESC NULLS LAST, o.test_id"#,
         cause.0
     );
-    let spans = rows.fetch_all(db).await?.into_iter().map(|row| Span {
-        last_pass: row.pass_id.map(|run| End {
+    let spans = rows.fetch_all(db).await?.into_iter().map(|row| {
+        let end = |run: i64, at: Option<Time>, ordered_at: Option<Time>, commit| End {
             target: row.target.as_str().into(),
             run: run.into(),
-            at: row.pass_at.unwrap_or_default(),
-            commit: row.pass_sha,
-            ordered_at: row.pass_order.unwrap_or_default(),
-            rocm_version: row.pass_rocm,
-        }),
-        other_failure: row.other_id.map(|run| End {
-            target: row.target.as_str().into(),
-            run: run.into(),
-            at: row.other_at.unwrap_or_default(),
-            commit: row.other_sha,
-            ordered_at: row.other_order.unwrap_or_default(),
-            rocm_version: row.other_rocm,
-        }),
-        first_failure: End {
-            target: row.target.into(),
-            run: row.first_id.into(),
-            at: row.first_at,
-            commit: row.first_sha,
-            ordered_at: row.first_order,
-            rocm_version: row.first_rocm,
-        },
-        project: row.project,
-        repository_id: row.repository_id,
-        branch: row.branch,
-        file_id: row.file_id,
-        path: row.path,
+            at: at.unwrap_or_default(),
+            commit,
+            ordered_at: ordered_at.unwrap_or_default(),
+        };
+        let span = Span {
+            last_pass: row.pass_id.map(|run| end(run, row.pass_at, row.pass_order, row.pass_sha)),
+            other_failure: row
+                .other_id
+                .map(|run| end(run, row.other_at, row.other_order, row.other_sha)),
+            first_failure: end(
+                row.first_id,
+                Some(row.first_at),
+                Some(row.first_order),
+                row.first_sha,
+            ),
+            failures: row.failures,
+        };
+        LaneSpan {
+            project: row.project,
+            repository: row.repository_id.map(RepositoryId),
+            branch: row.branch,
+            lane: row.lane_id.into(),
+            components: row.components,
+            test: TestKey::new(row.file_id, row.test_id),
+            path: row.path,
+            last_failure: row.last_failed_run_id.into(),
+            span,
+        }
     });
     Ok(spans.collect())
 }
 
-/// When the cause first showed on the span's branch, of the runs up to `until`.
-async fn first_seen(db: &mut Db, cause: CauseId, span: &Span, until: Time) -> Result<Option<Time>> {
-    sqlx::query_scalar!(
-        "SELECT min(run.ran_at) FROM (
-            SELECT s.* FROM cause JOIN sighting s ON s.cause_id = cause.id
-            JOIN triaged_lane lane ON lane.id = s.lane_id JOIN project ON project.id = lane.project_id
-            WHERE (cause.id = $1 OR merged_into = $1) AND (project.name, lane.branch) = ($2, $3)
-                AND lane.repository_id IS NOT DISTINCT FROM $4
-            LIMIT $6
-        ) seen
-        JOIN failure f USING (test_id, cause_id)
-        JOIN run ON (run.id, run.lane_id) = (f.run_id, seen.lane_id) AND run.ordered_at <= $5",
+/// The failures with a cause up to some time, as far as a sample of its tests tells.
+pub struct Earlier {
+    pub first_at: Time,
+    /// The most at any one commit.
+    pub peak: i64,
+}
+
+/// On the span's branch. The lanes that are left out have failures that are known to be strays.
+pub async fn earlier(
+    db: &mut Db,
+    cause: CauseId,
+    span: &LaneSpan,
+    until: Time,
+    left_out: &[LaneId],
+) -> Result<Option<Earlier>> {
+    let row = sqlx::query!(
+        "SELECT min(at) AS first_at, max(failures) AS peak FROM (
+            SELECT min(run.ran_at) AS at, count(DISTINCT (run.id, test_id)) AS failures FROM (
+                SELECT s.* FROM cause JOIN sighting s ON s.cause_id = cause.id
+                JOIN triaged_lane lane ON lane.id = s.lane_id JOIN project ON project.id = lane.project_id
+                WHERE (cause.id = $1 OR merged_into = $1) AND (project.name, lane.branch) = ($2, $3)
+                    AND lane.repository_id IS NOT DISTINCT FROM $4 AND lane.id <> ALL ($7)
+                LIMIT $6
+            ) seen
+            JOIN failure f USING (test_id, cause_id)
+            JOIN run ON (run.id, run.lane_id) = (f.run_id, seen.lane_id) AND run.ordered_at <= $5
+            GROUP BY run.ordered_at
+        ) by_commit",
         cause.0,
         span.project,
         span.branch,
-        span.repository_id,
+        span.repository.map(|id| id.0),
         until,
         MAX_SIGHTINGS,
+        left_out as &[LaneId],
+    );
+    let row = row.fetch_one(db).await?;
+    Ok(row.first_at.zip(row.peak).map(|(first_at, peak)| Earlier { first_at, peak }))
+}
+
+/// For each of the runs, up to `count` before it in its lane, newest first.
+pub async fn runs_before(db: &mut Db, runs: &[RunId], count: i64) -> Result<Vec<Vec<RunId>>> {
+    sqlx::query_scalar!(
+        r#"SELECT ARRAY(
+            SELECT other.id FROM run own JOIN run other USING (lane_id)
+            WHERE own.id = wanted.id AND (other.ordered_at, other.ran_at) < (own.ordered_at, own.ran_at)
+            ORDER BY other.ordered_at DESC, other.ran_at DESC LIMIT $2
+        ) AS "runs!: Vec<RunId>"
+        FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, place) ORDER BY place"#,
+        runs as &[RunId],
+        count,
     )
-    .fetch_one(db)
+    .fetch_all(db)
     .await
 }
 
-async fn other_changes(db: &mut Db, span: &Span) -> Result<Vec<String>> {
-    let Some(pass) = span.other_failure.as_ref().or(span.last_pass.as_ref()) else {
-        return Ok(Vec::new());
-    };
-    let before = machine_of(db, pass.run, span.file_id).await?;
-    let after = machine_of(db, span.first_failure.run, span.file_id).await?;
-    let change = |what: &str, before: &Option<String>, after: &Option<String>| {
-        let (before, after) = (before.as_ref()?, after.as_ref()?);
-        (before != after).then(|| format!("{what} went from {before} to {after}."))
-    };
-    let changes = [
-        change("ROCm", &pass.rocm_version, &span.first_failure.rocm_version),
-        change("The pool", &before.pool, &after.pool),
-        change("The runner", &before.runner, &after.runner),
-    ];
-    Ok(changes.into_iter().flatten().collect())
-}
-
-#[derive(Default)]
-struct Machine {
-    pool: Option<String>,
-    runner: Option<String>,
-}
-
-/// The one that ran the file, and of several shards one that failed.
-async fn machine_of(db: &mut Db, run: RunId, file: i32) -> Result<Machine> {
-    let machine = sqlx::query_as!(
-        Machine,
-        "SELECT nullif(array_to_string(labels, ' '), '') AS pool, runner
-        FROM report_file f JOIN report ON report.id = report_id JOIN job ON job.id = job_id
-        WHERE f.run_id = $1 AND f.file_id = $2
-        ORDER BY report.failed > 0 DESC, attempt DESC, report.id LIMIT 1",
-        run.0,
-        file
-    );
-    Ok(machine.fetch_optional(db).await?.unwrap_or_default())
-}
-
 /// From the mirror's history, and where that lacks them from the merged pull requests.
-async fn landings(
+pub async fn landings(
     db: &mut Db,
-    repository: i32,
+    repository: RepositoryId,
     branch: &str,
     pass: &End,
     failure: &End,
@@ -285,7 +199,7 @@ async fn landings(
             ) AS "touches_test!"
         FROM landed LEFT JOIN (SELECT * FROM commit_pull WHERE repository_id = $1) c USING (sha)
         ORDER BY "touches_test!" DESC, at DESC, sha LIMIT $8"#,
-        repository,
+        repository.0,
         branch,
         pass.ordered_at,
         failure.ordered_at,

@@ -49,17 +49,17 @@ pub(super) async fn of_causes(
         ) members
         CROSS JOIN LATERAL (
             SELECT lane_id, bool_or(is_open) AS is_open FROM (
-                SELECT lane_id, true AS is_open, state = 'new' AS is_new
+                SELECT lane_id, true AS is_open, state = 'new' AS is_new, failures
                 FROM failure_count WHERE cause_id = wanted.id AND (untriaged > 0 OR NOT $5)
                 UNION ALL
-                SELECT live.id, false, false
+                SELECT live.id, false, false, 0
                 FROM unnest($2::integer[]) live (id), unnest(members.ids) member
                 CROSS JOIN LATERAL (
                     SELECT FROM sighting s WHERE (s.cause_id, s.lane_id) = (member, live.id) LIMIT 1
                 ) once
             ) seen
             WHERE lane_id = ANY ($2) GROUP BY lane_id
-            ORDER BY bool_or(is_new) DESC, bool_or(is_open) DESC, lane_id LIMIT $3
+            ORDER BY bool_or(is_new) DESC, bool_or(is_open) DESC, sum(failures) DESC, lane_id LIMIT $3
         ) place
         CROSS JOIN LATERAL (
             (SELECT file_id, test_id, has_passed

@@ -4,15 +4,19 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::reports::{self, NewReport};
 use crate::{
-    model::{Counts, JobId, Lane, NewRun, Outcome, QuietSizes, Report, RunId, TestResult},
+    model::{
+        Counts, JobId, Lane, NewRun, Outcome, QuietSizes, Report, Results, RunId, TestResult, Took,
+    },
     recognize::errors,
     store::{
         Db, Result,
+        ci::environments,
         failures::streaks,
         results::{
             lanes,
             runs::{self, RunSummary},
-            sets,
+            sets, tests,
+            times::{Times, TimesFilter},
         },
     },
     triage::retries::Attempt,
@@ -147,7 +151,7 @@ async fn lock_project_of(db: &mut Db, run: RunId) -> Result<Option<i32>> {
 async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
     let stored = sqlx::query!(
         "SELECT run_id, key, job_id, name, format, truncated, retry_group, position, unnamed,
-             mismatch, nameless_size
+             mismatch, nameless_size, environment_id
          FROM report WHERE id = $1",
         id
     );
@@ -167,7 +171,9 @@ async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
     );
     let suites =
         quiet_suites.fetch_all(&mut *db).await?.into_iter().map(|row| (row.path, row.size));
+    let environment = environments::get(db, stored.environment_id).await?.into_values().next();
     let mut report = Report {
+        environment: environment.unwrap_or_default(),
         mismatch: stored.mismatch,
         quiet: QuietSizes { suites: suites.collect(), nameless: stored.nameless_size },
         format: stored.format.into(),
@@ -175,7 +181,7 @@ async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
         unnamed: Counts::from_slice(&stored.unnamed.unwrap_or_default()),
         ..Report::default()
     };
-    for row in results.fetch_all(db).await? {
+    for row in results.fetch_all(&mut *db).await? {
         // An earlier release may have stored a wrapper's message.
         let trace = row.trace.as_deref().unwrap_or_default();
         let unwrapped = |message: String| match row.outcome.had_failure() {
@@ -186,9 +192,11 @@ async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
             outcome: row.outcome,
             message: row.message.map(unwrapped),
             trace: row.trace.map(Into::into),
+            took: None,
         };
         report.results.record(&row.file, row.test, result);
     }
+    restore_times(db, stored.run_id.into(), id, &mut report.results).await?;
     let attempt = Attempt { group: stored.retry_group, position: stored.position };
     Ok(NewReport {
         key: stored.key,
@@ -197,4 +205,27 @@ async fn load(db: &mut Db, id: i64) -> Result<NewReport> {
         attempt,
         report,
     })
+}
+
+/// The quick tests share what is left of their file's total, so that it is stored as it was.
+async fn restore_times(db: &mut Db, run: RunId, report: i64, results: &mut Results) -> Result<()> {
+    let times = Times::load(db, &[run], TimesFilter::default()).await?;
+    let parts = times.files(run).flat_map(|(_, parts)| parts);
+    let parts = Vec::from_iter(parts.filter(|part| part.report_id == report));
+    let listed = parts.iter().flat_map(|part| &part.tests).map(|(id, _)| *id);
+    let names = tests::names(db, &Vec::from_iter(listed)).await?;
+    for part in parts {
+        let named = || part.tests.iter().filter_map(|(id, took)| Some((names.get(id)?, *took)));
+        for (test, took) in named() {
+            results.get_mut(test).into_iter().for_each(|result| result.took = Some(took));
+        }
+        let file = named().next().and_then(|(test, _)| results.files.get_mut(&test.file));
+        let Some(file) = file.filter(|_| part.is_whole) else { continue };
+        let quick = file.values_mut().filter(|one| one.outcome.ran() && one.took.is_none());
+        let quick = Vec::from_iter(quick);
+        let left = part.total.beyond(named().map(|(_, took)| took).sum());
+        let share = Took::from_millis(left.millis() / quick.len().max(1) as u32);
+        quick.into_iter().for_each(|result| result.took = Some(share));
+    }
+    Ok(())
 }

@@ -7,11 +7,12 @@ use foldhash::{HashMap, HashSet};
 use super::failure_rows::{self, FileInReport};
 use crate::{
     model::{
-        Counts, FileId, FileResults, JobId, Lane, NewRun, Outcome, ProjectId, Report, RunId,
+        Counts, FileId, FileResults, JobId, Lane, NewRun, Outcome, ProjectId, Report, RunId, SetId,
         TestName,
     },
     store::{
         Db, Result,
+        ci::environments,
         failures::{sightings, streaks},
         hash64,
         results::{
@@ -19,6 +20,7 @@ use crate::{
             names::{self, TestIds},
             runs,
             sets::{self, ResultSet, SetHash},
+            times::Kept,
         },
     },
     triage::retries::Attempt,
@@ -47,6 +49,7 @@ struct Part<'a> {
     tests: &'a FileResults,
     hash: SetHash,
     quiet_size: Option<i32>,
+    times: Option<Kept<'a>>,
 }
 
 /// Must be called in a transaction, so that a run is never seen half stored.
@@ -106,17 +109,19 @@ async fn insert_reports<'a>(
     reports: &'a [NewReport],
 ) -> Result<Vec<(i64, &'a Report)>> {
     let counts: Vec<_> = reports.iter().map(|new| new.report.counts()).collect();
+    let ran_with = Vec::from_iter(reports.iter().map(|new| &new.report.environment));
+    let environment_ids = environments::save(db, &ran_with).await?;
     let rows = sqlx::query!(
         "INSERT INTO report (
              run_id, key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed,
-             mismatch, nameless_size)
+             mismatch, nameless_size, environment_id)
          SELECT $1, key, job_id, name, format, truncated, retry_group, position, tests, failed,
-                unnamed::integer[], mismatch, nameless_size
+                unnamed::integer[], mismatch, nameless_size, environment_id
          FROM unnest($2::text[], $3::bigint[], $4::text[], $5::text[], $6::boolean[],
                      $7::bigint[], $8::bigint[], $9::integer[], $10::integer[], $11::text[],
-                     $12::text[], $13::integer[])
+                     $12::text[], $13::integer[], $14::bigint[])
              new (key, job_id, name, format, truncated, retry_group, position, tests, failed, unnamed,
-                  mismatch, nameless_size)
+                  mismatch, nameless_size, environment_id)
          ON CONFLICT DO NOTHING RETURNING id, key",
         run.0,
         &reports.iter().map(|new| new.key.as_str()).collect::<Vec<_>>() as &[&str],
@@ -131,6 +136,7 @@ async fn insert_reports<'a>(
         &reports.iter().map(|new| array_text(new.report.unnamed)).collect::<Vec<_>>() as &[Option<String>],
         &reports.iter().map(|new| new.report.mismatch.as_deref()).collect::<Vec<_>>() as &[Option<&str>],
         &reports.iter().map(|new| new.report.quiet.nameless).collect::<Vec<_>>(),
+        &environment_ids as &[Option<i64>],
     );
     let mut ids: HashMap<String, i64> =
         rows.fetch_all(db).await?.into_iter().map(|row| (row.key, row.id)).collect();
@@ -168,6 +174,7 @@ async fn insert_results(
             tests,
             hash: sets::hash(tests),
             quiet_size,
+            times: Kept::of(tests),
         })
         .collect();
 
@@ -184,17 +191,8 @@ async fn insert_results(
             slot.insert(sets::insert(db, part.file, part.hash, &set).await?);
         }
     }
-    sqlx::query!(
-        "INSERT INTO report_file (run_id, report_id, file_id, set_id, quiet_size)
-         SELECT $1, * FROM unnest($2::bigint[], $3::integer[], $4::bigint[], $5::integer[])",
-        run.0,
-        &parts.iter().map(|part| part.report_id).collect::<Vec<_>>(),
-        &parts.iter().map(|part| part.file.0).collect::<Vec<_>>(),
-        &wanted.iter().map(|set| set_ids[set].0).collect::<Vec<_>>(),
-        &parts.iter().map(|part| part.quiet_size).collect::<Vec<_>>() as &[Option<i32>],
-    )
-    .execute(&mut *db)
-    .await?;
+    let set_ids = Vec::from_iter(wanted.iter().map(|set| set_ids[set]));
+    insert_parts(db, run, &parts, &set_ids, &test_ids).await?;
     let files = parts.iter().map(|&Part { report_id, file, path, tests, .. }| FileInReport {
         report_id,
         file,
@@ -202,6 +200,36 @@ async fn insert_results(
         tests,
     });
     failure_rows::insert(db, run, &Vec::from_iter(files), &test_ids).await
+}
+
+async fn insert_parts(
+    db: &mut Db,
+    run: RunId,
+    parts: &[Part<'_>],
+    sets: &[SetId],
+    test_ids: &TestIds,
+) -> Result<()> {
+    let packed = |part: &Part<'_>| {
+        part.times.as_ref().map(|kept| kept.packed(part.file, test_ids)).transpose()
+    };
+    let times = || parts.iter().map(|part| part.times.as_ref());
+    sqlx::query!(
+        "INSERT INTO report_file
+             (run_id, report_id, file_id, set_id, quiet_size, total_millis, slow_tests, is_timed_whole)
+         SELECT $1, * FROM unnest(
+             $2::bigint[], $3::integer[], $4::bigint[], $5::integer[], $6::bigint[], $7::bytea[], $8::boolean[])",
+        run.0,
+        &Vec::from_iter(parts.iter().map(|part| part.report_id)),
+        &Vec::from_iter(parts.iter().map(|part| part.file.0)),
+        sets as &[SetId],
+        &Vec::from_iter(parts.iter().map(|part| part.quiet_size)) as &[Option<i32>],
+        &Vec::from_iter(times().map(|kept| Some(i64::from(kept?.total.millis())))) as &[Option<i64>],
+        &parts.iter().map(packed).collect::<Result<Vec<_>>>()? as &[Option<Vec<u8>>],
+        &Vec::from_iter(times().map(|kept| Some(kept?.is_whole))) as &[Option<bool>],
+    )
+    .execute(db)
+    .await
+    .map(drop)
 }
 
 /// The names whose ids have to be looked up or made.
@@ -214,7 +242,7 @@ struct Needs<'a> {
 }
 
 impl<'a> Needs<'a> {
-    /// A part whose set is stored needs the ids of its failures alone.
+    /// A part whose set is stored needs only the ids of its failures and its slow tests.
     fn of(known: &[&Part<'a>], novel: &[&Part<'a>]) -> Self {
         let mut needs = Self::default();
         for part in novel {
@@ -227,8 +255,10 @@ impl<'a> Needs<'a> {
             let before = needs.tests.len();
             let failures = part.tests.iter().filter(|(_, result)| result.outcome.had_failure());
             needs.tests.extend(failures.map(|(name, _)| (part.file, &**name)));
-            let failure_count = needs.tests.len() - before;
-            if failure_count > part.tests.len() / 4 {
+            let slow = part.times.iter().flat_map(|kept| &kept.tests);
+            needs.tests.extend(slow.map(|&(name, _)| (part.file, name)));
+            let needed = needs.tests.len() - before;
+            if needed > part.tests.len() / 4 {
                 needs.whole_files.insert(part.file);
             }
         }

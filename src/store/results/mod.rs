@@ -12,4 +12,6 @@ mod run_index;
 pub mod runs;
 pub mod search;
 pub(super) mod sets;
+pub mod slowdowns;
 pub mod tests;
+pub mod times;

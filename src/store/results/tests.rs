@@ -11,9 +11,12 @@ use super::{
     lanes::LiveLane,
     names::name_hash,
     outcomes::{Outcomes, TestKey},
+    times::{Times, TimesFilter},
 };
 use crate::{
-    model::{CauseId, JobId, LaneId, Launch, Outcome, ProjectId, RunId, TestId, TestName, Time},
+    model::{
+        CauseId, JobId, LaneId, Launch, Outcome, ProjectId, RunId, TestId, TestName, Time, Timing,
+    },
     store::{Db, Result, Window},
 };
 
@@ -121,6 +124,8 @@ pub struct HistoryPoint {
     pub ran_at: Time,
     pub commit: Option<String>,
     pub outcome: Option<Outcome>,
+    /// Null if it did not run, or if no time is stored for it.
+    pub time: Option<Timing>,
     #[serde(skip)]
     pub reason_id: Option<i32>,
 }
@@ -144,6 +149,10 @@ pub async fn history(
     let runs = runs.fetch_all(&mut *db).await?;
     let ids: Vec<RunId> = runs.iter().map(|run| run.id.into()).collect();
     let outcomes = Outcomes::load(db, &ids, Some(&[key])).await?;
+    let ran_in =
+        ids.into_iter().filter(|run| outcomes.outcome(*run, key).is_some_and(Outcome::ran));
+    let of_file = TimesFilter { file: Some(key.file), job: None };
+    let times = Times::load(db, &Vec::from_iter(ran_in), of_file).await?;
     let mut history: HashMap<LaneId, Vec<HistoryPoint>> = HashMap::default();
     for run in runs {
         let found = outcomes.get(run.id.into(), key);
@@ -152,6 +161,7 @@ pub async fn history(
             ran_at: run.ran_at,
             commit: run.commit_sha,
             outcome: found.map(|found| found.outcome),
+            time: times.of_result(&outcomes, run.id.into(), key),
             reason_id: found.and_then(|found| found.reason_id),
         });
     }

@@ -19,7 +19,7 @@ use crate::{
             pipelines::{
                 self, JobsFilter, ListedJob, PipelineFilter, PipelineKey, PipelineRow, PipelineView,
             },
-            runners::{self, RunnerRow},
+            runners::{self, MachineView, RunnerRow},
         },
         filters::LaneFilter,
         paging::Seek,
@@ -30,6 +30,7 @@ use crate::{
 };
 
 const PIPELINES_OF_COMPONENT: Window = Window { offset: 0, limit: 30 };
+const JOBS_OF_MACHINE: Window = Window { offset: 0, limit: 100 };
 
 pub fn routes() -> ApiRouter<App> {
     let about_jobs = "Jobs of branches that failed when they last ran, with no test to explain it";
@@ -50,7 +51,14 @@ pub fn routes() -> ApiRouter<App> {
         .api_route("/components/{name}", get_with(get_component, summary(about_component)))
         .api_route(
             "/runners",
-            get_with(list_runners, summary("Failure rates by pool and runner over 30 days")),
+            get_with(
+                list_runners,
+                summary("Trouble, speed and waits by pool and runner over 30 days"),
+            ),
+        )
+        .api_route(
+            "/runners/{name}",
+            get_with(get_machine, summary("A pool or a runner, with its newest 100 jobs")),
         )
 }
 
@@ -90,13 +98,13 @@ async fn get_job(State(app): State<App>, Id(id): Id<JobId>) -> Answer<JobView> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct ComponentPath {
+struct NamePath {
     name: String,
 }
 
 async fn get_component(
     State(app): State<App>,
-    Path(path): Path<ComponentPath>,
+    Path(path): Path<NamePath>,
     Query(filter): Query<LaneFilter>,
 ) -> Answer<ComponentView> {
     Ok(Json(component::view(&app, &path.name, &filter, PIPELINES_OF_COMPONENT).await?))
@@ -106,7 +114,11 @@ async fn get_component(
 type RunnerKey = (String, Option<String>);
 
 async fn list_runners(State(app): State<App>, seek: Seek<RunnerKey>) -> Answer<Listed<RunnerRow>> {
-    let all = runners::list(&app, Window::ALL).await?;
+    let all = runners::list(&app).await?;
     let page = seek.among(all, |row| (row.pool.clone(), row.runner.clone()));
     Ok(Json(page.into()))
+}
+
+async fn get_machine(State(app): State<App>, Path(path): Path<NamePath>) -> Answer<MachineView> {
+    Ok(Json(runners::view(&app, &path.name, JOBS_OF_MACHINE).await?))
 }

@@ -20,9 +20,11 @@ use crate::{
             run::{self, RunDetails, TestList},
             runs::{self, RunKey, RunSummary},
             search::{self, Matches, SearchQuery},
+            slow::{self, Slow},
             test::{self, TestDetails},
             test_rows::TestRow,
         },
+        scope::Scope,
     },
     model::{LaneId, RunId, TestId},
     web::extract::{Addressable, Id, Query},
@@ -50,6 +52,15 @@ pub fn routes() -> ApiRouter<App> {
             get_with(compare_runs, summary("Tests that differ between two runs")),
         )
         .api_route("/tests/{id}", get_with(get_test, summary("A test's history, errors and skips")))
+        .api_route(
+            "/slow",
+            get_with(
+                list_slow,
+                summary(
+                    "Tests and jobs that have become slower, and jobs close to their time limit",
+                ),
+            ),
+        )
         .api_route(
             "/search",
             get_with(search_all, summary("Tickets, causes, and the first 200 tests that match")),
@@ -129,4 +140,19 @@ async fn get_test(State(app): State<App>, Id(id): Id<TestId>) -> Answer<TestDeta
 async fn search_all(State(app): State<App>, Query(query): Query<SearchQuery>) -> Answer<Matches> {
     let matches = search::find(&app, &query, TESTS_SEARCHED_FOR).await?;
     Ok(Json(matches))
+}
+
+/// A lane, a test or job of it, and whether it is listed for its time limit.
+type SlowKey = (LaneId, TestId, bool);
+
+async fn list_slow(
+    State(app): State<App>,
+    Query(filter): Query<Scope>,
+    seek: Seek<SlowKey>,
+) -> Answer<Listed<Slow>> {
+    let found = slow::list(&app, &filter).await?;
+    Ok(Json(
+        seek.among(found.items, |slow| (slow.lane, slow.test_id, slow.limit_seconds.is_some()))
+            .into(),
+    ))
 }

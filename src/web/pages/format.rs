@@ -3,7 +3,7 @@
 use chrono::Utc;
 
 pub use crate::model::ShowCount;
-use crate::model::{Time, text::cut};
+use crate::model::{Time, text};
 
 pub trait ShowTime {
     fn day_text(&self) -> String;
@@ -39,11 +39,11 @@ pub trait ShowText {
 
 impl ShowText for str {
     fn short_sha(&self) -> &str {
-        cut(self, 7)
+        text::short_sha(self)
     }
 
     fn one_line(&self) -> String {
-        crate::model::text::one_line(self)
+        text::one_line(self)
     }
 
     fn file_name(&self) -> &str {

@@ -104,6 +104,11 @@ impl<'a> Frame<'a> {
         format!("/components/{}", utf8_percent_encode(name, ESCAPED_IN_PATH))
     }
 
+    /// That of a runner or a pool.
+    pub fn machine_page(&self, name: &str) -> String {
+        format!("/runners/{}", utf8_percent_encode(name, ESCAPED_IN_PATH))
+    }
+
     /// Target names as a list, in their order.
     pub fn listed(&self, names: &[impl ToString]) -> String {
         let targets: Vec<Target> = names.iter().map(|name| name.to_string().into()).collect();

@@ -1,6 +1,7 @@
 //! Pulling from CI.
 
 pub mod checks;
+mod environments;
 pub mod job_failures;
 mod mirrors;
 pub mod pipelines;

@@ -1,5 +1,6 @@
 //! Causes, known issues and tickets.
 
+mod bumps;
 mod edits;
 mod filing;
 mod stale_pages;

@@ -247,7 +247,7 @@ async fn a_cause_says_where_it_began_and_whether_it_follows_a_runner() {
     assert_eq!(
         onset[2..],
         [
-            "Also changed ROCm went from 7.1 to 7.2.",
+            "Also changed ROCm went from 7.1 to 7.2 on gfx942.",
             "PR #4 Change (#4) touches the test's file",
             "PR #3 Change (#3)"
         ]

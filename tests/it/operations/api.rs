@@ -29,6 +29,7 @@ async fn every_answer_on_the_demo_fits_the_document_and_every_list_pages() {
         ("{id}", "1".into()),
         ("{key}", "ROCM-25581".into()),
         ("{owner}/{name}/{number}", "pytorch/pytorch/153545".into()),
+        ("runners/{name}", "runners/linux.rocm.gpu.gfx942.1".into()),
         ("{name}", "rocblas".into()),
         ("{week}", crate::reviews::weekly::week_of(1)),
         ("{project}", "pytorch".into()),

@@ -8,3 +8,4 @@ pub mod limits;
 mod misreads;
 pub mod pages;
 pub mod reports;
+mod times;

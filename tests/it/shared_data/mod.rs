@@ -2,6 +2,7 @@
 
 mod github;
 mod jax_runs;
+mod jax_times;
 mod samples;
 
 use std::path::PathBuf;

@@ -8,3 +8,4 @@ pub mod overview;
 pub mod project;
 pub mod report;
 pub mod sheet;
+mod slower;

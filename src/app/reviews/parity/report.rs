@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::slower::{self, SlowerThanCuda};
 pub use crate::triage::{
     parity::{GapKind, ParityFigures},
     parity_basis::Basis,
@@ -43,6 +44,7 @@ pub struct ParityReport {
     pub configs: BTreeMap<String, ParityFigures>,
     /// How many of the skipped and missed tests are in each.
     pub categories: BTreeMap<String, i64>,
+    pub slower: SlowerThanCuda,
     /// By name and configuration.
     #[serde(skip)]
     pub(super) tests: Arc<[GapTest]>,
@@ -183,6 +185,7 @@ async fn build(
         figures: measured.total,
         configs: measured.configs,
         categories: count_categories(&tests),
+        slower: slower::find(db, question.basis).await?,
         tests: tests.into(),
     })
 }

@@ -11,7 +11,10 @@ use crate::{
     reports::{parity_csv, table},
     store::{
         Db,
-        results::{run_details, tests},
+        results::{
+            run_details, tests,
+            times::{Times, TimesFilter},
+        },
         reviews::{
             annotations,
             parity::{self, ComparedTest, SideResult},
@@ -20,7 +23,7 @@ use crate::{
     triage::{parity::status, parity_basis::Pairing},
 };
 
-/// Times and shards are not kept, so their columns are empty.
+/// Shards are not kept, so their columns are empty. So is the time of most quick tests.
 const HEADER: [&str; 17] = [
     "test_file",
     "test_class",
@@ -57,6 +60,8 @@ pub async fn write(app: &App, report: &ParityReport) -> Result<Vec<u8>> {
         let ids = Vec::from_iter(compared.iter().map(|test| test.key.test));
         let names = tests::names(&mut db, &ids).await?;
         let messages = Messages::load(&mut db, pair, &compared).await?;
+        let runs = Vec::from_iter(pair.both_sides().map(|one| one.run));
+        let times = Times::load(&mut db, &runs, TimesFilter::default()).await?;
         for test in &compared {
             let Some(name) = names.get(&test.key.test) else { continue };
             let mut note = notes.get(name).cloned().unwrap_or_default();
@@ -66,7 +71,7 @@ pub async fn write(app: &App, report: &ParityReport) -> Result<Vec<u8>> {
                 // An annotation is of the test in all configurations, but here it is not skipped.
                 note.reason.clear();
             }
-            rows.push(row(name, &pair.config, note, test, &messages));
+            rows.push(row(name, &pair.config, note, test, &messages, &times));
         }
     }
     rows.sort_unstable();
@@ -79,13 +84,19 @@ fn row(
     note: Annotation,
     test: &ComparedTest,
     messages: &Messages,
+    times: &Times,
 ) -> Row {
     let [file, class, name] = parity_csv::cells_of(name);
     let status_of = |side: Option<SideResult>| status(side.map(|result| result.outcome)).to_owned();
     let message_of = |side: Option<SideResult>| {
         side.and_then(|result| messages.of(test.key.test, result)).cloned().unwrap_or_default()
     };
-    let not_kept = String::new;
+    let seconds_of = |side: Option<SideResult>| Some(times.exact(side?.run, test.key)?.seconds());
+    let (rocm, cuda) = (seconds_of(test.results.rocm), seconds_of(test.results.cuda));
+    let difference = rocm.zip(cuda).map(|(rocm, cuda)| rocm - cuda);
+    let percent =
+        difference.zip(cuda.filter(|cuda| *cuda > 0.0)).map(|(more, cuda)| 100.0 * more / cuda);
+    let number = |value: Option<f64>| value.map(|value| format!("{value:.3}")).unwrap_or_default();
     [
         file,
         class,
@@ -96,14 +107,14 @@ fn row(
         note.comments,
         status_of(test.results.rocm),
         message_of(test.results.rocm),
-        not_kept(),
+        number(rocm),
         status_of(test.results.cuda),
         message_of(test.results.cuda),
-        not_kept(),
-        not_kept(),
-        not_kept(),
-        not_kept(),
-        not_kept(),
+        number(cuda),
+        number(difference),
+        number(percent),
+        String::new(),
+        String::new(),
     ]
 }
 

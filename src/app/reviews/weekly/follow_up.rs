@@ -6,6 +6,7 @@ use super::{
     document::{Group, Item, Section},
     since,
     survey::Survey,
+    tracking,
 };
 use crate::{
     app::Result,
@@ -74,10 +75,10 @@ pub fn attach_decisions(sections: &mut [Section], decided: &[MeetingDecision], w
     let with_decision =
         |decision: &MeetingDecision| Item { decision: Some(decision.clone()), ..item_of(decision) };
     let unlisted = Vec::from_iter(unlisted.into_iter().map(with_decision));
-    if let Some(last) = sections.last_mut()
+    if let Some(section) = sections.iter_mut().find(|section| section.title == tracking::TITLE)
         && !unlisted.is_empty()
     {
-        last.groups.push(Group::whole("other", "Also decided this week", unlisted));
+        section.groups.push(Group::whole("other", "Also decided this week", unlisted));
     }
 }
 

@@ -21,6 +21,7 @@ mod skips;
 mod summary;
 mod survey;
 pub mod tests_behind;
+mod time;
 mod tracking;
 mod trials;
 pub mod weeks;

@@ -7,7 +7,7 @@ use super::{
     document::{Note, Review},
     failures, figures, follow_up, summary,
     survey::Survey,
-    tracking,
+    time, tracking,
 };
 use crate::{
     app::{App, Error, Result, filters},
@@ -113,6 +113,7 @@ async fn build(db: &mut Db, config: &Config, project: Option<&str>, week: Week) 
         failures::section(db, &survey, &new_causes, &job_causes).await?,
         coverage::section(db, &survey).await?,
         tracking::section(db, &survey).await?,
+        time::section(db, &survey).await?,
     ];
     follow_up::attach_decisions(&mut sections, &decided, week);
     Ok(Review {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{document::quoted, survey::Survey, tracking};
+use super::{document::quoted, survey::Survey, time, tracking};
 use crate::{
     app::{Result, pulls::backports},
     model::{CauseId, LaneId, Outcome, PullId, ShowCount, SkipId, Target, TestId},
@@ -33,6 +33,8 @@ pub async fn news_of(
         Subject::Skip(id) => of_skip(db, id).await,
         Subject::Ticket(key) => of_ticket(db, key).await,
         Subject::Lane(id) => Ok(of_lane(survey, id)),
+        Subject::Slower(id) => time::news_of(db, survey, id, false).await,
+        Subject::NearLimit(id) => time::news_of(db, survey, id, true).await,
         Subject::Test(id) => of_flaky_test(db, survey, id).await,
         Subject::Pull(id) => of_backport(db, survey, id, &decision.project).await,
         Subject::Reason { example, .. } | Subject::File { example, .. } => {

@@ -21,6 +21,8 @@ use crate::{
     triage::decisions::Subject,
 };
 
+pub const TITLE: &str = "Tickets and backports";
+
 pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
     let tickets = tickets::list(db, survey.project).await?;
     let flagged = tickets.iter().filter(|ticket| !ticket.flags.is_empty()).map(ticket_item);
@@ -36,11 +38,7 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
         ),
         Group::new("backports", "Missing backports", Some(backports_url), missing),
     ];
-    Ok(Section::new(
-        "Tickets and backports",
-        "No ticket disagrees with CI, and no backport is missing.",
-        groups,
-    ))
+    Ok(Section::new(TITLE, "No ticket disagrees with CI, and no backport is missing.", groups))
 }
 
 fn ticket_item(ticket: &Ticket) -> Item {

@@ -67,6 +67,7 @@ impl Reader {
         if !is_tested && !is_recent {
             return Ok(());
         }
+        self.find_bumps_of_branch(&commit.sha).await?;
         let reading = self.with_git(move |reader| {
             let history = reader.mirror.repo.commits_since(&commit.sha, since)?;
             let scan = reader.scanner(&known).commit(&reader.mirror.repo, commit)?;

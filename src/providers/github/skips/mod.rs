@@ -1,11 +1,13 @@
 //! Reads a repository's skips: those of its branches and pull requests, and its issues that disable
-//! tests. Opens the pull requests that people have asked for.
+//! tests. Opens the pull requests that people have asked for. While it has the mirror at hand, it also
+//! finds the bumps of submodules.
 
 mod branches;
 mod disabled_issues;
 mod pulls;
 mod reader;
 mod requests;
+mod submodules;
 
 use anyhow::Result;
 

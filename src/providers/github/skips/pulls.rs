@@ -50,6 +50,7 @@ pub async fn read_pull(
     let Some(reader) = Reader::open(context, source, repository).await? else { return Ok(()) };
     // A head that is not to be had stays unread, so the next poll looks for it again.
     let Some((scan, removes)) = scan(&reader, &pull, &landing).await? else { return Ok(()) };
+    reader.find_bumps_of_pull(&landing, &pull.head_sha).await?;
     save(&reader, &UnreadPull { base_branch: landing, ..pull }, scan, &removes).await
 }
 

@@ -1,7 +1,7 @@
 //! One try at one of ctest's tests, which is a whole program.
 
 use crate::{
-    model::{Outcome, Report, TestName, TestResult},
+    model::{Outcome, Report, TestName, TestResult, Took},
     recognize::errors,
     reports::{
         gtest_fixtures::outside_cases,
@@ -17,6 +17,7 @@ pub const FILE: &str = "ctest";
 pub struct Entry {
     pub name: String,
     pub output: Transcript,
+    pub took: Option<Took>,
     cases: Programs,
 }
 
@@ -55,7 +56,9 @@ impl Entry {
             }
             _ => TestResult::bare(outcome),
         };
-        self.report(cases, suite, Some(result), log)
+        // Its cases have times of their own.
+        let took = self.took.filter(|_| cases.is_none());
+        self.report(cases, suite, Some(result.taking(took)), log)
     }
 
     /// ctest itself was stopped while this ran.

@@ -1,12 +1,13 @@
 //! The single lines of ctest's console output.
 
-use crate::{recognize::regex, reports::totals::Totals};
+use crate::{model::Took, recognize::regex, reports::totals::Totals};
 
 /// ctest's number for a test, its name, and how it ended.
 pub struct Verdict<'a> {
     pub number: u32,
     pub name: &'a str,
     pub word: String,
+    pub took: Option<Took>,
 }
 
 /// `12: output`
@@ -30,15 +31,16 @@ pub fn result(text: &str) -> Option<Verdict<'_>> {
         return None;
     }
     let shape = regex!(
-        r"^(?:\d+/\d+ )?Test +#(\d{1,9}): (.+?) \.+ *(?:(.+?) *[\d.]+ sec|((?:\*\*\*|Exit code ).+))$"
+        r"^(?:\d+/\d+ )?Test +#(\d{1,9}): (.+?) \.+ *(?:(.+?) *([\d.]+) sec|((?:\*\*\*|Exit code ).+))$"
     );
     let parts = shape.captures(text)?;
     let word =
-        parts.get(3).or(parts.get(4))?.as_str().replace("***", " ").replace("Exception:", "");
+        parts.get(3).or(parts.get(5))?.as_str().replace("***", " ").replace("Exception:", "");
     Some(Verdict {
         number: parts[1].parse().ok()?,
         name: parts.get(2)?.as_str(),
         word: word.trim().to_owned(),
+        took: parts.get(4).and_then(|seconds| Took::parse(seconds.as_str())),
     })
 }
 
@@ -50,6 +52,7 @@ pub fn listed(text: &str) -> Option<Verdict<'_>> {
         number: parts[1].parse().ok()?,
         name: parts.get(2)?.as_str(),
         word: parts.get(3).or(parts.get(5))?.as_str().to_owned(),
+        took: None,
     })
 }
 

@@ -135,10 +135,11 @@ impl Ctest {
         self.run.get_or_insert_default()
     }
 
-    fn end_entry(&mut self, Verdict { number, name, word }: Verdict<'_>, log: &mut Log) {
+    fn end_entry(&mut self, Verdict { number, name, word, took }: Verdict<'_>, log: &mut Log) {
         let run = self.run.get_or_insert_default();
         let mut entry = run.running.remove(&number).unwrap_or_default();
         name.clone_into(&mut entry.name);
+        entry.took = took;
         let outcome = outcome_of(&word);
         run.outcomes.insert(number, outcome);
         if outcome == Outcome::Failed {

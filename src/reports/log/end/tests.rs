@@ -4,7 +4,7 @@ use crate::reports::{LogQuestions, read_job_log};
 const EXIT: &str = "##[error]Process completed with exit code 1.";
 
 fn end_with(search: EndSearch, lines: &[&str]) -> Option<LogEnd> {
-    let questions = LogQuestions { end: Some(search), parent: None };
+    let questions = LogQuestions { end: Some(search), ..LogQuestions::default() };
     read_job_log(lines.join("\n").as_bytes(), &questions).unwrap().end
 }
 

@@ -1,7 +1,7 @@
 //! The single lines of gtest's console output.
 
 use crate::{
-    model::{Outcome, TestName},
+    model::{Outcome, TestName, Took},
     recognize::regex,
 };
 
@@ -20,6 +20,7 @@ pub enum Line<'a> {
         test: TestName,
         outcome: Outcome,
         is_timed: bool,
+        took: Option<Took>,
     },
     Disabled(TestName),
     Count(Outcome, i32),
@@ -82,7 +83,10 @@ fn result(outcome: Outcome, text: &str) -> Option<Line<'_>> {
     if let Some(suite) = text.strip_suffix(": SetUpTestSuite or TearDownTestSuite") {
         return Some(Line::FailedFixture(suite));
     }
-    Some(Line::Case { test: test_name(text)?, outcome, is_timed: text.ends_with(" ms)") })
+    let timed = text.strip_suffix(" ms)");
+    let millis = timed.and_then(|timed| timed.rsplit_once('(')?.1.parse::<f64>().ok());
+    let took = millis.and_then(|millis| Took::from_seconds(millis / 1000.0));
+    Some(Line::Case { test: test_name(text)?, outcome, is_timed: timed.is_some(), took })
 }
 
 /// `Suite.Name`, without its parameter's value, which can hold addresses, and its duration.

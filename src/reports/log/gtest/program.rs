@@ -6,7 +6,7 @@ use super::{
     summary::Summary,
 };
 use crate::{
-    model::{Outcome, Report, TestName, TestResult},
+    model::{Outcome, Report, TestName, TestResult, Took},
     recognize::errors::{self, gtest},
     reports::{
         gtest_fixtures::outside_cases,
@@ -90,7 +90,9 @@ impl Program {
             }
             Line::Boundary => self.enter(None),
             Line::CaseStarts(test) => self.start_case(test, log),
-            Line::Case { test, outcome, is_timed } => self.end_case(test, outcome, is_timed, log),
+            Line::Case { test, outcome, is_timed, took } => {
+                self.end_case(test, outcome, is_timed, took, log);
+            }
             Line::Disabled(test) => self.seen.record(test, TestResult::bare(Outcome::Skipped), log),
             Line::Count(..) | Line::FailedFixture(_) => {}
         }
@@ -128,7 +130,14 @@ impl Program {
         self.running = test;
     }
 
-    fn end_case(&mut self, named: TestName, outcome: Outcome, is_timed: bool, log: &mut Log) {
+    fn end_case(
+        &mut self,
+        named: TestName,
+        outcome: Outcome,
+        is_timed: bool,
+        took: Option<Took>,
+        log: &mut Log,
+    ) {
         let is_named = |running: &mut TestName| {
             named.file == running.file && named.name.starts_with(&running.name)
         };
@@ -155,7 +164,7 @@ impl Program {
         };
         self.output.clear();
         self.seen.ended = self.seen.ended.saturating_add(1);
-        self.seen.record(test, result, log);
+        self.seen.record(test, result.taking(took), log);
     }
 
     fn blame_running(&mut self, ending: Ending<'_>, log: &mut Log) {

@@ -1,7 +1,7 @@
 //! The single lines of pytest's console output.
 
 use crate::{
-    model::{Counts, Outcome},
+    model::{Counts, Outcome, Took},
     recognize::{errors, regex},
 };
 
@@ -66,6 +66,20 @@ pub fn verdict(text: &str) -> Option<(Verdict, &str)> {
         .and_then(|inside| inside.split_once("s]"))
         .filter(|(seconds, _)| seconds.parse::<f64>().is_ok());
     Some((verdict, timed.map_or(rest, |(_, after)| after).trim_start()))
+}
+
+/// PyTorch's `[0.0128s]`, in a text that has a verdict.
+pub fn time_after_verdict(text: &str) -> Option<Took> {
+    let end = memchr::memchr_iter(b']', text.as_bytes()).find(|&at| text[..at].ends_with('s'))?;
+    let (before, seconds) = text[..end].rsplit_once(" [")?;
+    before.ends_with(|c: char| c.is_ascii_uppercase()).then(|| Took::parse(seconds))?
+}
+
+/// A row of `--durations`, such as `12.50s call     a.py::t`.
+pub fn stage_time(line: &str) -> Option<(&str, Took)> {
+    let row = regex!(r"^([\d.]+)s (?:setup|call|teardown) +(\S+\.py::.+)$");
+    let parts = line.starts_with(|c: char| c.is_ascii_digit()).then(|| row.captures(line))??;
+    Some((parts.get(2)?.as_str(), Took::parse(&parts[1])?))
 }
 
 /// The text without the `[ 42%]` or `[ 3/10]` that it ends in, if it does.

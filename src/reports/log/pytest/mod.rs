@@ -122,6 +122,9 @@ impl Pytest {
             self.look_for_run(line, log);
         }
         match &mut self.session {
+            Some((session, _)) if let Some((node_id, took)) = lines::stage_time(line) => {
+                session.add_stage_time(node_id, took);
+            }
             Some((session, Phase::Progress)) => match line.strip_prefix("rootdir: ") {
                 Some(root) => session.root = root.split(", ").next().unwrap_or(root).to_owned(),
                 None => progress::line(session, line, log),

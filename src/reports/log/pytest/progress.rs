@@ -17,6 +17,7 @@ pub fn line(session: &mut Session, line: &str, log: &mut Log) {
         }
     } else if let Some((verdict, node_id, after)) = worker_verdict(line) {
         session.has_workers = true;
+        session.verdict_time = lines::time_after_verdict(line);
         session.ran(node_id, verdict, "", log);
         session.output.push_line(after);
     } else if let Some(heard) = session.is_waiting().then(|| verdict_in(line)).flatten() {

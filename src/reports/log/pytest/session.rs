@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use super::{
-    lines::{Certainty, Closing, Heard, Verdict},
+    lines::{self, Certainty, Closing, Heard, Verdict},
     stack,
     traces::Traces,
 };
 use crate::{
-    model::{Counts, Outcome, Results, TestName, TestResult},
+    model::{Counts, Outcome, Results, TestName, TestResult, Took},
     recognize::errors,
     reports::{
         identity,
@@ -41,6 +41,10 @@ pub struct Session {
     running: Vec<String>,
     /// The best guess at the running test's verdict, until the next test shows that no other comes.
     guess: Option<Guess>,
+    /// The time that stood beside the latest verdict, until that is recorded.
+    pub verdict_time: Option<Took>,
+    /// The sum of each test's rows in `--durations`.
+    stage_times: BTreeMap<String, Took>,
     /// Tests that printed a failure's word beside another verdict. Their traces decide.
     disputed: Vec<String>,
     /// Why a worker died, until the test that it ran is named.
@@ -81,6 +85,7 @@ impl Session {
     /// Takes in what may be the running test's verdict, which stands in `line`.
     pub fn hear(&mut self, heard: &Heard<'_>, line: &str, log: &mut Log) {
         let Some(node_id) = self.running.last().cloned() else { return };
+        self.verdict_time = lines::time_after_verdict(line);
         let outcome = match heard.verdict {
             Verdict::Final(outcome) if heard.certainty != Certainty::Sure => outcome,
             verdict => {
@@ -143,8 +148,14 @@ impl Session {
         self.note(node_id, result);
     }
 
+    pub fn add_stage_time(&mut self, node_id: &str, took: Took) {
+        let sum = self.stage_times.entry(node_id.to_owned()).or_default();
+        *sum = [*sum, took].into_iter().sum();
+    }
+
     /// Within one run the worst word counts: a teardown or a subtest can fail a test that "passed".
     fn note(&mut self, node_id: &str, result: TestResult) {
+        let result = result.taking(self.verdict_time.take());
         let test = identity::of_node_id(node_id);
         self.results.note_path(node_id, &test.file);
         match self.results.get_mut(&test) {
@@ -187,6 +198,11 @@ impl Session {
         self.traces.close_block();
         let passed = closing.counts.passed - self.traces.failed_after_passing();
         self.explain_failures(log);
+        for (node_id, took) in &self.stage_times {
+            if let Some(result) = self.results.get_mut(&identity::of_node_id(node_id)) {
+                result.took.get_or_insert(*took);
+            }
+        }
         self.compare_counts(closing, log);
         log.is_run_in_parts |= self.is_one_of_many;
         match self.stop.take() {
@@ -256,7 +272,8 @@ impl Session {
                 if let Some(explained) =
                     self.traces.take(file, name).filter(|_| result.trace.is_none())
                 {
-                    *result = TestResult { outcome: result.outcome, ..explained };
+                    *result =
+                        TestResult { outcome: result.outcome, took: result.took, ..explained };
                 }
                 log.ration(result);
             }

@@ -25,6 +25,7 @@ use crate::{
 };
 
 const PIPELINES_PER_PAGE: i64 = 20;
+const SLOW_SHOWN: usize = 6;
 const CAUSES_SHOWN: usize = 12;
 
 #[derive(Template)]

@@ -8,7 +8,7 @@ use crate::{
         App,
         ci::job::{self, JobRow, JobView},
     },
-    model::{JobId, Step},
+    model::{Environment, JobId, Step, Took},
     web::{
         error::PageResult,
         extract::Id,
@@ -45,13 +45,8 @@ impl JobPage<'_> {
         }
     }
 
-    fn duration_of(&self, step: &Step) -> String {
-        let times = step.started_at.zip(step.completed_at);
-        match times.map(|(start, end)| (end - start).num_seconds()) {
-            None => String::new(),
-            Some(seconds @ ..120) => format!("{seconds} s"),
-            Some(seconds) => format!("{} min", seconds / 60),
-        }
+    fn took_before(&self, step: &Step) -> Option<Took> {
+        self.view.steps_before.iter().find(|before| before.name == step.name)?.took()
     }
 }
 

@@ -1,4 +1,4 @@
-//! `/runners`: is it the code or the machine?
+//! `/runners` and `/runners/{name}`: is it the code or the machine?
 
 use askama::Template;
 use axum::extract::State;
@@ -6,11 +6,11 @@ use axum::extract::State;
 use crate::{
     app::{
         App,
-        ci::runners::{self, RunnerRow},
+        ci::runners::{self, MachineView, Record, RunnerRow},
     },
     web::{
         error::PageResult,
-        extract::{PageNumber, Query},
+        extract::{PageNumber, Path, Query},
         link::{Link, Pager},
         pages::{
             format::{ShowCount, ShowTime},
@@ -20,12 +20,31 @@ use crate::{
 };
 
 const ROWS_PER_PAGE: i64 = 150;
+const JOBS_PER_PAGE: i64 = 50;
+const RUNNERS_OF_POOL: usize = 30;
+
+impl Record {
+    fn failed_and_troubled(&self) -> [usize; 2] {
+        [self.failed, self.troubled]
+    }
+
+    /// Each kind of trouble that it has had, such as `3 ran out of time`.
+    fn troubles(&self) -> Vec<String> {
+        let kinds = [
+            (self.wrong_chip, "got the wrong chip"),
+            (self.failed_setup, "failed in setup"),
+            (self.timed_out, "ran out of time"),
+        ];
+        let had = kinds.into_iter().filter(|(jobs, _)| *jobs > 0);
+        had.map(|(jobs, words)| format!("{} {words}", jobs.grouped())).collect()
+    }
+}
 
 #[derive(Template)]
 #[template(path = "ci/runners.html")]
 struct RunnersPage<'a> {
     frame: Frame<'a>,
-    rows: Vec<RunnerRow>,
+    rows: &'a [RunnerRow],
     pager: Pager,
 }
 
@@ -35,7 +54,37 @@ pub async fn show(
     Query(page): Query<PageNumber>,
 ) -> PageResult {
     let window = page.window(ROWS_PER_PAGE);
-    let rows = runners::list(&app, window).await?;
-    let pager = here.pager(window, rows.len(), None)?;
-    frame::render(&RunnersPage { frame: Frame::new(&app, "/runs"), rows, pager })
+    let mut all = runners::list(&app).await?;
+    all.retain(|row| row.runner.is_none() || row.stands_out);
+    let rows = window.of(&all);
+    let pager = here.pager(window, rows.len(), Some(all.len() as i64))?;
+    frame::render(&RunnersPage { frame: Frame::new(&app, "/pipelines"), rows, pager })
+}
+
+#[derive(Template)]
+#[template(path = "ci/machine.html")]
+struct MachinePage<'a> {
+    frame: Frame<'a>,
+    view: &'a MachineView,
+    rows: &'a [RunnerRow],
+    pager: Pager,
+}
+
+pub async fn show_one(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    here: Link,
+    Query(page): Query<PageNumber>,
+) -> PageResult {
+    let window = page.window(JOBS_PER_PAGE);
+    let view = runners::view(&app, &name, window).await?;
+    let frame = Frame::new(&app, "/pipelines");
+    // The page does not link to itself.
+    frame.mentions.is_first(&frame.machine_page(&name));
+    frame::render(&MachinePage {
+        pager: here.pager(window, view.jobs.len(), Some(view.total_jobs as i64))?,
+        rows: &view.rows[..view.rows.len().min(RUNNERS_OF_POOL + 1)],
+        view: &view,
+        frame,
+    })
 }

@@ -33,6 +33,7 @@ use crate::{
 };
 
 const COMPONENTS_NAMED: usize = 8;
+const DIFFERENCES_SHOWN: usize = 8;
 const FAILURES_PER_PAGE: i64 = 50;
 
 #[derive(Template)]

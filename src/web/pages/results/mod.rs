@@ -6,5 +6,6 @@ pub mod overview;
 pub mod run;
 pub mod runs;
 pub mod search;
+pub mod slow;
 pub mod target;
 pub mod test;

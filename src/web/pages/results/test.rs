@@ -41,6 +41,14 @@ struct TestPage<'a> {
     pager: Pager,
 }
 
+impl TestPage<'_> {
+    fn lacks_times(&self) -> bool {
+        let points = self.branches.iter().flatten().flat_map(|lane| &lane.runs);
+        let mut ran = points.filter(|point| point.outcome.is_some_and(Outcome::ran)).peekable();
+        ran.peek().is_some() && ran.all(|point| point.time.is_none())
+    }
+}
+
 pub async fn show(
     State(app): State<App>,
     Id(id): Id<TestId>,

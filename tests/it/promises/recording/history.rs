@@ -7,9 +7,10 @@ use gfxtriage::internal::{
     world::{Check, Commit, JiraIssue, Pull, Repo, Run},
 };
 
-use crate::support::fixtures::{days_ago, gtest_log, zipped};
+use crate::support::fixtures::{days_ago, gtest_log, rocminfo, zipped};
 
 pub const REPO: &str = "acme/waves";
+const SUBMODULE: &str = "acme/kernels";
 const SKIP_LIST: &str = "ci/skips.ini";
 const RELEASE: &str = "release/1.0";
 
@@ -76,6 +77,16 @@ pub fn repo(origin: &Path) -> Repo {
     repo
 }
 
+/// It is no source, so only the API has its commits.
+pub fn submodule() -> Repo {
+    let commit = |letter: &str| Commit {
+        sha: letter.repeat(40),
+        message: "Tune a kernel (#3)".into(),
+        ..Commit::default()
+    };
+    Repo { commits: vec![commit("a"), commit("b")], ..Repo::new(SUBMODULE, "") }
+}
+
 pub fn tickets() -> Vec<JiraIssue> {
     let ticket = |key: &str, summary: &str, resolved_at| JiraIssue {
         key: key.into(),
@@ -118,6 +129,10 @@ fn commit_all(origin: &Path, repo: &mut Repo) -> Vec<String> {
     let mut commits: Vec<NewCommit> =
         NIGHTS.iter().map(|night| commit("main", night.message, night.days_ago)).collect();
     commits.push(commit(RELEASE, "Tile the transform (#12)", 6));
+    for (commit, inner) in commits.iter_mut().zip(submodule().commits) {
+        let link = ("kernels".to_owned(), git_history::submodule_at(&inner.sha));
+        commit.files.extend([git_history::gitmodules(&[SUBMODULE]), link]);
+    }
     let shas = git_history::commit_all(origin, &commits).unwrap();
     for (NewCommit { branch, message, at, .. }, sha) in commits.into_iter().zip(&shas) {
         repo.commits.push(Commit { branch, sha: sha.clone(), message, at });
@@ -133,7 +148,10 @@ fn add_mishaps(nightlies: &mut [Run]) {
     retried.rerun_failed_jobs(retried.started_at + chrono::TimeDelta::hours(1));
     add_tests(retried, "mi355", "test_fft test_scan test_sort test_norm test_half-");
 
-    with_log.add_job("test kernels", "linux-gfx1100").fail().print(&gtest_log("copy fill!"));
+    with_log
+        .add_job("test kernels", "linux-gfx1100")
+        .fail()
+        .print(&(rocminfo("gfx1100") + &gtest_log("copy fill!")));
 
     damaged.add_job("test (mi250)", "linux-mi250");
     damaged.add_artifact("test-reports-mi250", "this is no zip file");

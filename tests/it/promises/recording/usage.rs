@@ -28,7 +28,7 @@ pub async fn populate() -> Program {
     let mut sandbox = Sandbox::new().await;
     let repo = history::repo(&sandbox.path("origin"));
     let cuda_commit = repo.runs[3].sha.clone();
-    let github = sandbox.github(vec![repo]).await;
+    let github = sandbox.github(vec![repo, history::submodule()]).await;
     github.world().tickets = history::tickets();
     configure(&mut sandbox, &github.url);
 
