@@ -17,7 +17,7 @@ const CROWD_TIME: Duration = Duration::from_secs(20);
 /// Each name in braces takes other values from one request to the next.
 const ROUTES: &str = "/ /inbox /inbox?target={target} /targets/{target} /targets/{target}?cause={cause} /causes/{cause} /causes/{cause}/ticket
     /known-issues/{issue} /known-issues/new?cause={cause} /tests/{test} /tests/{test}/skip /search?q={word} /runs /runs/{run} /runs/{run}?show=passed
-    /compare?a={run}&b={latest} /runners /skips /skips?finding=untracked&target={target} /skips/{skip} /tickets /tickets/{ticket} /pulls
+    /compare?a={run}&b={latest} /runners /slow /skips /skips?finding=untracked&target={target} /skips/{skip} /tickets /tickets/{ticket} /pulls
     /pulls/acme/torch/{pull} /backports /parity /parity?project=torch&target={target} /reviews /reviews/{week} /reviews/{week}/tests?target={target} /status /audit
     /api/v1/lanes /api/v1/failures?target={target} /api/v1/causes /api/v1/inbox /api/v1/runs /api/v1/runs/{run}/tests?show=skipped
     /api/v1/compare?a={run}&b={latest} /api/v1/search?q={word} /api/v1/runners /api/v1/known-issues /api/v1/tickets /api/v1/skips /api/v1/skips/{skip}/tests

@@ -30,11 +30,12 @@ pub async fn run(lanes: Lanes, config: &Arc<Config>, output: Output) -> Result<(
             [
                 if slow.kind == SlowKind::Job { "job" } else { "test" }.to_owned(),
                 slow.name.clone(),
-                format!("{} {}", slow.branch, slow.os.with(&slow.target)),
+                slow.os.with(&slow.target),
+                format!("{} {}", slow.branch, slow.variant),
                 slow.took(),
                 slow.since.date_naive().to_string(),
             ]
         });
-        output::table(["KIND", "NAME", "WHERE", "TAKES", "SINCE"], rows, if_empty)
+        output::table(["KIND", "NAME", "WHERE", "LANE", "TAKES", "SINCE"], rows, if_empty)
     })
 }

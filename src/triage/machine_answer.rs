@@ -39,7 +39,7 @@ impl Signs<'_> {
     fn wrong_chip(&self) -> Option<MachineAnswer> {
         let wrong =
             self.machines.wrong_chips.first().filter(|one| 2 * one.jobs > self.machines.failed)?;
-        lead("Its jobs got the wrong chip".to_owned(), wrong.sentence())
+        lead("Its jobs got the wrong chip".to_owned(), format!("In a sample, {}", wrong.sentence()))
     }
 
     fn slower_pool(&self) -> Option<MachineAnswer> {
@@ -72,8 +72,10 @@ impl Signs<'_> {
         let all = self.machines.failed;
         if let Some(pool) = self.machines.pools.iter().find(|pool| all > 1 && 2 * pool.failed > all)
         {
-            evidence +=
-                &format!(" The pool {} had {} of its {all} failed jobs.", pool.name, pool.failed);
+            evidence += &format!(
+                " In a sample, the pool {} had {} of its {all} failed jobs.",
+                pool.name, pool.failed
+            );
         }
         lead("Likely".to_owned(), evidence)
     }
@@ -128,13 +130,13 @@ mod tests {
     fn the_strongest_sign_answers() {
         assert_eq!(
             answer("gfx942", "driver=1", "driver=2", true),
-            "Its jobs got the wrong chip. 3 jobs asked for gfx950, but the machines reported gfx942."
+            "Its jobs got the wrong chip. In a sample, 3 jobs asked for gfx950, but the machines reported gfx942."
         );
         assert_eq!(
             answer("gfx950", "driver=1", "driver=2", true),
             "It began with a new driver. The driver went from 1 to 2."
         );
-        assert!(answer("gfx950", "", "", true).ends_with("The pool p had 3 of its 3 failed jobs."));
+        assert!(answer("gfx950", "", "", true).ends_with("the pool p had 3 of its 3 failed jobs."));
         assert_eq!(
             answer("gfx950", "torch=1", "torch=2", false),
             "No sign of it. None of 3 runners stands out."

@@ -7,7 +7,10 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{statistics::median, wrong_chip};
+use super::{
+    statistics::{chance_of_excess, median},
+    wrong_chip,
+};
 use crate::{
     model::{JobId, Target, Time, Took},
     recognize::Targets,
@@ -17,6 +20,10 @@ use crate::{
 const SLOW_FROM: f64 = 1.5;
 /// A rate counts as if so many more jobs had gone well, so that one job of one leads no list.
 const JOBS_OF_DOUBT: f64 = 5.0;
+/// A runner stands out at so many times the rate of the rest of its pool.
+const LEAST_EXCESS: usize = 3;
+/// It is low, since some of many runners fare badly by chance.
+const SIGNIFICANCE: f64 = 0.002;
 const LATELY: TimeDelta = TimeDelta::hours(24);
 
 /// A test job, and the machine that it ran on.
@@ -139,7 +146,8 @@ impl Record {
     pub fn stands_out_in(&self, pool: &Self) -> bool {
         let others = pool.jobs - self.jobs;
         let is_worse = |own: usize, all: usize| {
-            own >= 3 && others > 0 && own * others >= 3 * (all - own) * self.jobs
+            let has_excess = own * others >= LEAST_EXCESS * (all - own) * self.jobs;
+            has_excess && chance_of_excess((own, self.jobs), (all - own, others)) < SIGNIFICANCE
         };
         is_worse(self.troubled, pool.troubled) || is_worse(self.failed, pool.failed)
     }
@@ -195,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_slow_runner_stands_out_against_the_same_work_elsewhere() {
-        let ([slow, usual], pool) = records(["ssss", "........u"]);
+        let ([slow, usual], pool) = records(["ssssss", "..............u"]);
         assert_eq!((slow.slowness, usual.slowness), (Some(3.0), Some(1.0)));
         assert!(slow.stands_out_in(&pool) && !usual.stands_out_in(&pool));
     }

@@ -74,7 +74,17 @@ impl Change<'_> {
             reasons.push("But it only changes docs.".to_owned());
             return Suspicion { weight: -1, reasons };
         }
-        Suspicion { weight: weights.iter().sum(), reasons }
+        // Most bumps have a commit for each chip, so the chip alone says little.
+        let weight = weights.iter().sum();
+        if !reasons.is_empty() && !clues.components.is_empty() && !self.is_linked_by_name(clues) {
+            reasons.push("But only the target links it to this failure.".to_owned());
+        }
+        Suspicion { weight, reasons }
+    }
+
+    fn is_linked_by_name(&self, clues: &Clues) -> bool {
+        let named = [self.touches_file(clues), self.touches_component(clues)];
+        named.iter().any(Option::is_some) || self.names_in_title(clues).iter().any(Option::is_some)
     }
 
     /// Its docs count only where it changes nothing else.
@@ -120,7 +130,8 @@ impl Change<'_> {
         Some((TOUCHES_TARGET, format!("It changes files for {target}.")))
     }
 
-    fn names_failure(&self, clues: &Clues, targets: &Targets) -> Option<(i32, String)> {
+    /// The failing test's file, and its component.
+    fn names_in_title<'c>(&self, clues: &'c Clues) -> [Option<&'c str>; 2] {
         let title = words(self.title);
         let is_named = |name: &&str| {
             let name = words(name);
@@ -129,7 +140,11 @@ impl Change<'_> {
         let stems =
             clues.files.iter().filter_map(|file| file.rsplit('/').next()?.split('.').next());
         let test = stems.filter(|stem| stem.len() >= LEAST_NAME_LETTERS).find(is_named);
-        let component = clues.components.iter().map(String::as_str).find(is_named);
+        [test, clues.components.iter().map(String::as_str).find(is_named)]
+    }
+
+    fn names_failure(&self, clues: &Clues, targets: &Targets) -> Option<(i32, String)> {
+        let [test, component] = self.names_in_title(clues);
         let target = failing_target_in(self.title, clues, targets).map(Target::as_str);
         let named = [(NAMES_TEST, test), (NAMES_COMPONENT, component), (NAMES_TARGET, target)];
         let named = named.into_iter().filter_map(|(weight, name)| Some((weight, name?)));
@@ -208,7 +223,11 @@ mod tests {
             ("Tidy", "data/table.yaml", "It changes data/table.yaml, which the error names."),
             ("Tidy", "projects/sparseLT/a.cpp", "It changes the folder of sparse-lt."),
             ("Tidy", "projects/sparse/a.cpp", "It changes a folder that is named like sparse-lt."),
-            ("Tidy", "logic/gfx942/a.yaml", "It changes files for gfx94X."),
+            (
+                "Tidy",
+                "logic/gfx942/a.yaml",
+                "It changes files for gfx94X. But only the target links it to this failure.",
+            ),
             ("[conv] Tune for MI300", "a.cpp", "Its title names conv and gfx94X."),
             ("Tidy", "conv/docs/a.rst", "It changes the folder of conv. But it only changes docs."),
             ("Convert for gfx950", "converter/plan.cpp conv/README.md conv", ""),

@@ -67,7 +67,9 @@ impl WriteUp<'_> {
             lines.push(format!("\nTo reproduce{source}:\n{command}"));
         }
         lines.extend(self.job_lines());
-        lines.push(format!("\n{}:", dossier.failures.counting("open failure")));
+        if dossier.failures > 0 {
+            lines.push(format!("\n{}:", dossier.failures.counting("open failure")));
+        }
         let tests = self.open.iter().map(|failure| format!("- {}", failure.test.brief()));
         lines.extend(BTreeSet::from_iter(tests));
         if let Some(error) = dossier.error.as_ref().filter(|_| dossier.job_failures > 0)

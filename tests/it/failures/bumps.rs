@@ -109,7 +109,7 @@ async fn the_mirror_and_the_api_give_the_same_suspects() {
             lines(&onset["suspects"], "name reasons"),
             [
                 "acme/libs#13 [It changes the test's file, python/tests/t.py.]",
-                "acme/libs#11 [It changes files for gfx942.]",
+                "acme/libs#11 [It changes files for gfx942.,But only the target links it to this failure.]",
                 "acme/libs#12 [It changes files for gfx942.,Its title names gfx942.,But it only changes docs.]",
             ]
         );

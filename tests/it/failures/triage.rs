@@ -252,7 +252,7 @@ async fn a_cause_says_where_it_began_and_whether_it_follows_a_runner() {
             "PR #3 Change (#3)"
         ]
     );
-    site.page("/runners").await.row(&["sick", "6"]);
+    site.page("/runners/mi210").await.row(&["sick", "6"]);
 }
 
 #[tokio::test]
