@@ -89,25 +89,23 @@ impl Diagnosis {
         let worst = sample.iter().min_by_key(|test| (!test.is_open, test.behaviour().rank()))?;
         let open_tests = sample.iter().filter(|test| test.is_open);
         let elsewhere: Vec<_> = open_tests.flat_map(|test| test.elsewhere.clone()).collect();
+        let trials = trials(sample);
         let are_of_jobs = sample.iter().all(|test| test.name.component().is_some());
         Some(Self {
             behaviour: worst.behaviour(),
-            reach: Spread::of(failing, &misplaced(sample, targets), &elsewhere, targets),
-            machines: Machines::of(&trials(sample), are_of_jobs, targets),
+            reach: Spread::of(failing, &misplaced(&trials, targets), &elsewhere, targets),
+            machines: Machines::of(&trials, are_of_jobs, targets),
             example: Example { id: worst.id, name: worst.name.clone() },
         })
     }
 }
 
-/// The targets on which most open failures were last seen in jobs that got another chip.
-fn misplaced(sample: &[SampledTest<'_>], targets: &Targets) -> Vec<WrongChip> {
-    let open = sample.iter().filter(|test| test.is_open);
-    let latest = open.filter_map(|test| test.history.iter().rfind(|run| run.shows_cause)?.job);
-    let latest = Vec::from_iter(latest.map(|job| (job.asked, job.chips)));
-    let mut wrong = WrongChip::among(latest.iter().copied(), targets);
-    wrong.retain(|one| {
-        2 * one.jobs > latest.iter().filter(|(asked, _)| **asked == one.asked).count()
-    });
+/// The targets on which the cause has only shown in jobs that got another chip.
+fn misplaced(trials: &[Trial<'_>], targets: &Targets) -> Vec<WrongChip> {
+    let failed = trials.iter().filter(|trial| trial.failed && !trial.chips.is_empty());
+    let failed = Vec::from_iter(failed.map(|trial| (trial.asked, trial.chips)));
+    let mut wrong = WrongChip::among(failed.iter().copied(), targets);
+    wrong.retain(|one| one.jobs == failed.iter().filter(|(asked, _)| **asked == one.asked).count());
     wrong
 }
 
@@ -195,6 +193,12 @@ mod tests {
         assert_eq!(found.reach.verdict, "gfx942 jobs that ran on gfx90a");
         let sentence = found.machines.wrong_chips[0].sentence();
         assert_eq!(sentence, "1 job asked for gfx942, but its machine reported gfx90a.");
+
+        let mut failed_before = sampled(1, &name, ".xx");
+        let right_chip = ["gfx942".to_owned()];
+        failed_before.history[1].job.as_mut().unwrap().chips = &right_chip;
+        failed_before.history[2].job.as_mut().unwrap().chips = &chips;
+        assert_eq!(diagnose(&[failed_before]).reach.verdict, "gfx942; ran on no other chip");
     }
 
     #[test]

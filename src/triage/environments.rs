@@ -71,10 +71,17 @@ struct Ends<'a> {
 }
 
 fn difference(lanes: &[Sides], name: &str) -> Option<Difference> {
+    // Where CI asks for a family, its chips take turns.
+    let takes_turns = |ends: &Ends<'_>| {
+        name == Environment::CHIP
+            && ends.after.starts_with(ends.target.as_str().trim_end_matches('X'))
+            && ends.target.is_family()
+    };
     let ends = lanes.iter().filter_map(|lane| {
         let (before, after) = (lane.passes.first()?.get(name)?, lane.failures.first()?.get(name)?);
         Some(Ends { target: &lane.target, before, after })
     });
+    let ends = ends.filter(|ends| !takes_turns(ends));
     let (changed, same): (Vec<_>, Vec<_>) = ends.partition(|ends| ends.before != ends.after);
     if changed.is_empty() {
         return None;
@@ -141,6 +148,12 @@ pub(super) mod tests {
             ]
         );
         assert_eq!(Vec::from_iter(found.iter().map(Difference::is_telling)), [true, false, false]);
+    }
+
+    #[test]
+    fn another_chip_of_the_family_that_was_asked_for_is_no_difference() {
+        let to = |chip| differences(&[lane("gfx110X", &["chip=gfx1100"], &[chip])]).len();
+        assert_eq!([to("chip=gfx1101"), to("chip=gfx1201")], [0, 1]);
     }
 
     #[test]

@@ -77,12 +77,12 @@ impl Machines {
         let pools = rates(trials, |trial| trial.pool);
         let of_pool = || {
             let mut pool = suspect("pool", &pools)?;
-            if are_of_jobs || has_rival(trials, &pool.name) {
+            if has_rival(trials, &pool.name) {
                 return Some(pool);
             }
-            // A test that fails on one chip alone looks the same, so a rate is not enough.
-            pool.evidence += " No other pool ran that chip, so it may also be the chip.";
-            pool.has_most_failures.then_some(pool)
+            pool.evidence += " The others have other chips, so it may also be the chip.";
+            // Tests often fail on one chip alone, so for them a rate is not enough.
+            (are_of_jobs || pool.has_most_failures).then_some(pool)
         };
         let follows = suspect("runner", &runners).or_else(of_pool);
         let failed = Vec::from_iter(trials.iter().filter(|trial| trial.failed));

@@ -1,7 +1,7 @@
 //! The answer to "Is it the machine?", from all that speaks for it.
 
 use super::{environments::Difference, machine::Machines, timeouts::Timeout};
-use crate::model::Environment;
+use crate::model::{Environment, ShowCount};
 
 pub struct Signs<'a> {
     pub machines: &'a Machines,
@@ -44,11 +44,18 @@ impl Signs<'_> {
 
     fn slower_pool(&self) -> Option<MachineAnswer> {
         let slower = self.timeout?.slower_pool.as_ref()?;
-        let evidence = match &self.machines.follows {
-            Some(suspect) if suspect.name == *slower => suspect.evidence.clone(),
-            Some(_) => return None,
-            None => "The same tests were quicker in the pool that ran them before.".to_owned(),
-        };
+        if self.machines.follows.as_ref().is_some_and(|suspect| suspect.name != *slower) {
+            return None;
+        }
+        let mut evidence =
+            "The same tests were quicker in the pool that ran them before.".to_owned();
+        if let Some(rate) = self.machines.pools.iter().find(|rate| rate.name == *slower) {
+            evidence += &format!(
+                " {} of {} ran out of time there.",
+                rate.failed,
+                rate.jobs.counting("job")
+            );
+        }
         lead(format!("The pool {slower} is slower"), evidence)
     }
 
@@ -90,7 +97,7 @@ impl Signs<'_> {
         };
         let wrong = self.machines.wrong_chips.first();
         if let Some(wrong) = wrong {
-            evidence += &format!(" But {}", wrong.sentence());
+            evidence += &format!(" In a sample, {}", wrong.sentence());
         }
         MachineAnswer { headline: headline.to_owned(), evidence, is_a_lead: wrong.is_some() }
     }

@@ -14,6 +14,9 @@ pub struct Spread {
     pub verdict: String,
     pub failing: Vec<Target>,
     pub passing: Vec<Target>,
+    /// Some of the failing targets were only what its jobs asked for.
+    #[serde(skip)]
+    pub has_wrong_chip: bool,
 }
 
 /// The latest result of a cause's test on some target.
@@ -36,6 +39,8 @@ impl Spread {
         let passed = spared().filter(|result| result.passed);
         let passing = targets.in_order(passed.map(|result| &result.target));
         let failing = targets.in_order(failing);
+        let mut misplaced = Vec::from_iter(misplaced);
+        misplaced.retain(|one| failing.iter().any(|target| targets.overlap(&one.asked, target)));
         let is_true =
             |target: &&Target| !misplaced.iter().any(|one| targets.overlap(&one.asked, target));
         let truly_failing = Vec::from_iter(failing.iter().filter(is_true).cloned());
@@ -43,7 +48,7 @@ impl Spread {
             misplaced.iter().map(|one| format!("{} jobs that ran on {}", one.asked, one.reported));
         let parts = [verdict(&truly_failing, &ran, targets)].into_iter().chain(of_others);
         let verdict = Vec::from_iter(parts.filter(|part| !part.is_empty())).join(", and ");
-        Self { verdict, failing, passing }
+        Self { verdict, failing, passing, has_wrong_chip: !misplaced.is_empty() }
     }
 }
 

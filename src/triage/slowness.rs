@@ -46,13 +46,16 @@ pub struct Slowdown {
     pub usual: Timing,
 }
 
+/// Whether some of these times, in any order, could make a slowdown. That takes two low ones and two
+/// high ones.
+pub fn is_possible(mut times: Vec<Took>, bar: Bar) -> bool {
+    times.sort_unstable();
+    matches!(times[..], [_, low, .., high, _] if bar.is_passed(high, low))
+}
+
 /// `times` are those of one lane, oldest first.
 pub fn find(times: &[Timing], bar: Bar) -> Option<Slowdown> {
-    // Most times have never been much lower, which is quick to see.
-    if !bar.is_raised(*times.last()?, times.iter().min()?.took) {
-        return None;
-    }
-    let starts = LEAST_USUAL_RUNS..times.len() - 1;
+    let starts = LEAST_USUAL_RUNS..times.len().saturating_sub(1);
     let fits = starts.filter_map(|start| starting_at(times, start, bar));
     fits.max_by_key(|(fit, _)| *fit).map(|(_, slowdown)| slowdown)
 }

@@ -8,14 +8,18 @@ use crate::{
 };
 
 const TOUCHES_FILE: i32 = 8;
+/// The error gives no folder, and many have a `CMakeLists.txt`.
+const TOUCHES_NAMESAKE: i32 = 3;
 const TOUCHES_COMPONENT: i32 = 4;
 const TOUCHES_RELATIVE: i32 = 2;
 const TOUCHES_TARGET: i32 = 2;
+const NAMES_SYMBOL: i32 = 6;
 const NAMES_TEST: i32 = 4;
 const NAMES_COMPONENT: i32 = 3;
 const NAMES_TARGET: i32 = 1;
 /// Shorter names turn up in titles and errors by chance.
 const LEAST_NAME_LETTERS: usize = 6;
+const LEAST_SYMBOL_LETTERS: usize = 10;
 
 /// What fails, where, and how.
 #[derive(Debug, Default)]
@@ -67,6 +71,7 @@ impl Change<'_> {
             self.touches_file(clues),
             self.touches_component(clues),
             self.touches_target(clues, targets),
+            self.names_symbol(clues),
             self.names_failure(clues, targets),
         ];
         let (weights, mut reasons): (Vec<i32>, Vec<String>) = signs.into_iter().flatten().unzip();
@@ -83,7 +88,8 @@ impl Change<'_> {
     }
 
     fn is_linked_by_name(&self, clues: &Clues) -> bool {
-        let named = [self.touches_file(clues), self.touches_component(clues)];
+        let named =
+            [self.touches_file(clues), self.touches_component(clues), self.names_symbol(clues)];
         named.iter().any(Option::is_some) || self.names_in_title(clues).iter().any(Option::is_some)
     }
 
@@ -100,13 +106,28 @@ impl Change<'_> {
         }
         let named = regex!(r"[\w./+-]+\.\w+").find_iter(&clues.error).map(|found| found.as_str());
         let named = Vec::from_iter(named.filter(|name| name.len() >= LEAST_NAME_LETTERS));
-        let is_in_error = |path: &&String| {
-            named
-                .iter()
-                .any(|name| ends_in(path, name) || (path.contains('/') && ends_in(name, path)))
+        let weight_of = |path: &String, name: &str| {
+            let is_named = ends_in(path, name) || (path.contains('/') && ends_in(name, path));
+            is_named.then_some(if name.contains('/') { TOUCHES_FILE } else { TOUCHES_NAMESAKE })
         };
-        let path = self.paths().find(is_in_error)?;
-        Some((TOUCHES_FILE, format!("It changes {path}, which the error names.")))
+        let signs = self.paths().filter_map(|path| {
+            Some((named.iter().filter_map(|name| weight_of(path, name)).max()?, path))
+        });
+        let (weight, path) = signs.max_by_key(|(weight, _)| *weight)?;
+        Some((weight, format!("It changes {path}, which the error names.")))
+    }
+
+    /// A name from code has an underscore or a capital inside it, as no ordinary word does.
+    fn names_symbol(&self, clues: &Clues) -> Option<(i32, String)> {
+        let symbols = regex!(r"\b\w*[a-z0-9](_\w|[A-Z][a-z])\w*")
+            .find_iter(self.title)
+            .map(|found| found.as_str());
+        let is_in_error = |symbol: &&str| {
+            regex!(r"\w+").find_iter(&clues.error).any(|word| word.as_str() == *symbol)
+        };
+        let symbol =
+            symbols.filter(|symbol| symbol.len() >= LEAST_SYMBOL_LETTERS).find(is_in_error)?;
+        Some((NAMES_SYMBOL, format!("Its title names {symbol}, as the error does.")))
     }
 
     fn touches_component(&self, clues: &Clues) -> Option<(i32, String)> {
@@ -201,7 +222,8 @@ mod tests {
             components: ["sparse-lt".to_owned(), "conv".to_owned()].into(),
             files: ["test/test_linalg.py".to_owned()].into(),
             targets: ["gfx94X".into()].into(),
-            error: "/w/libs/projects/fft/plan.cpp:7: no kernel in table.yaml".to_owned(),
+            error: "/w/libs/projects/fft/plan.cpp:7: no kernel loadKernelTable in table.yaml"
+                .to_owned(),
         };
         let files = Vec::from_iter(files.split(' ').map(str::to_owned));
         Change { title, files: &files, is_whole: true }.suspicion(&clues, &Targets::default())
@@ -220,6 +242,7 @@ mod tests {
                 "projects/fft/plan.cpp",
                 "It changes projects/fft/plan.cpp, which the error names.",
             ),
+            ("Use loadKernelTable", "a.cpp", "Its title names loadKernelTable, as the error does."),
             ("Tidy", "data/table.yaml", "It changes data/table.yaml, which the error names."),
             ("Tidy", "projects/sparseLT/a.cpp", "It changes the folder of sparse-lt."),
             ("Tidy", "projects/sparse/a.cpp", "It changes a folder that is named like sparse-lt."),
@@ -241,6 +264,7 @@ mod tests {
         let weights = [
             suspicion("[conv] New gfx942 kernels", "conv/gfx942/a.yaml"),
             suspicion("[conv] Tidy", "conv/a.cpp"),
+            suspicion("Tidy", "other/table.yaml"),
             suspicion("Tidy", "fft/gfx942/a.yaml"),
             suspicion("[conv] Explain gfx942", "conv/docs/gfx942.md"),
         ];

@@ -18,6 +18,8 @@ pub struct Ran<'a> {
     pub runner: &'a str,
     /// How many it set out to run, or else how many it has results for.
     pub tests: usize,
+    /// How many it has results for.
+    pub finished: usize,
 }
 
 /// A test's time in a job, and in the last one that finished.
@@ -101,6 +103,10 @@ impl TimedOut<'_> {
         let long_enough = self.times.iter().filter(|test| test.now >= Timing::QUICK.took);
         let factors = Vec::from_iter(long_enough.map(|test| test.now.over(test.before)));
         let compared = Some(factors.len()).filter(|count| *count >= LEAST_COMPARED)?;
+        // The times of quick tests say little, so a few slow ones must not speak for many of those.
+        if compared <= 2 * FEW_TESTS && 2 * compared < self.job.finished {
+            return None;
+        }
         let factor = median(factors).filter(|factor| *factor >= SLOWER_FROM)?;
         let Ran { pool, runner, .. } = self.job;
         let place = match self.former_pool() {
@@ -135,7 +141,7 @@ impl TimedOut<'_> {
         let explains_most =
             lost > Took::default() && lost.over(self.took?.beyond(self.usual?)) >= 0.5;
         explains_most
-            .then(|| format!("A few tests were slower: the worst took {lost} longer than before."))
+            .then(|| format!("A few tests were slower: the three worst took {lost} longer in all."))
     }
 
     fn unknown(&self) -> String {
@@ -145,7 +151,9 @@ impl TimedOut<'_> {
             Some(_) if self.times.is_empty() => {
                 "None of its tests has a time both here and before."
             }
-            Some(_) => "Its tests were about as many and as quick as before.",
+            Some(_) => {
+                "Its tests were about as many and as quick as before, so the time went elsewhere."
+            }
         };
         words.to_owned()
     }
@@ -161,7 +169,7 @@ mod tests {
             now: Took::from_millis(now * 1000),
             before: Took::from_millis(20_000),
         };
-        let job = Ran { pool: "old", runner: "old-1", tests: 40 };
+        let job = Ran { pool: "old", runner: "old-1", tests: 40, finished: seconds.len() };
         let (times, failed_tests) = (Vec::from_iter(seconds.iter().map(time)), ["a.b".to_owned()]);
         let mut timed_out = TimedOut {
             job,
@@ -194,10 +202,12 @@ mod tests {
         let hung = explain(&[20, 20, 20], |timed_out| timed_out.progress.has_stalled = true);
         assert_eq!(hung.explanation, "One test hung: a.b.");
         let more = explain(&[20, 21, 19], |timed_out| {
-            timed_out.job = Ran { pool: "new", runner: "", tests: 160 }
+            timed_out.job = Ran { pool: "new", runner: "", tests: 160, finished: 3 }
         });
         assert_eq!((more.story, more.slower_pool), (Story::MoreTests, None));
         assert_eq!(explain(&[20, 2000, 20, 20], |_| {}).story, Story::FewSlower);
+        let among_quick_ones = explain(&[900, 900, 900], |timed_out| timed_out.job.finished = 5000);
+        assert_eq!(among_quick_ones.story, Story::FewSlower);
         assert_eq!(explain(&[20, 200, 20], |_| {}).story, Story::Unknown);
     }
 }

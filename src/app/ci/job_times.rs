@@ -128,10 +128,12 @@ impl<'a> JobTests<'a> {
     }
 
     fn ran(&self) -> Ran<'_> {
+        let finished = self.runs.iter().map(|run| run.tests as usize).sum();
         Ran {
             pool: &self.job.pool,
             runner: self.job.runner.as_deref().unwrap_or_default(),
-            tests: self.runs.iter().map(|run| run.tests as usize).sum(),
+            tests: finished,
+            finished,
         }
     }
 }

@@ -220,8 +220,14 @@ pub(super) async fn read_dossier(
         Some(_) => Vec::new(),
         None => on_pulls::find(db, &inquiry).await?,
     };
-    let of_error = error.as_ref().and_then(|error| error.job_id);
-    let timed_out = match onsets.first().and_then(|onset| onset.job).or(of_error) {
+    // The error that is shown may be a stray's, whose times would tell the wrong story.
+    let is_typical = |error: &&SeenError| {
+        onsets.first().is_none_or(|onset| {
+            error.targets.iter().any(|target| target == onset.first_failure.target.as_str())
+        })
+    };
+    let of_error = error.as_ref().filter(is_typical).and_then(|error| error.job_id);
+    let timed_out = match of_error.or(onsets.first().and_then(|onset| onset.job)) {
         Some(job) => job_times::if_timed_out(db, job).await?,
         None => None,
     };

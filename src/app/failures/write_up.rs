@@ -51,9 +51,7 @@ impl WriteUp<'_> {
         }
         lines.extend(self.place_lines());
         lines.extend(dossier.diagnosis.iter().flat_map(diagnosis_lines));
-        lines.extend(
-            dossier.timed_out.iter().filter_map(|times| Some(times.timeout.as_ref()?.sentence())),
-        );
+        lines.extend(self.timeout_line());
         if let Some(answer) = dossier.machine_answer().filter(|answer| answer.is_a_lead) {
             lines.push(format!("Is it the machine? {}. {}", answer.headline, answer.evidence));
         }
@@ -80,6 +78,14 @@ impl WriteUp<'_> {
         let page = self.config.page_url(&format!("/causes/{}", dossier.cause.id));
         lines.push(format!("\nAll of them: {page}"));
         lines.join("\n")
+    }
+
+    fn timeout_line(&self) -> Option<String> {
+        let times = self.dossier.timed_out.as_ref()?;
+        let is_of_error =
+            self.dossier.error.as_ref().is_some_and(|error| error.job_id == Some(times.job));
+        let start = if is_of_error { "" } else { "From another of its jobs: " };
+        Some(format!("{start}{}", times.timeout.as_ref()?.sentence()))
     }
 
     fn place_lines(&self) -> Vec<String> {
@@ -119,9 +125,11 @@ fn listed(targets: &[Target]) -> String {
 
 fn diagnosis_lines(found: &Diagnosis) -> Vec<String> {
     let mut lines = vec![format!("Behaviour: {}", found.behaviour)];
-    for (label, targets) in [("Fails", &found.reach.failing), ("Passes", &found.reach.passing)] {
+    let reach = &found.reach;
+    let failing = if reach.has_wrong_chip { reach.verdict.clone() } else { listed(&reach.failing) };
+    for (label, targets) in [("Fails", failing), ("Passes", listed(&reach.passing))] {
         if !targets.is_empty() {
-            lines.push(format!("{label} on: {}", listed(targets)));
+            lines.push(format!("{label} on: {targets}"));
         }
     }
     lines
@@ -135,7 +143,10 @@ fn onset_lines(onset: &Onset) -> Vec<String> {
         format!("Last pass: {last_pass}"),
     ];
     if let Some(at) = onset.seen_before {
-        lines.push(format!("It has come and gone since {}.", at.date_naive()));
+        lines.push(format!(
+            "It has come and gone since {}, so the changes below may have nothing to do with it.",
+            at.date_naive()
+        ));
     }
     if let Some(at) = onset.strays_since {
         lines.push(format!("A few failures had it earlier, the first on {}.", at.date_naive()));

@@ -44,6 +44,9 @@ impl FactFinder {
         match text.as_bytes().first() {
             Some(b'A'..=b'Z' | b'g') => self.read_statement(text),
             Some(b'a'..=b'z') => self.read_package_row(text),
+            Some(b'|') if text.starts_with("| AMD-SMI ") => self.read_versions_of_amd_smi(text),
+            // uv lists what it installs so.
+            Some(b'+') => self.read_package_row(text[1..].trim_start()),
             _ => {}
         }
         if text.starts_with(['#', '+', '$', 'd']) {
@@ -98,11 +101,15 @@ impl FactFinder {
         } else if text.starts_with("ROCk module version ") {
             self.note_first_group(Environment::DRIVER, regex!(r"version (\S+) is loaded"), text);
         } else if text.starts_with("AMDSMI Tool: ") {
-            self.note_first_group(Environment::ROCM, regex!(r"ROCm version: (\S+)"), text);
-            self.note_first_group(Environment::DRIVER, regex!(r"amdgpu version: (\S+)"), text);
+            self.read_versions_of_amd_smi(text);
         } else if let Some(end) = cut(text, MAX_KEY_BYTES).find([':', '=']) {
             self.read_pair(text[..end].trim_end(), text[end + 1..].trim_start());
         }
+    }
+
+    fn read_versions_of_amd_smi(&mut self, text: &str) {
+        self.note_first_group(Environment::ROCM, regex!(r"ROCm version: (\S+)"), text);
+        self.note_first_group(Environment::DRIVER, regex!(r"amdgpu version: (\S+)"), text);
     }
 
     fn read_pair(&mut self, key: &str, value: &str) {
@@ -118,6 +125,8 @@ impl FactFinder {
             }
             "Driver version" => self.note(Environment::DRIVER, value),
             "OS_KERNEL_VERSION" => self.note(Environment::KERNEL, value),
+            // A step's setting is only what was asked for, so it replaces no version that a tool found.
+            "ROCM_VERSION" if self.found.get(Environment::ROCM).is_some() => {}
             "ROCM_VERSION" | "ROCm version" | "HIP version" | "PyTorch version" => {
                 self.note(key, value);
             }
@@ -149,7 +158,9 @@ impl FactFinder {
         let is_of_name = |byte: &u8| byte.is_ascii_lowercase() || matches!(byte, b'-' | b'_');
         let (name, rest) = text.split_at(text.bytes().take_while(is_of_name).count());
         let version = rest.strip_prefix("==").or_else(|| rest.strip_prefix(' '));
-        let version = version.unwrap_or_default().trim_start();
+        // The folder of an editable install follows its version.
+        let version =
+            version.unwrap_or_default().trim_start().split(" /").next().unwrap_or_default();
         if version.starts_with(|c: char| c.is_ascii_digit()) {
             facts::note_if_known(&mut self.found, name, version);
         }
@@ -157,7 +168,9 @@ impl FactFinder {
 
     /// A job may pull small helpers too. The first image counts, unless a later one is of ROCm.
     fn read_pull(&mut self, text: &str) {
-        let command = regex!(r#"^(?:##\[command\]|\++ |\$ )?\S*docker pull (?:-\S+ )*"?([^\s"]+)"#);
+        let command = regex!(
+            r#"^(?:##\[command\]|\++ |\$ )?\S*docker pull (?:--platform \S+ |-\S+ )*"?([^\s"]+)"#
+        );
         let Some(parts) = command.captures(text) else { return };
         let is_of_rocm = |image: &str| image.contains("rocm");
         self.pulling = None;
@@ -219,6 +232,11 @@ card0 MEC firmware: 177";
             ("Linux box 5.15.0-9-generic #9-Ubuntu SMP x86_64", "kernel=5.15.0-9-generic"),
             ("  ROCM_VERSION: 7.1.1", "rocm=7.1.1"),
             ("Successfully installed six-1.16.0 rocm-sdk-core-7.11.0a1", "rocm=7.11.0a1"),
+            ("ROCm version: 7.1.0\n  ROCM_VERSION: 6.4", "rocm=7.1.0"),
+            ("| AMD-SMI 26.0.0   amdgpu version: 6.14.14  ROCm version: N/A |", "driver=6.14.14"),
+            (" + torch==2.9.1+rocm7.1", "torch=2.9.1+rocm7.1"),
+            ("torch    2.9.0a0+git1c57644   /work/pytorch", "torch=2.9.0a0+git1c57644"),
+            ("+ docker pull --platform linux/amd64 rocm/dev:7", "image=rocm/dev:7"),
             ("jax==0.8.0\nSuccessfully installed jax-0.8.1", "jax=0.8.1"),
             ("numpy      2.1.0\ntorch      2.9.1+rocm7.1", "torch=2.9.1+rocm7.1"),
             ("Requirement already satisfied: vllm>=0.9 in /x (from a) (0.13.0)", "vllm=0.13.0"),

@@ -20,7 +20,7 @@ const NEWEST_RUNS: i64 = 20;
 /// otherwise count as usual within hours.
 const EARLIER_DAYS: i32 = 14;
 /// The latest run may have lost a shard.
-const RUNS_WITH_CANDIDATES: usize = 2;
+const RUNS_WITH_CANDIDATES: usize = 3;
 /// This bounds the times that are in memory at once.
 const LANES_AT_ONCE: usize = 8;
 
@@ -150,11 +150,16 @@ impl History<'_> {
         }
         // The times alone leave few tests, so that only their outcomes need reading.
         let if_it_ran = |run, key: TestKey| {
-            let quick = || times.of_file(run, key.file).first().map(|_| Timing::QUICK);
-            Some((0, times.exact(run, key).map(Timing::exactly).or_else(quick)?))
+            let quick = || times.of_file(run, key.file).first().map(|_| Timing::QUICK.took);
+            times.exact(run, key).or_else(quick)
         };
-        let likely =
-            Vec::from_iter(self.judge(&candidates, if_it_ran, find).iter().map(|pace| pace.key));
+        let mut likely = candidates;
+        likely.retain(|&key| {
+            slowness::is_possible(
+                self.run_ids().filter_map(|run| if_it_ran(run, key)).collect(),
+                bar,
+            )
+        });
         if !likely.is_empty() {
             let outcomes =
                 Outcomes::load(db, &Vec::from_iter(self.run_ids()), Some(&likely)).await?;

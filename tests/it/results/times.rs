@@ -54,6 +54,19 @@ async fn only_a_test_that_stays_slower_in_its_own_lane_is_listed() {
 }
 
 #[tokio::test]
+async fn failures_and_skips_hide_no_slowdown() {
+    let sandbox = Sandbox::new().await;
+    let history = ["a=2", "a!=6", "a=2", "a!=6", "a=2", "a=2", "a=6", "a=6", "a=6", "a-=0 b=1"];
+    for (days, tests) in (0..10).rev().zip(history) {
+        sandbox.import("gfx942", days, timed(tests)).await;
+    }
+    assert_eq!(
+        lines(&sandbox.json("slow --project p").await, "seconds usual_seconds"),
+        ["6.0 2.0"]
+    );
+}
+
+#[tokio::test]
 async fn results_without_times_say_so() {
     let sandbox = Sandbox::new().await;
     sandbox.import("gfx942", 1, junit("a!")).await;

@@ -31,7 +31,7 @@ pub fn result(text: &str) -> Option<Verdict<'_>> {
         return None;
     }
     let shape = regex!(
-        r"^(?:\d+/\d+ )?Test +#(\d{1,9}): (.+?) \.+ *(?:(.+?) *([\d.]+) sec|((?:\*\*\*|Exit code ).+))$"
+        r"^(?:\d+/\d+ )?Test +#(\d{1,9}): (.+?) \.+ *(?:(.+?) *(-?(?:[\d.]+(?:e[+-]?\d+)?|nan|inf)) sec|((?:\*\*\*|Exit code ).+))$"
     );
     let parts = shape.captures(text)?;
     let word =
@@ -62,4 +62,16 @@ pub fn totals(text: &str) -> Option<Totals> {
     let parts = text.starts_with(|c: char| c.is_ascii_digit()).then(|| shape.captures(text))??;
     let count = |group| parts.get(group).and_then(|count| count.as_str().parse().ok()).unwrap_or(0);
     Some(Totals { tests: count(2), failed: count(1) })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_pass_with_an_absurd_time_is_a_pass_without_one() {
+        for time in ["-0.50", "1e+30", "nan"] {
+            let line = format!("1/1 Test #1: t1 .......   Passed   {time} sec");
+            let found = super::result(&line).unwrap();
+            assert_eq!((found.word.as_str(), found.took), ("Passed", None), "{time}");
+        }
+    }
 }

@@ -80,7 +80,7 @@ pub async fn show_one(
     let view = runners::view(&app, &name, window).await?;
     let frame = Frame::new(&app, "/pipelines");
     // The page does not link to itself.
-    frame.mentions.is_first(&frame.machine_page(&name));
+    frame.mentions.is_first(frame.machine_page(&name));
     frame::render(&MachinePage {
         pager: here.pager(window, view.jobs.len(), Some(view.total_jobs as i64))?,
         rows: &view.rows[..view.rows.len().min(RUNNERS_OF_POOL + 1)],
