@@ -33,3 +33,11 @@ ALTER TABLE report_file
     ADD slow_tests bytea,
     -- Each test that ran had a time, so those that are not listed were quick.
     ADD is_timed_whole boolean;
+
+-- The ids of each file's tests whose times have been kept, by the hashes of their names. It only
+-- saves an import from looking each of them up in `test`, so a row can be deleted at any time.
+CREATE TABLE timed_tests (
+    file_id integer PRIMARY KEY,
+    name_hashes bigint[] NOT NULL,
+    test_ids integer[] NOT NULL
+);

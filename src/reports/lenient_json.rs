@@ -60,10 +60,21 @@ impl<R: Read> Read for FiniteNumbers<R> {
         if self.string_bytes > MAX_PIECE_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        for byte in &mut buffer[..length] {
-            if matches!(self.place, Place::Between) {
-                self.string_bytes = 0;
-            }
+        let mut rest = &mut buffer[..length];
+        while !rest.is_empty() {
+            // Most bytes change nothing, so the next one that may is searched for.
+            let next = match self.place {
+                Place::Between => {
+                    self.string_bytes = 0;
+                    memchr::memchr3(b'"', b'N', b'I', rest)
+                }
+                Place::InString => memchr::memchr2(b'"', b'\\', rest),
+                Place::AfterBackslash | Place::InConstant => Some(0),
+            };
+            let Some((byte, after)) = next.and_then(|at| rest[at..].split_first_mut()) else {
+                break;
+            };
+            rest = after;
             (self.place, *byte) = match (self.place, *byte) {
                 (Place::InString, b'\\') => (Place::AfterBackslash, b'\\'),
                 (Place::InString, b'"') => (Place::Between, b'"'),

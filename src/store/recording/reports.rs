@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, hash_map::Entry};
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::failure_rows::{self, FileInReport};
 use crate::{
@@ -20,11 +21,15 @@ use crate::{
             names::{self, TestIds},
             runs,
             sets::{self, ResultSet, SetHash},
+            timed_tests,
             times::Kept,
         },
     },
     triage::retries::Attempt,
 };
+
+/// A report with few files is not worth waiting for another thread.
+const FILES_PER_THREAD: usize = 64;
 
 pub struct NewReport {
     /// A run takes each key once.
@@ -166,7 +171,8 @@ async fn insert_results(
     let launches = launches.filter_map(|(path, launch)| Some((*file_ids.get(path)?, launch)));
     names::note_launches(db, &Vec::from_iter(launches)).await?;
     let parts: Vec<Part<'_>> = files
-        .into_iter()
+        .into_par_iter()
+        .with_min_len(FILES_PER_THREAD)
         .map(|(report_id, path, tests, quiet_size)| Part {
             report_id,
             file: file_ids[path],
@@ -183,7 +189,7 @@ async fn insert_results(
     let (known, novel): (Vec<&Part<'_>>, Vec<_>) =
         parts.iter().partition(|part| set_ids.contains_key(&(part.file, part.hash)));
     let Needs { tests, whole_files, reasons } = Needs::of(&known, &novel);
-    let test_ids = TestIds::intern(db, project, &whole_files, tests.into_iter()).await?;
+    let test_ids = intern(db, project, &parts, &whole_files, tests).await?;
     let reason_ids = names::reason_ids(db, reasons).await?;
     for part in novel {
         if let Entry::Vacant(slot) = set_ids.entry((part.file, part.hash)) {
@@ -200,6 +206,26 @@ async fn insert_results(
         tests,
     });
     failure_rows::insert(db, run, &Vec::from_iter(files), &test_ids).await
+}
+
+/// Gives ids to these tests, and to those whose times are kept.
+async fn intern(
+    db: &mut Db,
+    project: ProjectId,
+    parts: &[Part<'_>],
+    whole_files: &HashSet<FileId>,
+    tests: Vec<(FileId, &str)>,
+) -> Result<TestIds> {
+    let timed = || parts.iter().filter_map(|part| Some((part.file, part.times.as_ref()?)));
+    let known = timed_tests::known(db, &Vec::from_iter(timed().map(|(file, _)| file))).await?;
+    let slow =
+        timed().flat_map(|(file, kept)| kept.tests.iter().map(move |&(name, _)| (file, name)));
+    let unknown = Vec::from_iter(slow.filter(|&(file, name)| known.get(file, name).is_err()));
+    let needed = tests.into_iter().chain(unknown.iter().copied());
+    let mut ids = TestIds::intern(db, project, whole_files, needed).await?;
+    timed_tests::add(db, &unknown, &ids).await?;
+    ids.join(known);
+    Ok(ids)
 }
 
 async fn insert_parts(
@@ -242,7 +268,7 @@ struct Needs<'a> {
 }
 
 impl<'a> Needs<'a> {
-    /// A part whose set is stored needs only the ids of its failures and its slow tests.
+    /// A part whose set is stored needs the ids of its failures alone.
     fn of(known: &[&Part<'a>], novel: &[&Part<'a>]) -> Self {
         let mut needs = Self::default();
         for part in novel {
@@ -255,10 +281,8 @@ impl<'a> Needs<'a> {
             let before = needs.tests.len();
             let failures = part.tests.iter().filter(|(_, result)| result.outcome.had_failure());
             needs.tests.extend(failures.map(|(name, _)| (part.file, &**name)));
-            let slow = part.times.iter().flat_map(|kept| &kept.tests);
-            needs.tests.extend(slow.map(|&(name, _)| (part.file, name)));
-            let needed = needs.tests.len() - before;
-            if needed > part.tests.len() / 4 {
+            let failure_count = needs.tests.len() - before;
+            if failure_count > part.tests.len() / 4 {
                 needs.whole_files.insert(part.file);
             }
         }

@@ -14,4 +14,5 @@ pub mod search;
 pub(super) mod sets;
 pub mod slowdowns;
 pub mod tests;
+pub(super) mod timed_tests;
 pub mod times;

@@ -60,7 +60,7 @@ pub fn name_hash(name: &str) -> i64 {
 
 #[derive(Default)]
 pub struct TestIds {
-    by_hash: HashMap<(FileId, i64), TestId>,
+    pub(super) by_hash: HashMap<(FileId, i64), TestId>,
 }
 
 struct NamedTest<'a> {
@@ -80,6 +80,9 @@ impl TestIds {
     ) -> Result<Self> {
         let mut tests: Vec<NamedTest<'_>> =
             tests.map(|(file, name)| NamedTest { file, hash: name_hash(name), name }).collect();
+        if tests.is_empty() {
+            return Ok(Self::default());
+        }
         let mut ids = Self::look_up(db, whole_files, &tests).await?;
 
         tests.retain(|test| !ids.by_hash.contains_key(&(test.file, test.hash)));
@@ -117,6 +120,10 @@ impl TestIds {
         let known =
             rows.into_iter().map(|row| ((row.file_id.into(), row.name_hash), row.id.into()));
         Ok(Self { by_hash: known.collect() })
+    }
+
+    pub fn join(&mut self, other: Self) {
+        self.by_hash.extend(other.by_hash);
     }
 
     pub fn get(&self, file: FileId, name: &str) -> Result<TestId> {

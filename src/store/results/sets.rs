@@ -208,6 +208,7 @@ pub async fn load(
 
 /// Removes these files' sets that no report uses, then the tests and files that are in no set.
 pub async fn remove_unused(db: &mut Db, files: &[i32]) -> Result<()> {
+    super::timed_tests::forget(db, files).await?;
     sqlx::query!(
         "DELETE FROM result_set s
          WHERE file_id = ANY ($1) AND NOT EXISTS (SELECT FROM report_file WHERE set_id = s.id)",

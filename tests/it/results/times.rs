@@ -67,6 +67,19 @@ async fn failures_and_skips_hide_no_slowdown() {
 }
 
 #[tokio::test]
+async fn a_test_that_was_deleted_with_its_run_gets_its_time_again() {
+    let sandbox = Sandbox::new().await;
+    sandbox.import("gfx942", 3, timed("a=1")).await;
+    sandbox.import("gfx942", 2, timed("a=1 b=2")).await;
+    sandbox.ok(&format!("runs delete {}", sandbox.json("runs list").await[0]["id"])).await;
+    sandbox.import("gfx942", 1, timed("a=1 b!=3")).await;
+    let site = Site::start(&sandbox, "serve").await;
+    let test = &site.api("/failures").await["items"][0]["test_id"];
+    let runs = &site.api(&format!("/tests/{test}")).await["history"][0]["runs"];
+    assert_eq!(lines(runs, "time.seconds"), ["null", "3.0"]);
+}
+
+#[tokio::test]
 async fn results_without_times_say_so() {
     let sandbox = Sandbox::new().await;
     sandbox.import("gfx942", 1, junit("a!")).await;
