@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, ops::RangeInclusive};
 
+use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -189,6 +190,9 @@ pub(in crate::app) async fn suspects(
         }
     }
     found.sort_by_key(|(order, ..)| *order);
+    // A pull request that was merged by rebasing has several commits.
+    let mut named = HashSet::default();
+    found.retain(|(_, commit, _)| named.insert(&commit.name));
     let first = found.into_iter().take(MAX_SUSPECTS);
     Ok(first
         .map(|(_, commit, Suspicion { reasons, .. })| Suspect { commit: commit.clone(), reasons })

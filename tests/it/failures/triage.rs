@@ -252,7 +252,8 @@ async fn a_cause_says_where_it_began_and_whether_it_follows_a_runner() {
             "PR #3 Change (#3)"
         ]
     );
-    site.page("/runners/mi210").await.row(&["sick", "6"]);
+    let runners = site.page("/runners/mi210").await.texts("#runners tbody tr");
+    assert!(runners.iter().any(|row| row.starts_with("sick 6 ")), "{runners:?}");
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ pub fn log_requests(github: &StandIn) -> usize {
 }
 
 #[tokio::test]
-async fn a_crash_in_the_log_joins_the_job_s_report_and_a_green_job_s_log_is_not_fetched() {
+async fn a_crash_in_the_log_joins_the_job_s_report() {
     let mut sandbox = Sandbox::new().await;
     let mut crashed = run_with(1, "a b!");
     crashed.jobs[0].fail().print(
@@ -39,7 +39,15 @@ async fn a_crash_in_the_log_joins_the_job_s_report_and_a_green_job_s_log_is_not_
         "{failures:?}"
     );
     assert_eq!(failures[1], "tests/t.py::T::b failing RuntimeError: b broke");
-    assert_eq!(log_requests(&github), 1);
+    assert_eq!(log_requests(&github), 2, "the last pass tells what has changed");
+}
+
+#[tokio::test]
+async fn the_log_of_a_green_job_that_no_failure_follows_is_not_fetched() {
+    let mut sandbox = Sandbox::new().await;
+    let github = sandbox.github(vec![repo_with(vec![run_with(2, "a"), run_with(1, "a")])]).await;
+    sandbox.ok(SYNC).await;
+    assert_eq!((runs(&sandbox).await.len(), log_requests(&github)), (2, 0));
 }
 
 #[tokio::test]

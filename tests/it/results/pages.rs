@@ -206,6 +206,7 @@ async fn text_from_outside_stays_text_on_every_page() {
             "pipelines",
             "pulls",
             "reviews",
+            "runners",
             "runs",
             "skips",
             "status",

@@ -209,7 +209,7 @@ async fn two_meetings_on_the_demo() {
 
     browser.client.goto(&format!("{}/reviews/{}", site.url, week_of(1))).await.unwrap();
     browser.click("//a[.='Present']").await;
-    for slide in ["1 of 6", "2 of 6"] {
+    for slide in ["1 of 7", "2 of 7"] {
         browser.find(&format!("//nav[contains(., '{slide}')]")).await;
         crate::support::wait_until("the page has loaded", async || {
             browser.client.execute("return document.readyState", vec![]).await.unwrap()
