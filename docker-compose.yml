@@ -26,6 +26,8 @@ x-gfxtriage: &gfxtriage
     # A path in the containers, such as /var/lib/gfxtriage/app.pem.
     GITHUB_APP_KEY_FILE:
     GITHUB_WEBHOOK_SECRET:
+    BUILDKITE_API_TOKEN:
+    JENKINS_TOKEN:
     JIRA_URL:
     JIRA_EMAIL:
     JIRA_TOKEN:

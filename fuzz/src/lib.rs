@@ -30,9 +30,10 @@ static TICKETS: LazyLock<TicketFinder> = LazyLock::new(|| TicketFinder::new(&[])
 
 /// A test report of any format, and the log of a failed job.
 pub fn report(input: &[u8]) {
-    let _ = reports::read_onto(input, Default::default());
+    let _ = reports::read_onto(input, Default::default(), &[]);
     let questions = LogQuestions { end: Some(EndSearch::default()), ..LogQuestions::default() };
     let _ = reports::read_job_log(input, &questions);
+    let _ = reports::read_console(input, &questions);
 }
 
 /// A file of a repository, with its path on a line before it.

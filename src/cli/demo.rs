@@ -15,7 +15,7 @@ use tokio::{sync::oneshot, time::Instant};
 use super::{database::Server, progress, serve};
 use crate::{
     app::{App, Demo},
-    clients::github::GitHub,
+    clients::CiClients,
     config::Config,
     demo::{
         sample,
@@ -66,7 +66,8 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
         let config = Arc::new(config);
         let store = Store::open(database.connect_options()).await?;
         make_decisions(&store).await?;
-        let worker = Worker::new(store.clone(), Arc::clone(&config), GitHub::new(&config)?);
+        let clients = CiClients::new(&config)?.unwrap_or_default();
+        let worker = Worker::new(store.clone(), Arc::clone(&config), clients);
         let is_filling = Arc::new(AtomicBool::new(true));
         let (worth_showing, until_worth_showing) = oneshot::channel();
         let work = async {
@@ -78,7 +79,7 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
             }
             is_filling.store(false, Ordering::Relaxed);
             tracing::info!("all of the sample has been pulled");
-            serve::keep_working(&store, &config, Some(GitHub::new(&config)?)).await
+            serve::keep_working(&store, &config, CiClients::new(&config)?).await
         };
         let mut work = std::pin::pin!(work);
         tokio::select! {

@@ -125,7 +125,7 @@ async fn store(args: Args, config: &Arc<Config>) -> Result<Imported> {
         job: args.job,
         facts: args.facts,
     };
-    let import = Import::read(&args.paths, run, &|bytes| bar.inc(bytes));
+    let import = Import::read(&args.paths, run, &config.runners, &|bytes| bar.inc(bytes));
     bar.set_message("Storing");
     let place = Destination {
         project: args.project,

@@ -83,8 +83,9 @@ struct Failure<'a> {
 pub fn run(command: Command, config: &Config, output: Output) -> Result<()> {
     match command {
         Command::Report { path } => {
-            let found = files::read_path(&path, None, &files::Spool::default(), &|_| {})
-                .with_context(|| format!("cannot read {}", path.display()))?;
+            let found =
+                files::read_path(&path, None, &files::Spool::default(), &config.runners, &|_| {})
+                    .with_context(|| format!("cannot read {}", path.display()))?;
             output.print(&contents(&files::merge(found)), describe)
         }
         Command::Log { path } => inspect_log::run(&path, config, output),

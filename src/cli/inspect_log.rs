@@ -38,7 +38,8 @@ struct Facts {
 
 pub fn run(path: &Path, config: &Config, output: Output) -> Result<()> {
     let search = EndSearch { patterns: config.key_lines.clone(), failed_step_began: None };
-    let questions = LogQuestions { end: Some(search), ..LogQuestions::default() };
+    let runners = config.runners.clone();
+    let questions = LogQuestions { end: Some(search), runners, ..LogQuestions::default() };
     let read = || files::read_log(File::open(path)?, &questions);
     let log = read().with_context(|| format!("cannot read {}", path.display()))?;
     output.print(&ending_of(log), describe)
@@ -59,6 +60,7 @@ fn ending_of(log: JobLog) -> Ending {
         log: Some(&end),
         has_results: counts.total() > 0,
         has_failed_test: counts.failed > 0,
+        has_timed_out: false,
     };
     let failure = job.failure();
     let of_first_test = || {

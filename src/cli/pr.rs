@@ -17,7 +17,7 @@ use crate::{
             report::{self, PullReport},
         },
     },
-    clients::github::GitHub,
+    clients::{CiClients, github::GitHub},
     config::Config,
     store::Store,
     worker::Worker,
@@ -69,7 +69,8 @@ async fn find_or_fetch(
     let stored = report::of(&app, name).await?;
     match config.source(name.repo.as_str()) {
         Some(source) if stored.is_none() && config.github.has_credentials() => {
-            let worker = Worker::new(store.clone(), Arc::clone(config), GitHub::new(config)?);
+            let clients = CiClients { github: Some(GitHub::new(config)?), ..CiClients::default() };
+            let worker = Worker::new(store.clone(), Arc::clone(config), clients);
             worker.fetch_pull(source, name.number).await?;
             Ok(report::of(&app, name).await?)
         }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     app::App,
-    clients::github::GitHub,
+    clients::CiClients,
     config::Config,
     store::Store,
     web,
@@ -49,14 +49,14 @@ pub async fn run(args: Args, mut config: Config) -> Result<()> {
     let listener = listen_for_pages(args.listen.as_deref(), &config).await?;
     config.listen = listener.local_addr()?.to_string();
     let config = Arc::new(config);
-    let github = if args.no_worker { None } else { github_for(&config)? };
+    let clients = if args.no_worker { None } else { CiClients::new(&config)? };
     with_store(&config, async |store| {
         let app = App::new(store.impatient(), Arc::clone(&config));
         let work = async {
             if args.no_worker {
                 until_stopped(std::future::pending()).await
             } else {
-                Box::pin(keep_working(store, &config, github)).await
+                Box::pin(keep_working(store, &config, clients)).await
             }
         };
         serve(listener, app, work).await
@@ -70,7 +70,7 @@ pub async fn work(args: WorkerArgs, mut config: Config) -> Result<()> {
         tracing::warn!("{NO_SOURCE}");
     }
     let config = Arc::new(config);
-    let github = github_for(&config)?;
+    let clients = CiClients::new(&config)?;
     with_store(&config, async |store| {
         let health = async {
             let Some(address) = &args.health_listen else { return std::future::pending().await };
@@ -83,28 +83,23 @@ pub async fn work(args: WorkerArgs, mut config: Config) -> Result<()> {
         };
         tokio::select! {
             result = health => result,
-            result = keep_working(store, &config, github) => result,
+            result = keep_working(store, &config, clients) => result,
         }
     })
     .await
-}
-
-/// With no source, GitHub is not contacted.
-pub fn github_for(config: &Config) -> Result<Option<GitHub>> {
-    (!config.sources.is_empty()).then(|| GitHub::new(config)).transpose()
 }
 
 /// Until Ctrl-C or SIGTERM.
 pub async fn keep_working(
     store: &Store,
     config: &Arc<Config>,
-    github: Option<GitHub>,
+    clients: Option<CiClients>,
 ) -> Result<()> {
-    let Some(github) = github else {
+    let Some(clients) = clients else {
         let upkeep = Upkeep { store: store.clone(), config: Arc::clone(config), github: None };
         return until_stopped(upkeep.run()).await;
     };
-    let worker = Worker::new(store.clone(), Arc::clone(config), github);
+    let worker = Worker::new(store.clone(), Arc::clone(config), clients);
     let work = async { tokio::try_join!(worker.upkeep().run(), worker.run()).map(drop) };
     // A task that is dropped is rolled back.
     let result = until_stopped(Box::pin(work)).await;

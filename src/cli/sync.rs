@@ -13,6 +13,7 @@ use super::{
     serve::stop_signal,
 };
 use crate::{
+    clients::CiClients,
     config::Config,
     model::Time,
     store::{
@@ -48,7 +49,7 @@ pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
     args.sources.add_to(&mut config)?;
     ensure!(config.has_something_to_pull(), NO_SOURCE);
     let config = Arc::new(config);
-    let github = super::serve::github_for(&config)?;
+    let clients = CiClients::new(&config)?;
     let synced = with_store(&config, async |store| {
         let mut db = store.db().await?;
         let started = status::now(&mut db).await?;
@@ -56,9 +57,9 @@ pub async fn run(args: Args, mut config: Config, output: Output) -> Result<()> {
             tasks::pardon(&mut db).await?;
         }
         drop(db);
-        match github {
-            Some(github) => {
-                let worker = Worker::new(store.clone(), Arc::clone(&config), github);
+        match clients {
+            Some(clients) => {
+                let worker = Worker::new(store.clone(), Arc::clone(&config), clients);
                 tokio::select! {
                     result = worker.sync(args.since, progress::follow_sync()) => result?,
                     () = stop_signal()? => {

@@ -7,10 +7,18 @@ use std::{
     time::Duration,
 };
 
+use anyhow::Context;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 
 use super::transport::{http_client, root_cause};
+
+pub const MAX_DOWNLOAD_BYTES: u64 = 2 << 30;
+
+pub fn temporary_file() -> anyhow::Result<File> {
+    tempfile::tempfile()
+        .with_context(|| format!("cannot write to {}; set TMPDIR", std::env::temp_dir().display()))
+}
 
 /// No message has the address, which may be a signed one.
 #[derive(Debug, thiserror::Error)]

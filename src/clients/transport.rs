@@ -16,3 +16,8 @@ pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let first_line = text.lines().next().unwrap_or_default();
     first_line.split(" for url").next().unwrap_or_default().to_owned()
 }
+
+/// Only such an address may become a link on a page.
+pub fn web_link(url: Option<String>) -> Option<String> {
+    url.filter(|url| url.starts_with("https://") || url.starts_with("http://"))
+}

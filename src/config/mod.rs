@@ -1,8 +1,10 @@
 //! Settings: from flags, then the environment, then `gfxtriage.toml`.
 
 mod access;
+mod buildkite;
 mod chat;
 mod github;
+mod jenkins;
 mod mistakes;
 mod predicates;
 mod presets;
@@ -19,8 +21,10 @@ use std::{
 
 pub use access::{Access, AccessMode};
 use anyhow::{Context, Result, ensure};
+pub use buildkite::BuildkiteSettings;
 pub use chat::{Chat, ChatKind};
 pub use github::{AppKey, GitHubSettings};
+pub use jenkins::{JenkinsAddress, JenkinsSite};
 pub use presets::Preset;
 pub use review::{ReviewSettings, Weekly};
 pub use rule::{LogUse, Matched, Rule};
@@ -30,7 +34,7 @@ pub use ticket_links::JiraSite;
 use url::Url;
 
 use crate::{
-    model::{Predicates, RepoName, Repository},
+    model::{Pattern, Predicates, RepoName, Repository, ScriptRunner},
     recognize::{Chip, Targets, TicketFinder, glob, regex},
 };
 
@@ -58,6 +62,8 @@ struct File {
     listen: Option<String>,
     postgres: Postgres,
     github: github::Section,
+    buildkite: buildkite::Section,
+    jenkins: Vec<JenkinsSite>,
     access: Access,
     retention: Retention,
     jira: Vec<JiraSite>,
@@ -65,7 +71,8 @@ struct File {
     chat: chat::Section,
     review: ReviewSettings,
     target: Vec<Chip>,
-    key_lines: Vec<rule::Pattern>,
+    key_lines: Vec<Pattern>,
+    runner: Vec<ScriptRunner>,
     predicates: BTreeMap<String, Vec<String>>,
     presets: Vec<Preset>,
     mirrors: BTreeMap<String, String>,
@@ -93,6 +100,8 @@ pub struct Config {
     pub listen: String,
     pub postgres: Postgres,
     pub github: GitHubSettings,
+    pub buildkite: BuildkiteSettings,
+    pub jenkins: Vec<JenkinsSite>,
     pub access: Access,
     pub retention: Retention,
     pub jira: Vec<JiraSite>,
@@ -104,6 +113,8 @@ pub struct Config {
     pub tickets: TicketFinder,
     /// A line of a failed job's log that matches one of these is its key line.
     pub key_lines: Vec<regex::Regex>,
+    /// The runners that the settings describe, and then those of all presets.
+    pub runners: Vec<ScriptRunner>,
     /// What those conditions of skips mean that cannot be followed to a definition.
     pub predicates: Predicates,
     pub sources: Vec<Source>,
@@ -167,6 +178,9 @@ impl Config {
                 download_url: variable("GFXTRIAGE_POSTGRES_URL").or(file.postgres.download_url),
             },
             github: file.github.with_variables(&variable)?,
+            buildkite: file.buildkite.with_variables(&variable)?,
+            jenkins: jenkins::with_tokens(file.jenkins, &variable)?,
+            runners: presets::with_runners(file.runner)?,
             access: file.access.with_variables(&variable)?,
             retention: file.retention,
             jira: ticket_links::with_tokens(file.jira, &variable)?,
@@ -191,6 +205,12 @@ impl Config {
                 source.repo
             );
             source.check(&config.targets).with_context(|| format!("source {}", source.repo))?;
+            for job in &source.jenkins {
+                ensure!(
+                    config.jenkins_address(job).is_some_and(|address| address.build.is_none()),
+                    "`{job}` is not the address of a job on one of the [[jenkins]] sites"
+                );
+            }
             match source.disabled {
                 true => config.disabled.push(source.repo),
                 false => config.sources.push(source),
@@ -244,6 +264,10 @@ impl Config {
             Some(source) => source.is_optional = false,
             None => self.sources.push(Source::bare(repo)),
         }
+    }
+
+    pub fn jenkins_address(&self, link: &str) -> Option<JenkinsAddress> {
+        self.jenkins.iter().find_map(|site| site.address_of(link))
     }
 
     /// The address, or its mirror's. The longest start that fits counts.

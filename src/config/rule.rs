@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::{
-    model::{Job, Os, Pipeline, RepoName, Role},
+    model::{Job, Os, Pattern, Pipeline, RepoName, Role},
     recognize::{Targets, regex},
 };
 
@@ -25,12 +25,15 @@ pub struct Rule {
     runner: Option<Pattern>,
     title: Option<Pattern>,
     head_branch: Option<Pattern>,
+    event: Option<Pattern>,
     since: Option<Day>,
     until: Option<Day>,
 
     /// Later rules are tried too, for what this one leaves unsaid.
     #[serde(rename = "continue")]
     pub continues: bool,
+    /// It is for old or rare names, so it is no news that it matches nothing.
+    optional: bool,
     pub ignore: bool,
     pub project: Option<Template>,
     pub repo: Option<Template>,
@@ -40,6 +43,7 @@ pub struct Rule {
     pub target: Option<Template>,
     pub variant: Option<Template>,
     pub component: Option<Template>,
+    pub shard: Option<Template>,
     pub os: Option<Template>,
     pub role: Option<Role>,
     /// Its first group finds, in a job's log, the id of the pipeline that dispatched the job's own.
@@ -64,22 +68,6 @@ pub enum LogUse {
     #[default]
     WhenUseful,
     Never,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Pattern(pub Regex);
-
-impl TryFrom<String> for Pattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        Regex::new(&text).map(Self).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("`{text}` is no regular expression: {cause}")
-        })
-    }
 }
 
 /// A date, with or without quotes.
@@ -129,10 +117,11 @@ impl Rule {
             return None;
         }
         let runner = job.iter().flat_map(|job| job.labels.iter().chain(&job.runner));
-        let conditions: [(_, Vec<&str>); 5] = [
+        let conditions: [(_, Vec<&str>); 6] = [
             (&self.workflow, vec![run.workflow()]),
             (&self.title, vec![&run.title]),
             (&self.head_branch, vec![&run.head_branch]),
+            (&self.event, vec![&run.event]),
             (&self.job, job.iter().map(|job| job.name.as_str()).collect()),
             (&self.runner, runner.map(String::as_str).collect()),
         ];
@@ -154,9 +143,33 @@ impl Rule {
             && self.head_branch.as_ref().is_some_and(|pattern| pattern.0.is_match(head_branch))
     }
 
+    /// Whether it should still match jobs on this day.
+    pub fn is_expected_to_match(&self, day: NaiveDate) -> bool {
+        let is_in_force = self.since.is_none_or(|since| since.0 <= day)
+            && self.until.is_none_or(|until| day <= until.0);
+        is_in_force && !self.optional && self.patterns().next().is_some()
+    }
+
+    /// Its patterns, as the settings write them.
+    pub fn conditions(&self) -> String {
+        let written = self.patterns().map(|(key, pattern)| format!("{key} = '{pattern}'"));
+        Vec::from_iter(written).join(", ")
+    }
+
+    fn patterns(&self) -> impl Iterator<Item = (&'static str, &Regex)> {
+        let all = [
+            ("workflow", &self.workflow),
+            ("job", &self.job),
+            ("runner", &self.runner),
+            ("title", &self.title),
+            ("head_branch", &self.head_branch),
+            ("event", &self.event),
+        ];
+        all.into_iter().filter_map(|(key, pattern)| Some((key, &pattern.as_ref()?.0)))
+    }
+
     fn capture_names(&self) -> impl Iterator<Item = &str> {
-        let patterns = [&self.workflow, &self.job, &self.runner, &self.title, &self.head_branch];
-        patterns.into_iter().flatten().flat_map(|pattern| pattern.0.capture_names().flatten())
+        self.patterns().flat_map(|(_, pattern)| pattern.capture_names().flatten())
     }
 
     /// A template may use the captures of any rule of the source.
@@ -171,6 +184,7 @@ impl Rule {
             &self.target,
             &self.variant,
             &self.component,
+            &self.shard,
             &self.os,
             &self.rocm_version,
         ];
@@ -220,8 +234,9 @@ pub struct Matched<'a> {
 impl<'a> Matched<'a> {
     pub fn find(all: &'a [Rule], run: &Pipeline, job: Option<&Job>) -> Self {
         let (id, attempt) = job.map_or(("0", run.attempt), |job| (&job.provider_id, job.attempt));
-        let values =
-            [run.provider_id.clone(), attempt.to_string(), id.to_owned(), run.head_sha.clone()];
+        let run_id =
+            run.number.map_or_else(|| run.provider_id.clone(), |number| number.to_string());
+        let values = [run_id, attempt.to_string(), id.to_owned(), run.head_sha.clone()];
         let captures = BUILT_IN.into_iter().map(str::to_owned).zip(values).collect();
         let mut matched = Self { rules: Vec::new(), captures };
         for rule in all {

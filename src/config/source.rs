@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::Rule;
 use crate::{
-    model::{Pipeline, RepoName, StateLabels},
+    model::{Pipeline, ProviderName, RepoName, StateLabels},
     recognize::{Targets, glob, regex},
 };
 
@@ -33,6 +33,11 @@ pub struct Source {
     pub target: Option<String>,
     /// Patterns of file names without their ending. By default, all workflows.
     pub workflows: Option<Vec<String>>,
+    /// Its pipelines on Buildkite, each as `ORG/SLUG`.
+    buildkite: Option<Vec<String>>,
+    /// The addresses of its jobs on Jenkins that are followed directly.
+    #[serde(default)]
+    pub jenkins: Vec<String>,
     artifacts: Option<Vec<String>>,
     ignore_files: Option<Vec<String>>,
     checks: Option<bool>,
@@ -89,6 +94,8 @@ impl Source {
             branches: None,
             target: None,
             workflows: None,
+            buildkite: None,
+            jenkins: Vec::new(),
             artifacts: None,
             ignore_files: None,
             checks: None,
@@ -105,6 +112,10 @@ impl Source {
 
     /// Takes the other's settings where this has none, and its rules after its own.
     pub(super) fn fall_back_on(&mut self, other: Self) {
+        // A build belongs to one repository, so a source that is only like another does not share it.
+        if self.repo.is(other.repo.as_str()) {
+            self.buildkite = self.buildkite.take().or(other.buildkite);
+        }
         self.project = self.project.take().or(other.project);
         self.branches = self.branches.take().or(other.branches);
         self.target = self.target.take().or(other.target);
@@ -126,6 +137,12 @@ impl Source {
         if let Some(target) = &self.target {
             targets.parse(target).map_err(|problem| anyhow!(problem))?;
         }
+        for name in self.buildkite() {
+            anyhow::ensure!(
+                regex!(r"^[A-Za-z0-9][\w-]*/[A-Za-z0-9][\w-]*$").is_match(name),
+                "`{name}` is no pipeline of Buildkite; write ORG/SLUG, as in its address"
+            );
+        }
         for (index, other) in self.skips.others.iter().enumerate() {
             check_name(&other.project).map_err(|problem| anyhow!("skips.for: {problem}"))?;
             let is_repeat = other.project == self.project()
@@ -138,6 +155,15 @@ impl Source {
             rule.check(&self.rules, targets).with_context(|| format!("rule {number}"))?;
         }
         Ok(())
+    }
+
+    pub fn buildkite(&self) -> &[String] {
+        self.buildkite.as_deref().unwrap_or_default()
+    }
+
+    /// Whether some of its CI can be read without GitHub.
+    pub fn has_feeds(&self) -> bool {
+        !self.buildkite().is_empty() || !self.jenkins.is_empty()
     }
 
     pub fn reads_checks(&self) -> bool {
@@ -164,8 +190,8 @@ impl Source {
     }
 
     pub fn wants(&self, run: &Pipeline, default_branch: Option<&str>) -> bool {
-        let of_workflow =
-            self.workflows.as_ref().is_none_or(|all| glob::matches_any(all, run.workflow()));
+        let workflows = self.workflows.as_ref().filter(|_| run.provider == ProviderName::GitHub);
+        let of_workflow = workflows.is_none_or(|all| glob::matches_any(all, run.workflow()));
         of_workflow
             && (run.is_for_pull()
                 || self.tracks(&run.head_branch, default_branch)
@@ -197,6 +223,14 @@ impl Source {
                     && !regex!(r"(?i)coverage|benchmark").is_match(artifact)
             }
         }
+    }
+
+    /// As [`Self::downloads`], where each file is an artifact and costs a request of its own.
+    pub fn downloads_file(&self, path: &str, bytes: u64) -> bool {
+        let may_be_report = regex!(r"(?i)\.(xml|jsonl?|csv|zip|tgz|tar|gz)$").is_match(path);
+        let is_promising =
+            may_be_report && regex!(r"(?i)test|\.xml$|report|unit|result").is_match(path);
+        (self.artifacts.is_some() || is_promising) && self.downloads(path, bytes)
     }
 
     pub fn downloads(&self, artifact: &str, bytes: u64) -> bool {

@@ -195,13 +195,15 @@ pub struct Check {
     pub conclusion: String,
     pub title: String,
     pub text: String,
+    /// The page of the CI system that ran it.
+    pub link: Option<String>,
     pub at: Time,
 }
 
 impl Check {
     pub fn new(sha: &str, name: &str, conclusion: &str, title: &str, at: Time) -> Self {
         let [sha, name, conclusion, title] = [sha, name, conclusion, title].map(str::to_owned);
-        Self { id: next_id(), sha, name, conclusion, title, text: String::new(), at }
+        Self { id: next_id(), sha, name, conclusion, title, at, ..Self::default() }
     }
 }
 

@@ -19,8 +19,8 @@ pub use super::{
 };
 use crate::{
     config::FIXTURE_FILES,
-    model::Report,
-    reports::{self, JobLog, LogQuestions},
+    model::{Report, ScriptRunner},
+    reports::{self, Console, JobLog, LogQuestions, jenkins_json::Stages},
     triage::retries,
 };
 
@@ -30,11 +30,12 @@ pub fn read_path(
     path: &Path,
     home: Option<&str>,
     spool: &Spool,
+    runners: &[ScriptRunner],
     on_bytes: &(dyn Fn(u64) + Sync),
 ) -> Result<Vec<Found>> {
     let root = path.canonicalize()?;
     let paths = files_at(&root)?;
-    let fresh = || Search::new(fixture_files(), spool);
+    let fresh = || Search::new(fixture_files(), spool, runners);
     let searches = paths.par_iter().try_fold(fresh, |mut search, path| {
         let name = path.strip_prefix(root.parent().unwrap_or(&root))?.to_string_lossy();
         let whole_path = match home {
@@ -53,14 +54,18 @@ pub fn read_path(
 }
 
 /// As [`read_path`], for a file that has no path.
-pub fn read_upload(mut file: File, home: Option<&str>) -> Result<Vec<Found>> {
+pub fn read_upload(
+    mut file: File,
+    home: Option<&str>,
+    runners: &[ScriptRunner],
+) -> Result<Vec<Found>> {
     let whole_path = match home {
         Some(home) => Path::new(home).join("reports"),
         // No other upload lies beside it.
         None => PathBuf::from(format!("{:x}/upload", fastrand::u128(..))),
     };
     let spool = Spool::default();
-    let mut search = Search::new(fixture_files(), &spool);
+    let mut search = Search::new(fixture_files(), &spool, runners);
     file.rewind()?;
     search.file(file, &Entry { name: "upload", whole_path: &whole_path, depth: 0 })?;
     search.finish()?.map_err(anyhow::Error::msg)
@@ -95,9 +100,10 @@ pub fn read_download(
     name: &str,
     file: File,
     ignored: Vec<String>,
+    runners: &[ScriptRunner],
 ) -> Result<Result<Vec<Found>, String>> {
     let spool = Spool::default();
-    let mut search = Search::new(ignored, &spool);
+    let mut search = Search::new(ignored, &spool, runners);
     search.file(file, &Entry { name, whole_path: Path::new(name), depth: 0 })?;
     search.finish()
 }
@@ -116,6 +122,19 @@ pub fn read_log(mut file: File, questions: &LogQuestions) -> Result<JobLog> {
     let mut log = reports::read_job_log(&mut input, questions)?;
     log.report.truncated |= input.error.is_some();
     check_budget(budget).map(|()| log)
+}
+
+/// The test report of a Jenkins build.
+pub fn read_stages(file: File) -> Result<Stages> {
+    let spool = Spool::default();
+    let stages = reports::read_stages(spool.while_there_is_room(file), &spool);
+    spool.check()?;
+    Ok(stages?)
+}
+
+/// The console of a Jenkins build.
+pub fn read_console(file: File, questions: &LogQuestions) -> Result<Console> {
+    Ok(reports::read_console(file, questions)?)
 }
 
 /// All of the reports as one.

@@ -11,8 +11,8 @@ use super::files::{self, Found, Spool};
 use crate::{
     config::Config,
     model::{
-        Comparison, Environment, Lane, NewRun, Purpose, RepoName, ShowCount, Target, Time,
-        text::one_line,
+        Comparison, Environment, Lane, NewRun, Purpose, RepoName, ScriptRunner, ShowCount, Target,
+        Time, text::one_line,
     },
     recognize::facts,
     store::{
@@ -67,6 +67,7 @@ impl Import {
     pub fn read(
         paths: &[PathBuf],
         options: RunOptions,
+        runners: &[ScriptRunner],
         on_bytes: &(dyn Fn(u64) + Sync),
     ) -> Result<Self> {
         let spool = Spool::default();
@@ -74,15 +75,15 @@ impl Import {
         for path in paths {
             // Several paths keep their own folders, which tell their retries from their neighbours.
             let home = options.job.as_deref().filter(|_| paths.len() == 1);
-            let read = files::read_path(path, home, &spool, on_bytes);
+            let read = files::read_path(path, home, &spool, runners, on_bytes);
             found.extend(read.with_context(|| format!("cannot import {}", path.display()))?);
         }
         let modified = paths.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max();
         Ok(Self::of(found, options, modified.map(Time::from)))
     }
 
-    pub fn read_upload(file: File, options: RunOptions) -> Result<Self> {
-        let found = files::read_upload(file, options.job.as_deref())?;
+    pub fn read_upload(file: File, options: RunOptions, runners: &[ScriptRunner]) -> Result<Self> {
+        let found = files::read_upload(file, options.job.as_deref(), runners)?;
         Ok(Self::of(found, options, None))
     }
 
@@ -162,6 +163,9 @@ impl Import {
         }
         let warnings = self.warnings();
         let mut saved = Vec::new();
+        for new in &mut self.reports {
+            super::class_files::fill_in(&mut transaction, &lane.project, &mut new.report).await?;
+        }
         if !self.reports.is_empty() {
             saved.push(reports::save(&mut transaction, lane, &self.run, &self.reports).await?);
         }

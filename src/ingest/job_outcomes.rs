@@ -9,7 +9,6 @@ use crate::{
         FailureKind, JobFailure, Lane, LineShape, NewRun, Outcome, Purpose, Report, ReportedAs,
         StoredJob, StoredPipeline, TestName, TestResult, Took, Trace, sortable_key,
     },
-    recognize::jobs::shard_number,
     reports::Origins,
     store::{
         Db,
@@ -67,7 +66,7 @@ impl PlacedJob<'_> {
             job_places::save(db, self.job.id, None).await?;
             return Ok(None);
         }
-        let Placement { role, component, os, time_limit_minutes, .. } = self.placement;
+        let Placement { role, component, shard, os, time_limit_minutes, .. } = self.placement;
         let (mut lane, run) = job_results::locate(db, self.pipeline, self.placement).await?;
         lane.purpose = Purpose::Jobs;
         lane.target = self.placement.asked.clone();
@@ -76,6 +75,7 @@ impl PlacedJob<'_> {
             lane: &lane,
             role: *role,
             component,
+            shard: *shard,
             os: *os,
             time_limit_minutes: *time_limit_minutes,
         };
@@ -138,13 +138,14 @@ impl PlacedJob<'_> {
             log: log.end.as_ref(),
             has_results: reported.has_results,
             has_failed_test: reported.has_failed_test,
+            has_timed_out: self.job.has_timed_out(),
         };
         let failure = failed.failure();
         let has_done_its_work = match &failure {
             Some(failure) => failure.kind == FailureKind::Timeout,
             None => !reported.is_cut_off,
         };
-        let says_so = self.job.conclusion.as_deref() == Some("timed_out")
+        let says_so = self.job.has_timed_out()
             || log.end.as_ref().is_some_and(|end| end.shape == LineShape::Timeout);
         let has_timed_out =
             says_so && failure.as_ref().is_none_or(|failure| failure.kind != FailureKind::Setup);
@@ -170,7 +171,7 @@ impl PlacedJob<'_> {
                 took,
             },
         };
-        let name = TestName::of_job(&self.placement.component, shard_number(&job.name));
+        let name = TestName::of_job(&self.placement.component, self.placement.shard);
         let mut report = Report { format: OUTCOME_FORMAT.into(), ..Report::default() };
         report.results.record(&name.file, name.name, result);
         let attempt = Attempt::new(&job.name, job.attempt.into());

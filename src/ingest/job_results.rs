@@ -98,7 +98,8 @@ pub async fn locate(
     };
     let tests_own_head = placement.commit.is_none() && tested.repository == pipeline.repository;
     if tests_own_head {
-        run.commit = Some(pipeline.head_sha.clone());
+        // A build of Jenkins may have checked out nothing.
+        run.commit = Some(pipeline.head_sha.clone()).filter(|sha| !sha.is_empty());
         // A committer's clock that is ahead must not put the run after those that came later.
         run.committed_at = pipeline.committed_at.map(|at| at.min(pipeline.created_at));
     } else if placement.commit.is_none() && placement.is_commit_in_log {
@@ -145,5 +146,6 @@ async fn tested_history(
     let repository = pipeline.repository;
     let (number, base_branch) = pull_requests::of_head(db, repository, pipeline).await?.unzip();
     let number = number.or(pipeline.pull_number).unwrap_or(UNKNOWN_PULL);
+    let base_branch = base_branch.or_else(|| pipeline.base_branch.clone());
     Ok(TestedHistory { repository, pull_number: Some(number), base_branch })
 }

@@ -1,5 +1,6 @@
 //! Files and archives to stored runs and skips: the one path for sync and import.
 
+pub mod class_files;
 pub mod files;
 pub mod import;
 pub mod job_outcomes;

@@ -1,10 +1,12 @@
 //! Where a job's results go: by the source's rules, and for the rest by what its names tell.
 
 use crate::{
-    config::{LogUse, Matched, Source, check_name},
-    model::{Job, Os, Pipeline, Purpose, RepoName, Role, Target, speaks_of_tests},
+    config::{Config, LogUse, Matched, Source, check_name},
+    model::{
+        Job, JobState, Os, Pipeline, ProviderName, Purpose, RepoName, Role, Target, speaks_of_tests,
+    },
     recognize::{Targets, cut, jobs},
-    reports::{FactPattern, LogQuestions},
+    reports::{EndSearch, FactPattern, LogQuestions, Stop},
 };
 
 const MAX_NAME_BYTES: usize = 200;
@@ -23,6 +25,7 @@ pub struct Placement {
     pub asked: Target,
     pub variant: String,
     pub component: String,
+    pub shard: Option<i32>,
     pub os: Os,
     pub role: Role,
     pub purpose: Purpose,
@@ -100,24 +103,66 @@ impl Placer<'_> {
         jobs::has_gpu(&labels) || self.targets.narrowest([&labels, runner, name]).is_some()
     }
 
+    /// That of a job which has not been read.
+    pub fn state_of(&self, job: &Job) -> JobState {
+        let placement = self.place(Some(job), "");
+        let is_admitted = self.admits(&placement);
+        if placement.purpose == Purpose::Ignored {
+            JobState::Ignored
+        } else if job.has_run() && is_admitted && placement.expects_tests() {
+            JobState::Wanted
+        } else if job.has_run() && !is_admitted && self.is_on_gpu(job) && !placement.role.is_gate()
+        {
+            JobState::Unplaced
+        } else {
+            JobState::Other
+        }
+    }
+
     /// What a job is for, where no rule says so.
     fn usual_role(&self, job: &Job, is_by_rule: bool) -> Role {
         let is_named_so = speaks_of_tests(last_part(&job.name));
+        let has_results = self.pipeline.provider == ProviderName::Jenkins && job.has_test_step;
         let runs_tests = is_by_rule
+            || has_results
             || (self.is_on_gpu(job) && (is_named_so || job.has_test_step))
             || (self.source.target.is_some() && is_named_so);
         if runs_tests { Role::Test } else { jobs::role(&job.name) }
     }
 
-    /// What the rules look for in the job's log.
-    pub fn log_questions(&self, job: &Job) -> LogQuestions {
+    /// What the settings look for in the job's log.
+    pub fn log_questions(&self, config: &Config, job: &Job) -> LogQuestions {
         let rules = Matched::find(&self.source.rules, self.pipeline, Some(job));
         let facts = rules.fact_patterns().into_iter();
+        let search = || EndSearch {
+            patterns: config.key_lines.clone(),
+            failed_step_began: job.failed_step_began(),
+        };
+        let stop = match job.conclusion.as_deref() {
+            Some("timed_out") => Some(Stop::OutOfTime),
+            Some("cancelled") => Some(Stop::Cancelled),
+            _ => None,
+        };
         LogQuestions {
-            end: None,
+            end: job.has_failed().then(search),
+            stop,
             parent: rules.parent_in_log(),
             facts: facts.map(|(name, pattern)| FactPattern { name, pattern }).collect(),
+            runners: config.runners.clone(),
         }
+    }
+
+    /// A job's name, less its target, OS and shard.
+    fn usual_component(&self, job: Option<&Job>) -> String {
+        let component = match job {
+            Some(step) if self.pipeline.provider == ProviderName::Buildkite => {
+                jobs::component_of_step(step, self.targets)
+            }
+            Some(job) => jobs::component(cut(&job.name, MAX_NAME_BYTES), self.targets),
+            None => String::new(),
+        };
+        let component = if component.is_empty() { self.pipeline.workflow() } else { &component };
+        cut(component, MAX_NAME_BYTES).to_owned()
     }
 
     /// What the jobs that may have uploaded an artifact agree on. `None` if that is too little.
@@ -143,14 +188,21 @@ impl Placer<'_> {
         let name = job.map_or("", |job| job.name.as_str());
         let labels = job.map(|job| job.labels.join(" ")).unwrap_or_default();
         // Otherwise the title is a commit's or a pull request's, which may speak of any GPU.
-        let is_own_title =
-            pipeline.event != "push" && !pipeline.is_for_pull() && !pipeline.is_checks;
+        let is_own_title = pipeline.provider == ProviderName::GitHub
+            && pipeline.event != "push"
+            && !pipeline.is_for_pull()
+            && !pipeline.is_checks;
         let title = if is_own_title { pipeline.title.as_str() } else { "" };
         let named =
             |field| rules.text(field).and_then(|text| check_name(cut(&text, MAX_NAME_BYTES)).ok());
 
+        let component = named(|rule| &rule.component).unwrap_or_else(|| self.usual_component(job));
         // Two workflows on one target run different tests, and would each look like the other's gaps.
         let usual_variant = || {
+            // One pipeline of Buildkite has all of a project's suites, each as a step.
+            if pipeline.provider == ProviderName::Buildkite {
+                return format!("{component} {}", pipeline.workflow());
+            }
             let words = jobs::variant_words(&format!("{name} {labels}"));
             format!("{} {}", pipeline.workflow(), words.join(" ")).trim().to_owned()
         };
@@ -165,10 +217,11 @@ impl Placer<'_> {
         };
         let usual_role = || job.map_or(Role::Test, |job| self.usual_role(job, rules.places()));
         let role = rules.setting(|rule| rule.role).unwrap_or_else(usual_role);
-        let usual_component = || match jobs::component(cut(name, MAX_NAME_BYTES), self.targets) {
-            left if left.is_empty() => pipeline.workflow().to_owned(),
-            left => left,
-        };
+        let variant = named(|rule| &rule.variant).unwrap_or_else(usual_variant);
+        let shard = (rules.text(|rule| &rule.shard).and_then(|text| text.parse().ok()))
+            .or_else(|| Some(job?.shard?.number))
+            .or_else(|| jobs::shard_number(name));
+        let is_muted = jobs::is_muted(name) || job.is_some_and(|job| job.is_soft_failure);
         let by_rule = rules.text(|rule| &rule.target);
         let gpus = job.map_or(&[][..], |job| &job.gpus);
         let target = self.target(by_rule.as_deref(), job, [&labels, name, artifact], title, gpus);
@@ -185,17 +238,18 @@ impl Placer<'_> {
             is_commit_in_log: rules.setting(|rule| rule.commit_from_log).unwrap_or(false),
             target,
             asked,
-            component: named(|rule| &rule.component).unwrap_or_else(usual_component),
+            component,
+            shard,
             os: named(|rule| &rule.os)
                 .and_then(|name| Os::named(&name))
                 .unwrap_or_else(|| jobs::os(&format!("{name} {labels}"))),
             role,
-            variant: named(|rule| &rule.variant).unwrap_or_else(usual_variant),
+            variant,
             purpose,
             rocm_version: named(|rule| &rule.rocm_version)
                 .or_else(|| [name, artifact, title].into_iter().find_map(jobs::rocm_version)),
             time_limit_minutes: rules.setting(|rule| Some(rule.time_limit_minutes?.get().into())),
-            muted: rules.setting(|rule| rule.muted).unwrap_or(jobs::is_muted(name)),
+            muted: rules.setting(|rule| rule.muted).unwrap_or(is_muted),
             is_by_rule: rules.places(),
             log: rules.setting(|rule| rule.log).unwrap_or_default(),
             reports_url: rules.url(|rule| &rule.reports_url),
@@ -216,12 +270,18 @@ impl Placer<'_> {
         let by_rule =
             by_rule.and_then(|text| targets.parse(text).ok().or_else(|| targets.narrowest([text])));
         let runner = job.and_then(|job| job.runner.as_deref()).unwrap_or_default();
-        let own = || names.into_iter().chain([runner]);
+        let [labels, name, artifact] = names;
+        let plain_name = match self.pipeline.provider {
+            ProviderName::Buildkite => jobs::without_nvidia_chips(name),
+            _ => name.to_owned(),
+        };
+        let own = || [labels, &plain_name, artifact, runner].into_iter();
         // Tests are named `_cuda` on ROCm too, and a check's name is often that of its tests.
         let is_cuda = || {
             !self.pipeline.is_checks
+                && self.pipeline.provider != ProviderName::Jenkins
                 && targets.narrowest(own()).is_none()
-                && jobs::is_cuda(&own().collect::<Vec<_>>().join(" "))
+                && jobs::is_cuda(&[labels, name, artifact, runner].join(" "))
         };
         let named = match by_rule {
             Some(target) if !target.is_family() => return target,

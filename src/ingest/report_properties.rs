@@ -16,6 +16,9 @@ const SAMPLES: &[&str] = &[
     "## `C.test_é[1.5]`\n\n```text\nboom\n  python test/t/a.py C.test_x\n```\n\n<details><summary>Stack trace</summary>\n\n```text\nx\n```\n</details>\n",
     "2026-03-01T08:00:00.1Z Running t/a 1/1 ... [x]\n=== test session starts ===\nt/a.py ..F [ 5%]\nt/a.py::C::é[a b] \x1b[31mFAILED\x1b[0m [0.1s] [ 50%]\n[gw0] [ 60%] SUBFAILED(i=1) t/a.py::C::y\n=== FAILURES ===\n___ C.é[a b] ___\nE   é\n=== short test summary info ===\nERROR t/b.py - é\n=== 1 failed, 2147483647 passed in 1s ===\nThe following tests failed consistently: ['test/t/a.py::C::z']\nt/a 1/1 failed!\n",
     "Test project /b\n Start 1: é\n1: [ RUN      ] S.x\n1: a.cpp:1: Failure\n1: é[  FAILED  ] S.x, where é (1 ms)\n1/1 Test #1: é ...***Failed 0.1 sec\n0% tests passed\n[ RUN      ] S.é\n[  SKIPPED ] S.é - why\n",
+    r#"{"failCount": 1, "childReports": [{"child": {"url": "j/a=é/1/"}, "result": {"suites": [{"enclosingBlockNames": ["é"], "cases": [{"className": "C", "name": "test_x", "status": "REGRESSION", "duration": 1, "errorDetails": "é\n python t/a.py C.test_x"}]}]}}]}"#,
+    "==================== Test output for //a:é:\n[  FAILED  ] S.é (1 ms)\n================================================================================\n//a:é   FAILED in 2 out of 2 in 0.1s\nExecuted 999999999 out of 1 test: 1 fails locally.\n",
+    "-- Testing: 1 tests --\nFAIL: é :: a (1 of 1)\nTesting Time: 1s\n  Failed: 9999999\n[   RUN    ] é\n[  FAILED  ] é (1ms): x\n[==========] 1 tests ran\n1.000 s: é\ntest cases: 1 | 2147483647 failed\n",
     "test_é (m.C.test_é) ... FAIL\n======================================================================\nFAIL: test_é (m.C.test_é)\nRan 9 tests in 0.1s\n\nFAILED (skipped=2)\n",
 ];
 

@@ -15,7 +15,7 @@ use super::{
     spool::{NoRoom, Spool},
 };
 use crate::{
-    model::Report,
+    model::{Report, ScriptRunner},
     recognize::glob,
     reports::{self, ReadError},
     triage::retries::Attempt,
@@ -53,12 +53,17 @@ impl Entry<'_> {
     /// A retry is written beside the first try. Another folder is another configuration.
     fn attempt(&self, position: i64) -> Attempt {
         let folder = self.whole_path.parent().unwrap_or(self.whole_path);
-        Attempt::new(&folder.to_string_lossy(), position)
+        // Bazel moves each try but the last into a folder of this name.
+        match folder.parent().filter(|_| folder.ends_with("test_attempts")) {
+            Some(target) => Attempt::new(&target.to_string_lossy(), i64::MIN + position.max(0)),
+            None => Attempt::new(&folder.to_string_lossy(), position),
+        }
     }
 }
 
 pub struct Search<'a> {
     spool: &'a Spool,
+    runners: &'a [ScriptRunner],
     /// Patterns of paths that are passed over.
     ignored: Vec<String>,
     found: Vec<Found>,
@@ -75,9 +80,10 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(ignored: Vec<String>, spool: &'a Spool) -> Self {
+    pub fn new(ignored: Vec<String>, spool: &'a Spool, runners: &'a [ScriptRunner]) -> Self {
         Self {
             spool,
+            runners,
             ignored,
             found: Vec::new(),
             damaged: Vec::new(),
@@ -107,7 +113,7 @@ impl<'a> Search<'a> {
             return Ok(Err(match self.refusal {
                 Some(refusal) if self.files == 1 => refusal,
                 _ => format!(
-                    "none of its {} files is a test report (JUnit XML, pytest's or gtest's JSON, or a test runner's log)",
+                    "none of its {} files is a test report (JUnit XML, the JSON of pytest, gtest or Jenkins, or a test runner's log)",
                     self.files
                 ),
             }));
@@ -224,7 +230,8 @@ impl<'a> Search<'a> {
     fn report(&mut self, input: &mut dyn Read, entry: &Entry<'_>) -> Result<()> {
         self.files += 1;
         let mut input = Metered::new(input, &mut self.budget);
-        let read = reports::read_onto(self.spool.while_there_is_room(&mut input), self.spool);
+        let bounded = self.spool.while_there_is_room(&mut input);
+        let read = reports::read_onto(bounded, self.spool, self.runners);
         self.spool.check()?;
         match read {
             Ok(mut report) => {

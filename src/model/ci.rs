@@ -12,17 +12,22 @@ use super::{
 };
 
 /// A service that pipelines are read from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, sqlx::Type)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, sqlx::Type, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
 pub enum ProviderName {
     #[default]
     GitHub,
+    Buildkite,
+    Jenkins,
 }
 
 impl fmt::Display for ProviderName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::GitHub => "GitHub",
+            Self::Buildkite => "Buildkite",
+            Self::Jenkins => "Jenkins",
         })
     }
 }
@@ -33,6 +38,8 @@ pub struct Pipeline {
     pub provider: ProviderName,
     /// Tells it from all other pipelines of its provider.
     pub provider_id: String,
+    /// What people know a build by, where that is not its id.
+    pub number: Option<i64>,
     /// It stands for the checks and statuses that other CI systems have put on one commit.
     pub is_checks: bool,
     pub workflow_name: String,
@@ -44,6 +51,8 @@ pub struct Pipeline {
     /// The head is in a fork, so its branch name says nothing about this repository's branches.
     pub from_fork: bool,
     pub pull_number: Option<i32>,
+    /// The branch that its pull request is for, where its provider tells.
+    pub base_branch: Option<String>,
     pub attempt: i32,
     pub finished: bool,
     pub url: Option<String>,
@@ -54,9 +63,13 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// The workflow's file name without its ending, which outlasts its title.
+    /// The workflow's file name without its ending, which outlasts its title. Buildkite's is its
+    /// pipeline's slug, and Jenkins' its job's name with the folders.
     pub fn workflow(&self) -> &str {
-        workflow_stem(&self.workflow_path)
+        match self.provider {
+            ProviderName::GitHub | ProviderName::Buildkite => workflow_stem(&self.workflow_path),
+            ProviderName::Jenkins => &self.workflow_path,
+        }
     }
 
     /// Whether it tests a change that has not landed.
@@ -70,6 +83,8 @@ impl Pipeline {
         match self.provider {
             ProviderName::GitHub if self.is_checks => format!("checks {}", self.provider_id),
             ProviderName::GitHub => sortable_key("actions", &self.provider_id),
+            ProviderName::Buildkite => format!("buildkite {}", self.provider_id),
+            ProviderName::Jenkins => format!("jenkins {}", self.provider_id),
         }
     }
 }
@@ -109,10 +124,16 @@ pub struct Job {
     pub reported_as: ReportedAs,
     pub name: String,
     pub attempt: i32,
+    /// Where its provider tells. Otherwise a rule or its name may.
+    pub shard: Option<Shard>,
     pub conclusion: Option<String>,
+    /// It failed, and its pipeline was told to pass all the same.
+    pub is_soft_failure: bool,
     pub labels: Vec<String>,
     pub runner: Option<String>,
     pub url: Option<String>,
+    /// For a check or status, the page of the CI system that ran it.
+    pub link: Option<String>,
     /// When it began to wait for a runner.
     pub queued_at: Option<Time>,
     pub started_at: Option<Time>,
@@ -126,6 +147,14 @@ pub struct Job {
     /// The chips that its log or its reports list.
     pub gpus: Vec<String>,
     pub state: JobState,
+}
+
+/// One of several jobs that share out a suite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    /// From 1.
+    pub number: i32,
+    pub total: i32,
 }
 
 /// It is stored as JSON, so a new field needs a default.
@@ -153,6 +182,11 @@ impl Job {
 
     pub fn has_failed(&self) -> bool {
         matches!(self.conclusion.as_deref(), Some("failure" | "timed_out" | "startup_failure"))
+    }
+
+    /// By its provider's word. Its log may say so where that does not.
+    pub fn has_timed_out(&self) -> bool {
+        self.conclusion.as_deref() == Some("timed_out")
     }
 
     pub fn has_succeeded(&self) -> bool {

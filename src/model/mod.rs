@@ -16,6 +16,7 @@ mod parity;
 mod pull;
 mod quota;
 mod results;
+mod runner;
 mod skip;
 mod target;
 mod task;
@@ -29,7 +30,7 @@ mod week;
 pub use access::{Identity, Permission};
 pub use bump::{Bump, BumpCommit, BumpContents};
 pub use ci::{
-    Job, JobState, Pipeline, ProviderName, ReportedAs, Step, StoredJob, StoredPipeline,
+    Job, JobState, Pipeline, ProviderName, ReportedAs, Shard, Step, StoredJob, StoredPipeline,
     sortable_key, speaks_of_tests, workflow_stem,
 };
 pub use count::{ShowCount, jobs_and_tests};
@@ -48,6 +49,7 @@ pub use parity::{Annotation, Annotations, Comparison};
 pub use pull::{PullBrief, PullLink, StateLabels};
 pub use quota::{Quota, Reserve};
 pub use results::{Cause, FileResults, Launch, QuietSizes, Report, Results, TestResult};
+pub use runner::{Pattern, ScriptRunner};
 pub use skip::{
     Excerpt, Functions, LineEdit, Predicates, Reading, Scope, Selector, SkipEntry, SkipState,
 };

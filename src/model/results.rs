@@ -82,6 +82,8 @@ pub enum Launch {
     InTestFolder,
     /// It is a suite of gtest's, of this program if that is known.
     Gtest(Option<String>),
+    /// It is run as a script, by this path.
+    Script(String),
 }
 
 impl Results {
@@ -121,6 +123,13 @@ impl Results {
         let is_known = |known: &Launch| *known == launch || launch == Launch::Gtest(None);
         if !self.launches.get(file).is_some_and(is_known) {
             self.launches.insert(file.to_owned(), launch);
+        }
+    }
+
+    /// Puts the tests that are known only by their class into its file.
+    pub fn move_class(&mut self, class: &str, file: &str) {
+        for (name, result) in self.files.remove(class).unwrap_or_default() {
+            self.record_beside(file, format!("{class}::{name}"), result);
         }
     }
 

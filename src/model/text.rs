@@ -31,7 +31,8 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
 pub fn one_line(text: &str) -> String {
     const MAX_BYTES: usize = 220;
     let start = cut(text, MAX_BYTES);
-    let line = start.split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = start.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ");
     if start.len() < text.len() { line + "…" } else { line }
 }
 

@@ -1,14 +1,14 @@
 //! What a CI job's name tells besides its target.
 
 use super::{Targets, regex};
-use crate::model::{Os, Role, speaks_of_tests};
+use crate::model::{Job, Os, Role, speaks_of_tests};
 
 /// The parts of a name that tell apart jobs which run the same tests side by side.
 pub fn variant_words(text: &str) -> Vec<String> {
     let text = text.to_lowercase();
     let mut words = Vec::new();
     // `test (config, shard, total, runner)`
-    if let Some(parts) = regex!(r"\(([a-z]\w*), \d+, \d+[,)]").captures(&text) {
+    if let Some(parts) = regex!(r"\(([a-z][\w-]*), \d+, \d+[,)]").captures(&text) {
         words.push(parts[1].to_owned());
     }
     let kinds =
@@ -31,6 +31,39 @@ pub fn series(job_name: &str) -> String {
     shard.replace_all(job_name, "#").into_owned()
 }
 
+/// As [`series`], also for a job whose provider says which shard it is.
+pub fn series_of(job: &Job) -> String {
+    series(&without_shard(job, "#"))
+}
+
+/// Buildkite puts a bare number into a shard's name, which counts from 1 or from 0.
+fn without_shard(job: &Job, stand_in: &str) -> String {
+    let Some(shard) = job.shard.filter(|_| series(&job.name) == job.name) else {
+        return job.name.clone();
+    };
+    let numbers = Vec::from_iter(regex!(r"\b\d+\b").find_iter(&job.name));
+    let last = |number: i32| numbers.iter().rfind(|found| found.as_str() == number.to_string());
+    match last(shard.number).or(last(shard.number - 1)) {
+        Some(own) => [&job.name[..own.start()], stand_in, &job.name[own.end()..]].concat(),
+        None => job.name.clone(),
+    }
+}
+
+/// A step's label without what it says of other hardware, as `(H100-MI300)` does.
+pub fn without_nvidia_chips(label: &str) -> String {
+    regex!(r"\([^()]*[AHB][12]00[^()]*\)").replace_all(label, "").into_owned()
+}
+
+/// As [`component`], for a step of Buildkite, whose label may have its queue before or after it.
+pub fn component_of_step(job: &Job, targets: &Targets) -> String {
+    let name = without_shard(job, "");
+    let queue = regex!(r"^(?:amd_)?mi\d+x?_\d+: | \((?:amd_)?mi\d+x?_\d+\)$");
+    let label = queue.replace_all(&name, "");
+    // Another step may have the same label without these brackets.
+    let label = regex!(r"\(MI\d{3}X?\)").replace(&label, "(AMD)");
+    component(&label, targets)
+}
+
 pub fn rocm_version(text: &str) -> Option<String> {
     let version = regex!(r"(?i)\brocm[ =_-]?(\d{1,2}\.\d{1,2}(?:\.\d{1,2})?)");
     version.captures(text).map(|parts| parts[1].to_owned())
@@ -38,20 +71,21 @@ pub fn rocm_version(text: &str) -> Option<String> {
 
 /// Whether a job ran on NVIDIA hardware. ROCm jobs say `cuda` too, so any sign of AMD overrules.
 pub fn is_cuda(text: &str) -> bool {
-    regex!(r"(?i)cuda|nvidia|\b[ahb][12]00\b").is_match(text)
-        && !regex!(r"(?i)rocm|\bhip|\bamd\b").is_match(text)
+    regex!(r"(?i)cuda|nvidia|(\b|_|\dx)[ahb][12]00(\b|_)").is_match(text)
+        && !regex!(r"(?i)rocm|\bhip|(\b|_)amd(\b|_)").is_match(text)
 }
 
 /// Of how many shards the name says that the job is one.
 pub fn shard_total(job_name: &str) -> Option<i32> {
-    let total = regex!(r"(?i)\bshard[ _-]?\d+(?: of |/)(\d{1,3})\b|\([a-z]\w*, \d+, (\d{1,3})[,)]");
+    let total =
+        regex!(r"(?i)\bshard[ _-]?\d+(?: of |/)(\d{1,3})\b|\([a-z][\w-]*, \d+, (\d{1,3})[,)]");
     let parts = total.captures(job_name)?;
     parts.get(1).or(parts.get(2))?.as_str().parse().ok()
 }
 
 /// Which of several shards the name says that the job is.
 pub fn shard_number(job_name: &str) -> Option<i32> {
-    let number = regex!(r"(?i)\bshard[ _-]?(\d{1,3})\b|\([a-z]\w*, (\d{1,3}), \d+[,)]");
+    let number = regex!(r"(?i)\bshard[ _-]?(\d{1,3})\b|\([a-z][\w-]*, (\d{1,3}), \d+[,)]");
     let parts = number.captures(job_name).filter(|_| shard_total(job_name) != Some(1))?;
     parts.get(1).or(parts.get(2))?.as_str().parse().ok()
 }
@@ -144,6 +178,28 @@ mod tests {
         }
         assert_eq!(shard_number("Test blas (shard 2/6)"), Some(2));
         assert_eq!(shard_number("Test fft (shard 1/1)"), None);
+    }
+
+    #[test]
+    fn a_step_s_component_outlasts_its_queue_and_its_shards_share_it() {
+        let step = |name: &str, number: Option<i32>| Job {
+            name: name.into(),
+            shard: number.map(|number| crate::model::Shard { number, total: 4 }),
+            ..Job::default()
+        };
+        for (job, expected) in [
+            (step("mi325_2: Compile Tests (2xH100-2xMI325)", None), "Compile Tests (2xH100)"),
+            (step("mi300_2: Compile Tests (2xH100-2xMI300)", None), "Compile Tests (2xH100)"),
+            (step("mi300_1: Eval (MI300)", None), "Eval (AMD)"),
+            (step("mi250_1: Kernels 2 (2 GPUs) 2", Some(2)), "Kernels 2 (2 GPUs)"),
+            (step("LoRA 0 (mi250_1)", Some(1)), "LoRA"),
+            (step("LoRA (shard 2/4)", Some(2)), "LoRA"),
+            (step("mi250_1: API Server 2", None), "API Server 2"),
+        ] {
+            assert_eq!(component_of_step(&job, &Targets::default()), expected);
+        }
+        let series = |number| series_of(&step(&format!("mi250_1: LoRA {number}"), Some(number)));
+        assert_eq!(series(1), series(3));
     }
 
     #[test]

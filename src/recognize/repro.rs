@@ -78,6 +78,12 @@ fn made(test: &TestName, launch: Option<&Launch>) -> Option<String> {
             quoted(&format!("{}.{case}", test.file))
         ));
     }
+    if let Some(Launch::Script(path)) = launch {
+        return (!path.starts_with('-')).then(|| format!("python3 {}", quoted(path)));
+    }
+    if test.file.starts_with("//") {
+        return Some(format!("bazel test --test_output=errors {}", quoted(&test.file)));
+    }
     if test.file == "ctest" {
         let name = regex!(r"[\\^$.|?*+()\[\]]").replace_all(&test.name, r"\$0");
         return Some(format!("ctest --output-on-failure -R {}", quoted(&format!("^{name}$"))));

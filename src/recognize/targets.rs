@@ -80,6 +80,8 @@ impl Targets {
         let text = text.to_lowercase();
         // A generic target is something to compile for, and no proof of hardware.
         let text = regex!(r"gfx[\d-]+generic").replace_all(&text, " ");
+        let text = regex!(r"rdna ?3[._]5").replace_all(&text, "rdna35");
+        let text = regex!(r"\bmax\+? pro\b").replace_all(&text, "max");
         let mut found: Vec<Target> = (self.phrases.iter())
             .filter(|(phrase, _)| contains_whole(&text, phrase))
             .map(|(_, target)| target.clone())
@@ -230,6 +232,12 @@ impl Targets {
     }
 
     fn named(&self, word: &str) -> Option<Target> {
+        // `8xMI300X`, `8gfx908` and `w7900x2` say how many there are.
+        let counted = regex!(r"^\d{1,2}x?((?:mi|gfx|navi|[rw])\w+)$|^(\w+?)x\d{1,2}$");
+        let word = match counted.captures(word) {
+            Some(parts) => parts.get(1).or(parts.get(2))?.as_str(),
+            None => word,
+        };
         let model = || ["xtx", "xt", "gre"].iter().find_map(|edition| word.strip_suffix(edition));
         self.names.get(word).or_else(|| self.names.get(model()?)).cloned()
     }
@@ -276,6 +284,11 @@ mod tests {
             ("gfx94X-dcgpu on linux-mi325-1gpu", "gfx942"),
             ("gfx11X", "gfx110X gfx115X"),
             ("gfx95", "gfx950"),
+            ("8xMI300X and 2xH100", "gfx942"),
+            ("16gfx90a or w7900x2", "gfx90a gfx1100"),
+            ("Ryzen AI MAX+ PRO 395", "gfx1151"),
+            ("hip_rdna3_O3, RDNA 3.5, rdna4", "gfx110X gfx115X gfx120X"),
+            ("mi250x2 rx7900xtx", "gfx90a gfx1100"),
             ("linux.rocm.gpu.2", ""),
             ("gfx11-generic miopen sm100", ""),
         ] {

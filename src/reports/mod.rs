@@ -5,6 +5,7 @@ mod gtest_fixtures;
 mod gtest_json;
 mod identity;
 pub mod jenkins;
+pub mod jenkins_json;
 mod junit;
 mod lenient_json;
 mod lines;
@@ -21,10 +22,13 @@ use std::io::{self, BufRead, BufReader, Read};
 
 pub use self::{
     decode::to_utf8,
-    log::{EndSearch, FactPattern, JobLog, LogQuestions, Origins},
+    log::{Console, ConsoleStage, EndSearch, FactPattern, JobLog, LogQuestions, Origins, Stop},
     shelf::Shelf,
 };
-use crate::{model::Report, recognize::cut};
+use crate::{
+    model::{Report, ScriptRunner},
+    recognize::cut,
+};
 
 /// How much of a file a format is shown, to tell whether it is its own.
 const HEAD_BYTES: usize = 16 * 1024;
@@ -47,7 +51,7 @@ impl Format {
     }
 }
 
-/// Any other text may be a log, so that comes last.
+/// Any other text may be a log.
 const FORMATS: &[Format] = &[
     junit::FORMAT,
     pytest_reportlog::FORMAT,
@@ -55,7 +59,7 @@ const FORMATS: &[Format] = &[
     gtest_json::FORMAT,
     parity_csv::FORMAT,
     jenkins::FORMAT,
-    log::FORMAT,
+    jenkins_json::FORMAT,
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -81,21 +85,31 @@ impl ReadError {
 
 #[cfg(test)]
 pub fn read(input: impl Read) -> Result<Report, ReadError> {
-    read_onto(input, Default::default())
+    read_onto(input, Default::default(), &[])
 }
 
-pub fn read_onto(mut input: impl Read, shelf: &dyn Shelf) -> Result<Report, ReadError> {
+pub fn read_onto(
+    mut input: impl Read,
+    shelf: &dyn Shelf,
+    runners: &[ScriptRunner],
+) -> Result<Report, ReadError> {
     let mut start = Vec::new();
     // UTF-16 takes two bytes for each one of the head.
     input.by_ref().take(2 * HEAD_BYTES as u64).read_to_end(&mut start)?;
     let encoding = decode::declared(&start);
     let (head, ..) = encoding.decode(&start);
-    let format = format_of(cut(&head, HEAD_BYTES).trim_start())?;
+    let head = cut(&head, HEAD_BYTES).trim_start();
     let whole = start.as_slice().chain(input);
-    let report = if format.is_sheet {
-        (format.read)(&mut buffered(to_utf8(whole)?), shelf)
-    } else {
-        (format.read)(&mut buffered(decode::from_encoding(encoding, whole)?), shelf)
+    let report = match FORMATS.iter().find(|format| (format.recognizes)(head)) {
+        Some(format) if format.is_sheet => (format.read)(&mut buffered(to_utf8(whole)?), shelf),
+        Some(format) => {
+            (format.read)(&mut buffered(decode::from_encoding(encoding, whole)?), shelf)
+        }
+        None if log::recognizes(head) => {
+            let mut text = buffered(decode::from_encoding(encoding, whole)?);
+            log::read(&mut text, runners).map(|report| shelf.put_all(report))
+        }
+        None => Err(refusal(head)),
     };
     report.map(finished)
 }
@@ -106,6 +120,22 @@ pub fn read_job_log(input: impl Read, questions: &LogQuestions) -> Result<JobLog
     Ok(JobLog { report: finished(log.report), ..log })
 }
 
+/// The console of a Jenkins build.
+pub fn read_console(input: impl Read, questions: &LogQuestions) -> Result<Console, ReadError> {
+    let text = decode::from_encoding(encoding_rs::UTF_8, input)?;
+    let mut console = log::scan_stages(&mut buffered(text), questions)?;
+    for stage in &mut console.stages {
+        stage.log.report = finished(std::mem::take(&mut stage.log.report));
+    }
+    Ok(console)
+}
+
+/// The test report of a Jenkins build.
+pub fn read_stages(input: impl Read, shelf: &dyn Shelf) -> Result<jenkins_json::Stages, ReadError> {
+    let stages = jenkins_json::read_stages(&mut buffered(input), shelf)?;
+    Ok(stages.into_iter().map(|(path, report)| (path, finished(report))).collect())
+}
+
 /// What holds for every format.
 fn finished(mut report: Report) -> Report {
     identity::fold_changing_names(&mut report.results);
@@ -113,16 +143,14 @@ fn finished(mut report: Report) -> Report {
     report
 }
 
-fn format_of(head: &str) -> Result<&'static Format, ReadError> {
-    FORMATS.iter().find(|format| (format.recognizes)(head)).ok_or_else(|| {
-        let found = match head.chars().next() {
-            None => "the file is empty",
-            Some('<') => "it is XML or HTML without a <testsuite>",
-            Some('{' | '[') => "it is JSON, but neither pytest's nor gtest's",
-            Some(_) => "it is not text",
-        };
-        ReadError::NotAReport(found.to_owned())
-    })
+fn refusal(head: &str) -> ReadError {
+    let found = match head.chars().next() {
+        None => "the file is empty",
+        Some('<') => "it is XML or HTML without a <testsuite>",
+        Some('{' | '[') => "it is JSON, but not that of pytest, gtest or Jenkins",
+        Some(_) => "it is not text",
+    };
+    ReadError::NotAReport(found.to_owned())
 }
 
 fn buffered<R: Read>(input: R) -> BufReader<R> {

@@ -94,6 +94,58 @@ fn catch2_gives_its_reasons_in_ctest_s_log_and_in_both_kinds_of_xml() {
 }
 
 #[test]
+fn catch2_s_own_console_names_its_passes_only_with_their_times() {
+    // It does not say which of its failures is allowed.
+    let failures = [
+        ("catch2::Unit_allocate", "Error: out of memory"),
+        ("catch2::Unit_known", "1 == 2"),
+        ("catch2::Unit_launch", "Error: no kernel image"),
+        ("catch2::Unit_peer", "peer access is off"),
+        ("catch2::Unit_sum", "41 == 42"),
+    ];
+    for (name, unnamed) in [("catch2.log", 1), ("catch2-durations.log", 0)] {
+        expect(name, [1, 5, 0, 0, 0], &failures);
+        assert_eq!(read(&text_of(name)).unnamed.passed, unnamed);
+    }
+    expect("catch2-none.log", [1, 0, 0, 0, 0], &[]);
+}
+
+#[test]
+fn lit_gives_the_same_with_and_without_its_passes() {
+    for name in ["lit.log", "lit-succinct.log"] {
+        let failure =
+            ("TOY::lower.mlir", "lower.mlir:4:11: error: CHECK: expected string not found");
+        expect(name, [1, 1, 0, 1, 1], &[failure]);
+    }
+}
+
+#[test]
+fn bazel_s_summary_has_the_last_word_and_a_cached_pass_did_not_run() {
+    let failures = [
+        ("//ops:dot_test", "The result is off by 3\n\nFailed cases: Dot.Large"),
+        ("//ops:hang_test", "Timeout"),
+        ("//ops:sharded_test", "error: no device"),
+    ];
+    expect("bazel.log", [2, 3, 1, 0, 0], &failures);
+    expect("bazel-flaky.log", [1, 0, 1, 1, 0], &[]);
+    assert!(!read(&text_of("bazel-flaky.log")).results.files.contains_key("//ops:cached_test"));
+    expect(
+        "bazel-sharded.xml",
+        [0, 1, 0, 0, 0],
+        &[("ops/sharded_test.sh::ops/sharded_test.sh", "no device")],
+    );
+
+    let whole = text_of("bazel.log");
+    let without_summary = read(whole.split("INFO: Elapsed").next().unwrap());
+    assert_eq!(counts(&without_summary), ([0, 3, 1, 0, 0], false));
+    let unbuilt = text_of("bazel-flaky.log").replace("PASSED in 0.1s", "FAILED TO BUILD");
+    assert_eq!(
+        read(&unbuilt).mismatch.unwrap(),
+        "Bazel did not run //ops:copy_test: FAILED TO BUILD."
+    );
+}
+
+#[test]
 fn ctest_s_entries_run_side_by_side_and_say_how_they_died() {
     let cases = [("Axpy::Strided", "Which is: 6"), ("Solver::Lu", "the pivot is zero")];
     expect("ctest-two-entries.log", [2, 2, 0, 1, 0], &cases);
@@ -178,6 +230,7 @@ fn says_failed(text: &str) -> bool {
         | ^\d+%\ tests\ passed,\ [1-9]\d*\ tests\ failed\ out\ of\ \d+$
         | ^\[\ \ FAILED\ \ \]\ \d+\ tests?,\ listed\ below:$
         | <testsuite\ [^>]*\b(failures|errors)="[1-9] | ^\ {6}"failures":\ [1-9],$
+        | ^Executed\ \d+\ out\ of\ \d+\ tests:.*\ [1-9]\ fail\ locally\.$ | ^test\ cases:\ \d+\ .*\|\ [1-9]\ failed(\ \||$)
         | "exitcode":\ [123], | \{"exitstatus":\ [123],"#
     )
     .is_match(text)

@@ -132,7 +132,8 @@ impl Matcher {
         Self { rule, needle: needle.into(), file }
     }
 
-    /// A target is taken to be named for its file, with the backend added, as JAX's are.
+    /// A target is taken to be named for its file, with the backend added, as JAX's are. In Bazel's
+    /// own log, it is a test itself.
     fn of_bazel_target(label: &str) -> Result<Self, String> {
         let inside = label.split_once("//").map_or(label, |(_, rest)| rest);
         let (package, name) = inside.split_once(':').unwrap_or((inside, "all"));
@@ -145,8 +146,14 @@ impl Matcher {
             }
         };
         let start = TestName::canonical_file(&start);
-        let files = compile(&format!("^{}{rest}", regex::escape(&start)), label)?;
-        Ok(Self::with(Rule::File(files), start))
+        let targets = match (package.strip_suffix("..."), name) {
+            (Some(folder), _) => format!("{}[:/]", regex::escape(folder.trim_end_matches('/'))),
+            (None, "all" | "*") => format!("{}:", regex::escape(package)),
+            (None, _) => format!(r"{}(_(amd)?gpu\w*)?$", regex::escape(inside)),
+        };
+        let files = compile(&format!("^{}{rest}|^//{targets}", regex::escape(&start)), label)?;
+        let folder = start.rsplit_once('/').map_or("", |(folder, _)| folder);
+        Ok(Self::with(Rule::File(files), folder))
     }
 
     fn of_keywords(expression: &str) -> Result<Self, String> {

@@ -16,6 +16,8 @@ pub struct FailedJob<'a> {
     pub log: Option<&'a LogEnd>,
     pub has_results: bool,
     pub has_failed_test: bool,
+    /// Its provider says so.
+    pub has_timed_out: bool,
 }
 
 impl FailedJob<'_> {
@@ -33,7 +35,7 @@ impl FailedJob<'_> {
     }
 
     fn shape(&self) -> Option<LineShape> {
-        self.log.map(|log| log.shape)
+        self.log.map(|log| log.shape).or(self.has_timed_out.then_some(LineShape::Timeout))
     }
 
     /// Its provider's name for it, or else the log's.
@@ -85,9 +87,17 @@ impl FailedJob<'_> {
             (_, Some(step)) => format!("The step “{step}” of {component}"),
             (_, None) => format!("A job of {component}"),
         };
-        let Some(log) = self.log else { return format!("{place} failed, and its log is missing") };
+        let Some(log) = self.log else {
+            let ending = if self.has_timed_out { "ran out of time" } else { "failed" };
+            return format!("{place} {ending}, and its log is missing");
+        };
         let key_line = &log.key_line;
+        let only_counts =
+            regex!(r"^=* ?\d+ (failed|errors?)\b[\w ,]* in [\d.]+s\b").is_match(key_line);
         match log.shape {
+            LineShape::Error | LineShape::LastWords if only_counts => {
+                format!("Tests of {component} failed, and the log does not name them\n{key_line}")
+            }
             LineShape::Timeout if kind == FailureKind::Timeout => timeout_message(component, log),
             LineShape::Timeout => format!("{place} ran out of time\n{key_line}"),
             LineShape::RunnerLost => format!("The runner was lost\n{key_line}"),
@@ -166,6 +176,7 @@ mod tests {
             log: Some(log),
             has_results: false,
             has_failed_test: false,
+            has_timed_out: false,
         }
     }
 
@@ -211,6 +222,16 @@ mod tests {
         };
         assert_eq!(headline("Checkout"), "The step “Checkout” failed without naming an error");
         assert_eq!(headline("Test"), "The step “Test” of blas failed without naming an error");
+    }
+
+    #[test]
+    fn closing_totals_and_a_timeout_without_a_log_join_one_component() {
+        let totals = log(LineShape::Error, "=== 3 failed, 40 passed in 61.20s (0:01:01) ===");
+        let counted = job(Role::Test, "", &totals);
+        assert!(counted.failure().unwrap().message.starts_with("Tests of blas failed, and"));
+        let late = FailedJob { log: None, has_timed_out: true, ..counted }.failure().unwrap();
+        assert_eq!(late.kind, Timeout);
+        assert_eq!(late.message, "A job of blas ran out of time, and its log is missing");
     }
 
     #[test]

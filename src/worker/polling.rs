@@ -15,11 +15,14 @@ use tokio::time::Instant;
 
 use super::{runner::Runner, timer::Timer, upkeep::Upkeep};
 use crate::{
-    clients::github::GitHub,
+    clients::CiClients,
     config::{Config, Source},
     ingest::judging,
     model::Time,
-    providers::{Provider, Remedy, github::GitHubProvider},
+    providers::{
+        Provider, Remedy, buildkite::BuildkiteProvider, github::GitHubProvider,
+        jenkins::JenkinsProvider,
+    },
     store::{
         Store,
         ci::{pipelines, rechecks, repositories},
@@ -45,18 +48,33 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(store: Store, config: Arc<Config>, github: GitHub) -> Self {
-        let github = Arc::new(github);
-        let provider = GitHubProvider::new(store.clone(), Arc::clone(&config), Arc::clone(&github));
-        let upkeep =
-            Upkeep { store: store.clone(), config: Arc::clone(&config), github: Some(github) };
-        Self {
-            store,
-            config,
-            providers: vec![Arc::new(provider)],
-            upkeep,
-            owner_id: AtomicI32::new(0),
+    pub fn new(store: Store, config: Arc<Config>, clients: CiClients) -> Self {
+        let CiClients { github, buildkite, jenkins } = clients;
+        let github = github.map(Arc::new);
+        let mut providers: Vec<Arc<dyn Provider>> = Vec::new();
+        if let Some(github) = github.clone() {
+            providers.push(Arc::new(GitHubProvider::new(
+                store.clone(),
+                Arc::clone(&config),
+                github,
+            )));
         }
+        if let Some(client) = buildkite {
+            providers.push(Arc::new(BuildkiteProvider::new(
+                store.clone(),
+                Arc::clone(&config),
+                client,
+            )));
+        }
+        if !jenkins.is_empty() {
+            providers.push(Arc::new(JenkinsProvider::new(
+                store.clone(),
+                Arc::clone(&config),
+                jenkins,
+            )));
+        }
+        let upkeep = Upkeep { store: store.clone(), config: Arc::clone(&config), github };
+        Self { store, config, providers, upkeep, owner_id: AtomicI32::new(0) }
     }
 
     pub fn upkeep(&self) -> Upkeep {

@@ -10,6 +10,7 @@ pub mod job_times;
 pub mod open_jobs;
 pub mod pipelines;
 pub mod polling;
+pub mod rule_health;
 pub mod runners;
 pub mod sign_off;
 pub mod table;

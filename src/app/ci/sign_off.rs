@@ -71,6 +71,9 @@ fn row_line(row: &Row<'_>) -> String {
 }
 
 fn describe(cell: &Cell) -> String {
+    if cell.has_recovered {
+        return "recovered".to_owned();
+    }
     if cell.state != CellState::Failed {
         return cell.state.as_str().to_owned();
     }

@@ -13,7 +13,7 @@ pub struct Table<'a> {
     pub columns: Vec<Column<'a>>,
     /// Those with something new first, and then those that fail on the most targets.
     pub rows: Vec<Row<'a>>,
-    /// They passed wherever anything was tested.
+    /// They passed wherever anything was tested, as they did before.
     pub green_rows: Vec<Row<'a>>,
     /// They belong only to targets on which nothing was tested.
     pub untested_rows: Vec<Row<'a>>,
@@ -84,8 +84,9 @@ fn table<'a>(grid: &'a Grid, os: Os, config: &Config) -> Table<'a> {
     });
     let (untested_rows, rows): (Vec<_>, Vec<_>) =
         rows.partition(|row| row.in_tested(&columns).next().is_none());
-    let is_green =
-        |row: &Row<'_>| row.in_tested(&columns).all(|cell| cell.state == CellState::Passed);
+    let is_green = |row: &Row<'_>| {
+        row.in_tested(&columns).all(|cell| cell.state == CellState::Passed && !cell.has_recovered)
+    };
     let (green_rows, mut rows): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_green);
     rows.sort_by_key(|row| {
         let failed = row.count(|cell| cell.state == CellState::Failed);

@@ -29,8 +29,10 @@ pub async fn of(
     provider: ProviderName,
 ) -> Result<Option<BackfillStatus>> {
     let Some(stored) = backfills::get(db, provider).await? else { return Ok(None) };
+    // The pauses of a limit per minute are so short that the pace so far has them in it.
+    let hourly_quota = stored.quota.filter(|_| provider == ProviderName::GitHub);
     let expected_end =
-        stored.progress.expected_end(stored.quota, config.github.reserve, Utc::now());
+        stored.progress.expected_end(hourly_quota, config.github.reserve, Utc::now());
     Ok(Some(BackfillStatus {
         done: stored.progress.done,
         waiting: stored.progress.waiting,

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod backfill;
+pub mod feeds;
 pub mod keeping;
 pub mod sessions;
 pub mod status;

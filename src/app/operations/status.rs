@@ -6,17 +6,23 @@ use chrono::{TimeDelta, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::backfill::{self, BackfillStatus};
+use super::{
+    backfill::{self, BackfillStatus},
+    feeds::{self, ServiceStatus},
+};
 pub use crate::store::operations::{
     incidents::Incident,
     status::{ImportStatus, Problem, SourceStatus, UnplacedJob, WorkerStatus},
 };
 use crate::{
-    app::{App, Result, Window},
+    app::{
+        App, Result, Window,
+        ci::rule_health::{self, RuleHealth},
+    },
     config::Config,
     model::{ProviderName, Target, Time},
     store::{
-        Db,
+        self, Db,
         operations::{
             incidents::{self},
             status::{self},
@@ -37,6 +43,9 @@ pub struct Health {
     pub worker: WorkerStatus,
     /// Set while older runs and pull requests are being read.
     pub backfill: Option<BackfillStatus>,
+    /// Buildkite and Jenkins, where they are read.
+    pub services: Vec<ServiceStatus>,
+    pub rules: RuleHealth,
     pub unplaced: Vec<UnplacedJob>,
     pub problems: Vec<Problem>,
     pub incidents: Vec<Incident>,
@@ -58,6 +67,13 @@ pub(in crate::app) async fn stale(db: &mut Db, config: &Config) -> Result<Option
             || config.sources.iter().any(|source| source.repo.as_str().eq_ignore_ascii_case(name))
     };
     late.retain(|(name, _)| is_wanted(name));
+    let wanted_feeds =
+        Vec::from_iter(config.sources.iter().flat_map(|source| feeds::of_source(config, source)));
+    if !wanted_feeds.is_empty() {
+        let late_feeds = store::ci::feeds::polled_before(db, Utc::now() - patience).await?;
+        let is_wanted = |name: &str| wanted_feeds.iter().any(|(_, own)| own == name);
+        late.extend(late_feeds.into_iter().filter(|(name, _)| is_wanted(name)));
+    }
     let last_poll = late.iter().map(|(_, at)| *at).max();
     let sources = late.into_iter().map(|(name, _)| name).collect();
     Ok(last_poll.map(|polled_at| Stale { sources, polled_at }))
@@ -72,6 +88,8 @@ pub async fn health(app: &App, window: Window) -> Result<Health> {
         imports: status::imports(&mut db).await?,
         worker: status::worker(&mut db).await?,
         backfill: backfill::of(&mut db, &app.config, ProviderName::GitHub).await?,
+        services: feeds::services(&mut db, &app.config).await?,
+        rules: rule_health::of(&mut db, &app.config).await?,
         unplaced: status::unplaced_jobs(&mut db, window).await?,
         problems: status::problems(&mut db, Time::default(), window).await?,
         incidents: incidents::recent(&mut db).await?,

@@ -91,7 +91,8 @@ impl Upload {
     /// Reads a file that has been received, and stores it. One that cannot be read is refused.
     pub async fn store(self, app: &App, actor: &str, file: File) -> Result<Imported> {
         let _turn = TURNS.acquire().await.map_err(anyhow::Error::from)?;
-        let read = move || Import::read_upload(file, self.run);
+        let runners = app.config.runners.clone();
+        let read = move || Import::read_upload(file, self.run, &runners);
         let reading = tokio::task::spawn_blocking(read).await.map_err(anyhow::Error::from)?;
         let import = match reading.map_err(unreadable) {
             Err(Error::Refused(problems)) => {

@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::wire::{Row, web_link};
-use crate::model::{Job, ReportedAs, Time};
+use super::wire::Row;
+use crate::{
+    clients::transport::web_link,
+    model::{Job, ReportedAs, Time},
+};
 
 #[derive(Deserialize)]
 pub struct CheckRun {
@@ -11,6 +14,7 @@ pub struct CheckRun {
     name: String,
     conclusion: Option<String>,
     html_url: Option<String>,
+    details_url: Option<String>,
     started_at: Option<Time>,
     completed_at: Option<Time>,
     app: Option<App>,
@@ -50,6 +54,7 @@ impl CheckRun {
             attempt: 1,
             conclusion: self.conclusion,
             url: web_link(self.html_url),
+            link: web_link(self.details_url),
             started_at: self.started_at,
             completed_at: self.completed_at,
             failed_step: title,
@@ -94,7 +99,8 @@ impl Status {
             name: self.context,
             attempt: 1,
             conclusion: Some(conclusion),
-            url: web_link(self.target_url),
+            url: web_link(self.target_url.clone()),
+            link: web_link(self.target_url),
             started_at: self.created_at,
             failed_step: self.description,
             ..Job::default()

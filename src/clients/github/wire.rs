@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
+use crate::clients::transport::web_link;
 use crate::model::{self, Time};
 
 /// What the product's own comment on a pull request starts with.
@@ -44,11 +45,6 @@ pub(super) fn without_nul(value: Value) -> Value {
         }
         other => other,
     }
-}
-
-/// These addresses become links on pages, where `javascript:` would run.
-pub(super) fn web_link(url: Option<String>) -> Option<String> {
-    url.filter(|url| url.starts_with("https://") || url.starts_with("http://"))
 }
 
 #[derive(Deserialize)]
@@ -125,6 +121,7 @@ impl Run {
         let run = model::Pipeline {
             provider: model::ProviderName::GitHub,
             provider_id: self.id.to_string(),
+            number: None,
             is_checks: false,
             workflow_name: self.name.unwrap_or_default(),
             workflow_path: self.path.unwrap_or_default(),
@@ -134,6 +131,7 @@ impl Run {
             head_sha: self.head_sha,
             from_fork: head.is_some() && own.is_some() && head != own,
             pull_number: own_pull.map(|pull| pull.number),
+            base_branch: None,
             attempt: self.run_attempt.unwrap_or(1),
             finished: self.status.as_deref() == Some("completed"),
             url: web_link(self.html_url),

@@ -7,11 +7,10 @@ use axum::{
     response::{IntoResponse, Response},
     routing::any,
 };
-use base64::Engine;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 
-use super::{Shared, TOKEN};
+use super::{Shared, TOKEN, basic_credentials};
 use crate::demo::world::JiraIssue;
 
 pub fn routes() -> Router<Shared> {
@@ -36,10 +35,8 @@ async fn answer(
 ) -> Response {
     let sent =
         headers.get("authorization").and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let basic = sent
-        .strip_prefix("Basic ")
-        .and_then(|text| base64::prelude::BASE64_STANDARD.decode(text).ok());
-    let is_known = basic.is_some_and(|pair| pair.ends_with(format!(":{TOKEN}").as_bytes()))
+    let is_known = basic_credentials(&headers)
+        .is_some_and(|pair| pair.ends_with(&format!(":{TOKEN}")))
         || (!is_cloud && sent == format!("Bearer {TOKEN}"));
     if !is_known {
         // Cloud takes the call for an anonymous one, which sees no issues.

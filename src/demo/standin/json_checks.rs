@@ -31,7 +31,7 @@ impl Objects<'_> {
             "id": 1, "slug": app, "name": app, "owner": self.user(), "description": null, "permissions": {}, "events": [],
             "created_at": at, "updated_at": at,
         });
-        self.with_links(
+        let mut run = self.with_links(
             json!({
                 "id": check.id, "head_sha": check.sha, "name": check.name,
                 "status": if has_ended { "completed" } else { "in_progress" },
@@ -44,16 +44,24 @@ impl Objects<'_> {
                 },
             }),
             "details",
-        )
+        );
+        if let Some(link) = &check.link {
+            run["details_url"] = json!(link);
+        }
+        run
     }
 
     pub fn status(&self, status: &Check) -> Value {
-        self.with_links(
+        let mut object = self.with_links(
             json!({
                 "id": status.id, "context": status.name, "state": status.conclusion, "description": status.title,
                 "created_at": time(status.at), "updated_at": time(status.at), "creator": null,
             }),
             "avatar target",
-        )
+        );
+        if let Some(link) = &status.link {
+            object["target_url"] = json!(link);
+        }
+        object
     }
 }

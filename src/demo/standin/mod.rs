@@ -1,8 +1,10 @@
 //! A GitHub on loopback, with the real one's paging, ETags, caps, quota and storage host, and beside
-//! it a Jira of each kind and a chat.
+//! it Buildkite, Jenkins, a Jira of each kind and a chat.
 
 mod api;
+pub mod buildkite;
 mod identity;
+pub mod jenkins;
 mod jira;
 mod json;
 mod json_checks;
@@ -24,6 +26,7 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
+use base64::Engine;
 use futures_util::StreamExt;
 use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinSet};
@@ -39,6 +42,8 @@ pub struct World {
     pub repos: Vec<Repo>,
     /// A public bucket's files, by their keys.
     pub bucket: BTreeMap<String, Vec<u8>>,
+    pub buildkite: buildkite::Organisation,
+    pub jenkins: Vec<jenkins::Build>,
     pub tickets: Vec<JiraIssue>,
     /// What was posted to `/chat`.
     pub messages: Vec<Value>,
@@ -157,6 +162,8 @@ impl StandIn {
             ..World::default()
         })));
         let api_routes = api::routes()
+            .merge(buildkite::routes())
+            .merge(jenkins::routes())
             .merge(jira::routes())
             .merge(identity::routes())
             .route("/chat", axum::routing::post(receive))
@@ -174,6 +181,14 @@ impl StandIn {
 
     pub fn bucket_url(&self) -> String {
         format!("{}/bucket/", self.world().storage_url)
+    }
+
+    pub fn buildkite_url(&self) -> String {
+        format!("{}/buildkite/v2", self.url)
+    }
+
+    pub fn jenkins_url(&self) -> String {
+        format!("{}/jenkins", self.url)
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {
@@ -233,6 +248,12 @@ fn broken_body(silence: Duration) -> Body {
         Err(std::io::Error::other("cut"))
     });
     Body::from_stream(start.chain(end))
+}
+
+/// The user and the password of basic authentication, with a colon between them.
+fn basic_credentials(headers: &http::HeaderMap) -> Option<String> {
+    let encoded = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Basic ")?;
+    String::from_utf8(base64::prelude::BASE64_STANDARD.decode(encoded).ok()?).ok()
 }
 
 async fn receive(State(world): State<Shared>, axum::Json(message): axum::Json<Value>) {

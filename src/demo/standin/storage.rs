@@ -1,4 +1,4 @@
-//! The stand-in's other host: GitHub's storage, and a public bucket. Neither takes a token.
+//! The stand-in's other host: the storage of GitHub and of Buildkite, and a public bucket. None takes a token.
 
 use axum::{
     Router,
@@ -32,6 +32,7 @@ async fn file(
             .find(|found| Some(found.id) == id)
             .map(|found| found.body.clone()),
         "logs" => runs.find_map(|run| run.jobs.iter().find(|job| Some(job.id) == id)?.log.clone()),
+        "buildkite-artifacts" => world.buildkite.artifact(&key),
         _ => match world.bucket.get(&key) {
             Some(body) => Some(body.clone().into()),
             None => return refusal(StatusCode::FORBIDDEN, "AccessDenied"),

@@ -3,16 +3,13 @@
 
 use anyhow::Result;
 
-use super::{
-    attribution,
-    context::Context,
-    downloads::{Content, Downloads},
-};
+use super::{attribution, context::Context, downloads::Downloads};
 use crate::{
     clients::github::wire::Artifact,
     config::Source,
     ingest::job_results,
     model::{Job, Report, StoredJob, sortable_key},
+    providers::content::Content,
     store::{
         ci::{
             artifacts::{self, Handled},

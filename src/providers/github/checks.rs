@@ -13,6 +13,7 @@ use crate::{
         placement::Placer,
     },
     model::{Job, JobState, Purpose, ReportedAs, StoredJob, StoredPipeline},
+    providers::jenkins::links,
     reports::jenkins,
     store::{
         Db,
@@ -41,7 +42,7 @@ pub async fn read(context: &Context, source: &Source, provider_id: &str) -> Resu
     checks.sort_by_key(|check| check.id);
     let checks: Vec<(Job, String)> = checks.into_iter().map(CheckRun::into_job).collect();
     if let Some(first) = checks.iter().filter_map(|(job, _)| job.started_at).min() {
-        pipelines::date_checks(&mut transaction, pipeline.id, first).await?;
+        pipelines::correct(&mut transaction, pipeline.id, first, &pipeline.event).await?;
     }
 
     let as_first_loaded = pipeline.clone();
@@ -68,6 +69,7 @@ pub async fn read(context: &Context, source: &Source, provider_id: &str) -> Resu
     }
     pipelines::mark_read(&mut transaction, &pipeline).await?;
     let all = jobs::of_pipeline(&mut transaction, pipeline.id).await?;
+    links::follow(&mut transaction, &context.config, source, &pipeline).await?;
     let next = next_look(state_of(&all, has_pending_status), pipeline.updated_at, Utc::now());
     rechecks::plan(&mut transaction, &as_first_loaded, next).await?;
     Ok(transaction.commit().await?)

@@ -31,8 +31,7 @@ impl Context {
     /// A pipeline that a poll has stored, and the repository that it ran in.
     pub async fn pipeline(&self, provider_id: &str) -> Result<(StoredPipeline, Repository)> {
         let mut db = self.store.routine_db().await?;
-        let id = pipelines::id_of(&mut db, ProviderName::GitHub, provider_id).await?;
-        let pipeline = pipelines::get(&mut db, id).await?;
+        let pipeline = pipelines::of(&mut db, ProviderName::GitHub, provider_id).await?;
         let repository = repositories::get(&mut db, pipeline.repository).await?;
         Ok((pipeline, repository))
     }

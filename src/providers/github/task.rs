@@ -2,21 +2,18 @@
 //! unless a migration rewrites them. Workflow runs, jobs and artifacts go by GitHub's ids here.
 
 use anyhow::Result;
-use chrono::{TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     clients::github::wire::Artifact,
     config::Source,
     model::{BumpId, ProviderName, RepositoryId, StoredPipeline, TaskClass, Time},
+    providers::queueing::{self, by_age},
     store::{
         Db,
         operations::tasks::{self, NewTask},
     },
 };
-
-/// What has not changed for this long when it is queued is part of a backfill.
-const NEW_FOR: TimeDelta = TimeDelta::hours(24);
 
 /// A task whose payload changes while it runs is run again. That is what `attempt` and
 /// `updated_at` are for.
@@ -55,22 +52,14 @@ impl Task {
         Ok(tasks::enqueue(db, &task).await?)
     }
 
-    /// For a task that reads a pipeline or a part of it, which is as urgent as that pipeline.
+    /// For a task that reads a pipeline or a part of it.
     pub async fn enqueue_for(
         &self,
         db: &mut Db,
         source: &Source,
         pipeline: &StoredPipeline,
     ) -> Result<()> {
-        let is_of_pull = pipeline.is_for_pull();
-        let if_new = if is_of_pull { TaskClass::PullResults } else { TaskClass::BranchResults };
-        let task = NewTask {
-            class: by_age(pipeline.updated_at, if_new),
-            // The newest results come first.
-            priority: pipeline.created_at.timestamp(),
-            part_of: format!("pipeline {}", pipeline.id),
-            ..self.for_queue(source)?
-        };
+        let task = queueing::for_pipeline(self.for_queue(source)?, pipeline);
         Ok(tasks::enqueue(db, &task).await?)
     }
 
@@ -163,8 +152,4 @@ impl Task {
             }
         }
     }
-}
-
-fn by_age(changed_at: Time, if_new: TaskClass) -> TaskClass {
-    if Utc::now() - changed_at < NEW_FOR { if_new } else { TaskClass::Backfill }
 }

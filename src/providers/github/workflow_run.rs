@@ -14,7 +14,7 @@ use crate::{
     clients::github::wire,
     config::Source,
     ingest::{job_outcomes::PlacedJob, placement::Placer},
-    model::{Job, JobState, Purpose, StoredJob, StoredPipeline},
+    model::{Job, JobState, StoredJob, StoredPipeline},
     store::ci::{artifacts, job_places, jobs, origins, pipelines},
 };
 
@@ -34,7 +34,7 @@ pub async fn read(context: &Context, source: &Source, workflow_run: i64) -> Resu
     for job in &mut all_jobs {
         let known = stored.iter().find(|known| known.provider_id == job.provider_id);
         let is_read = known.is_some_and(|known| known.state == JobState::Read);
-        job.state = if is_read { JobState::Read } else { state_of(placer, job) };
+        job.state = if is_read { JobState::Read } else { placer.state_of(job) };
     }
     let mut unhandled = list_artifacts(context, source, &url, &all_jobs).await?;
     unhandled.retain(|artifact| !handled.contains(&artifact.id.to_string()));
@@ -133,20 +133,6 @@ async fn list_artifacts(
         lists::all(context, &format!("{run_url}/artifacts?per_page=100")).await?;
     found.retain(|artifact| source.downloads(&artifact.name, artifact.size_in_bytes.unwrap_or(0)));
     Ok(found)
-}
-
-fn state_of(placer: Placer<'_>, job: &Job) -> JobState {
-    let placement = placer.place(Some(job), "");
-    let is_admitted = placer.admits(&placement);
-    if placement.purpose == Purpose::Ignored {
-        JobState::Ignored
-    } else if job.has_run() && is_admitted && placement.expects_tests() {
-        JobState::Wanted
-    } else if job.has_run() && !is_admitted && placer.is_on_gpu(job) && !placement.role.is_gate() {
-        JobState::Unplaced
-    } else {
-        JobState::Other
-    }
 }
 
 /// Which artifacts are read together with which job. Jobs go by GitHub's ids.

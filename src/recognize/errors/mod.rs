@@ -54,9 +54,16 @@ fn of_failed_program(output: &str) -> Option<String> {
     gpu_fault(output)
         .map(str::to_owned)
         .or_else(|| catch2::error(output))
+        .or_else(|| migraphx_check(output))
         .or_else(|| gtest::failures(output).next())
         .or_else(|| python::error_of_run(output))
         .or_else(|| crash_line(output).or_else(any_error).map(str::to_owned))
+}
+
+/// The first failed check of one of MIGraphX's programs.
+fn migraphx_check(output: &str) -> Option<String> {
+    let check = regex!(r"(?m)^\S+:\d+:\r?\n +FAILED: (.+)$").captures(output)?;
+    Some(format!("Failed: {}", check[1].trim_end()))
 }
 
 #[cfg(test)]

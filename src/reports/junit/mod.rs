@@ -23,13 +23,15 @@ use super::{
 };
 use crate::{
     model::{Launch, Outcome, Report, TestName},
-    recognize::{facts, regex},
+    recognize::{errors, facts, regex},
 };
 
 pub const FORMAT: Format = Format::new(recognizes, read);
 
 const BROKEN_CASE: &str = "The XML has a test case without a start or without an end.";
 const BROKEN_TAG: &str = "The XML has a damaged tag, which may hide test cases.";
+/// Bazel draws it between its own lines and those of the program.
+const BAZEL_RULE: &str = "--------------------\n";
 const MAX_DEPTH: usize = 1000;
 
 fn recognizes(head: &str) -> bool {
@@ -95,6 +97,11 @@ fn has_lost_its_end(text: &str) -> bool {
     first.is_some_and(|tag| tag.as_str().starts_with("</") || text.contains("<![CDATA["))
 }
 
+/// Bazel makes a case for a program that writes no XML, with `_shard_1/2` after a shard's name.
+fn without_bazel_shard(name: &str) -> &str {
+    regex!(r"_shard_\d+/\d+$").find(name).map_or(name, |shard| &name[..shard.start()])
+}
+
 #[derive(Default)]
 struct Walk<'s> {
     shelf: &'s dyn Shelf,
@@ -140,7 +147,8 @@ impl Walk<'_> {
                 let is_final = matches!(name, "failure" | "error");
                 if self.in_case {
                     self.case.open_child(if is_final { Child::Failure } else { Child::Retry }, tag);
-                } else if name == "failure" {
+                } else if name == "failure" || (is_final && self.read.tests == 0) {
+                    // Ant gives a suite an error of its own. Before any case, nothing shows that tests ran.
                     self.report.doubt("The XML has a failure outside any test case.");
                 }
             }
@@ -172,7 +180,7 @@ impl Walk<'_> {
         // pytest counts subtests too, and Catch2 counts assertions.
         let mut counts_cases = false;
         for_attributes(tag, |key, value| match key {
-            "name" => self.suite = value.into_owned(),
+            "name" => self.suite = without_bazel_shard(&value).to_owned(),
             "timestamp" => {
                 let times = self.report.started_at.into_iter().chain(text::time(&value));
                 self.report.started_at = times.min();
@@ -225,6 +233,9 @@ impl Walk<'_> {
         self.read.tests = self.read.tests.saturating_add(1);
         let uncollected = self.case.is_uncollected_module();
         let is_program = self.case.is_program();
+        if self.case.classname.is_empty() {
+            self.case.name.truncate(without_bazel_shard(&self.case.name).len());
+        }
         let mut result = self.case.result(&mut self.reasons).taking(self.case.took);
         let Case { name, classname, file, .. } = &self.case;
         self.shelf.put(name, &mut result);
@@ -269,7 +280,12 @@ impl Walk<'_> {
             && let Some(result) =
                 self.report.results.files.get_mut(&file).and_then(|f| f.get_mut(&name))
         {
-            *result = text::failure(result.outcome, result.message(), &output).taking(result.took);
+            let message = match output.split_once(BAZEL_RULE) {
+                Some((_, own)) => errors::of_program(own, "Failed"),
+                None => "Failed".to_owned(),
+            };
+            let message = if message == "Failed" { result.message() } else { &message };
+            *result = text::failure(result.outcome, message, &output).taking(result.took);
             self.shelf.put("", result);
         }
     }

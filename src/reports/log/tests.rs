@@ -220,3 +220,65 @@ fn names_that_change_with_every_run_are_one_test_with_the_worst_outcome() {
 t/a.py::x[7d2e9a10-3b4c-4f6a-8e1d-5c9b0a7f6e21] PASSED [100%]";
     assert_eq!(results(log), ["failed t/a.py::x[<id>]"]);
 }
+
+const MIGRAPHX: &str = "[   RUN    ] add<float>
+[ COMPLETE ] add<float> (1500ms)
+[   RUN    ] gemm
+void gemm()
+/src/test/gemm.cpp:9:
+    FAILED: result == gold [ 1 == 2 ]
+[  FAILED  ] gemm (0.2ms): Test failure
+[==========] 2 tests ran
+[  FAILED  ] 1 tests failed
+[  FAILED  ] gemm";
+
+#[test]
+fn migraphx_s_cases_are_read_alone_and_inside_ctest() {
+    let failure = "failed migraphx::gemm Failed: result == gold [ 1 == 2 ]";
+    let numbered = Vec::from_iter(MIGRAPHX.lines().map(|line| format!("1: {line}"))).join("\n");
+    let in_ctest = format!(
+        "Test project /b\n Start 1: test_ops\n{numbered}\n1/1 Test #1: test_ops ...***Failed 2.0 sec\n\
+         0% tests passed, 1 tests failed out of 1"
+    );
+    for log in [MIGRAPHX, &in_ctest] {
+        assert_eq!(results(log), [failure, "passed migraphx::add<float>"]);
+        assert!(!read(log).truncated && read(log).unnamed.total() == 0);
+    }
+    let crash = results("[   RUN    ] a\n[ COMPLETE ] a\n[   RUN    ] b\n$FAULT");
+    assert_eq!(crash, ["failed migraphx::b $FAULT", "passed migraphx::a"]);
+}
+
+/// Each stage with its number of passed and of failed tests. The one that stopped the build has a `!`.
+fn stages(console: &str) -> Vec<String> {
+    let console = crate::reports::read_console(console.as_bytes(), &Default::default()).unwrap();
+    let describe = |(index, stage): (usize, &super::ConsoleStage)| {
+        let counts = stage.log.report.counts();
+        let mark = if index == console.stopped_in || stage.has_failed { "!" } else { "" };
+        format!("{}{mark} {} {}", stage.path.join("/"), counts.passed, counts.failed)
+    };
+    console.stages.iter().enumerate().map(describe).collect()
+}
+
+#[test]
+fn a_console_s_lines_go_to_their_stage_where_that_can_be_told() {
+    let stage = |name: &str, text: &str| {
+        format!("[Pipeline] stage\n[Pipeline] {{ ({name})\n{text}\n[Pipeline] }}\n")
+    };
+    let in_turn = stage("Build", "make")
+        + &stage("gfx90a", MIGRAPHX)
+        + &stage("Declarative: Post Actions", "mail");
+    assert_eq!(
+        stages(&in_turn),
+        [" 0 0", "Build 0 0", "gfx90a! 1 1", "Declarative: Post Actions 0 0"]
+    );
+
+    let side_by_side = |text: &str| {
+        let branches = "[Pipeline] { (Branch: A)\n[Pipeline] { (Branch: B)";
+        let ends = "[Pipeline] }\n[Pipeline] }\nFailed in branch B\n[Pipeline] // parallel";
+        stages(&stage("Test", &format!("[Pipeline] parallel\n{branches}\n{text}\n{ends}")))
+    };
+    assert_eq!(side_by_side(MIGRAPHX), [" 0 0", "Test! 1 1", "Test/A 0 0", "Test/B! 0 0"]);
+    let named =
+        Vec::from_iter(MIGRAPHX.lines().map(|line| format!("[B] {line}\n[A] noise"))).join("\n");
+    assert_eq!(side_by_side(&named)[3], "Test/B! 1 1");
+}

@@ -1,6 +1,6 @@
 //! What CI systems put around a runner's lines, and between its runs.
 
-use super::Ending;
+use super::{Ending, dialect::exit_code};
 use crate::{
     model::Time,
     recognize::{cut, regex},
@@ -62,19 +62,32 @@ fn stamp_length(line: &[u8]) -> usize {
 }
 
 pub fn time(raw: &str) -> Option<Time> {
+    if let Some(stamped) = raw.strip_prefix("\x1b_bk;t=") {
+        let millis = stamped.split(['\x07', ';']).next()?.parse().ok()?;
+        return Time::from_timestamp_millis(millis).filter(text::is_plausible);
+    }
     let line = raw.trim_start_matches(['\u{feff}', '[']);
     line.starts_with("20").then(|| text::time(line.split([' ', ']']).next()?))?
 }
 
 /// The CI system has stopped a step, or the whole job, because its time was up.
 pub fn is_timeout(line: &str) -> bool {
-    line.starts_with("##[error]The ")
-        && (line.contains("timed out") || line.contains("exceeded the max"))
+    let on_github = line.starts_with("##[error]The ")
+        && (line.contains("timed out") || line.contains("exceeded the max"));
+    on_github || line.starts_with("Cancelling nested steps due to timeout")
+}
+
+/// Buildkite or Jenkins has been told to stop the job.
+pub fn is_cancellation(line: &str) -> bool {
+    line.starts_with("# Received cancellation signal") || line.starts_with("Aborted by ")
 }
 
 /// Lines that are only ever written once the process before them is gone.
 pub fn ending(line: &str) -> Option<Ending<'_>> {
     let is_ending = match line.as_bytes().first()? {
+        b'#' | b'A' if is_cancellation(line) => true,
+        b'C' if is_timeout(line) => true,
+        b'E' | 0xF0 => exit_code(line).is_some(),
         b'#' => regex!(
             r"^##\[(group\]Run |error\](Process completed|The (action|job|operation|runner) ))"
         )
@@ -86,7 +99,9 @@ pub fn ending(line: &str) -> Option<Ending<'_>> {
         }
         _ => false,
     };
-    let was_cancelled = || line.contains("was canceled") || line.contains("shutdown signal");
+    let was_cancelled = || {
+        line.contains("was canceled") || line.contains("shutdown signal") || is_cancellation(line)
+    };
     is_ending.then(|| Ending { line, death: None, was_cancelled: was_cancelled() })
 }
 

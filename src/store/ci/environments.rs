@@ -107,6 +107,7 @@ pub async fn unread_pass_beside(db: &mut Db, job: JobId) -> Result<Option<Unread
         END
         JOIN pipeline ON pipeline.id = pass.pipeline_id
         WHERE pass.result = 'passed' AND NOT pass.has_read_log AND pass.state <> 'wanted'
+            AND pass.provider = own.provider
             AND pipeline.repository_id = (SELECT repository_id FROM pipeline WHERE id = own.pipeline_id)"#,
         job.0
     )

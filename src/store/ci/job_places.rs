@@ -15,6 +15,7 @@ pub struct JobPlace<'a> {
     pub lane: &'a Lane,
     pub role: Role,
     pub component: &'a str,
+    pub shard: Option<i32>,
     pub os: Os,
     pub time_limit_minutes: Option<i32>,
 }
@@ -24,10 +25,10 @@ pub async fn save(db: &mut Db, job: JobId, place: Option<&JobPlace<'_>>) -> Resu
     let lane = place.map(|place| place.lane);
     let update = sqlx::query!(
         "UPDATE job SET role = $2, project = $3, tested_repository_id = $4, branch = $5, pull_number = $6,
-            component = $7, os = $8, target = $9, variant = $10, time_limit_minutes = $11
+            component = $7, os = $8, target = $9, variant = $10, time_limit_minutes = $11, shard = $12
         WHERE id = $1
             AND (role, project, tested_repository_id, branch, pull_number, component, os, target, variant,
-                time_limit_minutes) IS DISTINCT FROM ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+                time_limit_minutes, shard) IS DISTINCT FROM ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
         job.0,
         place.map(|place| place.role) as Option<Role>,
         lane.map(|lane| lane.project.as_str()),
@@ -39,6 +40,7 @@ pub async fn save(db: &mut Db, job: JobId, place: Option<&JobPlace<'_>>) -> Resu
         lane.map(|lane| lane.target.as_str()),
         lane.map(|lane| lane.variant.as_str()),
         place.and_then(|place| place.time_limit_minutes),
+        place.and_then(|place| place.shard),
     );
     Ok(update.execute(db).await?.rows_affected() > 0)
 }

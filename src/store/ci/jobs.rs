@@ -5,7 +5,7 @@ use sqlx::types::Json;
 use crate::{
     model::{
         Job, JobId, JobState, Lane, PipelineId, ProviderName, Purpose, ReportedAs, RepositoryId,
-        RunId, Step, StoredJob, StoredPipeline,
+        RunId, Shard, Step, StoredJob, StoredPipeline,
     },
     recognize::jobs,
     store::{Db, Result},
@@ -17,14 +17,15 @@ pub async fn save(db: &mut Db, pipeline: &StoredPipeline, job: &Job) -> Result<J
         r#"INSERT INTO job AS known (
                pipeline_id, provider, provider_id, reported_as, name, series, shards, attempt,
                conclusion, labels, runner, url, started_at, completed_at, failed_step,
-               has_test_step, uploaded_at, state, steps, queued_at)
+               has_test_step, uploaded_at, state, steps, queued_at, told_shard, is_soft_failure, link)
            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
-               $19, $20)
+               $19, $20, $21, $22, $23)
            ON CONFLICT (provider, provider_id, reported_as) DO UPDATE SET
                conclusion = excluded.conclusion, runner = excluded.runner,
                started_at = excluded.started_at, completed_at = excluded.completed_at,
                failed_step = excluded.failed_step, has_test_step = excluded.has_test_step,
                uploaded_at = excluded.uploaded_at, steps = excluded.steps, queued_at = excluded.queued_at,
+               is_soft_failure = excluded.is_soft_failure, link = excluded.link,
                state = CASE WHEN known.state = 'read' THEN known.state ELSE excluded.state END
            RETURNING id AS "id: JobId""#,
         pipeline.id.0,
@@ -32,8 +33,8 @@ pub async fn save(db: &mut Db, pipeline: &StoredPipeline, job: &Job) -> Result<J
         job.provider_id,
         job.reported_as as ReportedAs,
         job.name,
-        jobs::series(&job.name),
-        jobs::shard_total(&job.name),
+        jobs::series_of(job),
+        job.shard.map(|shard| shard.total).or(jobs::shard_total(&job.name)),
         job.attempt,
         job.conclusion,
         &job.labels,
@@ -47,6 +48,9 @@ pub async fn save(db: &mut Db, pipeline: &StoredPipeline, job: &Job) -> Result<J
         job.state as JobState,
         Json(&job.steps) as _,
         job.queued_at,
+        job.shard.map(|shard| shard.number),
+        job.is_soft_failure,
+        job.link,
     )
     .fetch_one(db)
     .await
@@ -70,7 +74,7 @@ async fn load(db: &mut Db, pipeline: PipelineId, only: Option<&str>) -> Result<V
         r#"SELECT id, provider_id, reported_as AS "reported_as: ReportedAs", name, attempt,
                   conclusion, labels, runner, url, queued_at, started_at, completed_at, failed_step,
                   has_test_step, uploaded_at, gpus, state AS "state: JobState",
-                  steps AS "steps: Json<Vec<Step>>"
+                  steps AS "steps: Json<Vec<Step>>", told_shard, shards, is_soft_failure, link
            FROM job WHERE pipeline_id = $1 AND ($2::text IS NULL OR provider_id = $2)
            ORDER BY attempt, length(provider_id), provider_id"#,
         pipeline.0,
@@ -83,7 +87,10 @@ async fn load(db: &mut Db, pipeline: PipelineId, only: Option<&str>) -> Result<V
             reported_as: row.reported_as,
             name: row.name,
             attempt: row.attempt,
+            shard: row.told_shard.zip(row.shards).map(|(number, total)| Shard { number, total }),
             conclusion: row.conclusion,
+            is_soft_failure: row.is_soft_failure,
+            link: row.link,
             labels: row.labels,
             runner: row.runner,
             url: row.url,

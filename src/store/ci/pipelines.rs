@@ -5,17 +5,20 @@ use crate::{
     store::{Db, Result},
 };
 
-pub async fn save(db: &mut Db, repository: RepositoryId, pipeline: &Pipeline) -> Result<()> {
+/// Returns whether it is new, or has changed.
+pub async fn save(db: &mut Db, repository: RepositoryId, pipeline: &Pipeline) -> Result<bool> {
     // A stale page must not take a pipeline back to an earlier attempt. GitHub stops naming a
     // pipeline's pull request once that is closed. A change to a pull request may start its checks anew.
     sqlx::query!(
         "INSERT INTO pipeline AS known (
              provider, provider_id, is_checks, repository_id, workflow_name, workflow_path, title,
              event, head_branch, head_sha, from_fork, pull_number, attempt, finished, url,
-             committed_at, created_at, started_at, updated_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+             committed_at, created_at, started_at, updated_at, number, base_branch)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
+             $20, $21)
          ON CONFLICT (provider, provider_id) DO UPDATE SET
              attempt = excluded.attempt, finished = excluded.finished,
+             head_sha = CASE WHEN known.finished THEN known.head_sha ELSE excluded.head_sha END,
              started_at = excluded.started_at, updated_at = excluded.updated_at,
              pull_number = coalesce(known.pull_number, excluded.pull_number),
              recheck_at = CASE WHEN known.is_checks AND known.read_attempt > 0 THEN now() END
@@ -40,10 +43,12 @@ pub async fn save(db: &mut Db, repository: RepositoryId, pipeline: &Pipeline) ->
         pipeline.created_at,
         pipeline.started_at,
         pipeline.updated_at,
+        pipeline.number,
+        pipeline.base_branch,
     )
     .execute(db)
     .await
-    .map(drop)
+    .map(|done| done.rows_affected() > 0)
 }
 
 /// Oldest first.
@@ -51,7 +56,8 @@ pub(super) async fn load(db: &mut Db, ids: &[PipelineId]) -> Result<Vec<StoredPi
     let rows = sqlx::query!(
         r#"SELECT id, repository_id, provider AS "provider: ProviderName", provider_id, is_checks,
                   workflow_name, workflow_path, title, event, head_branch, head_sha, from_fork,
-                  pull_number, attempt, finished, url, committed_at, created_at, started_at, updated_at
+                  pull_number, attempt, finished, url, committed_at, created_at, started_at, updated_at,
+                  number, base_branch
            FROM pipeline WHERE id = ANY ($1)
            ORDER BY created_at, length(provider_id), provider_id"#,
         ids as &[PipelineId]
@@ -62,6 +68,8 @@ pub(super) async fn load(db: &mut Db, ids: &[PipelineId]) -> Result<Vec<StoredPi
         pipeline: Pipeline {
             provider: row.provider,
             provider_id: row.provider_id,
+            number: row.number,
+            base_branch: row.base_branch,
             is_checks: row.is_checks,
             workflow_name: row.workflow_name,
             workflow_path: row.workflow_path,
@@ -87,12 +95,54 @@ pub async fn get(db: &mut Db, id: PipelineId) -> Result<StoredPipeline> {
     load(db, &[id]).await?.pop().ok_or(sqlx::Error::RowNotFound)
 }
 
-/// Our id for a pipeline that is stored.
-pub async fn id_of(db: &mut Db, provider: ProviderName, provider_id: &str) -> Result<PipelineId> {
-    sqlx::query_scalar!(
+pub async fn find(
+    db: &mut Db,
+    provider: ProviderName,
+    provider_id: &str,
+) -> Result<Option<StoredPipeline>> {
+    let ids = sqlx::query_scalar!(
         r#"SELECT id AS "id: PipelineId" FROM pipeline WHERE provider = $1 AND provider_id = $2"#,
         provider as ProviderName,
         provider_id,
+    );
+    let ids = ids.fetch_all(&mut *db).await?;
+    Ok(load(db, &ids).await?.pop())
+}
+
+/// One that is known to be stored.
+pub async fn of(db: &mut Db, provider: ProviderName, provider_id: &str) -> Result<StoredPipeline> {
+    find(db, provider, provider_id).await?.ok_or(sqlx::Error::RowNotFound)
+}
+
+/// Those that stand for checks of which one links to a page under this address. With a commit, only
+/// the checks on that.
+pub async fn linking_to(
+    db: &mut Db,
+    repository: RepositoryId,
+    start: &str,
+    commit: Option<&str>,
+    since: Time,
+) -> Result<Vec<StoredPipeline>> {
+    let ids = sqlx::query_scalar!(
+        r#"SELECT id AS "id: PipelineId" FROM pipeline
+           WHERE repository_id = $1 AND is_checks AND ($3::text IS NULL OR head_sha = $3) AND updated_at >= $4
+             AND EXISTS (SELECT FROM job WHERE pipeline_id = pipeline.id AND starts_with(link, $2))"#,
+        repository.0,
+        start,
+        commit,
+        since,
+    );
+    let ids = ids.fetch_all(&mut *db).await?;
+    load(db, &ids).await
+}
+
+/// Whether its jobs have been listed, and none of them waits to be read.
+pub async fn is_read(db: &mut Db, id: PipelineId) -> Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT read_attempt >= attempt AND NOT EXISTS (
+               SELECT FROM job WHERE pipeline_id = $1 AND state = 'wanted'
+           ) AS "is_read!" FROM pipeline WHERE id = $1"#,
+        id.0
     )
     .fetch_one(db)
     .await
@@ -187,13 +237,14 @@ pub async fn mark_unread(db: &mut Db, pipeline: &StoredPipeline) -> Result<()> {
     .map(drop)
 }
 
-/// Dates the checks on a commit by the first of them, until results have been stored under a date.
-pub async fn date_checks(db: &mut Db, id: PipelineId, first_started_at: Time) -> Result<()> {
+/// For one that was first known by its commit alone. It keeps its date once results are stored under that.
+pub async fn correct(db: &mut Db, id: PipelineId, created_at: Time, event: &str) -> Result<()> {
     sqlx::query!(
-        "UPDATE pipeline SET created_at = $2
+        "UPDATE pipeline SET created_at = $2, event = $3
          WHERE id = $1 AND NOT EXISTS (SELECT FROM run WHERE pipeline_id = $1)",
         id.0,
-        first_started_at
+        created_at,
+        event,
     )
     .execute(db)
     .await

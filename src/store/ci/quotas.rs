@@ -19,6 +19,17 @@ pub async fn save(db: &mut Db, provider: ProviderName, quota: Quota) -> Result<(
     .map(drop)
 }
 
+pub async fn get(db: &mut Db, provider: ProviderName) -> Result<Option<Quota>> {
+    sqlx::query_as!(
+        Quota,
+        r#"SELECT allowed AS "allowed!", remaining AS "remaining!", resets_at AS "resets_at!" FROM quota
+        WHERE provider = $1 AND allowed IS NOT NULL"#,
+        provider as ProviderName,
+    )
+    .fetch_optional(db)
+    .await
+}
+
 /// No worker begins a task of the provider until then.
 pub async fn pause(db: &mut Db, provider: ProviderName, until: Time) -> Result<()> {
     sqlx::query!(

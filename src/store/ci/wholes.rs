@@ -5,14 +5,17 @@ use serde::Serialize;
 
 use super::job_rows::JobFilter;
 use crate::{
-    model::{Os, PipelineId, PullBrief, Time},
+    model::{Os, PipelineId, ProviderName, PullBrief, Time},
     store::{Db, Result, Window, target_names},
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Whole {
     pub id: PipelineId,
+    pub provider: ProviderName,
     pub provider_id: String,
+    /// That of a build of Buildkite or Jenkins.
+    pub number: Option<i64>,
     /// Where it ran.
     pub repository: String,
     pub workflow: String,
@@ -62,12 +65,13 @@ pub async fn get(db: &mut Db, ids: &[PipelineId]) -> Result<Vec<Whole>> {
     }
     sqlx::query_as!(
         Whole,
-        r#"SELECT p.id, p.provider_id, home.name AS repository, p.workflow_name AS workflow,
+        r#"SELECT p.id, p.provider AS "provider: ProviderName", p.provider_id, p.number,
+            home.name AS repository, p.workflow_name AS workflow,
             p.workflow_path, p.title, p.event, p.url, p.created_at, most.project AS "project!",
             tested.name AS "tested_repository?", most.branch AS "branch!", most.pull_number,
             coalesce(
                 (SELECT min(tested_commit) FROM pipeline WHERE p.id IN (id, part_of)),
-                CASE WHEN tested.id = p.repository_id THEN p.head_sha END
+                CASE WHEN tested.id = p.repository_id THEN nullif(p.head_sha, '') END
             ) AS commit,
             p.created_at > now() - interval '2 days' AND EXISTS (
                 SELECT FROM pipeline next
@@ -97,12 +101,12 @@ pub async fn get(db: &mut Db, ids: &[PipelineId]) -> Result<Vec<Whole>> {
     .await
 }
 
-/// The whole that holds a pipeline, which is named by our id or else by its provider's.
+/// The whole that holds a pipeline, which is named by our id or else by its provider's id or number.
 pub async fn find(db: &mut Db, id: &str) -> Result<Option<PipelineId>> {
     sqlx::query_scalar!(
         r#"SELECT coalesce(part_of, id) AS "id!: PipelineId" FROM pipeline
-        WHERE id = $1 OR provider_id = $2
-        ORDER BY id IS DISTINCT FROM $1 LIMIT 1"#,
+        WHERE id = $1 OR provider_id = $2 OR number = $1
+        ORDER BY id IS DISTINCT FROM $1, created_at DESC LIMIT 1"#,
         id.parse::<i64>().ok(),
         id
     )

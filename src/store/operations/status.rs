@@ -38,7 +38,8 @@ pub async fn sources(db: &mut Db) -> Result<Vec<SourceStatus>> {
                   (SELECT coalesce(sum(runs), 0)::bigint FROM of_source WHERE source_id = r.id) AS "runs!",
                   (SELECT count(*) FROM pull WHERE repository_id = r.id) AS "pulls!",
                   (SELECT count(*) FROM current_skip WHERE repository_id = r.id) AS "skips!"
-           FROM repository r WHERE github_id IS NOT NULL ORDER BY lower(name)"#
+           FROM repository r WHERE github_id IS NOT NULL OR id IN (SELECT repository_id FROM feed)
+           ORDER BY lower(name)"#
     )
     .fetch_all(db)
     .await
@@ -139,14 +140,15 @@ pub async fn problems(db: &mut Db, since: Time, window: Window) -> Result<Vec<Pr
         r#"SELECT subject AS "subject!", problem AS "problem!", url, at AS "at!",
                   count(*) OVER () AS "of_problems!"
            FROM (
-               SELECT 'artifact ' || a.name || ' of ' || r.name || ' run ' || p.provider_id AS subject,
+               SELECT 'artifact ' || a.name || ' of ' || r.name || ' run ' || coalesce(p.number::text, p.provider_id)
+                          AS subject,
                       a.problem, p.url, a.handled_at AS at
                FROM artifact a
                JOIN pipeline p ON p.id = a.pipeline_id
                JOIN repository r ON r.id = p.repository_id
                WHERE a.problem IS NOT NULL
                UNION ALL
-               SELECT 'job ' || job.name || ' of ' || r.name || ' run ' || p.provider_id,
+               SELECT 'job ' || job.name || ' of ' || r.name || ' run ' || coalesce(p.number::text, p.provider_id),
                       job.problem, job.url, job.read_at
                FROM job
                JOIN pipeline p ON p.id = job.pipeline_id

@@ -1,5 +1,6 @@
 //! Lanes, runs, reports and the outcome of each test.
 
+pub mod class_files;
 pub mod completeness;
 pub mod diffs;
 pub mod lanes;

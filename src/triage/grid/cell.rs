@@ -64,6 +64,8 @@ pub struct Cell {
     pub state: CellState,
     /// It is red, and passed when it last ran.
     pub is_new: bool,
+    /// It passed, and was red when it last ran.
+    pub has_recovered: bool,
     /// Why it is blocked or missing.
     pub because: Option<String>,
     /// A failed job of the build or sanity check that blocks it.
@@ -91,6 +93,7 @@ impl Cell {
             role,
             state,
             is_new: false,
+            has_recovered: false,
             because: None,
             blocked_by: None,
             jobs: Vec::new(),

@@ -73,7 +73,9 @@ impl Grid {
             let last_result = states.clone().flatten().find(|state| state.has_run());
             cell.history = states.take(HISTORY).rev().collect();
             cell.is_new = cell.state == CellState::Failed && last_result == Some(CellState::Passed);
-            if cell.state == CellState::Passed && last_result == Some(CellState::Failed) {
+            cell.has_recovered =
+                cell.state == CellState::Passed && last_result == Some(CellState::Failed);
+            if cell.has_recovered {
                 recovered.push(cell.place.clone());
             }
         }

@@ -5,7 +5,8 @@ use gfxtriage::internal::world::{Check, Commit, Pull, Repo};
 use crate::support::{Sandbox, fixtures::days_ago, lines, site::Site};
 
 pub const TEST: &str = "GPUTests.test_var_mean_tile_reduction_True_cuda";
-const ID: &str = "inductor/test_torchinductor.py::GPUTests::test_var_mean_tile_reduction_True_cuda";
+pub const ID: &str =
+    "inductor/test_torchinductor.py::GPUTests::test_var_mean_tile_reduction_True_cuda";
 const SYNC: &str = "sync --repo ROCm/pytorch";
 
 pub fn jenkins_failure(sha: &str, days: i64, title: &str) -> Check {
@@ -27,7 +28,7 @@ pub fn jenkins_failure(sha: &str, days: i64, title: &str) -> Check {
     }
 }
 
-fn fork() -> Repo {
+pub fn fork() -> Repo {
     let pull = Pull {
         number: 3299,
         base: "release/2.12".into(),

@@ -16,11 +16,11 @@ use crate::{
     },
 };
 
-fn repo(name: &str, runs: Vec<Run>) -> Repo {
+pub fn repo(name: &str, runs: Vec<Run>) -> Repo {
     Repo { runs, ..Repo::new(name, "") }
 }
 
-fn run(workflow: &str, branch: &str) -> Run {
+pub fn run(workflow: &str, branch: &str) -> Run {
     Run::new(workflow, branch, "c0ffee", days_ago(1))
 }
 
@@ -28,7 +28,7 @@ fn dispatched(workflow: &str, title: &str) -> Run {
     Run { event: "workflow_dispatch".into(), title: Some(title.into()), ..run(workflow, "main") }
 }
 
-async fn lanes(sandbox: &Sandbox) -> Vec<String> {
+pub async fn lanes(sandbox: &Sandbox) -> Vec<String> {
     let fields =
         "project repository branch pull_number target variant counts.passed counts.failed purpose";
     let lanes = lines(&sandbox.json("runs list").await, fields);
@@ -38,7 +38,7 @@ async fn lanes(sandbox: &Sandbox) -> Vec<String> {
     lanes
 }
 
-async fn start(preset: &str, repos: Vec<Repo>) -> (Sandbox, StandIn) {
+pub async fn start(preset: &str, repos: Vec<Repo>) -> (Sandbox, StandIn) {
     let mut sandbox = Sandbox::new().await;
     let github = sandbox.github(repos).await;
     let bucket = github.bucket_url();

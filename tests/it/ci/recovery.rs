@@ -81,14 +81,31 @@ impl Trial {
     }
 
     fn aim(&self, mut sandbox: Sandbox) -> Sandbox {
-        sandbox.set("GITHUB_API_URL", &self.github.url);
-        sandbox.set("GITHUB_TOKEN", gfxtriage::internal::standin::TOKEN);
+        sandbox.aim_at(&self.github);
         sandbox
     }
 
     async fn assert_clean(&self, sandbox: &Sandbox) {
         assert_eq!(state(&mut sandbox.connect().await).await, self.clean);
     }
+}
+
+/// Starts a sync, and kills it soon after so many more requests. Returns whether it was still running.
+pub async fn kill_sync(
+    sandbox: &Sandbox,
+    line: &str,
+    standin: &StandIn,
+    requests: usize,
+    wait: Duration,
+) -> bool {
+    let at = standin.world().requests.len() + requests;
+    let mut sync = sandbox.command(line).spawn().unwrap();
+    while standin.world().requests.len() < at && sync.try_wait().unwrap().is_none() {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+    tokio::time::sleep(wait).await;
+    let _ = sync.start_kill();
+    sync.wait().await.unwrap().code().is_none()
 }
 
 /// `GFXTRIAGE_TEST_KILLS` sets how many.
@@ -101,14 +118,9 @@ async fn seeded_kills_lose_and_double_nothing() {
     while kills < wanted {
         let sandbox = trial.aim(Sandbox::new().await);
         for _ in 0..2 {
-            let at = trial.github.world().requests.len() + random.usize(1..=trial.requests);
-            let mut sync = sandbox.command(SYNC).spawn().unwrap();
-            while trial.github.world().requests.len() < at && sync.try_wait().unwrap().is_none() {
-                tokio::time::sleep(Duration::from_millis(1)).await;
-            }
-            tokio::time::sleep(Duration::from_millis(random.u64(0..30))).await;
-            let _ = sync.start_kill();
-            kills += usize::from(sync.wait().await.unwrap().code().is_none());
+            let requests = random.usize(1..=trial.requests);
+            let wait = Duration::from_millis(random.u64(0..30));
+            kills += usize::from(kill_sync(&sandbox, SYNC, &trial.github, requests, wait).await);
         }
         sandbox.ok(SYNC).await;
         trial.assert_clean(&sandbox).await;

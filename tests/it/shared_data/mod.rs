@@ -4,6 +4,7 @@ mod github;
 mod jax_runs;
 mod jax_times;
 mod samples;
+mod vllm_nights;
 
 use std::path::PathBuf;
 

@@ -55,12 +55,32 @@ async fn reports() {
 #[tokio::test]
 #[ignore = "needs GFXTRIAGE_TEST_DATA"]
 async fn job_names() {
-    let table = std::fs::read_to_string(data("job-names.tsv")).unwrap();
-    let rows: Vec<Vec<&str>> = table.lines().skip(1).map(|row| row.split('\t').collect()).collect();
+    let tables = ["job-names.tsv", "wider-job-names.tsv"]
+        .map(|name| std::fs::read_to_string(data(name)).unwrap());
+    let rows = tables.iter().flat_map(|table| table.lines().skip(1));
+    let rows: Vec<Vec<&str>> = rows.map(|row| row.split('\t').collect()).collect();
     let found = inspect("target", &rows.iter().map(|row| row[2]).collect::<Vec<_>>()).await;
     for (row, found) in rows.iter().zip(&found) {
         assert_eq!(sorted(found).join(";"), row[3].trim_matches('-'), "{}", row[2]);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs GFXTRIAGE_TEST_DATA"]
+async fn product_names() {
+    let table = std::fs::read_to_string(data("gfx-targets.tsv")).unwrap();
+    let rows = table
+        .lines()
+        .filter(|row| row.starts_with("gfx1"))
+        .map(|row| Vec::from_iter(row.split('\t')));
+    let of_row = |row: Vec<&str>| {
+        Vec::from_iter(row[4].split(';').map(|name| (name.to_owned(), row[0].to_owned())))
+    };
+    let products = Vec::from_iter(rows.flat_map(of_row).filter(|(name, _)| name != "-"));
+    let found =
+        inspect("target", &Vec::from_iter(products.iter().map(|product| &*product.0))).await;
+    let wrong = products.iter().zip(&found).filter(|((_, chip), found)| sorted(found) != [chip]);
+    assert_eq!(Vec::from_iter(wrong.map(|((name, _), _)| name.as_str())), [""; 0]);
 }
 
 #[tokio::test]

@@ -74,6 +74,7 @@ impl Sandbox {
         let mut sandbox = Self { folder, variables, database: None };
         sandbox.set("GFXTRIAGE_DATA_DIR", sandbox.path("data").display().to_string());
         sandbox.set("GITHUB_API_URL", "http://127.0.0.1:1");
+        sandbox.set("BUILDKITE_API_URL", "http://127.0.0.1:1");
         sandbox
     }
 
@@ -92,9 +93,17 @@ impl Sandbox {
 
     pub async fn github(&mut self, repos: Vec<Repo>) -> StandIn {
         let standin = StandIn::start(repos).await.unwrap();
-        self.set("GITHUB_API_URL", &standin.url);
-        self.set("GITHUB_TOKEN", TOKEN);
+        self.aim_at(&standin);
         standin
+    }
+
+    /// Gives it the addresses and tokens of the stand-in's CI services.
+    pub fn aim_at(&mut self, standin: &StandIn) {
+        self.set("GITHUB_API_URL", &standin.url);
+        self.set("BUILDKITE_API_URL", standin.buildkite_url());
+        for name in ["GITHUB_TOKEN", "BUILDKITE_API_TOKEN", "JENKINS_TOKEN"] {
+            self.set(name, TOKEN);
+        }
     }
 
     pub async fn store(&self) -> Store {

@@ -6,6 +6,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use super::{
     causes::NewCause,
     document::{Group, Item, Section, plain, quoted},
+    recoveries,
     survey::Survey,
 };
 use crate::{
@@ -67,6 +68,7 @@ pub async fn section(
     let ticketed = ticketed_group(survey, &open, &groups);
     groups.extend(older);
     groups.push(ticketed);
+    groups.push(recoveries::group(db, survey).await?);
     let flakier = flakier.iter().filter_map(|one| Some(flakier_item(one, names.get(&one.test)?)));
     groups.push(Group::new("flakier", "Flakier than before", None, flakier.collect()));
     Ok(Section::new("Failures", "No failure is new, and each old one has a ticket.", groups))

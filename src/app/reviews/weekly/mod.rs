@@ -14,6 +14,7 @@ mod figures;
 mod follow_up;
 pub mod meeting;
 pub mod preparing;
+mod recoveries;
 pub mod review;
 mod since;
 mod skip_item;

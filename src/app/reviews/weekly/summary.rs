@@ -3,7 +3,7 @@
 use super::{
     blind_spots, coverage,
     document::{Section, TargetWeek},
-    follow_up,
+    follow_up, recoveries,
     survey::Survey,
 };
 use crate::{
@@ -30,6 +30,10 @@ pub fn sentences(
     };
     let mut sentences = vec![failures(survey, targets, new_causes, job_failures.is_some())];
     sentences.extend(job_failures);
+    let recovered = length_of(recoveries::KEY);
+    if recovered > 0 {
+        sentences.push(format!("{} recovered.", recovered.counting("red job")));
+    }
     sentences.extend(lost_coverage(targets, length_of(coverage::LOST)));
     sentences.extend(untested(survey));
     sentences.extend(lowest_parity(targets));

@@ -5,7 +5,7 @@ use crate::{
     recognize::errors,
     reports::{
         gtest_fixtures::outside_cases,
-        log::{Ending, Log, gtest::Programs},
+        log::{Ending, Log, gtest::Programs, migraphx},
         text::{self, Transcript},
     },
 };
@@ -19,6 +19,7 @@ pub struct Entry {
     pub output: Transcript,
     pub took: Option<Took>,
     cases: Programs,
+    migraphx_cases: migraphx::Cases,
 }
 
 impl Entry {
@@ -35,7 +36,9 @@ impl Entry {
             self.cases.note_start(line, log);
         } else {
             self.output.push_line(line);
-            self.cases.line(line, log);
+            if !self.migraphx_cases.take(line, log) {
+                self.cases.line(line, log);
+            }
         }
     }
 
@@ -67,7 +70,7 @@ impl Entry {
         self.report(cases, suite, ending.victim(&self.output), log)
     }
 
-    /// The gtest cases that take its place, if there are any, and the suite to blame for the rest.
+    /// The cases that take its place, if there are any, and the suite to blame for the rest.
     fn take_cases(
         &mut self,
         ending: Ending<'_>,
@@ -75,6 +78,7 @@ impl Entry {
     ) -> (Option<Report>, Option<String>) {
         let suite = self.cases.suite_to_blame().map(str::to_owned);
         let mut cases = self.cases.finish(ending, log);
+        cases.add_beside(self.migraphx_cases.finish(ending, log));
         let Some(own) = self.own_case(&cases) else {
             let has_cases = cases.counts().total() > 0 || suite.is_some();
             return (has_cases.then_some(cases), suite);

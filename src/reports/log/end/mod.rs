@@ -66,10 +66,11 @@ impl<'a> EndFinder<'a> {
         if self.found.is_some() {
             return;
         }
-        if line.starts_with("##[error]") {
+        let verdict = shapes::verdict(line);
+        if line.starts_with("##[error]") || verdict.is_some() {
             self.step.marked_failed_at(wrappers::time(raw));
         }
-        match shapes::verdict(line) {
+        match verdict {
             Some(shape) => self.end_step(Some((line, shape)), progress),
             None => self.step.push(line, &self.search.patterns),
         }
@@ -103,7 +104,9 @@ impl<'a> EndFinder<'a> {
 }
 
 fn is_cleanup(line: &str) -> bool {
-    line.starts_with("Post job cleanup") || line.starts_with("Cleaning up orphan processes")
+    ["Post job cleanup", "Cleaning up orphan processes", "Finished: SUCCESS"]
+        .iter()
+        .any(|start| line.starts_with(start))
 }
 
 fn names_an_error(end: &LogEnd) -> bool {

@@ -7,6 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use crate::{
     model::LineShape,
     recognize::{errors, regex},
+    reports::log::{dialect::exit_code, wrappers},
 };
 
 /// The weakest comes first.
@@ -31,6 +32,14 @@ const HINTS: [&str; 32] = [
     "timed out", "timeout", "undefined", "no space", "what()", "panic", "no such", "***", "stopped",
     "sanitizer", "hang", "cannot", "could not", "unable", "exit", "memory", "e: ", "assert",
     "not recognized", "illegal", "refused", "unresolved", "mismatch",
+];
+
+/// How the lines of shells, and those of GitHub, Buildkite and Jenkins, begin.
+#[rustfmt::skip]
+const CHATTER: [&str; 13] = [
+    "+ ", "++", "##[", "[command]", "::", "(node:", "(Use `node",
+    "~~~ ", "--- ", "^^^ ", "$ ",
+    "[Pipeline] ", "Finished: ",
 ];
 
 pub fn weigh(line: &str) -> Option<Weight> {
@@ -61,7 +70,7 @@ pub fn weigh(line: &str) -> Option<Weight> {
 
 /// The CI system's own line on how a step ended. Nothing after it belongs to the failure.
 pub fn verdict(line: &str) -> Option<LineShape> {
-    let text = line.strip_prefix("##[error]")?;
+    let Some(text) = line.strip_prefix("##[error]") else { return verdict_elsewhere(line) };
     let timeout = regex!(r"(?i)^The (action|job|step) .*(timed out|exceeded the maximum)");
     let runner = regex!(r"(?i)runner\b.*(shutdown signal|lost communication|was lost)");
     if timeout.is_match(text) {
@@ -77,6 +86,17 @@ pub fn verdict(line: &str) -> Option<LineShape> {
     }
 }
 
+/// As [`verdict`], in the words of Buildkite and Jenkins.
+fn verdict_elsewhere(line: &str) -> Option<LineShape> {
+    if exit_code(line).is_some() {
+        Some(LineShape::Bare)
+    } else if wrappers::is_timeout(line) {
+        Some(LineShape::Timeout)
+    } else {
+        wrappers::is_cancellation(line).then_some(LineShape::Cancelled)
+    }
+}
+
 /// Whether it is gtest's word that a test failed, which follows the reason and does not repeat it.
 pub fn names_failed_test(line: &str) -> bool {
     regex!(r"^\[ +FAILED +\] ").is_match(without_prefixes(line))
@@ -85,10 +105,7 @@ pub fn names_failed_test(line: &str) -> bool {
 /// Whether it is something that a program said, and not the shell's or the CI system's chatter.
 pub fn is_output(line: &str) -> bool {
     let text = line.trim_start();
-    text.contains(char::is_alphabetic)
-        && !["+ ", "++", "##[", "[command]", "::", "(node:", "(Use `node"]
-            .iter()
-            .any(|start| text.starts_with(start))
+    text.contains(char::is_alphabetic) && !CHATTER.iter().any(|start| text.starts_with(start))
 }
 
 /// Without what build tools, docker, ctest and process launchers put in front of others' lines.

@@ -7,7 +7,7 @@ use crate::{
     model::{Outcome, TestResult},
     recognize::{cut, regex},
     reports::{
-        log::MAX_TOTAL_TRACE_BYTES,
+        log::dialect::MAX_TOTAL_TRACE_BYTES,
         text::{self, Transcript},
     },
 };

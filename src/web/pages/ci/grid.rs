@@ -36,7 +36,11 @@ impl Cell {
     }
 
     pub(in crate::web) fn label(&self) -> &'static str {
-        if self.is_new { "new" } else { self.state.as_str() }
+        match self {
+            Self { is_new: true, .. } => "new",
+            Self { has_recovered: true, .. } => "recovered",
+            _ => self.state.as_str(),
+        }
     }
 
     /// Its one job or its one failed job, and otherwise the list of its jobs. `None` if it has none.

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::history::{self, REPO};
 use crate::{
+    ci::buildkite,
     promises::answers::Program,
     support::{
         Sandbox,
@@ -30,6 +31,7 @@ pub async fn populate() -> Program {
     let cuda_commit = repo.runs[3].sha.clone();
     let github = sandbox.github(vec![repo, history::submodule()]).await;
     github.world().tickets = history::tickets();
+    github.world().buildkite.builds.push(buildkite::night(3));
     configure(&mut sandbox, &github.url);
 
     sandbox.write("cuda.xml", junit(history::ON_CUDA));
@@ -56,7 +58,7 @@ pub async fn populate() -> Program {
 fn configure(sandbox: &mut Sandbox, standin: &str) {
     let today = Utc::now().weekday();
     let settings = format!(
-        "[[source]]\nrepo = '{REPO}'\nwrite = true\n\
+        "[[source]]\nrepo = '{REPO}'\nwrite = true\nbuildkite = ['acme/amd']\n\
          [[jira]]\nurl = '{standin}/jira-data-center'\nprefixes = ['WAVE']\n\
          project = 'WAVE'\nwrite = true\n\
          [chat]\nwebhook_url = '{standin}/chat'\n\

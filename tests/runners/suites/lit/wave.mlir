@@ -1,0 +1,2 @@
+// REQUIRES: wave64
+// RUN: true
