@@ -16,19 +16,6 @@ function enableCopy(button) {
   });
 }
 
-/** @param {HTMLFormElement} form Applies a filter as soon as it is picked. */
-function enableInstantFilters(form) {
-  form.addEventListener("change", (event) => {
-    if (event.target instanceof HTMLSelectElement) form.requestSubmit();
-  });
-  // Empty filters would only clutter the address.
-  form.addEventListener("formdata", ({ formData }) => {
-    for (const [name, value] of [...formData]) {
-      if (value === "") formData.delete(name);
-    }
-  });
-}
-
 /** @param {HTMLInputElement} box Ticks or clears every row of its form. */
 function enableSelectAll(box) {
   box.hidden = false;
@@ -76,5 +63,4 @@ for (const button of document.querySelectorAll("button")) {
 }
 for (const form of document.forms) {
   if ("preview" in form.dataset) enablePreview(form);
-  if (form.matches(".filters")) enableInstantFilters(form);
 }

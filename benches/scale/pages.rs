@@ -19,6 +19,7 @@ const ROUTES: &str = "/ /inbox /inbox?target={target} /targets/{target} /targets
     /known-issues/{issue} /known-issues/new?cause={cause} /tests/{test} /tests/{test}/skip /search?q={word} /runs /runs/{run} /runs/{run}?show=passed
     /compare?a={run}&b={latest} /runners /slow /skips /skips?finding=untracked&target={target} /skips/{skip} /tickets /tickets/{ticket} /pulls
     /pulls/acme/torch/{pull} /backports /parity /parity?project=torch&target={target} /reviews /reviews/{week} /reviews/{week}/tests?target={target} /status /audit
+    /targets /components /mine /pipelines /jobs /inbox?sort=-since /skips?sort=pattern /runs?sort=-failed
     /api/v1/lanes /api/v1/failures?target={target} /api/v1/causes /api/v1/inbox /api/v1/runs /api/v1/runs/{run}/tests?show=skipped
     /api/v1/compare?a={run}&b={latest} /api/v1/search?q={word} /api/v1/runners /api/v1/known-issues /api/v1/tickets /api/v1/skips /api/v1/skips/{skip}/tests
     /api/v1/pulls /api/v1/backports /api/v1/reviews /api/v1/reviews/{week}/tests /api/v1/parity /api/v1/parity/torch/{target}/tests /api/v1/annotations/torch /api/v1/audit";

@@ -6,6 +6,7 @@ mod error;
 pub mod failures;
 pub mod filters;
 pub mod input;
+pub mod mine;
 pub mod operations;
 pub mod paging;
 mod pools;
@@ -15,6 +16,7 @@ pub mod reviews;
 pub mod scope;
 pub mod seen;
 pub mod skips;
+pub mod sorting;
 
 use std::sync::{Arc, atomic::AtomicBool};
 
@@ -22,7 +24,11 @@ use tokio::sync::Mutex;
 
 pub use self::error::{Error, Result};
 pub use crate::store::{Window, events::Event, is_outage, results::lanes::LiveLane};
-use crate::{config::Config, model::Week, store::Store};
+use crate::{
+    config::Config,
+    model::{Story, Week},
+    store::Store,
+};
 
 /// Its project, unless it is of all, and its week.
 type ReviewName = (Option<String>, Week);
@@ -41,6 +47,7 @@ pub struct App {
 pub struct Demo {
     /// Some of its sample has yet to be pulled.
     pub is_filling: Arc<AtomicBool>,
+    pub tour: Arc<[Story]>,
 }
 
 impl App {

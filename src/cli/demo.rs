@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-use chrono::Utc;
+use chrono::{TimeDelta, Utc};
 use tokio::{sync::oneshot, time::Instant};
 
 use super::{database::Server, progress, serve};
@@ -21,7 +21,7 @@ use crate::{
         sample,
         standin::{StandIn, TOKEN},
     },
-    model::Time,
+    model::{CauseId, Time, Week},
     recognize::causes,
     store::{ScratchDatabase, Store, failures::issue_edits},
     worker::Worker,
@@ -87,7 +87,10 @@ pub async fn run(args: Args, own: Config) -> Result<()> {
             _ = tokio::time::timeout_at(deadline, until_worth_showing) => {}
         }
         let mut app = App::new(store.impatient(), Arc::clone(&config));
-        app.demo = Some(Demo { is_filling: Arc::clone(&is_filling) });
+        // On a Monday, the week that has just begun would show little.
+        let week = Week::of(now - TimeDelta::days(2), config.review.time_zone);
+        let tour = sample::tour(cause_of, week).into();
+        app.demo = Some(Demo { is_filling: Arc::clone(&is_filling), tour });
         serve::serve(listener, app, work).await
     });
     let result = result.await;
@@ -108,8 +111,12 @@ async fn pull_sample(worker: &Worker, config: &Config, now: Time) -> Result<()> 
 /// What the sample's team has decided before today.
 async fn make_decisions(store: &Store) -> Result<()> {
     let mut transaction = store.begin().await?;
-    for rule in sample::known_issues(|message| causes::of_message(message).id) {
+    for rule in sample::known_issues(cause_of) {
         issue_edits::save(&mut transaction, Some("demo"), None, &rule).await?;
     }
     Ok(transaction.commit().await?)
+}
+
+fn cause_of(message: &str) -> CauseId {
+    causes::of_message(message).id
 }

@@ -20,11 +20,7 @@ pub async fn run(lanes: Lanes, config: &Arc<Config>, output: Output) -> Result<(
         Ok(slow::list(app, &lanes.into_filter()).await?)
     })
     .await?;
-    let if_empty = if found.has_times {
-        "Nothing has become slower, and no job is close to its time limit."
-    } else {
-        "No times are stored for these results. Their reports have none, or were read before gfxtriage kept times."
-    };
+    let if_empty = if found.has_times { slow::NOTHING_SLOW } else { slow::NO_TIMES };
     output.print(&found.items, |items| {
         let rows = items.iter().map(|slow| {
             [

@@ -6,6 +6,7 @@ mod chat;
 mod github;
 mod jenkins;
 mod mistakes;
+mod owners;
 mod predicates;
 mod presets;
 mod review;
@@ -25,6 +26,7 @@ pub use buildkite::BuildkiteSettings;
 pub use chat::{Chat, ChatKind};
 pub use github::{AppKey, GitHubSettings};
 pub use jenkins::{JenkinsAddress, JenkinsSite};
+pub use owners::Owners;
 pub use presets::Preset;
 pub use review::{ReviewSettings, Weekly};
 pub use rule::{LogUse, Matched, Rule};
@@ -70,6 +72,7 @@ struct File {
     public_url: Option<String>,
     chat: chat::Section,
     review: ReviewSettings,
+    owner: Vec<owners::Entry>,
     target: Vec<Chip>,
     key_lines: Vec<Pattern>,
     runner: Vec<ScriptRunner>,
@@ -109,6 +112,7 @@ pub struct Config {
     pub public_url: Option<Url>,
     pub chat: Option<Chat>,
     pub review: ReviewSettings,
+    pub owners: Owners,
     pub targets: Targets,
     pub tickets: TicketFinder,
     /// A line of a failed job's log that matches one of these is its key line.
@@ -187,6 +191,7 @@ impl Config {
             public_url,
             chat: file.chat.with_variables(&variable)?,
             review: file.review,
+            owners: Owners::new(file.owner)?,
             targets,
             tickets: TicketFinder::new(&prefixes),
             key_lines: file.key_lines.into_iter().map(|pattern| pattern.0).collect(),

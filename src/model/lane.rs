@@ -75,8 +75,14 @@ pub enum FailureState {
 }
 
 impl FailureState {
+    pub const OPEN: [Self; 3] = [Self::New, Self::Failing, Self::NotRun];
+
     pub fn label(self) -> &'static str {
-        if self == Self::NotRun { "not run" } else { self.as_str() }
+        match self {
+            Self::Failing => "still failing",
+            Self::NotRun => "not retested",
+            Self::New | Self::Gone => self.as_str(),
+        }
     }
 
     pub fn as_str(self) -> &'static str {

@@ -18,6 +18,7 @@ mod quota;
 mod results;
 mod runner;
 mod skip;
+mod story;
 mod target;
 mod task;
 mod test_name;
@@ -35,7 +36,7 @@ pub use ci::{
 };
 pub use count::{ShowCount, jobs_and_tests};
 pub use environment::Environment;
-pub use finding::{Finding, Judgement};
+pub use finding::{Finding, Judgement, Remedy};
 pub use github::{Commit, PortRef, Pull, PullRef, PullState, RepoName, Repository};
 pub use ids::{
     ArtifactId, BumpId, CauseId, EditId, FileId, IssueId, JobId, LaneId, PipelineId, ProjectId,
@@ -53,6 +54,7 @@ pub use runner::{Pattern, ScriptRunner};
 pub use skip::{
     Excerpt, Functions, LineEdit, Predicates, Reading, Scope, Selector, SkipEntry, SkipState,
 };
+pub use story::Story;
 pub use target::Target;
 pub use task::TaskClass;
 pub use test_name::TestName;

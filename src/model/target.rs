@@ -30,6 +30,11 @@ impl Target {
     pub fn is_family(&self) -> bool {
         self.0.ends_with('X')
     }
+
+    /// What the names of its chips start with: `gfx110` for `gfx110X`, and a chip's whole name.
+    pub fn stem(&self) -> &str {
+        self.0.trim_end_matches('X')
+    }
 }
 
 impl From<String> for Target {

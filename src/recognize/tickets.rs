@@ -123,13 +123,8 @@ impl TicketFinder {
                 continue;
             }
             let prefix = written.to_uppercase();
-            // `KEY-61,64` names two tickets.
-            let more = regex!(r"^(,[0-9]+)+\b").find(after).map_or("", |list| list.as_str());
-            let siblings = more.split(',').filter(|other| other.len() == number.len());
-            keys.extend([number].into_iter().chain(siblings).map(|number| Reference {
-                at: whole.start(),
-                key: format!("{prefix}-{number}"),
-                is_pull: false,
+            keys.extend([number].into_iter().chain(further_numbers(number, after)).map(|number| {
+                Reference { at: whole.start(), key: format!("{prefix}-{number}"), is_pull: false }
             }));
         }
         keys
@@ -175,6 +170,24 @@ impl TicketFinder {
         let is_release = prefix == "ROCM" && !exact && regex!(r"^[4-9]0.0.$").is_match(number);
         number.len() >= least_digits && !is_release
     }
+}
+
+/// The numbers of a list that names its project only once, as in `SWDEV-123456, 123457 and 123460`.
+/// Each has as many digits as the first. After a space, a short number is more likely a count.
+fn further_numbers<'a>(first: &str, mut after: &'a str) -> Vec<&'a str> {
+    const LEAST_DIGITS_AFTER_SPACE: usize = 4;
+    let mut numbers = Vec::new();
+    while let Some(next) =
+        regex!(r"^( ?[,/&+] ?| and )([0-9]+)(?:$|[^\w.-]|\.(?:\s|$))").captures(after)
+    {
+        let Some(number) = next.get(2).filter(|number| number.len() == first.len()) else { break };
+        if next[1].contains(' ') && number.len() < LEAST_DIGITS_AFTER_SPACE {
+            break;
+        }
+        numbers.push(number.as_str());
+        after = &after[number.end()..];
+    }
+    numbers
 }
 
 fn github_references(text: &str) -> Vec<Reference> {
@@ -247,6 +260,8 @@ mod tests {
         let finder = TicketFinder::new(&["QA".into()]);
         for (text, expected) in [
             ("skip it (ROCM-25581) [v0.9.2]", "ROCM-25581"),
+            ("SWDEV-401234, 401235 and 401299.", "SWDEV-401234 SWDEV-401235 SWDEV-401299"),
+            ("QA-12/13; QA-20, 15 tests; QA-1234, 2026-01-05", "QA-12 QA-13 QA-20 QA-1234"),
             ("dev/fix_swdev401234", "SWDEV-401234"),
             ("https://x.test/?u=https%3A%2F%2Fj.test%2Fbrowse%2FNEWPROJ-7", "NEWPROJ-7"),
             ("JIRA ID : OTHER-12, and QA-3", "OTHER-12 QA-3"),

@@ -74,7 +74,7 @@ fn difference(lanes: &[Sides], name: &str) -> Option<Difference> {
     // Where CI asks for a family, its chips take turns.
     let takes_turns = |ends: &Ends<'_>| {
         name == Environment::CHIP
-            && ends.after.starts_with(ends.target.as_str().trim_end_matches('X'))
+            && ends.after.starts_with(ends.target.stem())
             && ends.target.is_family()
     };
     let ends = lanes.iter().filter_map(|lane| {

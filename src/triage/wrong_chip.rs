@@ -20,7 +20,7 @@ pub struct WrongChip {
 /// The chip that a job got, if none of those that it lists is what it asked for.
 pub fn of_job(asked: &Target, chips: &[String], targets: &Targets) -> Option<Target> {
     // A family's name also covers the chips that no table has yet.
-    let stem = asked.as_str().trim_end_matches('X');
+    let stem = asked.stem();
     let fits =
         |chip: &String| chip.starts_with(stem) || targets.overlap(asked, &chip.as_str().into());
     let is_wrong = stem.starts_with("gfx") && !chips.iter().any(fits);

@@ -36,8 +36,16 @@ pub async fn serve(Path(name): Path<String>, RawQuery(version): RawQuery) -> Pag
 
 /// For a file that is read away from the server.
 pub fn all_styles() -> String {
-    let sheets = ["base.css", "parts.css", "tables.css", "forms.css", "review.css", "print.css"]
-        .into_iter()
-        .filter_map(Assets::get);
+    let sheets = [
+        "base.css",
+        "parts.css",
+        "marks.css",
+        "tables.css",
+        "forms.css",
+        "review.css",
+        "print.css",
+    ]
+    .into_iter()
+    .filter_map(Assets::get);
     sheets.map(|file| String::from_utf8_lossy(&file.data).into_owned()).collect()
 }

@@ -16,6 +16,7 @@ use crate::{
 
 /// It says what a form has just done, which is true only once. No link passes it on.
 pub const DEED_PARAMETER: &str = "did";
+const SORT_PARAMETER: &str = "sort";
 
 #[derive(Clone)]
 pub struct Link {
@@ -87,10 +88,35 @@ impl Link {
         changed
     }
 
+    pub fn is_sorted(&self) -> bool {
+        self.get(SORT_PARAMETER).is_some()
+    }
+
+    /// In this order, or the other way round if the list is already sorted by that column.
+    #[must_use]
+    pub fn sorted_by(&self, order: &str) -> Self {
+        let column = order.trim_start_matches('-');
+        match self.direction(order) {
+            "ascending" => self.with(SORT_PARAMETER, format!("-{column}")),
+            "descending" => self.with(SORT_PARAMETER, column),
+            _ => self.with(SORT_PARAMETER, order),
+        }
+    }
+
+    /// How the list is sorted by the order's column, in the words of `aria-sort`.
+    pub fn direction(&self, order: &str) -> &'static str {
+        match self.get(SORT_PARAMETER) {
+            Some(own) if own.trim_start_matches('-') != order.trim_start_matches('-') => "none",
+            Some(own) if own.starts_with('-') => "descending",
+            Some(_) => "ascending",
+            None => "none",
+        }
+    }
+
     /// The same filters on another page.
     #[must_use]
     pub fn on(&self, path: impl Into<String>) -> Self {
-        Self { path: path.into(), ..self.with("page", "") }
+        Self { path: path.into(), ..self.with(SORT_PARAMETER, "") }
     }
 
     pub fn choice<'a>(

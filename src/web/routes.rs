@@ -11,11 +11,12 @@ use super::{
     auth::sign_in,
     metrics,
     pages::{
-        ci::{component, job, open_jobs, pipeline, pipelines, runners},
+        ci::{component, components, job, open_jobs, pipeline, pipelines, runners},
         failures::{cause, filing, inbox, known_issue, tickets},
+        help, mine,
         operations::{audit, status},
         pulls::{self, backports, pull},
-        results::{compare, overview, run, runs, search, slow, target, test},
+        results::{compare, overview, run, runs, search, slow, target, targets, test},
         reviews::{annotations, categories, parity, review, review_tests, weeks},
         skips::{ledger, new_skip, skip, trial},
     },
@@ -26,7 +27,7 @@ use crate::app::App;
 pub fn all() -> Router<App> {
     Router::new()
         .route("/", get(overview::show))
-        .route("/targets", get(target::first))
+        .route("/targets", get(targets::show))
         .route("/targets/{gfx}", get(target::show))
         .route("/tests/{id}", get(test::show))
         .route("/runs", get(runs::list))
@@ -46,10 +47,12 @@ pub fn all() -> Router<App> {
         .route("/search", get(search::show))
         .route("/compare", get(compare::show))
         .route("/pipelines", get(pipelines::show))
+        .route("/pipelines/latest", get(pipelines::latest))
         .route("/pipelines/{id}", get(pipeline::show))
         .route("/pipelines/{id}/jobs", get(pipeline::jobs))
         .route("/jobs", get(open_jobs::show))
         .route("/jobs/{id}", get(job::show))
+        .route("/components", get(components::show))
         .route("/components/{*name}", get(component::show))
         .route("/runners", get(runners::show))
         .route("/runners/{*name}", get(runners::show_one))
@@ -70,6 +73,9 @@ pub fn all() -> Router<App> {
                 .layer(DefaultBodyLimit::max(annotations::MAX_BYTES)),
         )
         .route("/parity/annotations.tsv", get(annotations::export))
+        .route("/mine", get(mine::show))
+        .route("/mine/keep", get(mine::keep))
+        .route("/help", get(help::show))
         .route("/status", get(status::show))
         .route("/audit", get(audit::show))
         .route("/metrics", get(metrics::show))

@@ -53,8 +53,8 @@ pub async fn post_new_causes(store: &Store, config: &Config) -> Result<()> {
 
 fn describe(cause: &InboxCause) -> Vec<String> {
     let mut lines = vec![format!(
-        "{} new failure(s) in {} on {} ({})",
-        cause.new,
+        "{} in {} on {} ({})",
+        cause.new.counting("new failure"),
         cause.projects.join(", "),
         cause.targets.join(", "),
         cause.branches.join(", ")
@@ -68,6 +68,9 @@ fn describe(cause: &InboxCause) -> Vec<String> {
     }
     if cause.blocked > 0 {
         lines.push(format!("It blocks {}.", cause.blocked.counting("test suite")));
+    }
+    if !cause.responsible().is_empty() {
+        lines.push(format!("It belongs to {}.", few(cause.responsible(), COMPONENTS_NAMED)));
     }
     lines
 }

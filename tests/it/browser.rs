@@ -16,7 +16,7 @@ async fn the_demo_joins_a_failure_to_its_skip_pull_request_and_ticket() {
     browser.find("//select[@name='branch']/option[@selected]").await;
     let row = "//tr[.//b[.='testAutoPgle']]";
     let failure = browser.text(row).await;
-    for part in ["not run", "run_pytest_rocm.sh:", "PR #788", "ROCM-25581"] {
+    for part in ["not retested", "run_pytest_rocm.sh:", "PR #788", "ROCM-25581"] {
         assert!(failure.contains(part), "{part} is not in: {failure}");
     }
     let ticket = browser.find(&format!("{row}//a[@aria-label='ROCM-25581 in its tracker']")).await;
@@ -37,18 +37,23 @@ async fn the_demo_joins_a_failure_to_its_skip_pull_request_and_ticket() {
 
     // The old list's entry, in another repository, did nothing and has no ticket.
     let old = "//tr[contains(., 'pytest_skips.ini')][.//b[.='testAutoPgle']]";
-    assert!(browser.text(old).await.contains("ineffective"));
+    assert!(browser.text(old).await.contains("test still runs"));
     browser.click(&format!("{old}//a[@class='test']")).await;
     let findings = browser.text("//*[@id='findings']").await;
-    for part in ["ineffective", "ran anyway on gfx1201, gfx942, gfx950", "unread", "untracked"] {
+    for part in [
+        "test still runs",
+        "ran anyway on gfx1201, gfx942, gfx950",
+        "list not in use",
+        "Give it a ticket",
+    ] {
         assert!(findings.contains(part), "{part} is not in: {findings}");
     }
     browser.click("//button[@aria-label='Link ROCM-25581']").await;
     browser.find("//*[@id='history']/li[contains(., 'linked ROCM-25581')]").await;
-    assert!(!browser.text("//*[@id='findings']").await.contains("untracked"));
+    assert!(!browser.text("//*[@id='findings']").await.contains("Give it a ticket"));
     browser.find("//input[@name='revisit']").await.send_keys("01012020").await.unwrap();
     browser.click("//button[.='Save']").await;
-    browser.find("//*[@id='findings']/li[contains(., 'overdue')]").await;
+    browser.find("//*[@id='findings']/li[contains(., 'revisit is due')]").await;
     browser.click("//*[@id='findings']//a").await;
     assert!(browser.text("//h1").await.contains("run"));
     site.stop().await;

@@ -63,11 +63,11 @@ async fn length_of(site: &Site, link: &str) -> usize {
         (["tickets", _, ..], "causes") => return sum_of(site, address, "#causes li > span").await,
         (["tickets", _, ..], "pulls") => "#pulls li",
         (["inbox"], _) => "a.cause",
-        (["causes", _], _) => "#open tbody tr",
+        (["causes", _], _) => "#open tbody tr, #matrix .open",
         (["runs", _], _) if query.contains("show=reports") => "#reports tbody tr",
         (["parity"], _) => "#tests tbody tr",
         (["skips", _], _) => "#tests + .panel a.test",
-        (["tickets"] | ["pipelines", _, "jobs"], _) => "tbody tr",
+        (["tickets" | "components"] | ["pipelines", _, "jobs"], _) => "tbody tr",
         (
             ["targets" | "runs" | "tickets", _, ..]
             | ["compare" | "skips"]
@@ -147,7 +147,7 @@ async fn a_chip_its_family_and_two_repositories_each_open_their_own_rows() {
     assert!(assert_counts_match_their_lists(&site).await > 30);
 
     let overview = site.page("/").await;
-    overview.row(&["acme/two", "3 new failures", "1 cause untriaged"]);
+    overview.row(&["acme/two", "3 new failures", "1 cause to triage"]);
     let both = site.page("/targets/gfx1100?project=p").await;
     assert_eq!(both.texts("[name=repository] option"), ["All", "acme/one", "acme/two", "imported"]);
     both.row(&["T::b", "acme/two"]);

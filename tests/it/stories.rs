@@ -75,7 +75,7 @@ async fn a_ticket_that_only_the_fork_mentions(sandbox: &Sandbox, site: &Site) {
     };
     assert!(verdict_of("test_barrier").starts_with("new"));
     assert!(page.row(&["test_barrier"]).contains("main on gfx942 passed it"));
-    assert!(verdict_of("test_eigh_cuda_float32").starts_with("on-base"));
+    assert!(verdict_of("test_eigh_cuda_float32").starts_with("also on base"));
     assert_eq!(page.texts("#summary"), ["Look at 1 new failure."]);
 }
 

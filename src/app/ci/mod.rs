@@ -4,6 +4,7 @@ pub mod blocks;
 pub mod bumps;
 pub mod changes;
 pub mod component;
+pub mod components;
 pub(super) mod grids;
 pub mod job;
 pub mod job_times;

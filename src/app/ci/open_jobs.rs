@@ -5,7 +5,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    app::{App, Result, Window, scope::Scope},
+    app::{
+        App, Result, Window,
+        scope::Scope,
+        sorting::{Key, Sortable},
+    },
     model::{CauseId, FailureState, JobId, Purpose, Time},
     store::{
         ci::job_rows::{self, JobRow},
@@ -61,4 +65,19 @@ pub async fn list(app: &App, scope: &Scope) -> Result<Vec<OpenJob>> {
         (open.state != FailureState::New, open.title.clone(), target, open.job.name.clone())
     });
     Ok(found)
+}
+
+impl Sortable for OpenJob {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "state" => Key::number(self.state as i64),
+            "job" => Key::text(&self.job.name),
+            "kind" => Key::maybe(self.job.kind, |kind| Key::text(kind.to_string())),
+            "target" => Key::target(&self.job.target),
+            "since" => Key::time(self.since),
+            "passed" => Key::maybe(self.last_passed_at, Key::time),
+            "ticket" => Key::maybe(self.tickets.first(), Key::text),
+            _ => return None,
+        })
+    }
 }

@@ -14,6 +14,7 @@ use crate::{
         App, Error, Result, Window,
         filters::LaneFilter,
         paging::{Seek, Sought},
+        sorting::{Key, Sortable},
     },
     model::{CauseId, JobCounts, JobId, JobResult, PipelineId, Target, Time},
     store::{
@@ -75,6 +76,15 @@ pub async fn newest(app: &App, project: &str, repository: Option<&str>) -> Resul
         )));
     };
     read(app, &mut db, whole).await
+}
+
+/// The newest that a schedule started.
+pub async fn last_nightly(app: &App, project: Option<&str>) -> Result<Option<PipelineId>> {
+    let mut db = app.store.snapshot().await?;
+    let ids = wholes::latest_scheduled(&mut db, None).await?;
+    let mut nightlies = wholes::get(&mut db, &ids).await?;
+    nightlies.retain(|whole| project.is_none_or(|name| name == whole.project));
+    Ok(nightlies.iter().max_by_key(|whole| whole.created_at).map(|whole| whole.id))
 }
 
 async fn find(db: &mut Db, id: &str) -> Result<Whole> {
@@ -234,4 +244,30 @@ pub(in crate::app) async fn listed_jobs(db: &mut Db, ids: &[JobId]) -> Result<Ve
         job,
     };
     Ok(job_rows::get(db, ids).await?.into_iter().map(with_causes).collect())
+}
+
+impl Sortable for PipelineRow {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "time" => Key::time(self.whole.created_at),
+            "workflow" => Key::text(&self.whole.workflow),
+            "tested" => Key::text(self.whole.subject()),
+            "event" => Key::text(&self.whole.event),
+            "failed" => Key::number(self.jobs.failed),
+            _ => return None,
+        })
+    }
+}
+
+impl Sortable for ListedJob {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "result" => Key::text(self.job.result.as_str()),
+            "job" => Key::text(self.job.short_name()),
+            "target" => Key::target(&self.job.target),
+            "cause" => Key::maybe(self.causes.first(), |cause| Key::text(&cause.title)),
+            "ticket" => Key::maybe(self.tickets().into_iter().next(), Key::text),
+            _ => return None,
+        })
+    }
 }

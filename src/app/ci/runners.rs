@@ -8,7 +8,10 @@ use serde::Serialize;
 use super::pipelines::{self, ListedJob};
 pub use crate::triage::runners::Record;
 use crate::{
-    app::{App, Error, Result, Window},
+    app::{
+        App, Error, Result, Window,
+        sorting::{Key, Sortable},
+    },
     model::{Target, Took},
     store::{
         Db,
@@ -160,4 +163,29 @@ pub async fn view(app: &App, name: &str, window: Window) -> Result<MachineView> 
         total_jobs: own.len(),
         jobs: jobs.collect(),
     })
+}
+
+impl Sortable for RunnerRow {
+    fn key(&self, column: &str) -> Option<Key> {
+        let record = &self.record;
+        let share = |jobs: usize| Key::fraction(jobs as f64 / record.jobs as f64);
+        Some(match column {
+            "name" => Key::text(self.runner.as_ref().unwrap_or(&self.pool)),
+            "jobs" => Key::number(record.jobs),
+            "failed" => share(record.failed),
+            "trouble" => share(record.troubled),
+            "flaky" => Key::number(record.with_flaky_tests),
+            "time" => Key::maybe(record.slowness, Key::fraction),
+            "wait" => Key::maybe(record.queue_seconds, Key::took),
+            "last" => Key::maybe(record.last_at, Key::time),
+            _ => return None,
+        })
+    }
+}
+
+/// A pool's rows stay together, and are sorted by the first, which is the pool's own.
+impl Sortable for [RunnerRow] {
+    fn key(&self, column: &str) -> Option<Key> {
+        self.first()?.key(column)
+    }
 }

@@ -11,6 +11,7 @@ use super::{
     ranking::{self, Counted},
     rows::{self, FailureRow},
 };
+pub use crate::store::failures::occurrences::Day;
 use crate::{
     app::{
         App, Error, Event, LiveLane, Result, Window,
@@ -27,8 +28,9 @@ use crate::{
             diagnosis::{self, Depth},
             inbox::{self, InboxCause},
             known_issues::{self, IssueFilter, StoredIssue},
+            occurrences,
             open_counts::{self, StateCounts},
-            open_failures::{self, FailureFilter},
+            open_failures::{self, FailureFilter, Listing},
             tickets::{self, Ticket},
         },
         results::{
@@ -45,6 +47,7 @@ use crate::{
 
 const MAX_TICKETS_SHOWN: usize = 4;
 const MAX_CAUSES_COMPARED: i64 = 5000;
+pub const DAYS_SHOWN: i32 = 30;
 
 /// All that is known of a cause.
 #[derive(Serialize, JsonSchema)]
@@ -57,6 +60,8 @@ pub struct Dossier {
     /// How many components it keeps from being tested, each counted once for every target.
     pub blocked: i64,
     pub components: Vec<String>,
+    /// Those whom the settings give its components to.
+    pub owners: Vec<String>,
     pub systems: Vec<Os>,
     pub since: Option<Time>,
     pub diagnosis: Option<Diagnosis>,
@@ -97,6 +102,8 @@ impl Dossier {
 pub struct CauseDetails {
     #[serde(flatten)]
     pub dossier: Dossier,
+    /// How often it showed on branches, on each day with a run among the last 30.
+    pub days: Vec<Day>,
     pub similar: Vec<Cause>,
     pub merged: Vec<Cause>,
     pub events: Vec<Event>,
@@ -125,6 +132,17 @@ pub struct FailureChoice {
     pub scope: Scope,
     /// With any value, only those that the inbox counts.
     pub only: Option<String>,
+    #[serde(default)]
+    pub view: Layout,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    /// Tests against targets.
+    #[default]
+    Matrix,
+    List,
 }
 
 pub async fn with_failures(
@@ -139,14 +157,15 @@ pub async fn with_failures(
     let scope = choice.scope.resolve(&mut db, &app.config).await?;
     let filter = FailureFilter { causes: Some(&[details.dossier.cause.id]), ..scope.filter() };
     let untriaged = inbox::list(&mut db, filter, Counted::WithoutTicket).await?.pop();
-    let finder = &app.config.tickets;
-    let (open, total) = if choice.only.is_some() {
-        let open = open_failures::without_ticket(&mut db, filter, window, finder).await?;
-        (open, untriaged.as_ref().map_or(0, |rest| rest.failures))
+    let listing = Listing {
+        only_without_ticket: choice.only.is_some(),
+        by_test: choice.view == Layout::Matrix,
+    };
+    let open = open_failures::listed(&mut db, filter, window, listing, &app.config.tickets).await?;
+    let total = if listing.only_without_ticket {
+        untriaged.as_ref().map_or(0, |rest| rest.failures)
     } else {
-        let counts = open_counts::by_lane(&mut db, filter).await?;
-        let open = open_failures::list(&mut db, filter, window, finder).await?;
-        (open, counts.values().map(StateCounts::total).sum())
+        open_counts::by_lane(&mut db, filter).await?.values().map(StateCounts::total).sum()
     };
 
     let of_rules = details.dossier.known_issues.iter().map(|issue| &issue.rule.ticket);
@@ -178,7 +197,9 @@ async fn read_details(
 ) -> Result<CauseDetails> {
     let dossier = read_dossier(app, db, lanes, id).await?;
     let others = causes::open_and_specific(db, MAX_CAUSES_COMPARED).await?;
+    let lanes = Vec::from_iter(lanes.iter().map(|lane| lane.id));
     Ok(CauseDetails {
+        days: occurrences::by_day(db, dossier.cause.id, &lanes, DAYS_SHOWN).await?,
         similar: recognize::causes::nearest(&dossier.cause, others),
         merged: causes::merged_into(db, dossier.cause.id).await?,
         events: causes::events(db, dossier.cause.id).await?,
@@ -237,6 +258,7 @@ pub(super) async fn read_dossier(
         job_failures: cost.as_ref().map_or(0, |cost| cost.job_failures),
         blocked: cost.as_ref().map_or(0, |cost| cost.blocked),
         components: cost.as_ref().map(|cost| cost.components.clone()).unwrap_or_default(),
+        owners: cost.as_ref().map(|cost| cost.owners.clone()).unwrap_or_default(),
         systems: cost.map(|cost| cost.systems).unwrap_or_default(),
         reproduce: log.and_then(|log| log.end?.reproduce),
         since: open.map(|open| open.since),

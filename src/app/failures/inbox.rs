@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::ranking::{self, Counted};
 use crate::{
-    app::{App, Event, LiveLane, Result, Window, scope::Scope},
+    app::{App, Event, LiveLane, Result, Window, scope::Scope, sorting::Sorting},
     model::{CauseId, Target},
     store::{
         failures::{
@@ -21,7 +21,7 @@ pub use crate::{
     triage::{behaviour::Behaviour, diagnosis::Diagnosis},
 };
 
-/// As an assignee, it stands for the causes that have none.
+/// As an assignee, it stands for the causes that have neither an assignee nor an owner.
 pub const NOBODY: &str = "nobody";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -77,6 +77,8 @@ pub struct InboxFilter {
     pub list: List,
     #[serde(default)]
     pub order: Order,
+    #[serde(flatten)]
+    pub sorting: Sorting,
 }
 
 pub struct Inbox {
@@ -113,11 +115,17 @@ pub async fn view(app: &App, filter: &InboxFilter, window: Window) -> Result<Inb
     let scope = filter.scope.resolve(&mut db, &app.config).await?;
     let mut causes =
         ranking::causes(&mut db, &app.config, scope.filter(), Counted::WithoutTicket).await?;
-    let assignees = causes.iter().filter_map(|cause| cause.assignee.clone()).collect();
-    if let Some(name) = &filter.assignee {
-        causes.retain(|cause| cause.assignee.as_deref().unwrap_or(NOBODY) == name);
+    let assignees = causes.iter().flat_map(InboxCause::responsible).cloned().collect();
+    match filter.assignee.as_deref() {
+        Some(NOBODY) => causes.retain(|cause| cause.responsible().is_empty()),
+        Some(name) => {
+            let names = app.config.owners.names_of(name);
+            causes.retain(|cause| names.has_any(cause.responsible()));
+        }
+        None => {}
     }
     filter.order.apply(&mut causes);
+    filter.sorting.apply(&mut causes)?;
     let listed: Vec<&InboxCause> = causes.iter().filter(|cause| filter.list.holds(cause)).collect();
     let shown = window.of(&listed);
     let ids: Vec<CauseId> = shown.iter().map(|cause| cause.id).collect();

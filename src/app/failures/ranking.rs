@@ -6,7 +6,11 @@ use foldhash::HashMap;
 
 pub use crate::store::failures::inbox::{Counted, InboxCause};
 use crate::{
-    app::{Result, ci::grids},
+    app::{
+        Result,
+        ci::grids,
+        sorting::{Key, Sortable},
+    },
     config::Config,
     model::CauseId,
     store::{
@@ -32,7 +36,7 @@ pub async fn causes(
 ) -> Result<Vec<InboxCause>> {
     let counts = CauseCounts::get(db, filter).await?;
     let ranked = rank(db, config, filter, counted, &counts).await?;
-    describe(db, &counts, ranked).await
+    describe(db, config, &counts, ranked).await
 }
 
 pub struct Worst {
@@ -50,7 +54,7 @@ pub async fn worst(db: &mut Db, config: &Config, limit: usize) -> Result<Worst> 
     let snoozed = inbox::snoozed(db).await?;
     ranked.retain(|(total, cost)| cost.impact() > 0 && !snoozed.contains(&total.cause));
     ranked.truncate(limit);
-    Ok(Worst { causes: describe(db, &counts, ranked).await?, of_causes })
+    Ok(Worst { causes: describe(db, config, &counts, ranked).await?, of_causes })
 }
 
 async fn rank<'a>(
@@ -83,15 +87,23 @@ async fn rank<'a>(
 
 async fn describe(
     db: &mut Db,
+    config: &Config,
     counts: &CauseCounts,
     ranked: Vec<(Total<'_>, Cost)>,
 ) -> Result<Vec<InboxCause>> {
     let costs = HashMap::from_iter(ranked.iter().map(|(total, cost)| (total.cause, *cost)));
+    let owners_of = |total: &Total<'_>| {
+        let lanes = total.lanes().filter_map(|lane| counts.lane(lane));
+        let names = lanes.flat_map(|lane| config.owners.of_all(&lane.project, &lane.components));
+        Vec::from_iter(BTreeSet::from_iter(names).into_iter().map(str::to_owned))
+    };
     let totals = Vec::from_iter(ranked.into_iter().map(|(total, _)| total));
+    let mut owners = HashMap::from_iter(totals.iter().map(|total| (total.cause, owners_of(total))));
     let mut causes = inbox::describe(db, counts, &totals).await?;
     for cause in &mut causes {
         let cost = costs[&cause.id];
         (cause.blocked, cause.impact) = (cost.blocked, cost.impact());
+        cause.owners = owners.remove(&cause.id).unwrap_or_default();
     }
     Ok(causes)
 }
@@ -116,4 +128,19 @@ async fn count_blocked(
         }
     }
     Ok(by_cause)
+}
+
+impl Sortable for InboxCause {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "title" => Key::text(&self.title),
+            "targets" => Key::text(self.targets.join(" ")),
+            "where" => Key::text([self.projects.join(" "), self.branches.join(" ")].join(" ")),
+            "since" => Key::time(self.since),
+            "owner" => Key::text(self.responsible().join(" ")),
+            "ticket" => Key::maybe(self.tickets.first(), Key::text),
+            "failures" => Key::number(self.failures),
+            _ => return None,
+        })
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-pub use crate::store::failures::open_failures::OpenFailure;
+pub use crate::store::{failures::open_failures::OpenFailure, skips::ledger::SkipBrief};
 use crate::{
     app::{LiveLane, Result},
     config::Config,

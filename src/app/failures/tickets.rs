@@ -4,7 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    app::{App, Error, Result, Window, input::Problems},
+    app::{
+        App, Error, Result, Window,
+        input::Problems,
+        sorting::{Key, Sortable},
+    },
     config::Config,
     model::PullBrief,
     recognize::TicketFinder,
@@ -127,4 +131,19 @@ pub(in crate::app) async fn read(
         return Ok(None);
     }
     Ok(Some(key))
+}
+
+impl Sortable for Ticket {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "key" => Key::text(&self.key),
+            "summary" => Key::maybe(self.state.summary.as_ref(), Key::text),
+            "status" => Key::maybe(self.state.status.as_ref(), Key::text),
+            "flag" => Key::maybe(self.flags.first(), |flag| Key::text(flag.label())),
+            "failures" => Key::number(self.failures),
+            "skips" => Key::number(self.skips),
+            "pulls" => Key::number(self.pulls),
+            _ => return None,
+        })
+    }
 }

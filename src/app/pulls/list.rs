@@ -10,6 +10,7 @@ use crate::{
         App, Result, Window,
         filters::ProjectFilter,
         paging::{Seek, Sought},
+        sorting::{Key, Sortable},
     },
     model::{PullBrief, PullId},
     recognize::Targets,
@@ -117,4 +118,17 @@ pub async fn stored(
     let project = filter.project.as_deref();
     let pulls = summaries::below(&mut db, project, seek.after, seek.rows_to_fetch()).await?;
     Ok(seek.page(pulls, |pull| pull.id))
+}
+
+impl Sortable for ListedPull {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "state" => Key::text(self.pull.state.label()),
+            "number" => Key::text(format!("{} {:010}", self.pull.repo, self.pull.number)),
+            "verdict" => {
+                Key::maybe(self.verdict.as_ref(), |found| Key::number(found.standing as i64))
+            }
+            _ => return None,
+        })
+    }
 }

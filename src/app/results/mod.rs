@@ -10,5 +10,6 @@ pub mod runs;
 pub mod search;
 pub mod slow;
 pub mod target;
+pub mod targets;
 pub mod test;
 pub mod test_rows;

@@ -9,6 +9,7 @@ use crate::{
         App, Error, LiveLane, Result, Window,
         filters::LaneFilter,
         paging::{Seek, Sought},
+        sorting::{Key, Sortable},
     },
     ingest::judging,
     model::{RunId, Time},
@@ -92,4 +93,21 @@ pub async fn delete(app: &App, actor: &str, id: RunId) -> Result<RunSummary> {
     transaction.commit().await?;
     judging::catch_up(&app.store, &app.config).await?;
     Ok(run)
+}
+
+impl Sortable for RunSummary {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "time" => Key::time(self.ran_at),
+            "project" => Key::text(&self.project),
+            "branch" => Key::text(self.line_of_history()),
+            "target" => Key::target(&self.target),
+            "variant" => Key::text(&self.variant),
+            "failed" => Key::number(self.counts.failed),
+            "flaky" => Key::number(self.counts.flaky),
+            "passed" => Key::number(self.counts.passed),
+            "skipped" => Key::number(self.counts.skipped),
+            _ => return None,
+        })
+    }
 }

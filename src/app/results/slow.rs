@@ -7,7 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    app::{App, LiveLane, Result, filters, scope::Scope},
+    app::{
+        App, LiveLane, Result, filters,
+        scope::Scope,
+        sorting::{Key, Sortable},
+    },
     model::{JobId, LaneId, Os, Target, TestId, Time, Timing, Took},
     store::{
         Db,
@@ -20,6 +24,10 @@ use crate::{
     },
     triage::slowness,
 };
+
+pub const NO_TIMES: &str = "No times are stored for these results. Their reports have none, or were read \
+    before gfxtriage kept times.";
+pub const NOTHING_SLOW: &str = "Nothing has become slower, and no job is close to its time limit.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -170,4 +178,17 @@ async fn describe(db: &mut Db, found: &[Found<'_>]) -> Result<Vec<Slow>> {
         })
     });
     Ok(described.collect())
+}
+
+impl Sortable for Slow {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "name" => Key::text(&self.name),
+            "target" => Key::target(&self.target),
+            "takes" => Key::took(self.seconds),
+            "usually" => Key::took(self.usual_seconds),
+            "since" => Key::time(self.since),
+            _ => return None,
+        })
+    }
 }

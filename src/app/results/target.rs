@@ -12,6 +12,7 @@ use crate::{
         ci::blocks::{self, Block},
         failures::rows::{self, FailureRow},
         scope::Origin,
+        sorting::{Key, Sortable, Sorting},
     },
     config::Config,
     model::{CauseId, FailureState, Os, RunId, Target},
@@ -125,20 +126,13 @@ fn of_tests(lanes: &[LiveLane]) -> impl Iterator<Item = &LiveLane> {
     lanes.iter().filter(|lane| !lane.is_of_jobs)
 }
 
-/// The first target that has results.
-pub async fn first(app: &App) -> Result<Option<Target>> {
-    let mut db = app.store.db().await?;
-    let lanes = lanes::live(&mut db, None).await?;
-    let targets = app.config.targets.in_order(lanes.iter().map(|lane| &lane.target));
-    Ok(targets.into_iter().next())
-}
-
 /// The window is one of causes, or one of failures if the filter names a cause.
 pub async fn failures(
     app: &App,
     name: &str,
     filter: &TargetFilter,
     origin: &Origin,
+    sorting: &Sorting,
     window: Window,
 ) -> Result<TargetFailures> {
     let config = &app.config;
@@ -153,7 +147,7 @@ pub async fn failures(
     let failure_filter =
         FailureFilter { lanes: of_origin.as_deref(), ..filter.of_failures(&with_relatives) };
     let counts_by_lane = open_counts::by_lane(&mut db, failure_filter).await?;
-    let causes = by_cause(&mut db, config, &lanes, failure_filter, window).await?;
+    let causes = by_cause(&mut db, config, &lanes, failure_filter, sorting, window).await?;
 
     lanes.retain(|lane| with_relatives.contains(&lane.target));
     let is_shown = |lane: &&LiveLane| {
@@ -188,11 +182,14 @@ async fn by_cause(
     config: &Config,
     lanes: &[LiveLane],
     filter: FailureFilter<'_>,
+    sorting: &Sorting,
     window: Window,
 ) -> Result<Vec<CauseFailures>> {
     let is_one_cause = filter.causes.is_some();
     let cause_window = if is_one_cause { Window::ALL } else { window };
-    let causes = open_counts::by_cause(db, filter, cause_window).await?;
+    let causes =
+        open_counts::by_cause(db, filter, sorting.rows_for(cause_window, i64::MAX)).await?;
+    let causes = sorting.page_of(causes, cause_window)?;
 
     let ids: Vec<CauseId> = causes.iter().map(|cause| cause.id).collect();
     let filter = FailureFilter { causes: Some(&ids), ..filter };
@@ -221,4 +218,15 @@ async fn infrastructure_failures(db: &mut Db, lanes: &[LiveLane]) -> Result<Vec<
     let mut jobs = run_details::jobs(db, &runs).await?;
     jobs.retain(|job| job.is_standing_infrastructure_failure() && job.kind.is_none());
     Ok(jobs)
+}
+
+impl Sortable for CauseGroup {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "title" => Key::text(&self.title),
+            "since" => Key::time(self.since),
+            "failures" => Key::number(self.failures),
+            _ => return None,
+        })
+    }
 }

@@ -1,8 +1,6 @@
-//! Lists and counts skips.
+//! Lists skips.
 
-use std::collections::BTreeSet;
-
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -11,13 +9,14 @@ use crate::{
     app::{
         App, Result, Window, filters,
         paging::{Seek, Sought},
+        sorting::{Key, Sortable},
     },
     config::Config,
-    model::{Finding, SkipId, SkipState, Target, Time},
+    model::{Finding, Remedy, SkipId, SkipState, Time},
     recognize::test_query::TestQuery,
     store::{
         Db,
-        results::{lanes, search},
+        results::search,
         skips::{
             coverage,
             ledger::{self, Outline, SkipFilter},
@@ -26,9 +25,8 @@ use crate::{
     triage::skip_age,
 };
 
-const CHART_WEEKS: i64 = 26;
 /// The owner of a skip that has none.
-const NOBODY: &str = "nobody";
+pub(super) const NOBODY: &str = "nobody";
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct LedgerFilter {
@@ -39,9 +37,11 @@ pub struct LedgerFilter {
     pub q: Option<String>,
     pub ticket: Option<String>,
     pub mechanism: Option<String>,
-    /// A name, or `nobody`.
+    /// A person, a team or `nobody`. A skip without an owner belongs to that of its component.
     pub owner: Option<String>,
     pub finding: Option<Finding>,
+    /// The skips with any finding that calls for it.
+    pub remedy: Option<Remedy>,
     /// By default, the active and the pending ones.
     pub state: Option<SkipState>,
     pub only: Option<Only>,
@@ -60,7 +60,7 @@ pub enum Only {
 
 impl LedgerFilter {
     /// The skips that the tiles count. Their finding, state and age narrow only the list and the charts.
-    async fn in_scope(&self, db: &mut Db, config: &Config) -> Result<Vec<Outline>> {
+    pub(super) async fn in_scope(&self, db: &mut Db, config: &Config) -> Result<Vec<Outline>> {
         let targets = filters::targets(config, self.target.as_deref())?;
         let named_by_text = match &self.q {
             Some(text) => covering(db, text).await?,
@@ -77,68 +77,48 @@ impl LedgerFilter {
             covering: None,
         };
         let mut skips = ledger::find(db, filter).await?;
-        if let Some(owner) = &self.owner {
-            skips.retain(|skip| skip.owner.as_deref().unwrap_or(NOBODY) == owner);
+        match self.owner.as_deref() {
+            Some(NOBODY) => skips.retain(|skip| responsible(config, skip).is_none()),
+            Some(name) => {
+                let names = config.owners.names_of(name);
+                skips.retain(|skip| names.has_any(responsible(config, skip)));
+            }
+            None => {}
         }
         Ok(skips)
     }
 
     /// Whatever its state and its age.
-    fn charts(&self, skip: &Outline) -> bool {
+    pub(super) fn charts(&self, skip: &Outline) -> bool {
         self.finding.is_none_or(|finding| skip.findings.contains(&finding))
+            && self.remedy.is_none_or(|remedy| remedy.is_called_for(&skip.findings))
             && (self.only != Some(Only::Failing) || skip.failing > 0)
     }
 
-    fn fits_state(&self, skip: &Outline) -> bool {
+    pub(super) fn fits_state(&self, skip: &Outline) -> bool {
         self.state.map_or(skip.is_current(), |state| skip.state == state)
     }
 
-    fn fits_age(&self, skip: &Outline, now: Time) -> bool {
+    pub(super) fn fits_age(&self, skip: &Outline, now: Time) -> bool {
         self.age.as_ref().is_none_or(|age| age == skip_age::of(skip.added_at, now))
     }
 
-    fn listed<'a>(&self, in_scope: &'a [Outline], now: Time) -> Vec<&'a Outline> {
+    pub(super) fn listed<'a>(&self, in_scope: &'a [Outline], now: Time) -> Vec<&'a Outline> {
         let fits = |skip: &&Outline| {
             self.charts(skip) && self.fits_state(skip) && self.fits_age(skip, now)
         };
         in_scope.iter().filter(fits).collect()
     }
 
-    /// How many tests the listed skips hide on each target.
-    async fn hidden(
-        &self,
-        db: &mut Db,
-        config: &Config,
-        listed: &[&Outline],
-    ) -> Result<Vec<(Target, i64)>> {
-        let texts = [&self.q, &self.ticket, &self.mechanism, &self.owner, &self.age];
-        let is_narrowed = texts.iter().any(|text| text.is_some())
-            || self.finding.is_some()
-            || self.state.is_some()
-            || self.only.is_some();
-        let targets = filters::targets(config, self.target.as_deref())?;
-        let hidden = if is_narrowed {
-            let hiding = listed.iter().filter(|skip| skip.hides_tests()).map(|skip| skip.id);
-            ledger::hidden_by(
-                db,
-                &Vec::from_iter(hiding),
-                self.branch.as_deref(),
-                targets.as_deref(),
-            )
-            .await?
-        } else {
-            ledger::hidden(db, self.project.as_deref(), self.branch.as_deref()).await?
-        };
-        let mut hidden = Vec::from_iter(hidden);
-        hidden.retain(|(target, _)| targets.as_ref().is_none_or(|wanted| wanted.contains(target)));
-        hidden.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));
-        Ok(hidden)
-    }
-
     async fn ids(&self, db: &mut Db, config: &Config) -> Result<Vec<SkipId>> {
         let in_scope = self.in_scope(db, config).await?;
         Ok(self.listed(&in_scope, Utc::now()).iter().map(|skip| skip.id).collect())
     }
+}
+
+/// Its owner, or else that of its component.
+pub(super) fn responsible<'a>(config: &'a Config, skip: &'a Outline) -> Option<&'a str> {
+    skip.owner.as_deref().or_else(|| config.owners.of(&skip.project, skip.component.as_deref()))
 }
 
 /// The skips of the tests that a search for this text finds.
@@ -156,6 +136,20 @@ pub async fn all(app: &App, filter: &LedgerFilter) -> Result<Vec<Skip>> {
     Ok(ledger::get(&mut db, &ids).await?)
 }
 
+/// At most `limit` of them, by their worst finding, with how many there are in all.
+pub async fn most_pressing(
+    app: &App,
+    filter: &LedgerFilter,
+    limit: usize,
+) -> Result<(Vec<Skip>, usize)> {
+    let mut db = app.store.snapshot().await?;
+    let in_scope = filter.in_scope(&mut db, &app.config).await?;
+    let mut listed = filter.listed(&in_scope, Utc::now());
+    listed.sort_by_key(|skip| (skip.findings.is_empty(), skip.findings.iter().min()));
+    let ids = Vec::from_iter(listed.iter().take(limit).map(|skip| skip.id));
+    Ok((ledger::get(&mut db, &ids).await?, listed.len()))
+}
+
 /// In the order of their ids.
 pub async fn seek(
     app: &App,
@@ -169,126 +163,16 @@ pub async fn seek(
     Ok(page.with(skips))
 }
 
-/// A window of the list, with the figures of all skips in its scope.
-pub struct Ledger {
-    pub skips: Vec<Skip>,
-    /// The whole list.
-    pub ids: Vec<SkipId>,
-    pub has_any_in_scope: bool,
-    pub counts: LedgerCounts,
-    /// How many tests are hidden on each target.
-    pub hidden: Vec<(Target, i64)>,
-    pub by_age: Vec<(&'static str, i64)>,
-    /// How many skips there were in each of the last weeks, oldest first.
-    pub by_week: Vec<(Time, i64)>,
-    pub options: FilterOptions,
-}
-
-/// All but `by_state` are of the active and the pending skips.
-pub struct LedgerCounts {
-    pub current: i64,
-    pub covering_failures: i64,
-    pub by_finding: Vec<(Finding, i64)>,
-    pub by_state: [(SkipState, i64); 2],
-}
-
-/// The values that the filters can take.
-pub struct FilterOptions {
-    pub projects: Vec<String>,
-    pub branches: Vec<String>,
-    pub targets: Vec<Target>,
-    pub mechanisms: Vec<String>,
-    pub owners: Vec<String>,
-}
-
-pub async fn with_figures(app: &App, filter: &LedgerFilter, window: Window) -> Result<Ledger> {
-    let now = Utc::now();
-    let project = filter.project.as_deref();
-    let mut db = app.store.snapshot().await?;
-    let in_scope = filter.in_scope(&mut db, &app.config).await?;
-    let listed = filter.listed(&in_scope, now);
-    let ids = Vec::from_iter(listed.iter().map(|skip| skip.id));
-    let skips = ledger::get(&mut db, window.of(&ids)).await?;
-    let hidden = filter.hidden(&mut db, &app.config, &listed).await?;
-    let options = options(&mut db, &app.config, project, &in_scope).await?;
-    db.commit().await?;
-
-    let charted = Vec::from_iter(in_scope.iter().filter(|skip| filter.charts(skip)));
-    let of_age = |age| {
-        let has_it =
-            |skip: &&&Outline| filter.fits_state(skip) && skip_age::of(skip.added_at, now) == age;
-        (age, charted.iter().filter(has_it).count() as i64)
-    };
-    let by_age = skip_age::names().map(of_age).collect();
-    let over_time = charted.iter().copied().filter(|skip| {
-        filter.fits_age(skip, now) && filter.state.is_none_or(|state| skip.state == state)
-    });
-    Ok(Ledger {
-        skips,
-        ids,
-        by_age,
-        has_any_in_scope: !in_scope.is_empty(),
-        counts: counts(&in_scope),
-        hidden,
-        by_week: by_week(&Vec::from_iter(over_time), now),
-        options,
-    })
-}
-
-async fn options(
-    db: &mut Db,
-    config: &Config,
-    project: Option<&str>,
-    skips: &[Outline],
-) -> Result<FilterOptions> {
-    let projects = lanes::project_names(db).await?;
-    let lanes = lanes::live(db, project).await?;
-    let current = || skips.iter().filter(|skip| skip.is_current());
-
-    let lane_branches = lanes.iter().map(|lane| &lane.branch);
-    let cuda = Target::cuda();
-    let targets = lanes.iter().map(|lane| &lane.target).filter(|target| **target != cuda);
-    let mut owners = sorted(current().filter_map(|skip| skip.owner.as_ref()));
-    owners.push(NOBODY.to_owned());
-    Ok(FilterOptions {
-        projects,
-        branches: sorted(current().map(|skip| &skip.branch).chain(lane_branches)),
-        targets: config.targets.in_order(targets),
-        mechanisms: sorted(current().map(|skip| &skip.mechanism)),
-        owners,
-    })
-}
-
-/// Each name once.
-fn sorted<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let mut distinct = BTreeSet::new();
-    distinct.extend(names);
-    distinct.into_iter().cloned().collect()
-}
-
-fn count(skips: &[Outline], fits: impl Fn(&Outline) -> bool) -> i64 {
-    skips.iter().filter(|skip| fits(skip)).count() as i64
-}
-
-fn counts(skips: &[Outline]) -> LedgerCounts {
-    let with_finding =
-        |finding| count(skips, |skip| skip.is_current() && skip.findings.contains(&finding));
-    let in_state = |state| count(skips, |skip| skip.state == state);
-    LedgerCounts {
-        current: count(skips, Outline::is_current),
-        covering_failures: count(skips, |skip| skip.is_current() && skip.failing > 0),
-        by_finding: Finding::ALL.map(|finding| (finding, with_finding(finding))).into(),
-        by_state: [SkipState::Pending, SkipState::Removed].map(|state| (state, in_state(state))),
+impl Sortable for Skip {
+    fn key(&self, column: &str) -> Option<Key> {
+        Some(match column {
+            "pattern" => Key::text(&self.pattern),
+            "list" => Key::text(format!("{} {}", self.project, self.path)),
+            "added" => Key::maybe(self.added_at, Key::time),
+            "finding" => Key::maybe(self.findings.first(), |&worst| Key::number(worst as i64)),
+            "owner" => Key::maybe(self.owner.as_ref().or(self.tickets.first()), Key::text),
+            "tests" => Key::number(self.tests),
+            _ => return None,
+        })
     }
-}
-
-/// A skip whose origin is not known counts from the start.
-fn by_week(skips: &[&Outline], now: Time) -> Vec<(Time, i64)> {
-    let stood_at = |skip: &Outline, at: Time| {
-        skip.state != SkipState::Pending
-            && skip.added_at.is_none_or(|added| added <= at)
-            && skip.removed_at.is_none_or(|removed| removed > at)
-    };
-    let times = (0..=CHART_WEEKS).rev().map(|weeks_ago| now - TimeDelta::weeks(weeks_ago));
-    times.map(|at| (at, skips.iter().filter(|skip| stood_at(skip, at)).count() as i64)).collect()
 }

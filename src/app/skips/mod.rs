@@ -2,6 +2,7 @@
 
 pub mod details;
 pub mod edit;
+pub mod figures;
 mod homes;
 pub mod import;
 pub mod ledger;

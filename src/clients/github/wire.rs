@@ -4,8 +4,10 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::clients::transport::web_link;
-use crate::model::{self, Time};
+use crate::{
+    clients::transport::web_link,
+    model::{self, Time},
+};
 
 /// What the product's own comment on a pull request starts with.
 pub const COMMENT_MARK: &str = "<!-- gfxtriage -->";

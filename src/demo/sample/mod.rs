@@ -12,6 +12,7 @@ mod pytorch;
 mod reports;
 mod sources;
 mod tickets;
+mod tour;
 
 use std::path::Path;
 
@@ -19,6 +20,7 @@ use anyhow::Result;
 use chrono::{SubsecRound, TimeDelta};
 pub use nightlies::{add_earlier_nights, take_earlier_nights};
 pub use tickets::{known_issues, tickets};
+pub use tour::tour;
 
 use self::plot::{Branch, Calendar, Day, Landing, Project, Rig, TODAY};
 use super::{

@@ -3,7 +3,7 @@
 use crate::recognize::regex;
 
 pub fn mask(line: &str) -> String {
-    let steps: [(&regex::Regex, &str); 23] = [
+    let steps: [(&regex::Regex, &str); 24] = [
         // Log prefixes: glog, the HIP runtime, RCCL, torch.distributed, C++'s terminate handler.
         (
             regex!(
@@ -12,8 +12,11 @@ pub fn mask(line: &str) -> String {
             "",
         ),
         (regex!(r"^(?:[a-z_]\w*\.)+([A-Z]\w*(:|$))"), "$1"),
-        (regex!(r#"^"|"$|\.? Please file an issue.*"#), ""),
-        (regex!(r"(?i)[a-z]:\\Program Files( \(x86\))?"), r"C:\programs"),
+        (regex!(r#"^"|"$"#), ""),
+        // A closing request to the reader says nothing of the fault, and releases reword it.
+        (regex!(r"[.!] +(?i:please|for more (information|details))\b.*"), ""),
+        // The name of a folder on Windows may have spaces, at which a path would otherwise end.
+        (regex!(r"\b[A-Za-z]:\\(?:[\w.()+@-]+(?: [\w.()+@-]+){0,3}\\)+"), r"C:\folder\"),
         (regex!(r"^(\S+\(\d+\)|unknown file): error: |^Execution of replica \d+ failed: "), ""),
         // XLA numbers its operations, and a long fraction would pass for an id.
         (regex!(r"([A-Za-z])(\.\d+)+\b"), "$1"),
@@ -21,7 +24,7 @@ pub fn mask(line: &str) -> String {
         // A server's name is kept, but not that of the machine in front of a path.
         (regex!(r#"\b(https?)://([\w.-]+)[^\s"')]*"#), "$1:<slashes>$2"),
         (regex!(r"(^|[^\w.:-])[\w.-]{2,}:((?:[A-Za-z]:)?[/\\]\w)"), "$1$2"),
-        // A library's name says which one is missing; its folder and version do not.
+        // Paths, and the line numbers that follow a file's name.
         (regex!(r#"(?:[A-Za-z]:)?[\w.~+-]*(?:[/\\]+[\w.+@-]+){2,}|[\w.-]+/[\w-]+\.\w+"#), "<path>"),
         (regex!(r"(<path>|\w\.(?:cc|cpp|h|hpp|hip|cu|py))(:\d+)+"), "$1"),
         (

@@ -10,7 +10,7 @@ use super::{cut, regex};
 use crate::model::{Cause, CauseId, TestName, text::shortened};
 
 /// Stored with each cause. Raise it when a change here gives any message another signature.
-pub const VERSION: i32 = 2;
+pub const VERSION: i32 = 3;
 
 const MAX_SIGNATURE_BYTES: usize = 240;
 
@@ -99,6 +99,13 @@ mod tests {
             "Traceback (most recent call last):\n  File \"/a/b.py\", line 3, in f\n    g()\nOSError: no /a/b/c",
             "OSError: no /x/y/z.txt",
         ));
+    }
+
+    #[test]
+    fn a_closing_request_and_folders_with_spaces_are_noise() {
+        assert!(same("No kernel. Please tell us.", "No kernel! For more details, see the log."));
+        assert!(same(r"Cannot open C:\Build Tools\bin\a.txt", r"Cannot open D:\ci\bin\a.txt"));
+        assert!(!same("Please set ROCM_PATH", "Please install amdsmi"));
     }
 
     #[test]

@@ -54,7 +54,7 @@ impl<'a> Wish<'a> {
 
 /// A family stands as the start that its chips' names share.
 pub fn chip_prefix(target: &Target) -> &str {
-    target.as_str().trim_end_matches('X')
+    target.stem()
 }
 
 /// The name that TheRock's jobs for the target go by.

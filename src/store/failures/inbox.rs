@@ -11,7 +11,9 @@ use super::{
     open_failures::FailureFilter,
 };
 use crate::{
-    model::{CauseId, JobId, LaneId, Os, PipelineId, TaskClass, Time, jobs_and_tests},
+    model::{
+        CauseId, FailureState, JobId, LaneId, Os, PipelineId, TaskClass, Time, jobs_and_tests,
+    },
     store::{Db, Result, target_names},
 };
 
@@ -39,6 +41,8 @@ pub struct InboxCause {
     pub components: Vec<String>,
     pub systems: Vec<Os>,
     pub assignee: Option<String>,
+    /// Those whom the settings give its components to.
+    pub owners: Vec<String>,
     pub snoozed_until: Option<NaiveDate>,
     /// Those of known issues that name it, but do not reach these failures.
     pub known_elsewhere: Vec<String>,
@@ -47,12 +51,26 @@ pub struct InboxCause {
 }
 
 impl InboxCause {
+    /// Its assignee, or else its owners.
+    pub fn responsible(&self) -> &[String] {
+        if self.assignee.is_some() { self.assignee.as_slice() } else { &self.owners }
+    }
+
+    /// That of the most pressing of its failures.
+    pub fn state(&self) -> FailureState {
+        match self.new {
+            1.. => FailureState::New,
+            _ if self.not_run < self.failures => FailureState::Failing,
+            _ => FailureState::NotRun,
+        }
+    }
+
     pub fn cost(&self) -> String {
         jobs_and_tests(self.job_failures, self.failures - self.job_failures)
     }
 }
 
-/// In the order of their ids, and with `blocked` and `impact` left at zero.
+/// In the order of their ids, and with `blocked`, `impact` and `owners` left empty.
 pub async fn list(
     db: &mut Db,
     filter: FailureFilter<'_>,
@@ -99,6 +117,7 @@ pub async fn describe(
             components: distinct(lanes().flat_map(|lane| &lane.components)),
             systems: distinct(lanes().map(|lane| &lane.os)),
             assignee,
+            owners: Vec::new(),
             snoozed_until,
             known_elsewhere: distinct(own_rules.map(|rule| &rule.ticket)),
             tickets: distinct(own_tickets),

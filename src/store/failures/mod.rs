@@ -11,6 +11,7 @@ pub mod inbox;
 pub mod issue_edits;
 pub mod known_issues;
 pub mod links;
+pub mod occurrences;
 pub mod onsets;
 pub mod open_counts;
 pub mod open_failures;

@@ -103,32 +103,34 @@ pub async fn list(
         all.sort_by_key(|failure| failure.cause);
         return Ok(all);
     }
-    let keys = keys_in(db, filter, per_cause, Wanted::All).await?;
-    get(db, &keys, finder).await
+    listed(db, filter, per_cause, Listing::default(), finder).await
 }
 
-/// As [`list`], for those that the inbox counts.
-pub async fn without_ticket(
+#[derive(Clone, Copy, Default)]
+pub struct Listing {
+    /// Only those that the inbox counts.
+    pub only_without_ticket: bool,
+    /// The failures of a test stand together, in place of the new ones coming first.
+    pub by_test: bool,
+}
+
+/// As [`list`], for a filter that names no test.
+pub async fn listed(
     db: &mut Db,
     filter: FailureFilter<'_>,
     per_cause: Window,
+    listing: Listing,
     finder: &TicketFinder,
 ) -> Result<Vec<OpenFailure>> {
-    let keys = keys_in(db, filter, per_cause, Wanted::WithoutTicket).await?;
+    let keys = keys_in(db, filter, per_cause, listing).await?;
     get(db, &keys, finder).await
-}
-
-#[derive(PartialEq)]
-enum Wanted {
-    All,
-    WithoutTicket,
 }
 
 async fn keys_in(
     db: &mut Db,
     filter: FailureFilter<'_>,
     per_cause: Window,
-    wanted: Wanted,
+    listing: Listing,
 ) -> Result<Vec<FailureKey>> {
     // Tests that were stored together have their ids in the order of their names.
     sqlx::query_as!(
@@ -136,7 +138,7 @@ async fn keys_in(
         r#"SELECT lane_id AS "lane_id!", file_id AS "file_id!", test_id AS "test_id!" FROM (
             SELECT o.*, c.cause_id, row_number() OVER (
                 PARTITION BY c.cause_id
-                ORDER BY c.state <> 'new', c.state = 'not-run', o.file_id, o.test_id,
+                ORDER BY $14 OR c.state <> 'new', $14 OR c.state = 'not-run', o.file_id, o.test_id,
                     lane.target, lane.branch, lane.id
             ) AS place
             FROM counted_failures($1, $2, $3, $4, $6, $9, $10, $11, $12) c
@@ -162,7 +164,8 @@ async fn keys_in(
         filter.os as Option<Os>,
         filter.purpose as Option<Purpose>,
         filter.lanes as Option<&[LaneId]>,
-        wanted == Wanted::WithoutTicket,
+        listing.only_without_ticket,
+        listing.by_test,
     )
     .fetch_all(db)
     .await

@@ -5,6 +5,7 @@ pub mod backfills;
 pub mod backup;
 pub mod credentials;
 pub mod incidents;
+pub mod people;
 pub mod prompts;
 pub mod retention;
 pub mod status;

@@ -34,6 +34,18 @@ pub async fn of_week(
     .await
 }
 
+/// The actions with an owner that are not done, each as it was last updated. The earliest due is first.
+pub async fn open_actions(db: &mut Db) -> Result<Vec<MeetingDecision>> {
+    sqlx::query_as!(
+        MeetingDecision,
+        "SELECT * FROM decision own WHERE owner IS NOT NULL AND done_in IS NULL
+            AND NOT EXISTS (SELECT FROM decision WHERE follows = own.id)
+        ORDER BY due NULLS LAST, id"
+    )
+    .fetch_all(db)
+    .await
+}
+
 /// Replaces that week's decision on the same subject.
 pub async fn save(db: &mut Db, decision: &MeetingDecision) -> Result<()> {
     sqlx::query!(

@@ -89,6 +89,8 @@ pub struct SkipFilter<'a> {
 #[derive(Clone)]
 pub struct Outline {
     pub id: SkipId,
+    pub project: String,
+    pub component: Option<String>,
     pub state: SkipState,
     pub branch: String,
     pub mechanism: String,
@@ -136,7 +138,7 @@ async fn read_outlines(db: &mut Db, filter: SkipFilter<'_>) -> Result<Vec<Outlin
         Outline,
         r#"SELECT s.id AS "id!", s.state AS "state!: _", s.branch AS "branch!",
                   s.mechanism AS "mechanism!", s.owner, s.revisit_on, s.added_at, s.removed_at,
-                  s.failing AS "failing!",
+                  s.failing AS "failing!", project.name AS project, s.scope->>'component' AS component,
                   all_findings(s.findings, s.revisit_on, t.all_done) AS "findings!: _",
                   list.project_rank AS "project_rank!", list.rank AS "list_rank!", s.line AS "line!"
            FROM known_skip s

@@ -14,6 +14,7 @@ use crate::{
         App, Window,
         ci::{
             component::{self, ComponentView},
+            components::{self, ComponentFilter, ComponentState},
             job::{self, JobView},
             open_jobs::{self, OpenJob},
             pipelines::{
@@ -48,6 +49,10 @@ pub fn routes() -> ApiRouter<App> {
         )
         .api_route("/jobs", get_with(list_open_jobs, summary(about_jobs)))
         .api_route("/jobs/{id}", get_with(get_job, summary("A job's steps, excerpt and tests")))
+        .api_route(
+            "/components",
+            get_with(list_components, summary("Components, with their owners and where they fail")),
+        )
         .api_route("/components/{name}", get_with(get_component, summary(about_component)))
         .api_route(
             "/runners",
@@ -100,6 +105,15 @@ async fn get_job(State(app): State<App>, Id(id): Id<JobId>) -> Answer<JobView> {
 #[derive(Deserialize, JsonSchema)]
 struct NamePath {
     name: String,
+}
+
+async fn list_components(
+    State(app): State<App>,
+    Query(filter): Query<ComponentFilter>,
+    seek: Seek<(String, String)>,
+) -> Answer<Listed<ComponentState>> {
+    let all = components::list(&app, &filter).await?;
+    Ok(Json(seek.among(all, |one| (one.project.clone(), one.name.clone())).into()))
 }
 
 async fn get_component(

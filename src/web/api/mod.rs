@@ -5,6 +5,7 @@ mod causes;
 mod ci;
 mod document;
 mod operations;
+mod owners;
 mod paging;
 mod pulls;
 mod results;
@@ -29,6 +30,7 @@ fn declare() -> ApiRouter<App> {
         .merge(pulls::routes())
         .merge(ci::routes())
         .merge(reviews::routes())
+        .merge(owners::routes())
         .merge(uploads::routes())
         .merge(operations::routes());
     ApiRouter::new().nest(ROOT, subjects)

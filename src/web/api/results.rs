@@ -21,6 +21,7 @@ use crate::{
             runs::{self, RunKey, RunSummary},
             search::{self, Matches, SearchQuery},
             slow::{self, Slow},
+            targets::{self, TargetState},
             test::{self, TestDetails},
             test_rows::TestRow,
         },
@@ -34,6 +35,7 @@ const TESTS_SEARCHED_FOR: Window = Window { offset: 0, limit: 200 };
 
 pub fn routes() -> ApiRouter<App> {
     ApiRouter::new()
+        .api_route("/targets", get_with(list_targets, summary("Targets, with their open failures")))
         .api_route(
             "/lanes",
             get_with(list_lanes, summary("The live lanes of branches, with their open failures")),
@@ -155,4 +157,13 @@ async fn list_slow(
         seek.among(found.items, |slow| (slow.lane, slow.test_id, slow.limit_seconds.is_some()))
             .into(),
     ))
+}
+
+async fn list_targets(
+    State(app): State<App>,
+    Query(filter): Query<ProjectFilter>,
+    seek: Seek<String>,
+) -> Answer<Listed<TargetState>> {
+    let all = targets::list(&app, &filter).await?;
+    Ok(Json(seek.among(all, |one| one.target.to_string()).into()))
 }

@@ -1,4 +1,4 @@
-//! The cookies of signing in.
+//! The cookies.
 
 use cookie::{Cookie, SameSite, time::Duration as Age};
 use http::{HeaderMap, HeaderName, header};
@@ -8,6 +8,8 @@ use crate::config::Config;
 pub const SESSION: &str = "gfxtriage_session";
 /// The state, the PKCE verifier and the page to return to, while the person is at GitHub.
 pub const ATTEMPT: &str = "gfxtriage_attempt";
+/// Whose work `/mine` shows in this browser, percent-encoded.
+pub const OWNER: &str = "gfxtriage_owner";
 
 pub fn read(headers: &HeaderMap, name: &str) -> Option<String> {
     let all = headers

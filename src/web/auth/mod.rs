@@ -1,6 +1,6 @@
 //! Who is asking, and what they may do.
 
-mod cookies;
+pub mod cookies;
 pub mod guard;
 mod headers;
 mod identity;

@@ -6,49 +6,34 @@ use askama::Template;
 use axum::response::Html;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::mentions::Mentions;
+use super::{
+    glossary,
+    mentions::Mentions,
+    navigation::{self, Entry, Section},
+};
 use crate::{
     app::App,
     config::Config,
     model::{Identity, Permission, Target},
-    web::{assets, error::PageResult},
+    web::{assets, error::PageResult, link::Link},
 };
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
-
-/// An entry of the navigation.
-pub struct Section {
-    pub path: &'static str,
-    pub name: &'static str,
-}
-
-const SECTIONS: [Section; 12] = [
-    Section { path: "/", name: "Overview" },
-    Section { path: "/inbox", name: "Inbox" },
-    Section { path: "/pipelines", name: "Pipelines" },
-    Section { path: "/targets", name: "Targets" },
-    Section { path: "/skips", name: "Skips" },
-    Section { path: "/tickets", name: "Tickets" },
-    Section { path: "/pulls", name: "PRs" },
-    Section { path: "/backports", name: "Backports" },
-    Section { path: "/parity", name: "Parity" },
-    Section { path: "/reviews", name: "Reviews" },
-    Section { path: "/runs", name: "Runs" },
-    Section { path: "/status", name: "Status" },
-];
 
 pub struct Frame<'a> {
     pub config: &'a Config,
     pub is_demo: bool,
     pub is_filling: bool,
     pub visitor: Option<Identity>,
-    /// The address of the navigation's current item.
-    section: &'static str,
+    /// The address of the navigation's entry that the page belongs to.
+    pub entry: &'static str,
+    /// The page's own address, if the headings of its list sort it.
+    pub sortable: Option<Link>,
     pub mentions: Mentions,
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(app: &'a App, section: &'static str) -> Self {
+    pub fn new(app: &'a App, entry: &'static str) -> Self {
         Self {
             config: &app.config,
             is_demo: app.demo.is_some(),
@@ -57,17 +42,32 @@ impl<'a> Frame<'a> {
                 .as_ref()
                 .is_some_and(|demo| demo.is_filling.load(Ordering::Relaxed)),
             visitor: crate::web::auth::visitor::VISITOR.try_with(Clone::clone).ok(),
-            section,
+            entry,
+            sortable: None,
             mentions: Mentions::default(),
         }
     }
 
-    pub fn navigation(&self) -> &'static [Section] {
-        &SECTIONS
+    #[must_use]
+    pub fn sorting(self, link: &Link) -> Self {
+        Self { sortable: Some(link.clone()), ..self }
     }
 
-    pub fn is_in(&self, section: &Section) -> bool {
-        section.path == self.section
+    pub fn main_sections(&self) -> &'static [Section] {
+        &navigation::MAIN
+    }
+
+    pub fn side_sections(&self) -> &'static [Section] {
+        &navigation::ASIDE
+    }
+
+    pub fn neighbours(&self) -> &'static [Entry] {
+        navigation::neighbours(self.entry)
+    }
+
+    /// What a word means among those of one group of the glossary.
+    pub fn meaning(&self, group: &str, word: impl ToString) -> &'static str {
+        glossary::meaning(group, &word.to_string())
     }
 
     pub fn is_read_only(&self) -> bool {
@@ -102,6 +102,14 @@ impl<'a> Frame<'a> {
 
     pub fn component_page(&self, name: &str) -> String {
         format!("/components/{}", utf8_percent_encode(name, ESCAPED_IN_PATH))
+    }
+
+    pub fn owner_of(&self, project: &str, component: Option<&str>) -> Option<&str> {
+        self.config.owners.of(project, component)
+    }
+
+    pub fn owner_page(&self, name: &str) -> String {
+        Link::at("/mine").with("owner", name).to_string()
     }
 
     /// That of a runner or a pool.
@@ -139,6 +147,8 @@ pub struct Tile {
     /// The status mark's class, or nothing.
     pub mark: &'static str,
     pub label: &'static str,
+    /// What the label means, or nothing.
+    pub meaning: &'static str,
     pub count: i64,
     pub url: String,
     pub is_current: bool,

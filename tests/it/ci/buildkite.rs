@@ -4,11 +4,14 @@ use chrono::{TimeDelta, Utc};
 use gfxtriage::internal::standin::{StandIn, buildkite::Build};
 
 use super::presets::lanes;
-use crate::support::{
-    Sandbox,
-    fixtures::{days_ago, junit, pytest_log, repo_with},
-    lines,
-    site::Site,
+use crate::{
+    reviews::weekly::titles,
+    support::{
+        Sandbox,
+        fixtures::{days_ago, junit, pytest_log, repo_with},
+        lines,
+        site::Site,
+    },
 };
 
 pub const SETTINGS: &str = "[[source]]\nrepo = 'acme/lib'\nbuildkite = ['acme/amd']\n";
@@ -174,4 +177,24 @@ async fn rules_place_its_jobs_and_can_be_applied_later() {
         lines(&sandbox.json("pipeline --project lib").await["cells"], "component"),
         ["Kernels"]
     );
+}
+
+#[tokio::test]
+async fn the_review_names_the_jobs_that_recovered() {
+    let mut builds = Vec::new();
+    for (days, red) in [(14, ["Mended", "Broken"]), (7, ["Broken", "New"])] {
+        let mut build = Build::nightly("acme/amd", 100 - days, days_ago(days));
+        for name in ["Mended", "Broken", "New", "Sound"] {
+            if red.contains(&name) {
+                build.add_job(name, "amd_mi300_1", "failed").print(EXIT);
+            } else {
+                build.add_job(name, "amd_mi300_1", "passed");
+            }
+        }
+        builds.push(build);
+    }
+    let (sandbox, _standin) = start(builds).await;
+    sandbox.ok(&format!("sync --since {}", days_ago(16).date_naive())).await;
+    let week = days_ago(7).format("%G-W%V").to_string();
+    assert_eq!(titles(&sandbox, &week, "recovered").await, ["`Mended` on gfx942"]);
 }

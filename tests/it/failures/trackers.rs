@@ -177,7 +177,8 @@ async fn the_chat_hears_of_a_new_cause_once() {
         ("slack", "/text", "&lt;!channel&gt;"),
         ("teams", "/attachments/0/content/body/0/inlines/0/text", "<!channel>"),
     ] {
-        let (mut sandbox, standin) = with_jira(&format!("[chat]\nkind = '{kind}'\n")).await;
+        let settings = format!("[chat]\nkind = '{kind}'\n[[owner]]\nname = 'qa'\nproject = 'p'\n");
+        let (mut sandbox, standin) = with_jira(&settings).await;
         sandbox.set("GFXTRIAGE_CHAT_WEBHOOK", format!("{}/chat", standin.url));
         sandbox.import("gfx942", 2, junit("a")).await;
         sandbox.import("gfx942", 1, junit_failing_with("OSError: &lt;!channel&gt;", "a!")).await;
@@ -196,6 +197,7 @@ async fn the_chat_hears_of_a_new_cause_once() {
                 && messages[0].pointer(pointer).unwrap().as_str().unwrap().contains(expected),
             "{messages:?}"
         );
+        assert!(messages[0].to_string().contains("It belongs to qa."), "{messages:?}");
     }
 }
 

@@ -35,6 +35,7 @@ async fn every_answer_on_the_demo_fits_the_document_and_every_list_pages() {
         ("{project}", "pytorch".into()),
         ("{target}", "gfx942".into()),
     ];
+    let mut too_short = Vec::new();
     for (route, operation) in document["paths"]
         .as_object()
         .unwrap()
@@ -52,6 +53,9 @@ async fn every_answer_on_the_demo_fits_the_document_and_every_list_pages() {
         schema["components"] = document["components"].clone();
         jsonschema::validate(&schema, &whole).unwrap_or_else(|error| panic!("{path}: {error}"));
         let Some(all) = whole["items"].as_array() else { continue };
+        if all.len() < 2 {
+            too_short.push(path.clone());
+        }
         let (mut paged, mut after) = (Vec::new(), Some(String::new()));
         while let Some(cursor) = after {
             let page =
@@ -66,6 +70,7 @@ async fn every_answer_on_the_demo_fits_the_document_and_every_list_pages() {
             "{path}"
         );
     }
+    assert_eq!(too_short, [""; 0], "these lists have no second page to check");
     site.stop().await;
 }
 

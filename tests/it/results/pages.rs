@@ -22,6 +22,13 @@ pub fn kind_of(path: &str) -> String {
     values.replace_all(path, "").into_owned()
 }
 
+fn is_worth_following(link: &str) -> bool {
+    let is_file = [".csv", ".tsv", ".json", "format="].iter().any(|file| link.contains(file));
+    // Each filter in each order would double the crawl.
+    let is_sorted_and_filtered = link.contains("sort=") && link.contains('&');
+    link.starts_with('/') && !is_file && !is_sorted_and_filtered
+}
+
 /// Follows links from the overview, up to a few of each kind, and hands over each page.
 pub async fn crawl(site: &Site, mut check: impl FnMut(&str, &Page)) -> usize {
     let mut pending = vec!["/".to_owned()];
@@ -31,10 +38,7 @@ pub async fn crawl(site: &Site, mut check: impl FnMut(&str, &Page)) -> usize {
         if of_kind.len() < 3 && !of_kind.contains(&path) {
             let page = site.page(&path).await;
             check(&path, &page);
-            pending.extend(page.links("a").into_iter().filter(|link| {
-                link.starts_with('/')
-                    && ![".csv", ".tsv", ".json", "format="].iter().any(|file| link.contains(file))
-            }));
+            pending.extend(page.links("a").into_iter().filter(|link| is_worth_following(link)));
             of_kind.push(path);
         }
     }
@@ -56,7 +60,10 @@ async fn a_failure_shows_its_history_and_how_other_targets_fare() {
     assert_eq!(site.page("/").await.texts("th[scope=col] a"), ["gfx950", "gfx1100", "gfx110X"]);
 
     let page = site.page("/targets/navi31").await;
-    assert_eq!(page.texts(".tiles a"), ["3 open", "1 new", "1 failing", "1 not run"]);
+    assert_eq!(
+        page.texts(".tiles a"),
+        ["3 open failures", "1 new", "1 still failing", "1 not retested"]
+    );
     assert_eq!(page.texts(".cause code")[0], "RuntimeError: a broke");
     page.row(&["new", "T::a", "2026-03-02", "2026-03-01", "gfx950 passed"]);
     page.row(&["T::c", "gfx110X family"]);

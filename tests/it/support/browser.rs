@@ -73,6 +73,12 @@ impl Browser {
         }
     }
 
+    pub async fn disable_javascript(&self) {
+        let body =
+            json!({"cmd": "Emulation.setScriptExecutionDisabled", "params": {"value": true}});
+        self.ask_driver("goog/cdp/execute", body).await;
+    }
+
     /// Those since the last call.
     pub async fn console_errors(&self) -> Vec<String> {
         super::lines(

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    app::{App, Result},
+    app::{
+        App, Result,
+        sorting::{Key, Sortable},
+    },
     model::{Target, Time},
     store::{
         results::lanes,
@@ -54,4 +57,20 @@ pub async fn rows(app: &App, project: Option<&str>) -> Result<Vec<ParityRow>> {
         }
     }
     Ok(rows)
+}
+
+impl Sortable for ParityRow {
+    fn key(&self, column: &str) -> Option<Key> {
+        let figures = self.figures.as_ref();
+        Some(match column {
+            "target" => Key::target(&self.target),
+            "agree" => Key::maybe(figures, |own| Key::fraction(own.agree_percent)),
+            "cuda" => Key::maybe(figures, |own| Key::number(own.cuda_total)),
+            "rocm" => Key::maybe(figures, |own| Key::number(own.rocm_total)),
+            "skipped" => Key::maybe(figures, |own| Key::number(own.skipped)),
+            "missed" => Key::maybe(figures, |own| Key::number(own.missed)),
+            "failed" => Key::maybe(figures, |own| Key::number(own.failed)),
+            _ => return None,
+        })
+    }
 }

@@ -29,7 +29,7 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
     };
     let stale = stale_sources(db, survey).await?;
     let groups = vec![
-        lanes(SILENT, "Lanes that are dark, or had no run this week", silent),
+        lanes(SILENT, "Lanes with no recent run", silent),
         lanes(INCOMPLETE, "Lanes whose last run is incomplete", incomplete),
         lanes("begun", "Lanes that began this week", begun),
         lanes("muted", "Muted lanes", muted),

@@ -35,11 +35,7 @@ pub async fn section(db: &mut Db, survey: &Survey<'_>) -> Result<Section> {
             by_lane(&near_limit, Subject::NearLimit),
         ),
     ];
-    let if_empty = if found.has_times {
-        "Nothing has become slower, and no job is close to its time limit."
-    } else {
-        "No times are stored for these results."
-    };
+    let if_empty = if found.has_times { slow::NOTHING_SLOW } else { slow::NO_TIMES };
     Ok(Section::new("Time", if_empty, groups))
 }
 

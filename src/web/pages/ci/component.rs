@@ -1,5 +1,7 @@
 //! `/components/{name}`: how is my library doing, on every target, night by night?
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use axum::extract::State;
 
@@ -37,6 +39,7 @@ struct ComponentPage<'a> {
     view: &'a ComponentView,
     /// The targets of each OS.
     columns: Vec<(Os, Vec<Target>)>,
+    owners: BTreeSet<&'a str>,
     pager: Pager,
 }
 
@@ -62,7 +65,7 @@ pub async fn show(
 ) -> PageResult {
     let window = page.window(PIPELINES_PER_PAGE);
     let view = component::view(&app, &name, &filter, window).await?;
-    let frame = Frame::new(&app, "/pipelines");
+    let frame = Frame::new(&app, "/components");
     let mut lanes = filters::choices(&app).await?;
     lanes.retain(|lane| lane.components.contains(&name));
     let mut choices = link.lane_choices(&frame, &lanes);
@@ -74,6 +77,17 @@ pub async fn show(
         |os| frame.in_order(places().filter(|place| place.os == os).map(|place| &place.target));
     let mut columns = Vec::from(Os::ALL.map(|os| (os, targets_of(os))));
     columns.retain(|(_, targets)| !targets.is_empty());
+    let shown = lanes.iter().filter(|lane| filter.project.iter().all(|name| *name == lane.project));
+    let owners =
+        shown.filter_map(|lane| app.config.owners.of(&lane.project, Some(&name))).collect();
     let pager = link.pager(window, view.pipelines.len(), None)?;
-    frame::render(&ComponentPage { frame, link: &link, choices, view: &view, columns, pager })
+    frame::render(&ComponentPage {
+        frame,
+        link: &link,
+        choices,
+        view: &view,
+        columns,
+        owners,
+        pager,
+    })
 }

@@ -1,6 +1,7 @@
 //! Pipelines, their jobs and components, and the machines that they run on.
 
 pub mod component;
+pub mod components;
 pub mod grid;
 pub mod job;
 pub mod open_jobs;

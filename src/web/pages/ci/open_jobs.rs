@@ -9,6 +9,7 @@ use crate::{
         ci::open_jobs::{self, OpenJob},
         filters,
         scope::Scope,
+        sorting::Sorting,
     },
     web::{
         error::PageResult,
@@ -36,13 +37,15 @@ struct OpenJobsPage<'a> {
 pub async fn show(
     State(app): State<App>,
     Query(filter): Query<Scope>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
     let window = page.window(ROWS_PER_PAGE);
-    let all = open_jobs::list(&app, &filter).await?;
+    let mut all = open_jobs::list(&app, &filter).await?;
+    sorting.apply(&mut all)?;
     let shown = window.of(&all);
-    let frame = Frame::new(&app, "/pipelines");
+    let frame = Frame::new(&app, "/jobs").sorting(&link);
     let lanes = filters::choices(&app).await?;
     let mut choices = link.lane_choices(&frame, &lanes);
     choices.extend(link.origin_choices(&lanes));

@@ -16,6 +16,7 @@ use crate::{
             sign_off, table,
         },
         filters,
+        sorting::Sorting,
     },
     model::{JobCounts, JobResult, PipelineId, Target},
     web::{
@@ -86,12 +87,14 @@ pub async fn jobs(
     State(app): State<App>,
     Id(id): Id<PipelineId>,
     Query(filter): Query<JobsFilter>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
     let window = page.window(JOBS_PER_PAGE);
-    let found = pipelines::jobs(&app, id, &filter, window).await?;
-    let frame = Frame::new(&app, "/pipelines");
+    let mut found = pipelines::jobs(&app, id, &filter, sorting.rows_for(window, i64::MAX)).await?;
+    found.jobs = sorting.page_of(found.jobs, window)?;
+    let frame = Frame::new(&app, "/pipelines").sorting(&link);
     let mut lanes = filters::choices(&app).await?;
     lanes.retain(|lane| lane.project == found.whole.project);
     frame::render(&JobsPage {
@@ -113,6 +116,7 @@ fn tiles(jobs: &Link, counts: JobCounts, chosen: Option<JobResult>) -> Vec<Tile>
             JobResult::Failed => "failed jobs",
             other => other.as_str(),
         },
+        meaning: "",
         count: counts.with(result),
         url: jobs.with("result", result).to_string(),
         is_current: chosen == Some(result),

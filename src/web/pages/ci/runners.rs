@@ -7,6 +7,7 @@ use crate::{
     app::{
         App,
         ci::runners::{self, MachineView, Record, RunnerRow},
+        sorting::Sorting,
     },
     web::{
         error::PageResult,
@@ -44,21 +45,25 @@ impl Record {
 #[template(path = "ci/runners.html")]
 struct RunnersPage<'a> {
     frame: Frame<'a>,
-    rows: &'a [RunnerRow],
+    rows: &'a [&'a RunnerRow],
     pager: Pager,
 }
 
 pub async fn show(
     State(app): State<App>,
     here: Link,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
 ) -> PageResult {
     let window = page.window(ROWS_PER_PAGE);
     let mut all = runners::list(&app).await?;
     all.retain(|row| row.runner.is_none() || row.stands_out);
+    let mut pools = Vec::from_iter(all.chunk_by(|a, b| a.pool == b.pool));
+    sorting.apply(&mut pools)?;
+    let all = Vec::from_iter(pools.into_iter().flatten());
     let rows = window.of(&all);
     let pager = here.pager(window, rows.len(), Some(all.len() as i64))?;
-    frame::render(&RunnersPage { frame: Frame::new(&app, "/pipelines"), rows, pager })
+    frame::render(&RunnersPage { frame: Frame::new(&app, "/runners").sorting(&here), rows, pager })
 }
 
 #[derive(Template)]
@@ -66,7 +71,7 @@ pub async fn show(
 struct MachinePage<'a> {
     frame: Frame<'a>,
     view: &'a MachineView,
-    rows: &'a [RunnerRow],
+    rows: &'a [&'a RunnerRow],
     pager: Pager,
 }
 
@@ -74,16 +79,19 @@ pub async fn show_one(
     State(app): State<App>,
     Path(name): Path<String>,
     here: Link,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
 ) -> PageResult {
     let window = page.window(JOBS_PER_PAGE);
     let view = runners::view(&app, &name, window).await?;
-    let frame = Frame::new(&app, "/pipelines");
+    let mut rows = Vec::from_iter(view.rows.iter().take(RUNNERS_OF_POOL + 1));
+    sorting.apply(rows.get_mut(1..).unwrap_or_default())?;
+    let frame = Frame::new(&app, "/runners").sorting(&here);
     // The page does not link to itself.
     frame.mentions.is_first(frame.machine_page(&name));
     frame::render(&MachinePage {
         pager: here.pager(window, view.jobs.len(), Some(view.total_jobs as i64))?,
-        rows: &view.rows[..view.rows.len().min(RUNNERS_OF_POOL + 1)],
+        rows: &rows,
         view: &view,
         frame,
     })

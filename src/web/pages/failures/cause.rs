@@ -4,14 +4,15 @@ use askama::Template;
 use axum::{extract::State, response::Response};
 use serde::Deserialize;
 
-use super::{inbox::LastEdit, rows::Columns};
+use super::{inbox::LastEdit, matrix::Matrix, rows::Columns, timeline::Timeline};
 use crate::{
     app::{
         App,
         failures::{
-            cause::{self, CauseWithFailures, Dossier, FailureChoice},
+            cause::{self, CauseWithFailures, DAYS_SHOWN, Dossier, FailureChoice, Layout},
             edit::{self, CauseChanges},
             receipt::{self, Receipt, Undone},
+            rows::OpenFailure,
             selection::Selection,
         },
         input::Problems,
@@ -42,6 +43,10 @@ struct CausePage<'a> {
     frame: Frame<'a>,
     view: &'a CauseWithFailures,
     dossier: &'a Dossier,
+    link: Link,
+    timeline: Option<Timeline>,
+    /// `None` where its failures are shown as a list.
+    matrix: Option<Matrix<'a>>,
     columns: Columns,
     pager: Pager,
     seen: Seen,
@@ -51,6 +56,27 @@ struct CausePage<'a> {
     filters: Vec<String>,
     changes: &'a CauseChanges,
     problems: &'a Problems,
+}
+
+impl CausePage<'_> {
+    /// What a cell of the matrix has no room for.
+    fn story_of(&self, failure: &OpenFailure) -> String {
+        let since = failure.first_failure.at.day_text();
+        let state = failure.state.label();
+        match &failure.last_pass {
+            Some(pass) => {
+                format!("Fails since {since} ({state}). Last pass: {}.", pass.at.day_text())
+            }
+            None => format!("Fails since {since} ({state}). No pass was seen."),
+        }
+    }
+
+    fn where_it_failed(&self, failure: &OpenFailure) -> String {
+        match failure.job_id {
+            Some(job) => format!("/jobs/{job}"),
+            None => format!("/runs/{}", failure.last_failure.run),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -134,8 +160,12 @@ impl Request {
         let window = self.page.window(FAILURES_PER_PAGE);
         let seen = Seen::now(app).await?;
         let view = cause::with_failures(app, self.id, &self.choice, window).await?;
+        let frame = Frame::new(app, "/inbox");
         let page = CausePage {
-            frame: Frame::new(app, "/inbox"),
+            link: self.link.without("done"),
+            timeline: Timeline::of(&view.details.days),
+            matrix: (self.choice.view == Layout::Matrix).then(|| Matrix::of(&view.rows, &frame)),
+            frame,
             view: &view,
             dossier: &view.details.dossier,
             columns: Columns { test: true, lane: true, elsewhere: true, messages: false },

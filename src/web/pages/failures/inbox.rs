@@ -26,12 +26,12 @@ use crate::{
             format::{ShowCount, ShowText, ShowTime},
             forms::{self, Submission},
             frame::{Frame, Tile},
+            glossary,
         },
     },
 };
 
 const ROWS_PER_PAGE: i64 = 30;
-const OTHER_ORDERS: [&str; 3] = ["newest", "oldest", "most-failures"];
 
 #[derive(Template)]
 #[template(path = "failures/inbox.html")]
@@ -142,13 +142,12 @@ async fn render(
     let seen = Seen::now(app).await?;
     let inbox = inbox::view(app, filter, window).await?;
     let pager = link.pager(window, inbox.rows.len(), Some(inbox.count(filter.list)))?;
-    let frame = Frame::new(app, "/inbox");
     let link = link.without("done");
+    let frame = Frame::new(app, "/inbox").sorting(&link);
     let mut choices = link.lane_choices(&frame, &inbox.lanes);
     choices.extend(link.origin_choices(&inbox.lanes));
     let assignees = inbox.assignees.iter().map(String::as_str).chain([inbox::NOBODY]);
-    choices.push(link.choice("assignee", "Assignee", assignees));
-    choices.push(Choice { unchosen: "impact", ..link.choice("order", "Order", OTHER_ORDERS) });
+    choices.push(link.choice("assignee", "Owner", assignees));
     let page = InboxPage {
         frame,
         link: &link,
@@ -167,16 +166,23 @@ async fn render(
 }
 
 fn tiles(link: &Link, inbox: &Inbox, shown: List) -> Vec<Tile> {
-    let tile = |list, key, mark, label| Tile {
+    let tile = |list, key, mark, label, meaning| Tile {
         mark,
         label,
+        meaning,
         count: inbox.count(list),
         url: link.with("show", key).to_string(),
         is_current: list == shown,
     };
     vec![
-        tile(List::ToTriage, "", "", "causes to triage"),
-        tile(List::New, "new", "new", "new"),
-        tile(List::Snoozed, "snoozed", "muted", "snoozed"),
+        tile(List::ToTriage, "", "", "causes to triage", glossary::meaning("word", "cause")),
+        tile(List::New, "new", "new", "of them new", glossary::meaning("state", "new")),
+        tile(
+            List::Snoozed,
+            "snoozed",
+            "muted",
+            "more snoozed",
+            glossary::meaning("word", "snoozed"),
+        ),
     ]
 }

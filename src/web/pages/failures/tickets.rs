@@ -9,6 +9,7 @@ use crate::{
         App,
         failures::tickets::{self, Flag, Ticket, TicketFilter, TicketView},
         filters::ProjectFilter,
+        sorting::Sorting,
     },
     web::{
         error::PageResult,
@@ -44,6 +45,7 @@ impl TicketsPage<'_> {
 pub async fn list(
     State(app): State<App>,
     Query(filter): Query<TicketFilter>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
@@ -51,16 +53,18 @@ pub async fn list(
     let tile = |flag: Option<Flag>| Tile {
         mark: flag.as_ref().map_or("", marks::of_flag),
         label: flag.map_or("tickets", Flag::label),
+        meaning: "",
         count: tickets.with(flag).count() as i64,
         url: link.with("flag", flag.map_or("", Flag::as_str)).to_string(),
         is_current: flag == filter.flag,
     };
-    let listed: Vec<&Ticket> = tickets.with(filter.flag).collect();
+    let mut listed: Vec<&Ticket> = tickets.with(filter.flag).collect();
+    sorting.apply(&mut listed)?;
     let window = page.window(ROWS_PER_PAGE);
     let shown = window.of(&listed);
     let projects = tickets.projects.iter().map(String::as_str);
     frame::render(&TicketsPage {
-        frame: Frame::new(&app, "/tickets"),
+        frame: Frame::new(&app, "/tickets").sorting(&link),
         link: &link,
         choices: vec![link.choice("project", "Project", projects)],
         tiles: [None].into_iter().chain(Flag::ALL.map(Some)).map(tile).collect(),

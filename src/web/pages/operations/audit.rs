@@ -47,7 +47,7 @@ pub async fn show(
     let trail = audit::trail(&app, &filter, &Seek { after, limit: ROWS_PER_PAGE }).await?;
     let older = trail.next.map(|last| here.with("after", last));
     frame::render(&AuditPage {
-        frame: Frame::new(&app, "/status"),
+        frame: Frame::new(&app, "/audit"),
         here,
         entries: audit::in_words(&app, trail.items).await?,
         older,

@@ -13,6 +13,7 @@ use crate::{
             PullName,
             list::{self, ListedPull, PullFilter, RecentPulls},
         },
+        sorting::Sorting,
     },
     web::{
         error::PageResult,
@@ -25,6 +26,8 @@ use crate::{
         },
     },
 };
+
+const PULLS_SORTED: i64 = 90;
 
 #[derive(Template)]
 #[template(path = "pulls/list.html")]
@@ -39,6 +42,7 @@ struct PullsPage<'a> {
 pub async fn show(
     State(app): State<App>,
     Query(filter): Query<PullFilter>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult<Response> {
@@ -46,9 +50,11 @@ pub async fn show(
         return Ok(forms::go_to(name.path()));
     }
     let window = page.window(list::FIRST_PAGE.limit);
-    let RecentPulls { pulls, projects } = list::recent(&app, &filter, window).await?;
+    let RecentPulls { pulls, projects } =
+        list::recent(&app, &filter, sorting.rows_for(window, PULLS_SORTED)).await?;
+    let pulls = sorting.page_of(pulls, window)?;
     let page = PullsPage {
-        frame: Frame::new(&app, "/pulls"),
+        frame: Frame::new(&app, "/pulls").sorting(&link),
         link: &link,
         choices: vec![
             link.choice("project", "Project", projects.iter().map(String::as_str)),

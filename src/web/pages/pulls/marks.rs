@@ -1,4 +1,4 @@
-//! The class of the status mark that each word about a pull request is shown with.
+//! How the words about a pull request are shown.
 
 use crate::{
     app::pulls::{Claim, Presence, Standing, Verdict, backports::Cell},
@@ -17,6 +17,15 @@ impl PullState {
 }
 
 impl Verdict {
+    pub(in crate::web) fn in_plain_words(self) -> &'static str {
+        match self {
+            Self::OnBase => "also on base",
+            Self::Known => "known issue",
+            Self::NoBaseline => "no baseline",
+            Self::New | Self::Flaky | Self::Infrastructure => self.label(),
+        }
+    }
+
     pub(in crate::web) fn mark(self) -> &'static str {
         match self {
             Self::New => "new",

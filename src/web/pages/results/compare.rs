@@ -73,7 +73,7 @@ pub async fn show(
     let tests = differences.map_or(&[][..], |found| &found.tests);
     let total = differences.map_or(0, |found| found.total);
     frame::render(&ComparePage {
-        frame: Frame::new(&app, "/runs"),
+        frame: Frame::new(&app, "/compare"),
         lanes: comparison.lanes,
         neighbours: comparison.neighbours,
         sides: [("a", comparison.a), ("b", comparison.b)],
@@ -87,6 +87,7 @@ fn tiles(differences: &Differences, link: &Link) -> Vec<Tile> {
     let tiles = differences.counts.map(|(difference, count)| Tile {
         mark: mark_of(difference),
         label: difference.label(),
+        meaning: "",
         count: count as i64,
         url: link.with("show", difference.key()).to_string(),
         is_current: difference == differences.shown,

@@ -8,4 +8,5 @@ pub mod runs;
 pub mod search;
 pub mod slow;
 pub mod target;
+pub mod targets;
 pub mod test;

@@ -8,6 +8,7 @@ use crate::{
         App,
         results::overview::{self, Cell, CellPipeline, Overview},
     },
+    model::{FailureState, Story},
     web::{
         error::PageResult,
         link::Link,
@@ -27,6 +28,7 @@ const TREND_DAYS: i32 = 2 * sparkline::DAYS;
 struct OverviewPage<'a> {
     frame: Frame<'a>,
     overview: Overview,
+    tour: &'a [Story],
 }
 
 impl OverviewPage<'_> {
@@ -49,6 +51,14 @@ impl OverviewPage<'_> {
         self.list_of(&format!("/targets/{}", cell.target), cell).without("target")
     }
 
+    fn count_of(&self, cell: &Cell, state: &FailureState) -> String {
+        let count = cell.counts.of(*state);
+        match state {
+            FailureState::New => count.counting("new failure"),
+            other => format!("{} {}", count.grouped(), other.label()),
+        }
+    }
+
     fn grid_of(&self, cell: &Cell, pipeline: &CellPipeline) -> Link {
         Link::at(format!("/pipelines/{}", pipeline.id)).with("target", &cell.target)
     }
@@ -66,5 +76,6 @@ impl OverviewPage<'_> {
 
 pub async fn show(State(app): State<App>) -> PageResult {
     let overview = overview::view(&app, TREND_DAYS).await?;
-    frame::render(&OverviewPage { frame: Frame::new(&app, "/"), overview })
+    let tour = app.demo.as_ref().map(|demo| &*demo.tour).unwrap_or_default();
+    frame::render(&OverviewPage { frame: Frame::new(&app, "/"), overview, tour })
 }

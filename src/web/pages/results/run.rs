@@ -25,6 +25,7 @@ use crate::{
             format::{ShowCount, ShowText, ShowTime},
             forms,
             frame::{self, Frame, Tile},
+            glossary,
         },
     },
 };
@@ -75,6 +76,7 @@ pub async fn show(
     let tile = |list: TestList, count: i64| Tile {
         mark: mark_of(list),
         label: label_of(list),
+        meaning: glossary::meaning("change", label_of(list)),
         count,
         url: link.with("show", list.key()).to_string(),
         is_current: shown == Some(list),

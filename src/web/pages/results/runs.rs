@@ -7,6 +7,7 @@ use crate::{
     app::{
         App,
         results::runs::{self, RunSummary, RunsFilter},
+        sorting::Sorting,
     },
     model::Purpose,
     web::{
@@ -21,6 +22,7 @@ use crate::{
 };
 
 const RUNS_PER_PAGE: i64 = 60;
+const RUNS_SORTED: i64 = 3000;
 
 #[derive(Template)]
 #[template(path = "results/runs.html")]
@@ -35,13 +37,15 @@ struct RunsPage<'a> {
 pub async fn list(
     State(app): State<App>,
     Query(filter): Query<RunsFilter>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
     let window = page.window(RUNS_PER_PAGE);
-    let runs = runs::list(&app, &filter, window).await?;
+    let runs = runs::list(&app, &filter, sorting.rows_for(window, RUNS_SORTED)).await?;
+    let runs = sorting.page_of(runs, window)?;
     let lanes = runs::lanes(&app).await?;
-    let frame = Frame::new(&app, "/runs");
+    let frame = Frame::new(&app, "/runs").sorting(&link);
     let mut choices = link.lane_choices(&frame, &lanes);
     choices.extend(link.origin_choices(&lanes));
     frame::render(&RunsPage {

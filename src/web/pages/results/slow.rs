@@ -8,6 +8,7 @@ use crate::{
         App, filters,
         results::slow::{self, Slow},
         scope::Scope,
+        sorting::Sorting,
     },
     web::{
         error::PageResult,
@@ -36,13 +37,15 @@ struct SlowPage<'a> {
 pub async fn show(
     State(app): State<App>,
     Query(filter): Query<Scope>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
     let window = page.window(ROWS_PER_PAGE);
-    let found = slow::list(&app, &filter).await?;
+    let mut found = slow::list(&app, &filter).await?;
+    sorting.apply(&mut found.items)?;
     let slow_ones = window.of(&found.items);
-    let frame = Frame::new(&app, "/pipelines");
+    let frame = Frame::new(&app, "/slow").sorting(&link);
     frame::render(&SlowPage {
         choices: link.lane_choices(&frame, &filters::choices(&app).await?),
         pager: link.pager(window, slow_ones.len(), Some(found.items.len() as i64))?,

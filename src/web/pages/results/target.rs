@@ -1,13 +1,14 @@
 //! `/targets/{gfx}`: what fails here, by cause?
 
 use askama::Template;
-use axum::{extract::State, response::Redirect};
+use axum::extract::State;
 
 use crate::{
     app::{
         App, LiveLane, Window,
         results::target::{self, CauseFailures, StateCounts, TargetFailures, TargetFilter},
         scope::Origin,
+        sorting::Sorting,
     },
     model::{FailureState, Target},
     web::{
@@ -18,6 +19,7 @@ use crate::{
             failures::rows::Columns,
             format::{ShowCount, ShowText, ShowTime},
             frame::{self, Frame, Tile},
+            glossary,
         },
     },
 };
@@ -63,24 +65,18 @@ impl TargetPage<'_> {
     }
 }
 
-pub async fn first(State(app): State<App>) -> PageResult<Redirect> {
-    Ok(match target::first(&app).await? {
-        Some(target) => Redirect::to(&format!("/targets/{target}")),
-        None => Redirect::to("/"),
-    })
-}
-
 pub async fn show(
     State(app): State<App>,
     Path(name): Path<String>,
     Query(filter): Query<TargetFilter>,
     Query(origin): Query<Origin>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     link: Link,
 ) -> PageResult {
     let is_one_cause = filter.cause.is_some();
     let window = page.window(if is_one_cause { FAILURES_PER_PAGE } else { CAUSES_PER_PAGE });
-    let view = target::failures(&app, &name, &filter, &origin, window).await?;
+    let view = target::failures(&app, &name, &filter, &origin, &sorting, window).await?;
     let mut rows = view.causes.iter().flat_map(|group| &group.rows);
     frame::render(&TargetPage {
         frame: Frame::new(&app, "/targets"),
@@ -138,15 +134,16 @@ fn choices(link: &Link, filter: &TargetFilter, lanes: &[LiveLane]) -> Vec<Choice
 fn tiles(link: &Link, counts: StateCounts, chosen: Option<FailureState>) -> Vec<Tile> {
     let all = Tile {
         mark: "",
-        label: "open",
+        label: "open failures",
+        meaning: glossary::meaning("word", "failure"),
         count: counts.total(),
         url: link.with("state", "").to_string(),
         is_current: chosen.is_none(),
     };
-    let states = [FailureState::New, FailureState::Failing, FailureState::NotRun];
-    let by_state = states.map(|state| Tile {
+    let by_state = FailureState::OPEN.map(|state| Tile {
         mark: state.as_str(),
         label: state.label(),
+        meaning: glossary::meaning("state", state.label()),
         count: counts.of(state),
         url: link.with("state", state).to_string(),
         is_current: chosen == Some(state),

@@ -18,6 +18,7 @@ use crate::{
             report::{self, ParityChoice},
             sheet,
         },
+        sorting::Sorting,
     },
     model::ShowCount,
     web::{
@@ -54,13 +55,16 @@ pub async fn show(
     State(app): State<App>,
     Query(choice): Query<ParityChoice>,
     Query(told): Query<Told>,
+    Query(sorting): Query<Sorting>,
+    link: Link,
     of_target: PageResult<TargetRequest>,
 ) -> PageResult<Response> {
     if choice.target.is_some() {
         return of_target?.render(&app, &TickedTests::default(), &Problems::default()).await;
     }
-    let rows = overview::rows(&app, choice.project.as_deref()).await?;
-    let page = ParityPage { frame: Frame::new(&app, "/parity"), rows, told };
+    let mut rows = overview::rows(&app, choice.project.as_deref()).await?;
+    sorting.apply(&mut rows)?;
+    let page = ParityPage { frame: Frame::new(&app, "/parity").sorting(&link), rows, told };
     Ok(frame::render(&page)?.into_response())
 }
 

@@ -26,6 +26,7 @@ use crate::{
             format::{ShowText, ShowTime},
             forms::{self, Saved},
             frame::{Frame, Tile},
+            glossary,
         },
     },
 };
@@ -124,7 +125,14 @@ impl TargetRequest {
         let current = self.link.without("page").to_string();
         let tile = |mark, label, count, list: &Link| {
             let url = list.to_string();
-            Tile { mark, label, count, is_current: url == current, url }
+            Tile {
+                mark,
+                label,
+                meaning: glossary::meaning("parity", label),
+                count,
+                is_current: url == current,
+                url,
+            }
         };
         let mut tiles = vec![tile("", "disagree", report.figures.disagreeing(), unfiltered)];
         for kind in GapKind::ALL {

@@ -12,11 +12,13 @@ use crate::{
         seen::Seen,
         skips::{
             edit::{self, SkipChanges},
-            ledger::{self, Ledger, LedgerCounts, LedgerFilter, Skip},
+            figures::{self, Ledger, LedgerCounts},
+            ledger::{LedgerFilter, Skip},
             sheet, ticked,
         },
+        sorting::Sorting,
     },
-    model::{Finding, SkipId, Target},
+    model::{Finding, Remedy, SkipId, Target},
     web::{
         auth::visitor::Actor,
         error::PageResult,
@@ -28,6 +30,7 @@ use crate::{
             format::{ShowCount, ShowText, ShowTime},
             forms::{self, Saved, Submission},
             frame::{Frame, Tile},
+            glossary,
         },
     },
 };
@@ -45,7 +48,9 @@ struct LedgerPage<'a> {
     hidden: Vec<Bar>,
     ages: Vec<Bar>,
     burn_down: Option<Line>,
+    to_do: [ToDo; 3],
     chosen_finding: Option<Finding>,
+    chosen_remedy: Option<Remedy>,
     skips: &'a [Skip],
     pager: Pager,
     seen: Seen,
@@ -78,17 +83,27 @@ impl LedgerForm {
 pub async fn show(
     State(app): State<App>,
     Query(filter): Query<LedgerFilter>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     Query(Saved { saved }): Query<Saved>,
     link: Link,
 ) -> PageResult<Response> {
-    render(&app, &filter, page, &link, saved, &LedgerForm::default(), &Problems::default()).await
+    render(
+        &app,
+        &ListChoice { filter, sorting, page },
+        &link,
+        saved,
+        &LedgerForm::default(),
+        &Problems::default(),
+    )
+    .await
 }
 
 pub async fn edit(
     State(app): State<App>,
     Actor(actor): Actor,
     Query(filter): Query<LedgerFilter>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     link: Link,
     Form(form): Form<LedgerForm>,
@@ -99,7 +114,7 @@ pub async fn edit(
             Ok(forms::go_to(link.on_same_page_with("saved", form.ticked_ids().len())))
         }
         Submission::Refused(problems) => {
-            render(&app, &filter, page, &link, None, &form, &problems).await
+            render(&app, &ListChoice { filter, sorting, page }, &link, None, &form, &problems).await
         }
     }
 }
@@ -112,21 +127,27 @@ pub async fn export(
     Ok(files::download("skips.csv", csv))
 }
 
+/// Which skips the address asks for.
+struct ListChoice {
+    filter: LedgerFilter,
+    sorting: Sorting,
+    page: PageNumber,
+}
+
 async fn render(
     app: &App,
-    filter: &LedgerFilter,
-    page: PageNumber,
+    list: &ListChoice,
     link: &Link,
     saved: Option<usize>,
     form: &LedgerForm,
     problems: &Problems,
 ) -> PageResult<Response> {
-    let window = page.window(ROWS_PER_PAGE);
+    let window = list.page.window(ROWS_PER_PAGE);
     let link = &link.without("saved");
     let seen = Seen::now(app).await?;
-    let ledger = ledger::with_figures(app, filter, window).await?;
+    let ledger = figures::with_figures(app, &list.filter, &list.sorting, window).await?;
     let page = LedgerPage {
-        frame: Frame::new(app, "/skips"),
+        frame: Frame::new(app, "/skips").sorting(link),
         link,
         has_any: ledger.has_any_in_scope || link.is_filtered(),
         choices: choices(link, &ledger),
@@ -134,7 +155,9 @@ async fn render(
         hidden: bars(link, "target", &ledger.hidden),
         ages: bars(link, "age", &ledger.by_age),
         burn_down: Line::through(&ledger.by_week),
-        chosen_finding: filter.finding,
+        to_do: to_do(link, &ledger.counts),
+        chosen_finding: list.filter.finding,
+        chosen_remedy: list.filter.remedy.or(list.filter.finding.map(Finding::remedy)),
         skips: &ledger.skips,
         pager: link.pager(window, ledger.skips.len(), Some(ledger.ids.len() as i64))?,
         seen,
@@ -173,27 +196,51 @@ fn bars(link: &Link, filter: &str, counts: &[(impl ToString, i64)]) -> Vec<Bar> 
 
 /// The filter of a tile takes the place of any other's, since each counts all skips in scope.
 fn unnarrowed(link: &Link) -> Link {
-    link.without("page").without("finding").without("state").without("only").without("age")
+    let narrowing = ["page", "finding", "remedy", "state", "only", "age"];
+    narrowing.iter().fold(link.clone(), |link, filter| link.without(filter))
+}
+
+fn tile(here: &Link, list: &Link, label: &'static str, count: i64) -> Tile {
+    let url = list.to_string();
+    let is_current = url == here.without("page").to_string();
+    Tile { mark: "", label, meaning: "", count, is_current, url }
 }
 
 fn tiles(link: &Link, counts: &LedgerCounts) -> Vec<Tile> {
-    let here = link.without("page");
     let all = unnarrowed(link);
-    let tile = |mark, label, count, link: &Link| {
-        let url = link.to_string();
-        Tile { mark, label, count, is_current: url == here.to_string(), url }
-    };
-
-    let mut tiles = Vec::new();
-    for (finding, count) in &counts.by_finding {
-        let mark = marks::of_finding(finding);
-        tiles.push(tile(mark, finding.as_str(), *count, &all.with("finding", finding)));
-    }
-    tiles.push(tile("", "cover failures", counts.covering_failures, &all.with("only", "failing")));
+    let failing = all.with("only", "failing");
+    let mut tiles = vec![Tile {
+        meaning: "One of the tests that these skips name failed when it last ran.",
+        ..tile(link, &failing, "cover failures", counts.covering_failures)
+    }];
     for (state, count) in counts.by_state {
-        tiles.push(tile("", state.as_str(), count, &all.with("state", state.as_str())));
+        let name = state.as_str();
+        let meaning = glossary::meaning("word", name);
+        tiles.push(Tile { meaning, ..tile(link, &all.with("state", name), name, count) });
     }
     tiles.retain(|tile| tile.count > 0 || tile.is_current);
-    tiles.insert(0, tile("", "skips", counts.current, &all));
+    tiles.insert(0, tile(link, &all, "skips", counts.current));
     tiles
+}
+
+/// The skips that call for one remedy, and the findings that say so.
+struct ToDo {
+    all: Tile,
+    findings: Vec<Tile>,
+}
+
+fn to_do(link: &Link, counts: &LedgerCounts) -> [ToDo; 3] {
+    let all = unnarrowed(link);
+    let of_finding = |&(finding, count): &(Finding, i64)| Tile {
+        mark: marks::of_finding(&finding),
+        meaning: finding.meaning(),
+        ..tile(link, &all.with("finding", finding), finding.label(), count)
+    };
+    counts.by_remedy.map(|(remedy, count)| {
+        let own = counts.by_finding.iter().filter(|(finding, _)| finding.remedy() == remedy);
+        ToDo {
+            all: tile(link, &all.with("remedy", remedy.as_str()), remedy.label(), count),
+            findings: own.map(of_finding).filter(|tile| tile.count > 0).collect(),
+        }
+    })
 }

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::{extract::State, response::Response};
 
-use super::{marks, offers::Chosen};
+use super::offers::Chosen;
 use crate::{
     app::{
         App,
