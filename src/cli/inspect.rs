@@ -133,7 +133,7 @@ fn contents(report: &Report) -> Contents<'_> {
 }
 
 fn describe(contents: &Contents<'_>) -> String {
-    let cut_off = if contents.truncated { " (cut off)" } else { "" };
+    let cut_off = if contents.truncated { " (incomplete)" } else { "" };
     let mismatch = contents.mismatch.map(|mismatch| format!("\n{}", output::plain(mismatch)));
     let rows = contents
         .failures

@@ -27,7 +27,7 @@ pub struct Args {
     /// Where the CI ran
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<RepoName>,
-    /// Its id here, or at its provider [default: the newest on a branch]
+    /// Its id here or at its provider, or `#` and its build number [default: the newest on a branch]
     #[arg(long)]
     id: Option<String>,
     /// `md` is for pasting into a sign-off
@@ -46,7 +46,7 @@ pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()>
         check_project(&app.store, &args.project).await?;
         let repository = args.repo.as_ref().map(RepoName::as_str);
         Ok(match &args.id {
-            Some(id) => pipelines::named(app, id).await?,
+            Some(id) => pipelines::named(app, &args.project, id).await?,
             None => pipelines::newest(app, &args.project, repository).await?,
         })
     })

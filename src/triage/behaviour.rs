@@ -82,7 +82,7 @@ impl std::fmt::Display for Behaviour {
             Self::New => "new",
             Self::Failing => "failing",
             Self::NeverPassed => "never passed",
-            Self::NotRun => "not run",
+            Self::NotRun => "not retested",
             Self::Fixed => "fixed",
             Self::Passing => "passing",
         })
@@ -106,8 +106,8 @@ mod tests {
             ("xxx.", "fixed"),
             ("xx............", "passing"),
             ("xxx...x", "back after a fix"),
-            ("xx-", "not run"),
-            ("xx ", "not run"),
+            ("xx-", "not retested"),
+            ("xx ", "not retested"),
         ] {
             let outcome = |mark| {
                 [

@@ -26,7 +26,7 @@ fn linked_counts(page: &Page) -> Vec<(String, usize)> {
     // A commit's short hash may have only digits. A count so long would have commas.
     let is_something_else = Regex::new(r" ago$| shards$|^\d{7}").unwrap();
     let (links, bar_figure) =
-        (Selector::parse("main a").unwrap(), Selector::parse("svg + b").unwrap());
+        (Selector::parse("main a").unwrap(), Selector::parse("svg + b, .mark > b").unwrap());
     let count = |link: ElementRef<'_>| {
         let words = link.select(&bar_figure).next().unwrap_or(link).text().collect::<String>();
         let words = Vec::from_iter(words.split_whitespace()).join(" ");

@@ -172,6 +172,10 @@ async fn what_changed_stands_in_each_ticket(site: &Site) {
             .to_string();
         assert!(facts.iter().all(|fact| ticket.contains(fact)), "{ticket}");
     }
+    let story = site.page(&site.page("/").await.links("#tour a")[2]).await;
+    let columns = story.texts("#matrix th[scope=col]");
+    assert!(columns.contains(&"gfx942".into()), "{columns:?}");
+    assert!(!columns.contains(&"gfx950".into()), "its jobs ran on another chip");
     let worst = &site.page("/runners").await.texts("#runners tbody tr")[0];
     assert!(
         worst.contains("linux-gfx950-1gpu") && worst.contains("25 got the wrong chip"),

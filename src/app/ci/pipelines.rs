@@ -53,9 +53,9 @@ pub async fn view(app: &App, id: PipelineId) -> Result<PipelineView> {
 }
 
 /// By our id or its provider's. That of a dispatched run gives the pipeline that it is a part of.
-pub async fn named(app: &App, id: &str) -> Result<PipelineView> {
+pub async fn named(app: &App, project: &str, id: &str) -> Result<PipelineView> {
     let mut db = app.store.snapshot().await?;
-    let whole = find(&mut db, id).await?;
+    let whole = find(&mut db, id, Some(project)).await?;
     read(app, &mut db, whole).await
 }
 
@@ -87,8 +87,8 @@ pub async fn last_nightly(app: &App, project: Option<&str>) -> Result<Option<Pip
     Ok(nightlies.iter().max_by_key(|whole| whole.created_at).map(|whole| whole.id))
 }
 
-async fn find(db: &mut Db, id: &str) -> Result<Whole> {
-    let found = wholes::find(db, id).await?;
+async fn find(db: &mut Db, id: &str, project: Option<&str>) -> Result<Whole> {
+    let found = wholes::find(db, id, project).await?;
     wholes::get(db, found.as_slice()).await?.pop().ok_or_else(|| Error::missing("pipeline", id))
 }
 

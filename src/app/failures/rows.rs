@@ -9,7 +9,11 @@ use crate::{
     model::{Outcome, RunId, Target, text::one_line},
     store::{
         Db,
-        results::{lanes::NO_REPOSITORY, outcomes::Outcomes},
+        failures::diagnosis,
+        results::{
+            lanes::NO_REPOSITORY,
+            outcomes::{Outcomes, Settled},
+        },
     },
 };
 
@@ -37,9 +41,17 @@ pub async fn build(
     let tests: Vec<_> = failures.iter().map(|failure| failure.key).collect();
     let outcomes = Outcomes::load(db, &runs, Some(&tests)).await?;
 
+    let results = failures.iter().flat_map(|failure| results_elsewhere(lanes, &outcomes, failure));
+    let jobs =
+        diagnosis::jobs_of(db, results.map(|(_, result)| result.report_id).collect()).await?;
+    let had_right_chip = |result: &Settled| {
+        jobs.get(&result.report_id).is_none_or(|job| !job.had_wrong_chip(&config.targets))
+    };
+
     let mut rows: Vec<FailureRow> = Vec::new();
     for failure in failures {
-        let mut elsewhere = worst_by_target(lanes, &outcomes, &failure);
+        let results = results_elsewhere(lanes, &outcomes, &failure);
+        let mut elsewhere = worst_by_target(results.filter(|(_, result)| had_right_chip(result)));
         elsewhere.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));
         let message = one_line(&failure.message);
         let is_repeat = rows.last().is_some_and(|above| {
@@ -76,18 +88,24 @@ fn other_targets<'a>(
     })
 }
 
-/// Of a target's variants, the one with the worst outcome is shown.
-fn worst_by_target(
-    lanes: &[LiveLane],
+/// The test's result in the latest run of each of those lanes.
+fn results_elsewhere<'a>(
+    lanes: &'a [LiveLane],
     outcomes: &Outcomes,
     failure: &OpenFailure,
+) -> impl Iterator<Item = (&'a Target, Settled)> {
+    other_targets(lanes, failure)
+        .filter_map(|lane| Some((&lane.target, outcomes.get(lane.latest_run, failure.key)?)))
+}
+
+/// Of a target's variants, the one with the worst outcome is shown.
+fn worst_by_target<'a>(
+    results: impl Iterator<Item = (&'a Target, Settled)>,
 ) -> Vec<(Target, Outcome)> {
     let mut by_target = BTreeMap::new();
-    for lane in other_targets(lanes, failure) {
-        if let Some(outcome) = outcomes.outcome(lane.latest_run, failure.key) {
-            let worst = by_target.entry(lane.target.clone()).or_insert(outcome);
-            *worst = outcome.max(*worst);
-        }
+    for (target, result) in results {
+        let worst = by_target.entry(target.clone()).or_insert(result.outcome);
+        *worst = result.outcome.max(*worst);
     }
     by_target.into_iter().collect()
 }

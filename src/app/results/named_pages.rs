@@ -61,6 +61,6 @@ async fn pipelines(db: &mut Db, text: &str) -> Result<Vec<Whole>> {
         return Ok(Vec::new());
     };
     let (_, [id]) = parts.extract();
-    let found = wholes::find(db, id).await?;
+    let found = wholes::find(db, id, None).await?;
     Ok(wholes::get(db, found.as_slice()).await?)
 }

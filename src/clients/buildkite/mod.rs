@@ -82,7 +82,15 @@ impl Buildkite {
         listing: &Listing,
     ) -> Result<Page<Vec<wire::Build>>, Error> {
         let small = "exclude_jobs=true&exclude_pipeline=true&per_page=100";
-        self.api.page(&format!("{}?{small}&{}", self.builds_url(pipeline), listing.query())).await
+        let url = format!("{}?{small}&{}", self.builds_url(pipeline), listing.query());
+        self.api.page(&url).await.map_err(|mut error| {
+            if error.kind == super::rest::Kind::Missing {
+                error.message = format!(
+                    "Buildkite has no pipeline {pipeline}, or hides it from this token. Check the name and BUILDKITE_API_TOKEN"
+                );
+            }
+            error
+        })
     }
 
     /// With every attempt at each of its jobs.

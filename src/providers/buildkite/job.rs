@@ -48,7 +48,8 @@ pub async fn read(context: &Context, source: &Source, wanted: &WantedJob) -> Res
     }
 
     let is_of_tests = job.state == JobState::Wanted;
-    let (mut transaction, merged) = gathered.begin_saving(&context.store, is_of_tests).await?;
+    let (mut transaction, mut merged) = gathered.begin_saving(&context.store, is_of_tests).await?;
+    merged.results.report.truncated |= has_too_many;
     gathered.save(&mut transaction, merged).await?;
     transaction.commit().await?;
     gathered.setback.map_or(Ok(()), Err)

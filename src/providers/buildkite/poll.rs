@@ -11,7 +11,7 @@ use super::{
 use crate::{
     clients::{
         buildkite::{Listing, Since, wire::Build},
-        rest::{Kind, Page},
+        rest::Page,
     },
     config::Source,
     model::{ProviderName, Repository, TaskClass, Time},
@@ -74,14 +74,7 @@ pub async fn read_more(context: &Context, source: &Source, page: &NextPage) -> R
 }
 
 async fn fetch(context: &Context, page: &NextPage) -> Result<Page<Vec<Build>>> {
-    let mut answer = context.client.builds(&page.pipeline, &page.listing).await;
-    if let Some(error) = answer.as_mut().err().filter(|error| error.kind == Kind::Missing) {
-        error.message = format!(
-            "Buildkite has no pipeline {}, or hides it from this token. Check the name and BUILDKITE_API_TOKEN",
-            page.pipeline
-        );
-    }
-    Ok(answer?)
+    Ok(context.client.builds(&page.pipeline, &page.listing).await?)
 }
 
 /// Stores the builds, and queues both their reading and the next page.

@@ -35,7 +35,13 @@ impl Evidence<'_> {
     /// A report that has a failed test explains why the build failed.
     pub fn needs_console(&self) -> bool {
         let has_failed_test = self.report.values().any(|report| report.counts().failed > 0);
-        self.report.is_empty() || (self.bad_end().is_some() && !has_failed_test)
+        let is_red = self.bad_end().is_some() || self.is_unstable();
+        self.report.is_empty() || (is_red && !has_failed_test)
+    }
+
+    /// Something in it failed, and it went on.
+    fn is_unstable(&self) -> bool {
+        self.build.result.as_deref() == Some("UNSTABLE")
     }
 
     /// The conclusion of the stage in which the build stopped, if it stopped.
@@ -75,6 +81,7 @@ impl Evidence<'_> {
                 Some(_) if has_timed_out => "timed_out",
                 Some(conclusion) => conclusion,
                 None if failed_paths.contains(&path) => "failure",
+                None if self.is_unstable() && log.report.counts().failed > 0 => "failure",
                 None => "success",
             };
             let has_tests = log.report.counts().total() > 0;
@@ -130,6 +137,9 @@ pub fn of(mut evidence: Evidence<'_>, pipeline: &Pipeline, targets: &Targets) ->
     if let Some(conclusion) = evidence.bad_end().filter(|_| is_unexplained && !has_report) {
         parts.push(Part { path: Vec::new(), conclusion, report: None, log: None });
     }
+    if evidence.is_unstable() && parts.iter().all(|part| part.conclusion == "success") {
+        blame_whole_build(&mut parts);
+    }
     let is_alone = parts.len() == 1;
     let to_stage = |part: Part| {
         let told = is_alone.then(|| name_by_checks(&part.path, evidence.checks, targets)).flatten();
@@ -158,6 +168,13 @@ pub fn of(mut evidence: Evidence<'_>, pipeline: &Pipeline, targets: &Targets) ->
         Stage { job, report: part.report, log: part.log }
     };
     parts.into_iter().map(to_stage).collect()
+}
+
+fn blame_whole_build(parts: &mut Vec<Part>) {
+    match parts.iter_mut().find(|part| part.path.is_empty()) {
+        Some(whole) => whole.conclusion = "failure",
+        None => parts.push(Part { path: Vec::new(), conclusion: "failure", report: None, log: None }),
+    }
 }
 
 /// For a build's only stage: the name of its one check that tells the GPU, where the stage's does not. A

@@ -45,6 +45,10 @@ impl Dialect for Bazel {
         } else if let Some((label, verdict)) = verdict(line) {
             log.in_run(FORMAT);
             self.verdicts.insert(label.to_owned(), verdict);
+        } else if let Some(label) = failed_try(line) {
+            log.in_run(FORMAT);
+            let so_far = Verdict { status: "FAILED".into(), is_cached: false, took: None };
+            self.verdicts.entry(label.to_owned()).or_insert(so_far);
         } else if let Some(stated) = totals(line) {
             log.in_run(FORMAT);
             self.finish(Some(stated), log);
@@ -154,6 +158,12 @@ fn verdict(line: &str) -> Option<(&str, Verdict)> {
         took: parts.get(4).and_then(|seconds| Took::parse(seconds.as_str())),
     };
     Some((plain_label(parts.get(1)?.as_str()), verdict))
+}
+
+/// `FAIL: //ops:dot_test (see /out/test.log)`, which counts only if the summary is lost.
+fn failed_try(line: &str) -> Option<&str> {
+    let (label, rest) = line.strip_prefix("FAIL: ")?.split_once(' ')?;
+    (label.contains("//") && rest.contains("(see ")).then(|| plain_label(label))
 }
 
 /// Newer versions write the main repository as `@@`.

@@ -20,14 +20,24 @@ const RULE_LENGTH: usize = 79;
 /// One program.
 #[derive(Default)]
 pub struct Catch2 {
-    is_running: bool,
+    /// The lines that it has opened with. Its version decides which they are, and in which order.
+    openings: Vec<Opening>,
     place: Place,
     /// The case that was named last, and what has been printed of it.
     case: String,
+    is_cut_in_word: bool,
     output: Transcript,
+    /// What the program has printed before its first case was named.
+    early_output: Transcript,
     results: BTreeMap<String, TestResult>,
     /// Sections have such a line too.
     times: BTreeMap<String, Option<Took>>,
+}
+
+#[derive(PartialEq, Eq)]
+enum Opening {
+    Seed,
+    Banner,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -42,17 +52,20 @@ enum Place {
 
 impl Dialect for Catch2 {
     fn line(&mut self, line: &str, log: &mut Log) -> bool {
-        if let Some(stated) = closing(line) {
+        let has_run_nothing = self.is_running() && line == "No tests ran";
+        if let Some(stated) = closing(line).or(has_run_nothing.then(Counts::default)) {
             log.in_run(FORMAT);
             self.finish(Some(stated), log);
             log.run_finished();
         } else if let Some((name, took)) = duration(line) {
             self.times.insert(name.to_owned(), took);
-        } else if line.ends_with(" host application.") && line.contains(" is a Catch") {
-            self.abort_any(log);
-            self.is_running = true;
+        } else if let Some(opening) = opening(line) {
+            if self.openings.contains(&opening) || self.place != Place::Outside {
+                self.abort_any(log);
+            }
+            self.openings.push(opening);
             log.in_run(FORMAT);
-        } else if self.is_running {
+        } else if self.is_running() {
             self.report_line(line, log);
         }
         false
@@ -65,6 +78,10 @@ impl Dialect for Catch2 {
 }
 
 impl Catch2 {
+    fn is_running(&self) -> bool {
+        !self.openings.is_empty()
+    }
+
     fn report_line(&mut self, line: &str, log: &mut Log) {
         let is_rule = line.len() == RULE_LENGTH && line.bytes().all(|byte| byte == b'-');
         match (self.place, is_rule) {
@@ -74,15 +91,27 @@ impl Catch2 {
                 self.place = Place::InName;
             }
             (Place::InName, _) if line.starts_with(' ') => self.place = Place::InSections,
-            // A long name goes on in the next line.
-            (Place::InName, _) => self.case = format!("{} {line}", self.case).trim().to_owned(),
+            (Place::InName, _) => self.continue_name(line),
             (Place::InCase, _) => self.output.push_line(line),
-            (Place::Outside | Place::InSections, _) => {}
+            (Place::Outside, _) => self.early_output.push_line(line),
+            (Place::InSections, _) => {}
         }
+    }
+
+    /// A long name goes on in the next line. A word that fills a line is cut with a hyphen.
+    fn continue_name(&mut self, line: &str) {
+        if self.is_cut_in_word {
+            self.case.pop();
+        } else if !self.case.is_empty() {
+            self.case.push(' ');
+        }
+        self.case.push_str(line);
+        self.is_cut_in_word = line.len() == RULE_LENGTH && line.ends_with('-');
     }
 
     fn end_case(&mut self, log: &mut Log) {
         let (case, output) = (std::mem::take(&mut self.case), std::mem::take(&mut self.output));
+        self.is_cut_in_word = false;
         let skip = regex!(r"(?m)\d\)?: SKIPPED:$(?:\n.*:\n +(.*))?").captures(&output);
         let mut result = if regex!(r"(?m)\d\)?: FAILED:$").is_match(&output) {
             text::failure(Outcome::Failed, &errors::of_program(&output, "Failed"), &output)
@@ -98,10 +127,16 @@ impl Catch2 {
     }
 
     fn abort_any(&mut self, log: &mut Log) {
-        if self.is_running {
-            log.has_lost_a_run = true;
-            self.finish(None, log);
+        if !self.is_running() {
+            return;
         }
+        // The case that was running has printed no name.
+        let printed = if self.place == Place::Outside { &self.early_output } else { &self.output };
+        if errors::crash_line(printed).is_some() {
+            self.results.insert(String::new(), text::crash(printed, text::UNEXPLAINED_END));
+        }
+        log.has_lost_a_run = true;
+        self.finish(None, log);
     }
 
     fn finish(&mut self, stated: Option<Counts>, log: &mut Log) {
@@ -142,6 +177,14 @@ fn settle(results: &mut BTreeMap<String, TestResult>, stated: Counts, log: &mut 
         let ran = stated.passed + stated.failed + stated.xfailed;
         log.report.quiet.add_suite(FILE.to_owned(), ran);
     }
+}
+
+fn opening(line: &str) -> Option<Opening> {
+    if line.starts_with("Randomness seeded to: ") {
+        return Some(Opening::Seed);
+    }
+    let is_banner = line.ends_with(" host application.") && line.contains(" is a Catch");
+    is_banner.then_some(Opening::Banner)
 }
 
 fn closing(line: &str) -> Option<Counts> {

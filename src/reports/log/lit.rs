@@ -49,8 +49,10 @@ impl Dialect for Lit {
         } else if line.starts_with("-- Testing: ") && line.ends_with(" --") {
             self.finish(log);
             self.begin(log);
-        } else if line.starts_with("Testing Time: ") && self.is_running {
+        } else if self.is_running && self.stated.is_none() && begins_counts(line) {
             self.stated = Some(Counts::default());
+        } else if self.is_running && line.ends_with(", skipping remaining tests") {
+            log.report.doubt("lit stopped early, and skipped its remaining tests.");
         }
         self.explaining.is_some()
     }
@@ -142,6 +144,11 @@ fn error_in(output: &str) -> String {
     errors::of_program(&said.join("\n"), "Failed")
 }
 
+/// With `-q` it prints no time, and old versions print no total.
+fn begins_counts(line: &str) -> bool {
+    line.starts_with("Testing Time: ") || line.starts_with("Total Discovered Tests: ")
+}
+
 /// A line of the closing counts. Those without a count add nothing.
 fn closing_count(line: &str) -> Option<(Outcome, i32)> {
     if line.is_empty() || line.starts_with("Total Discovered Tests: ") {
@@ -150,6 +157,8 @@ fn closing_count(line: &str) -> Option<(Outcome, i32)> {
     let parts = regex!(r"^ +([A-Z][A-Za-z ]*?) *: +(\d{1,7})\b").captures(line)?;
     let outcome = match &parts[1] {
         "Passed" | "Passed With Retry" => Outcome::Passed,
+        // A filter has left them out.
+        "Excluded" => return Some((Outcome::Skipped, 0)),
         "Expectedly Failed" => Outcome::Xfailed,
         "Failed" | "Unresolved" | "Timed Out" | "Unexpectedly Passed" => Outcome::Failed,
         _ => Outcome::Skipped,

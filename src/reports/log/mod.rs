@@ -49,7 +49,8 @@ pub fn read(input: &mut dyn BufRead, runners: &[ScriptRunner]) -> Result<Report,
     let questions = LogQuestions { runners: runners.to_vec(), ..LogQuestions::default() };
     let report = scan(input, &questions)?.report;
     if report.format.is_empty() {
-        return Err(ReadError::NotAReport("it is text in which no known test runner shows".into()));
+        let why = "it has no output of a known test runner; a [[runner]] in the settings can describe one";
+        return Err(ReadError::NotAReport(why.into()));
     }
     Ok(report)
 }

@@ -19,6 +19,8 @@ pub struct Scripts<'a> {
     runner: Option<&'a ScriptRunner>,
     /// The line before was a start that named no file.
     awaits_command: Option<&'a ScriptRunner>,
+    /// How many files a runner has said that it has.
+    planned: usize,
     tries: Vec<Try>,
     /// What the last of the tries has printed.
     printed: Option<Printed>,
@@ -53,7 +55,9 @@ struct Printed {
 impl Dialect for Scripts<'_> {
     fn line(&mut self, line: &str, log: &mut Log) -> bool {
         if let Some((runner, path)) = self.started(line) {
-            self.start(runner, &path, log);
+            self.start(runner, path, log);
+        } else if let Some(planned) = self.planned_in(line) {
+            self.planned = self.planned.max(planned);
         } else if let Some(runner) = self.runner
             && !self.take_own_line(runner, line, log)
             && self.is_running()
@@ -66,6 +70,7 @@ impl Dialect for Scripts<'_> {
 
     fn process_ended(&mut self, ending: Ending<'_>, log: &mut Log) {
         self.close_try(ending, log);
+        self.compare_with_plan(log);
         let last_verdicts = self.tries.iter().map(|one| (&one.file, one.verdict));
         let last_verdicts = foldhash::HashMap::from_iter(last_verdicts);
         log.has_lost_a_run |= last_verdicts.values().any(|last| *last == Some(Verdict::TimedOut));
@@ -80,7 +85,7 @@ impl Dialect for Scripts<'_> {
 
 impl<'a> Scripts<'a> {
     pub fn new(known: &'a [ScriptRunner]) -> Self {
-        Self { known, runner: None, awaits_command: None, tries: Vec::new(), printed: None }
+        Self { known, runner: None, awaits_command: None, planned: 0, tries: Vec::new(), printed: None }
     }
 
     fn is_running(&self) -> bool {
@@ -100,16 +105,15 @@ impl<'a> Scripts<'a> {
         Some((runner, path_in(&runner.start.0.captures(line)?, runner)?))
     }
 
-    fn start(&mut self, runner: &'a ScriptRunner, path: &str, log: &mut Log) {
+    fn start(&mut self, runner: &'a ScriptRunner, path: String, log: &mut Log) {
         self.close_try(Ending::BLAMELESS, log);
         log.in_run(FORMAT);
         self.runner = Some(runner);
-        let file = TestName::canonical_file(path);
+        let one = Try::at(path);
         let mut runners = Runners::under(None);
-        runners.log.running_file.clone_from(&file);
+        runners.log.running_file.clone_from(&one.file);
         self.printed = Some(Printed { runners, output: Transcript::default(), cases: Vec::new() });
-        let path = path.to_owned();
-        self.tries.push(Try { path, file, verdict: None, took: None, report: Report::default() });
+        self.tries.push(one);
     }
 
     /// Returns whether the line is one of the runner's own.
@@ -119,11 +123,6 @@ impl<'a> Scripts<'a> {
             && let Some(one) = self.try_named_in(parts, runner)
         {
             one.took = parts.name("seconds").and_then(|seconds| Took::parse(seconds.as_str()));
-        }
-        if let Some(parts) = find(&runner.planned, line) {
-            let planned = parts.name("files").and_then(|files| files.as_str().parse().ok());
-            self.compare_with(planned.unwrap_or(0), log);
-            return true;
         }
         let patterns = [
             (Verdict::TimedOut, runner.timed_out.as_ref()),
@@ -135,20 +134,13 @@ impl<'a> Scripts<'a> {
             .into_iter()
             .find_map(|(verdict, pattern)| Some((verdict, pattern?.0.captures(line)?)));
         let Some((verdict, parts)) = told else { return time.is_some() };
-        // A runner may pass over a file without starting it.
-        if verdict == Verdict::Skipped
+        // A runner may skip a file, or fail on it, without starting it.
+        if verdict != Verdict::Passed
             && self.try_named_in(&parts, runner).is_none()
             && let Some(path) = path_in(&parts, runner)
         {
-            let file = TestName::canonical_file(&path);
             self.close_try(Ending::BLAMELESS, log);
-            self.tries.push(Try {
-                path,
-                file,
-                verdict: None,
-                took: None,
-                report: Report::default(),
-            });
+            self.tries.push(Try::at(path));
         }
         if let Some(one) = self.try_named_in(&parts, runner) {
             one.verdict = one.verdict.max(Some(verdict));
@@ -162,9 +154,17 @@ impl<'a> Scripts<'a> {
         self.tries.iter_mut().rfind(|one| file.as_ref().is_none_or(|file| is_same(file, &one.file)))
     }
 
-    fn compare_with(&self, planned: usize, log: &mut Log) {
+    /// A runner may say so before its first file, or after its last.
+    fn planned_in(&self, line: &str) -> Option<usize> {
+        let runners = self.runner.map_or(self.known, std::slice::from_ref);
+        let parts = runners.iter().find_map(|runner| find(&runner.planned, line))?;
+        parts.name("files")?.as_str().parse().ok()
+    }
+
+    fn compare_with_plan(&mut self, log: &mut Log) {
+        let planned = std::mem::take(&mut self.planned);
         let started = foldhash::HashSet::from_iter(self.tries.iter().map(|one| &one.file)).len();
-        if started < planned {
+        if self.runner.is_some() && started < planned {
             log.report.doubt(format!("The runner stopped after {started} of its {planned} files."));
         }
     }
@@ -243,6 +243,11 @@ fn name_passes(report: &mut Report, file: &str, mut cases: Vec<String>) {
 }
 
 impl Try {
+    fn at(path: String) -> Self {
+        let file = TestName::canonical_file(&path);
+        Self { path, file, verdict: None, took: None, report: Report::default() }
+    }
+
     fn hand_over(self, log: &mut Log) {
         let Self { path, file, verdict, took, mut report } = self;
         let has_named_cases =

@@ -282,3 +282,37 @@ fn a_console_s_lines_go_to_their_stage_where_that_can_be_told() {
         Vec::from_iter(MIGRAPHX.lines().map(|line| format!("[B] {line}\n[A] noise"))).join("\n");
     assert_eq!(side_by_side(&named)[3], "Test/B! 1 1");
 }
+
+#[test]
+fn a_killed_catch2_program_is_not_covered_up_by_the_next() {
+    let passing = "Randomness seeded to: 2\nAll tests passed (2 assertions in 2 test cases)\n";
+    let log = format!("Randomness seeded to: 1\n$FAULT\n{passing}");
+    assert_eq!(results(&log), ["failed catch2 $FAULT"]);
+    assert!(read(&log).truncated);
+    assert!(!read(&format!("Randomness seeded to: 1\nNo tests ran\n{passing}")).truncated);
+}
+
+#[test]
+fn a_catch2_name_that_was_cut_with_a_hyphen_is_joined() {
+    let (rule, start) = ("-".repeat(79), "a".repeat(78));
+    let log = format!("Randomness seeded to: 1\n{rule}\n{start}-\nb c\n{rule}\nt.cpp:3: FAILED:\n");
+    assert!(results(&log)[0].starts_with(&format!("failed catch2::{start}b c ")));
+}
+
+#[test]
+fn a_cut_bazel_log_keeps_the_failures_that_it_names() {
+    let log = "FAIL: //x:a (see /out/a/test.log)\nFAIL: //x:b (Exit 1) (see /out/b/test.log)\n\
+        //x:b    FLAKY, failed in 1 out of 2 in 0.1s\n";
+    assert_eq!(results(log), ["failed //x:a Failed", "flaky //x:b Failed"]);
+    assert!(read(log).truncated);
+}
+
+#[test]
+fn lit_is_whole_when_quiet_and_not_when_it_stops_early() {
+    let start = "-- Testing: 2 of 9 tests, 1 workers --\nFAIL: S :: a.t (1 of 2)\n";
+    let end = "Total Discovered Tests: 9\n  Excluded: 7 (77%)\n  Skipped : 1 (11%)\n  Failed  : 1 (11%)\n";
+    let quiet = read(&format!("{start}{end}"));
+    assert_eq!((quiet.counts().to_array(), quiet.truncated), ([0, 1, 0, 1, 0], false));
+    let stop = "warning: reached timeout, skipping remaining tests\n";
+    assert!(read(&format!("{start}{stop}{end}")).truncated);
+}

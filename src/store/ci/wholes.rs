@@ -102,13 +102,18 @@ pub async fn get(db: &mut Db, ids: &[PipelineId]) -> Result<Vec<Whole>> {
 }
 
 /// The whole that holds a pipeline, which is named by our id or else by its provider's id or number.
-pub async fn find(db: &mut Db, id: &str) -> Result<Option<PipelineId>> {
+/// `#12` is only ever a number. Of several with that number, one of `project` comes first, then the newest.
+pub async fn find(db: &mut Db, id: &str, project: Option<&str>) -> Result<Option<PipelineId>> {
     sqlx::query_scalar!(
         r#"SELECT coalesce(part_of, id) AS "id!: PipelineId" FROM pipeline
-        WHERE id = $1 OR provider_id = $2 OR number = $1
-        ORDER BY id IS DISTINCT FROM $1, created_at DESC LIMIT 1"#,
+        WHERE id = $1 OR provider_id = $2 OR number = $3
+        ORDER BY (id = $1) IS NOT TRUE,
+            NOT EXISTS (SELECT FROM job WHERE pipeline_id = pipeline.id AND project = $4), created_at DESC
+        LIMIT 1"#,
         id.parse::<i64>().ok(),
-        id
+        id,
+        id.trim_start_matches('#').parse::<i64>().ok(),
+        project,
     )
     .fetch_optional(db)
     .await

@@ -149,13 +149,20 @@ impl<'a> Timelines<'a> {
     }
 }
 
-struct ReportJob {
+pub struct ReportJob {
     report_id: i64,
     job_id: JobId,
     pool: String,
     runner: String,
     asked: Target,
     chips: Vec<String>,
+}
+
+impl ReportJob {
+    /// What ran on another chip says nothing of the one that was asked for.
+    pub fn had_wrong_chip(&self, targets: &Targets) -> bool {
+        wrong_chip::of_job(&self.asked, &self.chips, targets).is_some()
+    }
 }
 
 struct Evidence<'a> {
@@ -207,9 +214,7 @@ impl<'a> Evidence<'a> {
             let mut runs = self.timelines.newest_first(lane.id);
             let result = runs.find_map(|run| self.outcomes.get(run, test.key))?;
             let job = self.job_by_report.get(&result.report_id);
-            // What ran on another chip says nothing of the lane's own.
-            if job.is_some_and(|job| wrong_chip::of_job(&job.asked, &job.chips, targets).is_some())
-            {
+            if job.is_some_and(|job| job.had_wrong_chip(targets)) {
                 return None;
             }
             let outcome = result.outcome;
@@ -246,7 +251,8 @@ async fn latest_runs(db: &mut Db, lanes: &[LaneId]) -> Result<HashMap<LaneId, Ve
     Ok(by_lane)
 }
 
-async fn jobs_of(db: &mut Db, reports: BTreeSet<i64>) -> Result<HashMap<i64, ReportJob>> {
+/// By the id of the report.
+pub async fn jobs_of(db: &mut Db, reports: BTreeSet<i64>) -> Result<HashMap<i64, ReportJob>> {
     let jobs = sqlx::query_as!(
         ReportJob,
         r#"SELECT report.id AS report_id, job.id AS job_id,

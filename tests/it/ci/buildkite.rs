@@ -198,3 +198,14 @@ async fn the_review_names_the_jobs_that_recovered() {
     let week = days_ago(7).format("%G-W%V").to_string();
     assert_eq!(titles(&sandbox, &week, "recovered").await, ["`Mended` on gfx942"]);
 }
+
+#[tokio::test]
+async fn a_build_s_number_can_be_told_from_an_id() {
+    let builds = [(2, 1), (1, 2)].map(|(days, number)| Build { number, ..night(days) });
+    let (sandbox, _standin) = start(builds.into()).await;
+    sandbox.ok("sync").await;
+    for (days, number) in [(2, 1), (1, 2)] {
+        let grid = sandbox.ok(&format!("pipeline --project lib --id '#{number}'")).await.stdout;
+        assert!(grid.contains(&days_ago(days).format("%F").to_string()), "{grid}");
+    }
+}

@@ -256,3 +256,24 @@ async fn a_saved_test_report_can_be_inspected_and_imported() {
     sandbox.ok("import report.json --project p --target gfx942 --at 2026-01-02").await;
     assert_eq!(sandbox.json("failures --project p").await, json!([]));
 }
+
+#[tokio::test]
+async fn an_unstable_build_whose_report_has_only_passes_is_not_green() {
+    let standin = StandIn::start(vec![Repo::new("ROCm/pytorch", "")]).await.unwrap();
+    let stage = format!("[Pipeline] {{ (Smoke gfx950)\n{}\n[Pipeline] }}\n", gtest_log("a b!"));
+    for (job, console) in [("job/told", stage), ("job/silent", String::new())] {
+        standin.world().jenkins.push(Build {
+            is_scheduled: true,
+            checkout: Some(["ROCm/pytorch".into(), "develop".into(), format!("{:040}", 1)]),
+            suites: Some(vec![suite("gfx950", "PASSED")]),
+            console,
+            ..Build::new(job, 1, "UNSTABLE", days_ago(1))
+        });
+    }
+    let follow = format!("jenkins = ['{0}/job/told', '{0}/job/silent']\n", standin.jenkins_url());
+    let sandbox = sandbox_for(&standin, &follow).await;
+    sandbox.ok("sync").await;
+    let failures = lines(&sandbox.json("failures --project pytorch").await, "test");
+    assert!(failures.len() == 1 && failures[0].ends_with("::b"), "{failures:?}");
+    assert_eq!(lines(&sandbox.json("jobs --project pytorch").await, "job"), ["silent"]);
+}

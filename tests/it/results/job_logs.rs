@@ -186,3 +186,17 @@ async fn a_lane_that_misses_its_cadence_is_dark() {
     sandbox.ok(SYNC).await;
     assert_eq!(site.page("/").await.texts(".counts a"), ["no failures"]);
 }
+
+#[tokio::test]
+async fn a_runner_s_plan_may_come_first_and_a_file_may_fail_without_starting() {
+    let sandbox = Sandbox::without_database();
+    sandbox.write(
+        "gfxtriage.toml",
+        "[[runner]]\nname = 'lab'\nstart = '^Running (?<file>.+)'\npassed = '^OK'\n\
+         failed = '^BROKEN (?<file>.+)'\nplanned = '^Plan: (?<files>[0-9]+)'",
+    );
+    sandbox.write("job.log", "Plan: 3\nRunning b.py\nOK\nBROKEN a.py\n");
+    let found = sandbox.json("inspect report job.log").await;
+    assert_eq!(lines(&found["failures"], "test"), ["a.py"]);
+    assert_eq!(found["mismatch"], "The runner stopped after 2 of its 3 files.");
+}

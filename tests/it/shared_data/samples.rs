@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{data, json, json_lines, quoted, sorted};
@@ -98,16 +99,50 @@ async fn ticket_texts() {
     }
 }
 
+/// The numbers of the lines that hold a list's entries, found without the scanner.
+fn entry_lines(path: &str, text: &str) -> Vec<u64> {
+    let pattern = match path.rsplit('/').next().unwrap() {
+        name if name.contains("nvidia") => return Vec::new(),
+        name if name.ends_with(".ini") => r"(?m)^[^#\n]*--(deselect|ignore)",
+        name if name.starts_with("config_amd") => r#"(?m)^ {4,}"(\w+_|hip[A-Z])"#,
+        "ci_test_targets.txt" => r"(?m)^-//",
+        "known_bugs.yaml" => r"(?m)^- \{",
+        "printf.yaml" => r"(?m)^ +disabled:",
+        "test_categories.yaml" => r#"(?m)^ +- ".*[A-Z]"#,
+        // With no platform, or with one that ROCm's CI is.
+        "disabled-tests-condensed.json" => r#"(?m)^  ".*\n.*\n.*\n +\[(\]|[^\]]*"(rocm|linux)")"#,
+        name => panic!("no entries are known for {name}"),
+    };
+    let line_of = |at: usize| text[..at].matches('\n').count() as u64 + 1;
+    let mut starts =
+        Vec::from_iter(Regex::new(pattern).unwrap().find_iter(text).map(|one| one.start()));
+    if path.ends_with("test_categories.yaml") {
+        // The other lists of this file select tests.
+        let is_excluded = |&at: &usize| {
+            let key = text[..at].lines().rev().find(|line| line.ends_with(':'));
+            key.unwrap().trim() == "exclude:" || text[..at].contains("\nexclude_gpu:")
+        };
+        starts.retain(is_excluded);
+    }
+    starts.into_iter().map(line_of).collect()
+}
+
 #[tokio::test]
 #[ignore = "needs GFXTRIAGE_TEST_DATA"]
 async fn skip_lists() {
     let sandbox = Sandbox::without_database();
     let sources = std::fs::read_to_string(data("skip-files/SOURCES.tsv")).unwrap();
-    for path in sources.lines().skip(1).filter_map(|row| row.split('\t').next()) {
-        let found =
-            sandbox.json(&format!("skips scan {}", quoted(&format!("skip-files/{path}")))).await;
-        let has_none = path.contains("nvidia") || path.starts_with("ROCm+rocBLAS/");
-        assert_eq!(found.as_array().unwrap().is_empty(), has_none, "{path}");
+    for name in sources.lines().skip(1).filter_map(|row| row.split('\t').next()) {
+        let path = format!("skip-files/{name}");
+        let found = sandbox.json(&format!("skips scan {}", quoted(&path))).await;
+        let found = found.as_array().unwrap().iter().map(|skip| skip["line"].as_u64().unwrap());
+        let mut found = Vec::from_iter(found);
+        found.sort_unstable();
+        assert_eq!(
+            found,
+            entry_lines(name, &std::fs::read_to_string(data(&path)).unwrap()),
+            "{name}"
+        );
     }
 }
 

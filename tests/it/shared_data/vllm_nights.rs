@@ -120,11 +120,12 @@ async fn each_night_shows_exactly_its_red_jobs() {
         let green_cells = cells.iter().filter_map(|cell| cell.strip_suffix(" passed"));
         was_green = green_cells.map(str::to_owned).collect();
     }
-    assert!(!sandbox.ok("doctor").await.stdout.contains("not shards of each other"));
     // To look at the pages of these nights, restore that backup.
     if let Ok(path) = std::env::var("GFXTRIAGE_TEST_BACKUP") {
         sandbox.ok(&format!("backup {path}")).await;
     }
+    let checks = sandbox.ok("doctor").await.stdout;
+    assert!(!checks.contains("not shards of each other"), "{checks}");
 }
 
 /// `was_green` has the cells that passed in the night before the move.

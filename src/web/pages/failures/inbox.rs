@@ -51,6 +51,14 @@ struct InboxPage<'a> {
 }
 
 impl InboxPage<'_> {
+    /// Such as `gfx942 only`, below which the list of targets would say nothing new.
+    fn names_its_target(&self, row: &inbox::InboxRow) -> bool {
+        match (&row.diagnosis, &row.cause.targets[..]) {
+            (Some(found), [only]) => found.reach.verdict.starts_with(only.as_str()),
+            _ => false,
+        }
+    }
+
     /// The failures that a row counts.
     fn failures_of(&self, cause: &CauseId) -> String {
         let list = self.link.on(format!("/causes/{cause}")).with("only", "untriaged");
