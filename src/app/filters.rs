@@ -14,6 +14,9 @@ use crate::{
     },
 };
 
+/// As an owner or assignee, it asks for all that has neither.
+pub const NOBODY: &str = "nobody";
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct ProjectFilter {
     pub project: Option<String>,

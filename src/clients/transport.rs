@@ -2,6 +2,11 @@
 
 use std::time::Duration;
 
+use chrono::TimeDelta;
+
+/// No quota lasts longer than an hour, so a header that asks for more is wrong.
+pub const LONGEST_PAUSE: TimeDelta = TimeDelta::minutes(61);
+
 pub fn http_client() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("gfxtriage/", env!("CARGO_PKG_VERSION")))
@@ -20,4 +25,9 @@ pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 /// Only such an address may become a link on a page.
 pub fn web_link(url: Option<String>) -> Option<String> {
     url.filter(|url| url.starts_with("https://") || url.starts_with("http://"))
+}
+
+/// For messages, which must not hold the query of a signed URL.
+pub fn path_of(url: &str) -> String {
+    url::Url::parse(url).map(|url| url.path().to_owned()).unwrap_or_default()
 }

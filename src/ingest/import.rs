@@ -20,7 +20,10 @@ use crate::{
         ci::repositories,
         events,
         recording::reports::{self, NewReport},
-        results::runs::{self, RunSummary},
+        results::{
+            runs::{self, RunSummary},
+            settling,
+        },
     },
     triage::retries::Attempt,
 };
@@ -158,7 +161,7 @@ impl Import {
         };
         if self.impossible_time.is_some() {
             // The present could hide a run that ended a minute ago and has yet to be imported.
-            let newest = runs::newest_order(&mut transaction, lane).await?;
+            let newest = settling::newest_order(&mut transaction, lane).await?;
             self.run.committed_at = Some(newest.unwrap_or_default() + TimeDelta::microseconds(1));
         }
         let warnings = self.warnings();

@@ -3,7 +3,8 @@
 use crate::{
     config::{Config, LogUse, Matched, Source, check_name},
     model::{
-        Job, JobState, Os, Pipeline, ProviderName, Purpose, RepoName, Role, Target, speaks_of_tests,
+        Job, JobState, Os, Pipeline, ProviderName, Purpose, RepoName, Role, Target,
+        speaks_of_tests, text::own_job_name,
     },
     recognize::{Targets, cut, jobs},
     reports::{EndSearch, FactPattern, LogQuestions, Stop},
@@ -99,7 +100,7 @@ impl Placer<'_> {
         let labels = job.labels.join(" ");
         let runner = job.runner.as_deref().unwrap_or_default();
         // A build job's name has a target too, so a name counts only beside a word for tests.
-        let name = if speaks_of_tests(last_part(&job.name)) { job.name.as_str() } else { "" };
+        let name = if speaks_of_tests(own_job_name(&job.name)) { job.name.as_str() } else { "" };
         jobs::has_gpu(&labels) || self.targets.narrowest([&labels, runner, name]).is_some()
     }
 
@@ -121,7 +122,7 @@ impl Placer<'_> {
 
     /// What a job is for, where no rule says so.
     fn usual_role(&self, job: &Job, is_by_rule: bool) -> Role {
-        let is_named_so = speaks_of_tests(last_part(&job.name));
+        let is_named_so = speaks_of_tests(own_job_name(&job.name));
         let has_results = self.pipeline.provider == ProviderName::Jenkins && job.has_test_step;
         let runs_tests = is_by_rule
             || has_results
@@ -301,9 +302,4 @@ impl Placer<'_> {
                 .unwrap_or_else(Target::unknown),
         }
     }
-}
-
-/// A called workflow's job has its callers' names in front of its own.
-fn last_part(job_name: &str) -> &str {
-    job_name.rsplit(" / ").next().unwrap_or(job_name)
 }

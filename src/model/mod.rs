@@ -47,7 +47,7 @@ pub use job_place::{JobCounts, JobResult, Os, Role};
 pub use lane::{FailureState, Lane, NewRun, Purpose};
 pub use outcome::{Counts, Outcome};
 pub use parity::{Annotation, Annotations, Comparison};
-pub use pull::{PullBrief, PullLink, StateLabels};
+pub use pull::{PullBrief, PullLink, StateLabels, pull_path};
 pub use quota::{Quota, Reserve};
 pub use results::{Cause, FileResults, Launch, QuietSizes, Report, Results, TestResult};
 pub use runner::{Pattern, ScriptRunner};

@@ -60,8 +60,13 @@ impl PullBrief {
     }
 
     pub fn path(&self) -> String {
-        format!("/pulls/{}/{}", self.repo, self.number)
+        pull_path(&self.repo, self.number)
     }
+}
+
+/// The address of a pull request's page.
+pub fn pull_path(repo: impl std::fmt::Display, number: i32) -> String {
+    format!("/pulls/{repo}/{number}")
 }
 
 /// Patterns of the labels by which a repository's bot says what has become of a pull request.

@@ -52,3 +52,18 @@ pub fn capitalized(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
+
+/// The last part of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Empty for a path of one part.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// A called workflow's job has its callers' names in front of its own.
+pub fn own_job_name(name: &str) -> &str {
+    name.rsplit(" / ").next().unwrap_or(name)
+}

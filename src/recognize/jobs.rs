@@ -1,7 +1,7 @@
 //! What a CI job's name tells besides its target.
 
 use super::{Targets, regex};
-use crate::model::{Job, Os, Role, speaks_of_tests};
+use crate::model::{Job, Os, Role, speaks_of_tests, text::own_job_name};
 
 /// The parts of a name that tell apart jobs which run the same tests side by side.
 pub fn variant_words(text: &str) -> Vec<String> {
@@ -122,7 +122,7 @@ pub fn os(text: &str) -> Os {
 /// Of a job that is not known to run tests. A called workflow's job has its callers' names in front
 /// of its own, and a build's may say so only there.
 pub fn role(job_name: &str) -> Role {
-    let own_name = job_name.rsplit(" / ").next().unwrap_or(job_name);
+    let own_name = own_job_name(job_name);
     let builds = regex!(r"(?i)(\b|_)(build|compile)");
     if regex!(r"(?i)\bsanity\b").is_match(own_name) {
         Role::Sanity

@@ -49,7 +49,7 @@ pub fn failure(outcome: Outcome, message: &str, trace: &str) -> TestResult {
 }
 
 /// The start and the end of a long trace, which is where the test and the error are.
-pub fn keep_ends(trace: &str) -> Cow<'_, str> {
+fn keep_ends(trace: &str) -> Cow<'_, str> {
     if trace.len() <= MAX_TRACE_BYTES {
         return trace.into();
     }

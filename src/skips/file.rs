@@ -11,7 +11,7 @@ use super::{
     tree::Tree,
 };
 use crate::{
-    model::{Excerpt, Selector, SkipEntry},
+    model::{Excerpt, Selector, SkipEntry, text::file_name},
     recognize::{Targets, cut},
 };
 
@@ -61,10 +61,6 @@ impl Found {
     }
 }
 
-pub fn name_of(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 impl<'a> File<'a> {
     pub fn new(path: &'a str, text: &'a str, library: &'a Library<'a>) -> Self {
         let Library { tree, targets, .. } = *library;
@@ -111,7 +107,7 @@ impl<'a> File<'a> {
     }
 
     pub fn name(&self) -> &str {
-        name_of(self.path)
+        file_name(self.path)
     }
 
     pub fn has_ending(&self, endings: &[&str]) -> bool {

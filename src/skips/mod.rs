@@ -25,17 +25,17 @@ pub mod trial;
 
 use rayon::prelude::*;
 
-use self::{
-    file::{File, Found},
-    meaning::Library,
-};
 pub use self::{
-    file::{ParseError, name_of},
+    file::ParseError,
     formats::disabled_tests::of_issue,
     matching::{Matcher, infer_prefix, named_file},
     patching::patch,
     relevance::{Relevance, context_of, is_for_other_hardware, is_worth_keeping, relevance},
     tree::Tree,
+};
+use self::{
+    file::{File, Found},
+    meaning::Library,
 };
 use crate::{
     model::{Predicates, Reading, SkipEntry},

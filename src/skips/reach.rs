@@ -8,8 +8,14 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{file, meaning::Language, tree::Tree};
-use crate::{model::Reading, recognize::regex};
+use super::{meaning::Language, tree::Tree};
+use crate::{
+    model::{
+        Reading,
+        text::{file_name, folder_of},
+    },
+    recognize::regex,
+};
 
 pub struct Reach<'a> {
     /// Each file that is reached, with the one that leads to it.
@@ -28,7 +34,7 @@ impl<'a> Reach<'a> {
     pub fn of(tree: &'a Tree) -> Self {
         let mut by_name: HashMap<&str, Vec<&str>> = HashMap::default();
         for path in tree.paths().filter(|path| Language::of(path) != Some(Language::Cpp)) {
-            by_name.entry(file::name_of(path)).or_default().push(path);
+            by_name.entry(file_name(path)).or_default().push(path);
         }
         let paths = || tree.texts.keys().map(String::as_str).filter(|_| tree.is_whole);
         let mut pending: VecDeque<&str> = paths()
@@ -52,7 +58,7 @@ impl<'a> Reach<'a> {
         };
         while let Some(from) = pending.pop_front() {
             let code = code_of(tree.text(from).unwrap_or_default());
-            let flag = switch_off_flag(file::name_of(from), &code, &workflows);
+            let flag = switch_off_flag(file_name(from), &code, &workflows);
             for name in names_in(&code) {
                 let is_switched_off =
                     flag.is_some() && name.contains("skip") && !name.ends_with(".py");
@@ -81,7 +87,7 @@ impl<'a> Reach<'a> {
     }
 
     pub fn reading(&self, path: &str) -> Reading {
-        let name = file::name_of(path);
+        let name = file_name(path);
         let script = self
             .set_aside
             .get(path)
@@ -96,7 +102,7 @@ impl<'a> Reach<'a> {
         if self.reached.contains_key(path) {
             let mut chain: Vec<&str> =
                 std::iter::successors(Some(path), |path| *self.reached.get(path)?)
-                    .map(file::name_of)
+                    .map(file_name)
                     .collect();
             chain.reverse();
             return Reading::Read(chain.join(" → "));
@@ -123,10 +129,6 @@ impl<'a> Reach<'a> {
     pub fn named_files(self) -> Vec<String> {
         self.names.into_iter().collect()
     }
-}
-
-fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 fn code_of(text: &str) -> Cow<'_, str> {

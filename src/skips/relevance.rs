@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{file, guards, meaning::Language, tree::Tree};
-use crate::recognize::regex;
+use super::{guards, meaning::Language, tree::Tree};
+use crate::{model::text::file_name, recognize::regex};
 
 const SMALL_BYTES: u64 = 256 << 10;
 const MAX_CPP_BYTES: u64 = 2 << 20;
@@ -26,7 +26,7 @@ pub fn relevance(path: &str, bytes: u64) -> Relevance {
             Relevance::None
         };
     }
-    let name = file::name_of(path);
+    let name = file_name(path);
     let by_name = regex!(
         r"\.(py|sh|bash|ini|cfg)$|^(pyproject\.toml|BUILD(\.bazel)?)$|^config_|disabled.*\.json$"
     );
@@ -56,7 +56,7 @@ pub fn is_for_other_hardware(path: &str) -> bool {
     let in_folder_of_other_ci =
         regex!(r"(?i-u)(^|/)\.?(kokoro|sycl|oneapi|intel|xpu|tpu)/").is_match(path);
     !is_code(path)
-        && (in_folder_of_other_ci || guards::is_for_other_hardware(file::name_of(path)))
+        && (in_folder_of_other_ci || guards::is_for_other_hardware(file_name(path)))
         && !regex!(r"(?i)rocm").is_match(path)
 }
 
@@ -88,5 +88,5 @@ pub fn context_of<'p>(tree: &Tree, paths: impl Iterator<Item = &'p str>) -> BTre
 }
 
 fn is_code(path: &str) -> bool {
-    Language::of(path).is_some() || file::name_of(path).starts_with("BUILD")
+    Language::of(path).is_some() || file_name(path).starts_with("BUILD")
 }

@@ -1,18 +1,14 @@
 //! The address of a page with its filters, from which the links to its neighbours are made.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 
 use super::{
     error::{PageError, PageResult},
     extract::filters_of,
-    pages::frame::Frame,
 };
-use crate::{
-    app::{LiveLane, Window},
-    model::Target,
-};
+use crate::app::Window;
 
 /// It says what a form has just done, which is true only once. No link passes it on.
 pub const DEED_PARAMETER: &str = "did";
@@ -57,7 +53,7 @@ impl Link {
         Self { path: path.into(), values: BTreeMap::new() }
     }
 
-    fn get(&self, key: &str) -> Option<&str> {
+    pub fn get(&self, key: &str) -> Option<&str> {
         self.values.get(key).map(String::as_str)
     }
 
@@ -143,58 +139,6 @@ impl Link {
         let mut changed = self.clone();
         changed.values.remove(key);
         changed
-    }
-
-    /// Project, branch, target, component and OS.
-    pub fn lane_choices(&self, frame: &Frame<'_>, lanes: &[LiveLane]) -> Vec<Choice> {
-        let is_in_project =
-            |lane: &&LiveLane| self.get("project").is_none_or(|project| project == lane.project);
-        let in_project = Vec::from_iter(lanes.iter().filter(is_in_project));
-        let mut choices = vec![
-            self.choice("project", "Project", lanes.iter().map(|lane| lane.project.as_str())),
-            self.choice("branch", "Branch", in_project.iter().map(|lane| lane.branch.as_str())),
-        ];
-        choices.extend(self.place_choices(frame, &in_project));
-        choices
-    }
-
-    /// Target, component and OS.
-    pub fn place_choices(&self, frame: &Frame<'_>, lanes: &[&LiveLane]) -> Vec<Choice> {
-        let targets = frame.in_order(lanes.iter().map(|lane| &lane.target));
-        let mut choices = vec![self.choice("target", "Target", targets.iter().map(Target::as_str))];
-        choices.extend(self.job_choices(lanes));
-        choices
-    }
-
-    /// Component and OS. One that has nothing to choose between is left out.
-    pub fn job_choices(&self, lanes: &[&LiveLane]) -> Vec<Choice> {
-        let components = lanes.iter().flat_map(|lane| &lane.components).map(String::as_str);
-        let systems = lanes.iter().map(|lane| lane.os.as_str());
-        let choices = [
-            self.choice("component", "Component", BTreeSet::from_iter(components)),
-            self.choice("os", "OS", BTreeSet::from_iter(systems)),
-        ];
-        choices
-            .into_iter()
-            .filter(|choice| choice.options.len() > 1 || !choice.chosen.is_empty())
-            .collect()
-    }
-
-    /// Repository and pool. The first is left out where each project has only one, and the second
-    /// unless a link has set it.
-    pub fn origin_choices(&self, lanes: &[LiveLane]) -> Vec<Choice> {
-        let is_in_project =
-            |lane: &&LiveLane| self.get("project").is_none_or(|project| project == lane.project);
-        let places = lanes.iter().filter(is_in_project);
-        let places =
-            BTreeSet::from_iter(places.map(|lane| (&lane.project, lane.repository_name())));
-        let projects = BTreeSet::from_iter(places.iter().map(|(project, _)| project));
-        let mut choices = vec![self.choice("pool", "Pool", [])];
-        if places.len() > projects.len() || self.get("repository").is_some() {
-            let names = places.iter().map(|(_, repository)| *repository);
-            choices.insert(0, self.choice("repository", "Repository", names));
-        }
-        choices
     }
 
     /// The filters that a form has to carry along, since it has no field for them.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     app::{
         App, LiveLane, Result,
-        failures::inbox::NOBODY,
+        filters::NOBODY,
         sorting::{Key, Sortable},
     },
     config::Config,

@@ -49,7 +49,9 @@ pub struct PipelineView {
 }
 
 pub async fn view(app: &App, id: PipelineId) -> Result<PipelineView> {
-    named(app, &id.to_string()).await
+    let mut db = app.store.snapshot().await?;
+    let whole = find(&mut db, &id.to_string(), None).await?;
+    read(app, &mut db, whole).await
 }
 
 /// By our id or its provider's. That of a dispatched run gives the pipeline that it is a part of.
@@ -222,7 +224,7 @@ pub async fn jobs(
 ) -> Result<PipelineJobs> {
     let targets = filter.lanes.targets(&app.config)?;
     let mut db = app.store.snapshot().await?;
-    let whole = find(&mut db, &id.to_string()).await?;
+    let whole = find(&mut db, &id.to_string(), None).await?;
     let all = job_rows::of_whole(&mut db, whole.id, job_filter(&filter.lanes, targets.as_deref()))
         .await?;
     let fitting =

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::ranking::{self, Counted};
 use crate::{
-    app::{App, Event, LiveLane, Result, Window, scope::Scope, sorting::Sorting},
+    app::{App, Event, LiveLane, Result, Window, filters::NOBODY, scope::Scope, sorting::Sorting},
     model::{CauseId, Target},
     store::{
         failures::{
@@ -20,9 +20,6 @@ pub use crate::{
     store::failures::inbox::InboxCause,
     triage::{behaviour::Behaviour, diagnosis::Diagnosis},
 };
-
-/// As an assignee, it stands for the causes that have neither an assignee nor an owner.
-pub const NOBODY: &str = "nobody";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]

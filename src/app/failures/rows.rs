@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-pub use crate::store::{failures::open_failures::OpenFailure, skips::ledger::SkipBrief};
+pub use crate::store::{failures::open_failures::OpenFailure, skips::hiding::SkipBrief};
 use crate::{
     app::{LiveLane, Result},
     config::Config,

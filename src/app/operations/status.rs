@@ -58,15 +58,20 @@ pub struct Stale {
     pub polled_at: Time,
 }
 
+/// How long a source may go without a poll.
+pub(in crate::app) fn patience(config: &Config) -> TimeDelta {
+    STALE_AFTER.max(TimeDelta::seconds(config.github.poll_seconds.into()) * 3)
+}
+
 /// A source that the settings no longer name is not waited for.
+pub(in crate::app) fn is_awaited(config: &Config, repository: &str) -> bool {
+    config.sources.is_empty() || config.source(repository).is_some()
+}
+
 pub(in crate::app) async fn stale(db: &mut Db, config: &Config) -> Result<Option<Stale>> {
-    let patience = STALE_AFTER.max(TimeDelta::seconds(config.github.poll_seconds.into()) * 3);
+    let patience = patience(config);
     let mut late = status::polled_before(db, Utc::now() - patience).await?;
-    let is_wanted = |name: &str| {
-        config.sources.is_empty()
-            || config.sources.iter().any(|source| source.repo.as_str().eq_ignore_ascii_case(name))
-    };
-    late.retain(|(name, _)| is_wanted(name));
+    late.retain(|(name, _)| is_awaited(config, name));
     let wanted_feeds =
         Vec::from_iter(config.sources.iter().flat_map(|source| feeds::of_source(config, source)));
     if !wanted_feeds.is_empty() {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::{
     app::{Error, Result},
-    model::{PullId, RepoName},
+    model::{PullId, RepoName, pull_path},
     recognize,
     store::{Db, pulls::changes},
 };
@@ -37,7 +37,7 @@ impl PullAddress {
 impl PullName {
     /// Of its page.
     pub fn path(&self) -> String {
-        format!("/pulls/{}/{}", self.repo, self.number)
+        pull_path(&self.repo, self.number)
     }
 
     /// Reads another's name, in which a bare number is of this one's repository.

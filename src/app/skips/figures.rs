@@ -4,15 +4,22 @@ use std::collections::BTreeSet;
 
 use chrono::{TimeDelta, Utc};
 
-use super::ledger::{LedgerFilter, NOBODY, Skip, responsible};
+use super::ledger::{LedgerFilter, Skip, responsible};
 use crate::{
-    app::{App, Result, Window, filters, sorting::Sorting},
+    app::{
+        App, Result, Window,
+        filters::{self, NOBODY},
+        sorting::Sorting,
+    },
     config::Config,
     model::{Finding, Remedy, SkipId, SkipState, Target, Time},
     store::{
         Db,
         results::lanes,
-        skips::ledger::{self, Outline},
+        skips::{
+            hiding,
+            ledger::{self, Outline},
+        },
     },
     triage::skip_age,
 };
@@ -171,7 +178,7 @@ impl LedgerFilter {
         let targets = filters::targets(config, self.target.as_deref())?;
         let hidden = if is_narrowed {
             let hiding = listed.iter().filter(|skip| skip.hides_tests()).map(|skip| skip.id);
-            ledger::hidden_by(
+            hiding::hidden_by(
                 db,
                 &Vec::from_iter(hiding),
                 self.branch.as_deref(),
@@ -179,7 +186,7 @@ impl LedgerFilter {
             )
             .await?
         } else {
-            ledger::hidden(db, self.project.as_deref(), self.branch.as_deref()).await?
+            hiding::hidden(db, self.project.as_deref(), self.branch.as_deref()).await?
         };
         let mut hidden = Vec::from_iter(hidden);
         hidden.retain(|(target, _)| targets.as_ref().is_none_or(|wanted| wanted.contains(target)));

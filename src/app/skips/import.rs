@@ -10,7 +10,7 @@ use crate::{
     app::{App, Result},
     ingest::judging,
     model::ShowCount,
-    skips::name_of,
+    model::text::file_name,
     store::{
         Db,
         ci::repositories,
@@ -64,7 +64,7 @@ pub async fn store(
         prefix: command.prefix,
         ..SkipSource::default()
     };
-    let names = Vec::from_iter(scan.lists.iter().map(|list| name_of(&list.path)));
+    let names = Vec::from_iter(scan.lists.iter().map(|list| file_name(&list.path)));
     let namesakes = files::imported(db, source.project, source.branch, &names).await?;
     let saved = if path.is_dir() {
         save_folder(db, source, &path, &scan, &namesakes).await?
@@ -156,5 +156,5 @@ fn is_read_from(stored: &ImportedList, path: &Path) -> bool {
 fn is_version_of(stored: &ImportedList, list: &ScannedList) -> bool {
     let own = Vec::from_iter(list.skips.iter().flatten().map(|skip| skip.entry.pattern.as_str()));
     let patterns = Vec::from_iter(stored.patterns.iter().map(String::as_str));
-    name_of(&stored.path) == name_of(&list.path) && skip_identity::are_one_list(&patterns, &own)
+    file_name(&stored.path) == file_name(&list.path) && skip_identity::are_one_list(&patterns, &own)
 }

@@ -7,7 +7,8 @@ use serde::Deserialize;
 pub use crate::store::skips::ledger::Skip;
 use crate::{
     app::{
-        App, Result, Window, filters,
+        App, Result, Window,
+        filters::{self, NOBODY},
         paging::{Seek, Sought},
         sorting::{Key, Sortable},
     },
@@ -24,9 +25,6 @@ use crate::{
     },
     triage::skip_age,
 };
-
-/// The owner of a skip that has none.
-pub(super) const NOBODY: &str = "nobody";
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct LedgerFilter {

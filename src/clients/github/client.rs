@@ -18,7 +18,7 @@ use super::{
     wire,
 };
 use crate::{
-    clients::storage::Storage,
+    clients::{storage::Storage, transport::path_of},
     config::{Config, Secret},
     model::text::regex,
 };
@@ -312,8 +312,4 @@ impl<'a> RepositoryRef<'a> {
             None => Some(Self::Id(parts.name("id")?.as_str())),
         }
     }
-}
-
-fn path_of(url: &str) -> String {
-    Url::parse(url).map(|url| url.path().to_owned()).unwrap_or_default()
 }

@@ -8,10 +8,12 @@ use super::{
     answer::header_text,
     error::{Error, Limit, Pause},
 };
-use crate::model::{Quota, Reserve, Time};
+use crate::{
+    clients::transport::LONGEST_PAUSE,
+    model::{Quota, Reserve, Time},
+};
 
 const MAX_SECONDARY_PAUSES: u32 = 5;
-const LONGEST_PAUSE: TimeDelta = TimeDelta::minutes(61);
 
 #[derive(Default)]
 pub struct Limits {

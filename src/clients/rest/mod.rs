@@ -24,6 +24,7 @@ use super::{
     transport::{http_client, root_cause},
 };
 use crate::{
+    clients::transport::path_of,
     config::Config,
     model::{ProviderName, text::one_line},
 };
@@ -193,8 +194,4 @@ impl Api {
     fn error(&self, kind: Kind, message: String) -> Error {
         Error { service: self.service, kind, message }
     }
-}
-
-fn path_of(url: &str) -> String {
-    url::Url::parse(url).map(|url| url.path().to_owned()).unwrap_or_default()
 }

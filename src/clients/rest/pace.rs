@@ -4,10 +4,12 @@
 use chrono::TimeDelta;
 use http::{HeaderMap, StatusCode};
 
-use crate::model::{Quota, Reserve, Time};
+use crate::{
+    clients::transport::LONGEST_PAUSE,
+    model::{Quota, Reserve, Time},
+};
 
 const USUAL_PAUSE: TimeDelta = TimeDelta::minutes(1);
-const LONGEST_PAUSE: TimeDelta = TimeDelta::minutes(61);
 
 #[derive(Clone, Copy, Default)]
 pub struct Pace {

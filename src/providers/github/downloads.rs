@@ -9,6 +9,7 @@ use crate::{
         storage::{self, MAX_DOWNLOAD_BYTES, temporary_file},
     },
     config::Source,
+    model::text,
     providers::content::{Content, Fetched},
     reports::{JobLog, LogQuestions},
 };
@@ -86,5 +87,5 @@ impl Downloads<'_> {
 
 pub fn file_name(url: &str) -> &str {
     let path = url.split('?').next().unwrap_or(url);
-    path.rsplit('/').next().unwrap_or(path)
+    text::file_name(path)
 }

@@ -173,7 +173,9 @@ pub fn of(mut evidence: Evidence<'_>, pipeline: &Pipeline, targets: &Targets) ->
 fn blame_whole_build(parts: &mut Vec<Part>) {
     match parts.iter_mut().find(|part| part.path.is_empty()) {
         Some(whole) => whole.conclusion = "failure",
-        None => parts.push(Part { path: Vec::new(), conclusion: "failure", report: None, log: None }),
+        None => {
+            parts.push(Part { path: Vec::new(), conclusion: "failure", report: None, log: None })
+        }
     }
 }
 

@@ -85,7 +85,14 @@ impl Dialect for Scripts<'_> {
 
 impl<'a> Scripts<'a> {
     pub fn new(known: &'a [ScriptRunner]) -> Self {
-        Self { known, runner: None, awaits_command: None, planned: 0, tries: Vec::new(), printed: None }
+        Self {
+            known,
+            runner: None,
+            awaits_command: None,
+            planned: 0,
+            tries: Vec::new(),
+            printed: None,
+        }
     }
 
     fn is_running(&self) -> bool {

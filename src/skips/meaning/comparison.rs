@@ -54,7 +54,8 @@ fn matches(left: &Value<'_>, right: &Value<'_>, is_among: bool) -> Option<Condit
             known(false)
         }
         (Value::OfRocm, other) | (other, Value::OfRocm) => with_rocm_s(other),
-        // `"amd" in model` is about a model.
+        // `amd` also names an organisation, so a search for it in an unknown text, such as a model's
+        // name, says nothing of the machine.
         (Value::Text(text), Value::Unknown) if is_among && text.eq_ignore_ascii_case("amd") => None,
         (Value::Unknown, Value::Text(text)) | (Value::Text(text), Value::Unknown) => {
             names::machine_named(text)

@@ -10,9 +10,12 @@ use foldhash::HashMap;
 
 use super::source::{Language, Module};
 use crate::{
-    model::Predicates,
+    model::{
+        Predicates,
+        text::{file_name, folder_of},
+    },
     recognize::{Targets, regex},
-    skips::{file::name_of, syntax, tree::Tree},
+    skips::{syntax, tree::Tree},
 };
 
 /// More files than this with a class for ROCm in them are not searched for methods.
@@ -53,7 +56,7 @@ impl<'a> Library<'a> {
         let paths = Vec::from_iter(tree.paths().filter(|path| Language::of(path).is_some()));
         let mut by_name: HashMap<&str, Vec<&str>> = HashMap::default();
         for &path in &paths {
-            by_name.entry(name_of(import_path(path))).or_default().push(path);
+            by_name.entry(file_name(import_path(path))).or_default().push(path);
         }
         let parsed = paths.into_iter().map(|path| (path, OnceLock::new())).collect();
         Self {
@@ -128,7 +131,7 @@ impl<'a> Library<'a> {
         let shared = |path: &str| {
             path.split('/').zip(importer.split('/')).take_while(|(a, b)| a == b).count()
         };
-        let candidates = self.by_name.get(name_of(ending))?.iter().filter(fits);
+        let candidates = self.by_name.get(file_name(ending))?.iter().filter(fits);
         let others = candidates.filter(|path| **path != importer);
         self.module(others.max_by_key(|path| (shared(path), std::cmp::Reverse(path.len())))?)
     }
@@ -157,8 +160,4 @@ impl<'a> Library<'a> {
 /// A Python module's path as imports spell it, but with slashes.
 fn import_path(path: &str) -> &str {
     path.strip_suffix("/__init__.py").or(path.strip_suffix(".py")).unwrap_or(path)
-}
-
-fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{
-    recognize::regex,
-    skips::file::{self, File},
-};
+use crate::{model::text::file_name, recognize::regex, skips::file::File};
 
 /// A helper that more tests use is taken to cover their files whole.
 const MAX_NAMES_PER_FILE: usize = 200;
@@ -101,5 +98,5 @@ fn imports(text: &str, module: &str) -> bool {
 }
 
 fn is_test_file(path: &str) -> bool {
-    regex!(r"^test.*\.py$|_test\.py$").is_match(file::name_of(path))
+    regex!(r"^test.*\.py$|_test\.py$").is_match(file_name(path))
 }

@@ -6,12 +6,9 @@ use tree_sitter::Node;
 
 use super::callers;
 use crate::{
-    model::{Functions, Selector},
+    model::{Functions, Selector, text::file_name},
     recognize::regex,
-    skips::{
-        file::{self, File},
-        syntax,
-    },
+    skips::{file::File, syntax},
 };
 
 /// What a skip keeps from running.
@@ -68,7 +65,7 @@ impl<'a> Outline<'a> {
         let class = class.map(|class| file.field(*class, "name"));
         let classes = class.map(|class| self.with_heirs(class)).unwrap_or_default();
         let Some(function) = outermost.map(|index| around[index]) else {
-            return Some(whole(file, class, file::name_of(file.path), classes));
+            return Some(whole(file, class, file_name(file.path), classes));
         };
         let name = file.field(function, "name");
         let decorators = decorators_of(file, function);

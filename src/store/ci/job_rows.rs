@@ -5,7 +5,10 @@ use serde::Serialize;
 
 use super::job_places::OUTCOME_FORMAT;
 use crate::{
-    model::{FailureKind, JobId, JobResult, Os, PipelineId, Role, RunId, Target, Time, Took},
+    model::{
+        FailureKind, JobId, JobResult, Os, PipelineId, Role, RunId, Target, Time, Took, pull_path,
+        text::own_job_name,
+    },
     store::{Db, Result, target_names},
 };
 
@@ -51,14 +54,14 @@ pub struct JobRow {
 impl JobRow {
     /// Without the names of the workflows that called it.
     pub fn short_name(&self) -> &str {
-        let own = self.name.rsplit(" / ").next().unwrap_or(&self.name);
+        let own = own_job_name(&self.name);
         if own.contains(&self.component) { own } else { &self.name }
     }
 
     /// The page of the pull request that it tested.
     pub fn pull_path(&self) -> Option<String> {
         let number = self.pull_number.filter(|number| *number > 0)?;
-        Some(format!("/pulls/{}/{number}", self.repository.as_ref()?))
+        Some(pull_path(self.repository.as_ref()?, number))
     }
 
     /// How far one that ran out of time got.

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::job_rows::JobFilter;
 use crate::{
-    model::{Os, PipelineId, ProviderName, PullBrief, Time},
+    model::{Os, PipelineId, ProviderName, PullBrief, Time, pull_path},
     store::{Db, Result, Window, target_names},
 };
 
@@ -49,7 +49,7 @@ impl Whole {
     /// The page of the pull request that it tested.
     pub fn pull_path(&self) -> Option<String> {
         let number = self.pull_number.filter(|number| *number > 0)?;
-        Some(format!("/pulls/{}/{number}", self.tested_repository.as_ref()?))
+        Some(pull_path(self.tested_repository.as_ref()?, number))
     }
 
     pub fn is_of_series_of(&self, other: &Self) -> bool {

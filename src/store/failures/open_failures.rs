@@ -12,7 +12,7 @@ use crate::{
     store::{
         Db, Result, Window,
         results::outcomes::TestKey,
-        skips::ledger::{self, SkipBrief},
+        skips::hiding::{self, SkipBrief},
         target_names,
     },
 };
@@ -269,7 +269,7 @@ async fn get(db: &mut Db, keys: &[FailureKey], finder: &TicketFinder) -> Result<
     );
     let rows = rows.fetch_all(&mut *db).await?;
     let pairs: Vec<_> = rows.iter().map(|row| (LaneId(row.lane_id), TestId(row.test_id))).collect();
-    let mut skips = ledger::covering(db, &pairs).await?;
+    let mut skips = hiding::covering(db, &pairs).await?;
     let failures = rows.into_iter().zip(pairs).map(|(row, (lane, test_id))| {
         let skips = skips.remove(&(lane, test_id)).unwrap_or_default();
         let scope = TicketScope { repository: row.repository.as_deref(), upstream: None };

@@ -8,7 +8,7 @@ use crate::{
         Db, Result,
         ci::job_places::OUTCOME_FORMAT,
         failures::streaks,
-        results::{lanes, runs},
+        results::{lanes, settling},
     },
 };
 
@@ -26,13 +26,13 @@ pub async fn save(db: &mut Db, job: JobId, lane: &Lane, run: Option<&NewRun>) ->
         && let Some(run) = run
     {
         let lane_id = lanes::find_or_create(db, project, lane).await?;
-        let id = runs::find_or_create(db, lane_id, run).await?.id;
+        let id = settling::find_or_create(db, lane_id, run).await?.id;
         joined_runs.push(RunInLane { id, lane_id });
         own_run = Some(id);
     }
     let former_run = replace_own_run(db, job, own_run).await?;
     for run in joined_runs {
-        let outcomes = runs::settle(db, run.id).await?;
+        let outcomes = settling::settle(db, run.id).await?;
         streaks::update(db, run.lane_id, run.id, &outcomes).await?;
     }
     let mut mover = Mover::default();

@@ -14,8 +14,8 @@ use crate::{
         failures::streaks,
         results::{
             lanes,
-            runs::{self, RunSummary},
-            sets, tests,
+            runs::RunSummary,
+            sets, settling, tests,
             times::{Times, TimesFilter},
         },
     },
@@ -80,7 +80,7 @@ impl Mover {
         .execute(&mut *db)
         .await?;
         self.touch(run.into());
-        runs::settle(db, run.into()).await.map(drop)
+        settling::settle(db, run.into()).await.map(drop)
     }
 
     /// Drops the runs and lanes that are now empty, and works the others out again.
@@ -95,7 +95,7 @@ impl Mover {
                 run.0
             );
             if emptied.execute(&mut *db).await?.rows_affected() == 0 {
-                runs::settle(db, run).await?;
+                settling::settle(db, run).await?;
             }
         }
         for lane in touched_lanes {

@@ -19,9 +19,8 @@ use crate::{
         results::{
             lanes,
             names::{self, TestIds},
-            runs,
             sets::{self, ResultSet, SetHash},
-            timed_tests,
+            settling, timed_tests,
             times::Kept,
         },
     },
@@ -61,12 +60,13 @@ struct Part<'a> {
 pub async fn save(db: &mut Db, lane: &Lane, run: &NewRun, reports: &[NewReport]) -> Result<Saved> {
     let project = lanes::lock_project(db, &lane.project).await?;
     let lane_id = lanes::find_or_create(db, project, lane).await?;
-    let runs::Found { id: run_id, has_moved } = runs::find_or_create(db, lane_id, run).await?;
+    let settling::Found { id: run_id, has_moved } =
+        settling::find_or_create(db, lane_id, run).await?;
     let added = insert_reports(db, run_id, reports).await?;
     if !added.is_empty() {
         insert_results(db, project, run_id, &added).await?;
         sightings::record(db, lane_id, run_id).await?;
-        let outcomes = runs::settle(db, run_id).await?;
+        let outcomes = settling::settle(db, run_id).await?;
         streaks::update(db, lane_id, run_id, &outcomes).await?;
     }
     // Either can open failures again that the run had closed.

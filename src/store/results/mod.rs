@@ -13,6 +13,7 @@ mod run_index;
 pub mod runs;
 pub mod search;
 pub(super) mod sets;
+pub mod settling;
 pub mod slowdowns;
 pub mod tests;
 pub(super) mod timed_tests;

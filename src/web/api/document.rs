@@ -74,7 +74,7 @@ fn name_operations(document: &mut OpenApi) {
     }
 }
 
-pub fn add_parameters_of<T: JsonSchema>(
+fn add_parameters_of<T: JsonSchema>(
     context: &mut GenContext,
     operation: &mut Operation,
     location: ParamLocation,

@@ -7,6 +7,7 @@ mod document;
 mod operations;
 mod owners;
 mod paging;
+mod parity;
 mod pulls;
 mod results;
 mod reviews;
@@ -30,6 +31,7 @@ fn declare() -> ApiRouter<App> {
         .merge(pulls::routes())
         .merge(ci::routes())
         .merge(reviews::routes())
+        .merge(parity::routes())
         .merge(owners::routes())
         .merge(uploads::routes())
         .merge(operations::routes());

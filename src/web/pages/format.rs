@@ -47,6 +47,6 @@ impl ShowText for str {
     }
 
     fn file_name(&self) -> &str {
-        self.rsplit('/').next().unwrap_or(self)
+        text::file_name(self)
     }
 }

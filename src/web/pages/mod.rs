@@ -1,6 +1,7 @@
 //! The pages: a handler and a template each, in a folder per subject.
 
 pub mod charts;
+mod choices;
 pub mod ci;
 pub mod deeds;
 pub mod failures;

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::report::{self, Basis, Failures, GapKind, GapTest, ParityChoice, ParityReport};
-pub use crate::store::skips::ledger::SkipBrief;
+pub use crate::store::skips::hiding::SkipBrief;
 use crate::{
     app::{
         App, Result, Window,
@@ -18,7 +18,7 @@ use crate::{
     config::Config,
     model::{LaneId, TestId},
     recognize::TicketScope,
-    store::{Db, skips::ledger},
+    store::{Db, skips::hiding},
 };
 
 const VALUES_PER_FACET: usize = 12;
@@ -167,7 +167,7 @@ async fn with_skips(
         Some((pair.rocm.first()?.lane, gap.id))
     };
     let places = Vec::from_iter(gaps.iter().filter_map(|gap| place_of(gap)));
-    let mut covering = ledger::covering(db, &places).await?;
+    let mut covering = hiding::covering(db, &places).await?;
     let rows = gaps.iter().map(|&gap| {
         let skips = place_of(gap).and_then(|place| covering.remove(&place)).unwrap_or_default();
         let words = format!("{} {}", gap.message, gap.comments);

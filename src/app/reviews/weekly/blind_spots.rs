@@ -1,13 +1,17 @@
 //! The section on what the figures leave out.
 
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 
 use super::{
     document::{Group, Item, Section, plain, quoted},
     survey::Survey,
 };
 use crate::{
-    app::{Result, ci::blocks::Block},
+    app::{
+        Result,
+        ci::blocks::Block,
+        operations::status::{is_awaited, patience},
+    },
     model::ShowCount,
     store::{Db, operations::status},
     triage::{decisions::Subject, week_lanes::LaneWeek},
@@ -15,8 +19,6 @@ use crate::{
 
 pub const SILENT: &str = "silent";
 pub const INCOMPLETE: &str = "incomplete";
-
-const STALE_AFTER: TimeDelta = TimeDelta::hours(6);
 
 /// What is said of a lane that belongs in a list.
 type Remark = fn(&Survey<'_>, &LaneWeek) -> Option<String>;
@@ -108,14 +110,16 @@ fn muted(_: &Survey<'_>, lane: &LaneWeek) -> Option<String> {
 }
 
 async fn stale_sources(db: &mut Db, survey: &Survey<'_>) -> Result<Vec<Item>> {
-    let fresh_since = survey.end.min(Utc::now()) - STALE_AFTER;
+    let fresh_since = survey.end.min(Utc::now()) - patience(survey.config);
     let feeds_review = |name: &str| {
         survey.project.is_none()
             || survey.live.iter().any(|lane| lane.repository.as_deref() == Some(name))
     };
     let mut sources = status::sources(db).await?;
     sources.retain(|source| {
-        feeds_review(&source.name) && source.polled_at.is_none_or(|at| at < fresh_since)
+        is_awaited(survey.config, &source.name)
+            && feeds_review(&source.name)
+            && source.polled_at.is_none_or(|at| at < fresh_since)
     });
     let items = sources.iter().map(|source| Item {
         subject: Subject::Source(&source.name).to_string(),

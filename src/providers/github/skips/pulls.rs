@@ -12,7 +12,10 @@ use crate::{
     config::Source,
     model::{Repository, RepositoryId, SkipEntry},
     providers::github::{context::Context, mirror::Mirror, task::Task},
-    store::skips::lists::{self, Scan, SkipSource, UnreadPull},
+    store::skips::{
+        lists::{self, Scan, SkipSource},
+        pulls::{self, UnreadPull},
+    },
     triage::pulls::baseline::landing_branch,
 };
 
@@ -24,7 +27,7 @@ pub async fn queue(
     branches: &[&str],
 ) -> Result<()> {
     let mut db = context.store.db().await?;
-    for pull in lists::unread_pulls(&mut db, repository.id).await? {
+    for pull in pulls::unread_pulls(&mut db, repository.id).await? {
         let landing = landing_branch(&pull.base_branch, repository.default_branch.as_deref());
         if landing.is_some_and(|branch| branches.contains(&branch)) {
             let UnreadPull { number, head_sha: sha, .. } = pull;
@@ -43,7 +46,7 @@ pub async fn read_pull(
     number: i32,
 ) -> Result<()> {
     let repository = context.repository(repository).await?;
-    let unread = lists::unread_pulls(&mut context.store.db().await?, repository.id).await?;
+    let unread = pulls::unread_pulls(&mut context.store.db().await?, repository.id).await?;
     let Some(pull) = unread.into_iter().find(|pull| pull.number == number) else { return Ok(()) };
     let landing = landing_branch(&pull.base_branch, repository.default_branch.as_deref());
     let Some(landing) = landing.map(str::to_owned) else { return Ok(()) };
@@ -89,6 +92,6 @@ async fn save(reader: &Reader, pull: &UnreadPull, scan: Scan, removes: &Removes)
     }
     let projects: Vec<&str> = parts.iter().map(|(source, _)| source.project).collect();
     let mut transaction = store.begin().await?;
-    lists::mark_pull_read(&mut transaction, reader.repository.id, pull, removes, &projects).await?;
+    pulls::mark_pull_read(&mut transaction, reader.repository.id, pull, removes, &projects).await?;
     Ok(transaction.commit().await?)
 }

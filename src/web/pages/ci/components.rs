@@ -7,8 +7,7 @@ use crate::{
     app::{
         App,
         ci::components::{self, ComponentFilter, ComponentState},
-        failures::inbox::NOBODY,
-        filters,
+        filters::{self, NOBODY},
         sorting::Sorting,
     },
     web::{

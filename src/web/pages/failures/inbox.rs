@@ -13,6 +13,7 @@ use crate::{
             receipt::{self, Receipt, Undone},
             selection::Selection,
         },
+        filters::NOBODY,
         input::Problems,
         seen::Seen,
     },
@@ -154,7 +155,7 @@ async fn render(
     let frame = Frame::new(app, "/inbox").sorting(&link);
     let mut choices = link.lane_choices(&frame, &inbox.lanes);
     choices.extend(link.origin_choices(&inbox.lanes));
-    let assignees = inbox.assignees.iter().map(String::as_str).chain([inbox::NOBODY]);
+    let assignees = inbox.assignees.iter().map(String::as_str).chain([NOBODY]);
     choices.push(link.choice("assignee", "Owner", assignees));
     let page = InboxPage {
         frame,
