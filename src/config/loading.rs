@@ -3,7 +3,7 @@
 use super::{
     Access, Config, JenkinsSite, JiraSite, Owners, Postgres, Preset, Retention, ReviewSettings,
     Secret, Source, buildkite, chat, github, jenkins, mistakes, owners, predicates, presets,
-    ticket_links, variable, web_address,
+    source::resolve_likes, ticket_links, variable, web_address,
 };
 use crate::{
     model::{Pattern, ScriptRunner},
@@ -154,21 +154,6 @@ impl Config {
         }
         Ok(config)
     }
-}
-
-pub(super) fn resolve_likes(sources: Vec<Source>) -> Result<Vec<Source>> {
-    let mut resolved: Vec<Source> = Vec::new();
-    for mut source in sources {
-        if let Some(like) = source.like.take() {
-            let model = resolved.iter().find(|other| other.repo.is(like.as_str()));
-            let model = model.with_context(|| {
-                format!("{} is like {like}, which is no source above it", source.repo)
-            })?;
-            source.fall_back_on(model.clone());
-        }
-        resolved.push(source);
-    }
-    Ok(resolved)
 }
 
 fn default_data_dir() -> PathBuf {

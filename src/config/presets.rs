@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 use serde::Deserialize;
 
-use super::{Source, loading::resolve_likes};
+use super::{Source, source::resolve_likes};
 use crate::model::ScriptRunner;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ValueEnum)]

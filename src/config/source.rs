@@ -256,3 +256,19 @@ pub fn check_name(text: &str) -> Result<String, String> {
         name => Ok(name.to_owned()),
     }
 }
+
+/// Has each source that is `like` one above it take over that one's settings.
+pub(super) fn resolve_likes(sources: Vec<Source>) -> Result<Vec<Source>> {
+    let mut resolved: Vec<Source> = Vec::new();
+    for mut source in sources {
+        if let Some(like) = source.like.take() {
+            let model = resolved.iter().find(|other| other.repo.is(like.as_str()));
+            let model = model.with_context(|| {
+                format!("{} is like {like}, which is no source above it", source.repo)
+            })?;
+            source.fall_back_on(model.clone());
+        }
+        resolved.push(source);
+    }
+    Ok(resolved)
+}

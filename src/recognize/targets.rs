@@ -185,6 +185,7 @@ impl Targets {
         match (self.chip(target), target.as_str()) {
             (Some(chip), _) => chip.products.clone().unwrap_or_default(),
             (None, "cuda") => "NVIDIA baseline".to_owned(),
+            (None, "any") => "Jobs that serve every target".to_owned(),
             (None, "unknown") => "GPU not named".to_owned(),
             (None, _) => format!("{} family", self.architecture(target)).trim().to_owned(),
         }

@@ -43,9 +43,10 @@ fn linked_counts(page: &Page) -> Vec<(String, usize)> {
 }
 
 /// The links that a page has more than once, with the same words. The subject of a row, or of a
-/// sentence of the audit trail, is a link even if another row is about it too.
+/// sentence of the audit trail, is a link even if another row is about it too. So is each
+/// cell of a matrix.
 fn repeated_links(page: &Page) -> BTreeSet<(String, String)> {
-    let mentions = "main a[href]:not(.test, .cause, #trail a)";
+    let mentions = "main a[href]:not(.test, .cause, #trail a, #matrix .open)";
     let links = page.links(mentions).into_iter().zip(page.texts(mentions));
     let mut seen = BTreeSet::new();
     links.filter(|link| !seen.insert(link.clone())).collect()

@@ -31,7 +31,7 @@ async fn with_three_targets() -> (Sandbox, Site) {
 #[tokio::test]
 async fn a_heading_sorts_its_list_and_a_second_click_turns_it_round() {
     let (_sandbox, site) = with_three_targets().await;
-    let order = async |address: &str| site.page(address).await.texts("#targets tbody th");
+    let order = async |address: &str| site.page(address).await.texts("#targets tbody th a");
     let heading = async |address: &str| site.page(address).await.links("thead a").remove(1);
     assert_eq!(order("/targets").await, ["gfx942", "gfx950", "gfx1100"]);
     let most_first = heading("/targets").await;
@@ -84,11 +84,12 @@ async fn a_cause_has_a_row_for_each_test_and_a_bar_for_each_day() {
 }
 
 #[tokio::test]
-async fn on_the_demo_each_story_opens_each_column_sorts_and_each_word_has_its_meaning() {
+async fn the_demo_is_labelled_explains_its_words_and_has_no_dead_link_or_story() {
     let sandbox = Sandbox::new().await;
     let site = Site::start(&sandbox, "demo --one-night").await;
     let overview = site.page("/").await;
-    assert_eq!(overview.texts("nav[aria-label=Main] a").len(), 7);
+    assert!(overview.texts("th[scope=col] a").len() >= 5);
+    assert!(overview.says("release/2.14") && overview.says("release/2.15"));
     let stories = overview.links("#tour a");
     assert!(stories.len() >= 6);
     for story in stories {
@@ -97,16 +98,19 @@ async fn on_the_demo_each_story_opens_each_column_sorts_and_each_word_has_its_me
 
     let unexplained = Selector::parse(".term[title=''], .mark[title='']").unwrap();
     let mut orders = BTreeSet::new();
-    crawl(&site, |path, page| {
+    let pages = crawl(&site, |path, page| {
+        assert!(page.says("Sample data"), "{path}");
         let words = Vec::from_iter(page.html.select(&unexplained).map(|word| word.html()));
         assert_eq!(words, [""; 0], "{path}");
         orders.extend(page.links("a.sort").into_iter().filter(|link| !link.contains('&')));
     })
     .await;
+    assert!(pages > 30 && site.get("/nowhere").await.says("Sample data"));
     assert!(orders.len() > 60);
     for order in orders {
         site.page(&order).await;
     }
+    assert_eq!(sandbox.json("runs list").await, serde_json::json!([]), "it has its own database");
     site.stop().await;
 }
 

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, lines, site::Site};
+use crate::{
+    operations::api::assert_it_pages,
+    support::{Sandbox, lines, site::Site},
+};
 
 /// One demo serves them all, since it takes a while to start.
 #[tokio::test]
@@ -189,6 +192,7 @@ async fn what_has_become_slow(sandbox: &Sandbox, site: &Site) {
         lines(&slow, "name target"),
         ["test_linalg.py::TestLinalgCUDA::test_matrix_exp_cuda_float64 gfx942"]
     );
+    assert_it_pages(site, "/slow?").await;
     let page = site.page("/slow?project=rocm").await;
     page.row(&["slower", "job rocthrust", "26 minutes 12 minutes"]);
     page.row(&["near its limit", "job rccl"]);

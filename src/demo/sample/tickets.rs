@@ -25,6 +25,7 @@ pub fn tickets(now: Time) -> Vec<JiraIssue> {
         closed("ROCM-24955", "Pallas attention exceeds the shared memory limit", 9),
         closed("ROCM-21877", "max_pool2d is slow in double precision", 20),
         open("ROCM-25904", "hipBLASLt and MIOpen load no kernels on MI300 since the bump"),
+        open("ROCM-26001", "rocminfo does not start on MI210"),
         open("SWDEV-525883", "The flight recorder reports another state on ROCm"),
         open("SWDEV-548316", "rfftn gives wrong results on RDNA4"),
         open("SWDEV-559310", "trsm loses precision in half on MI355"),

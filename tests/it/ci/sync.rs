@@ -189,6 +189,6 @@ async fn serve_keeps_polling_and_takes_a_run_once_it_has_finished() {
         .await;
     assert_eq!(downloads(&github), 0);
     github.world().repos[0].runs[0].finished = true;
-    wait_until("the run shows", async || site.page("/").await.says("1 older failure")).await;
+    wait_until("the run shows", async || site.page("/").await.says("1 still failing")).await;
     assert!(site.page("/").await.says("maths"));
 }

@@ -1,5 +1,7 @@
 //! The JSON API.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -15,17 +17,41 @@ async fn post(site: &Site, path: &str, body: Value) -> (u16, Value) {
     (response.status().as_u16(), response.json().await.unwrap())
 }
 
+/// `path` has a query already.
+pub async fn assert_it_pages(site: &Site, path: &str) {
+    let sorted = |items: &[Value]| BTreeSet::from_iter(items.iter().map(Value::to_string));
+    let whole = site.api(&format!("{path}&limit=1000")).await;
+    let all = whole["items"].as_array().unwrap();
+    assert!(all.len() >= 2, "{path} has no second page to check");
+    let (mut paged, mut after) = (Vec::new(), Some(String::new()));
+    while let Some(cursor) = after {
+        let limit = all.len().div_ceil(3);
+        let page = site.api(&format!("{path}&limit={limit}&after={cursor}")).await;
+        assert!(page["items"].as_array().unwrap().len() <= limit, "{path}");
+        paged.extend(page["items"].as_array().unwrap().clone());
+        after = page["next"].as_str().map(str::to_owned);
+    }
+    assert_eq!((paged.len(), sorted(&paged)), (all.len(), sorted(all)), "{path}");
+}
+
 #[tokio::test]
 async fn every_answer_on_the_demo_fits_the_document_and_every_list_pages() {
     let sandbox = Sandbox::new().await;
     let site = Site::start(&sandbox, "demo --one-night").await;
-    let (document, failure) = (
-        site.api("/openapi.json").await,
-        site.api("/failures?project=pytorch").await["items"][0].clone(),
-    );
+    let document = site.api("/openapi.json").await;
+    let failure = site.api("/failures?project=pytorch").await["items"][0].clone();
+    let runs = site.api("/runs?project=pytorch&branch=main&target=gfx942&limit=1000").await;
+    let runs = lines(&runs["items"], "id");
+    let skips = site.api("/skips").await;
+    let wide_skip = skips["items"].as_array().unwrap().iter().find(|skip| skip["tests"] == 4);
+    let notes =
+        json!([{"test": "t.py::a", "assignee": "QA"}, {"test": "t.py::b", "assignee": "QA"}]);
+    assert_eq!(post(&site, "/annotations/pytorch", notes).await.0, 200);
     let values = [
         ("causes/{id}", format!("causes/{}", failure["cause"].as_str().unwrap())),
         ("tests/{id}", format!("tests/{}", failure["test_id"])),
+        ("runs/{id}", format!("runs/{}", runs[0])),
+        ("skips/{id}", format!("skips/{}", wide_skip.unwrap()["id"])),
         ("{id}", "1".into()),
         ("{key}", "ROCM-25581".into()),
         ("{owner}/{name}/{number}", "pytorch/pytorch/153545".into()),
@@ -35,42 +61,30 @@ async fn every_answer_on_the_demo_fits_the_document_and_every_list_pages() {
         ("{project}", "pytorch".into()),
         ("{target}", "gfx942".into()),
     ];
-    let mut too_short = Vec::new();
-    for (route, operation) in document["paths"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .filter_map(|(path, methods)| Some((path, methods.get("get")?)))
+    let routes = document["paths"].as_object().unwrap().iter();
+    for (route, operation) in routes.filter_map(|(path, methods)| Some((path, methods.get("get")?)))
     {
-        let path = values
-            .iter()
-            .fold(route.replace("/api/v1", ""), |path, (name, value)| path.replace(name, value))
-            + if route.ends_with("search") { "?q=pgle" } else { "?a=1&b=2" };
-        let (whole, mut schema) = (
-            site.api(&format!("{path}&limit=1000")).await,
-            operation["responses"]["200"]["content"]["application/json"]["schema"].clone(),
-        );
+        let route = route.trim_start_matches("/api/v1");
+        let query = match route {
+            "/search" => "q=pgle".to_owned(),
+            "/compare" => format!("a={}&b={}", runs[runs.len() - 1], runs[0]),
+            // Its figures depend on the day of the week, and at least this one is never small.
+            "/reviews/{week}/tests" => "show=still_failing".to_owned(),
+            _ => String::new(),
+        };
+        let path =
+            values.iter().fold(route.to_owned(), |path, (name, value)| path.replace(name, value));
+        let path = format!("{path}?{query}");
+        let whole = site.api(&format!("{path}&limit=1000")).await;
+        let mut schema =
+            operation["responses"]["200"]["content"]["application/json"]["schema"].clone();
         schema["components"] = document["components"].clone();
         jsonschema::validate(&schema, &whole).unwrap_or_else(|error| panic!("{path}: {error}"));
-        let Some(all) = whole["items"].as_array() else { continue };
-        if all.len() < 2 {
-            too_short.push(path.clone());
+        // Proposed skips come all at once, and the stories page through what takes many nights to be slow.
+        if whole["items"].is_array() && !["/tests/{id}/skip", "/slow"].contains(&route) {
+            assert_it_pages(&site, &path).await;
         }
-        let (mut paged, mut after) = (Vec::new(), Some(String::new()));
-        while let Some(cursor) = after {
-            let page =
-                site.api(&format!("{path}&limit={}&after={cursor}", all.len() / 3 + 1)).await;
-            paged.extend(page["items"].as_array().unwrap().iter().map(Value::to_string));
-            after = page["next"].as_str().map(str::to_owned);
-        }
-        paged.sort();
-        assert!(
-            paged.len() == all.len()
-                && all.iter().all(|item| paged.binary_search(&item.to_string()).is_ok()),
-            "{path}"
-        );
     }
-    assert_eq!(too_short, [""; 0], "these lists have no second page to check");
     site.stop().await;
 }
 

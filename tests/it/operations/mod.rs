@@ -1,7 +1,7 @@
 //! Running the product for a team.
 
 mod access;
-mod api;
+pub mod api;
 mod app_tokens;
 mod deployment;
 mod doctor;

@@ -30,7 +30,7 @@ async fn a_pull_request_is_found_by_number_or_word_and_is_no_ticket() {
     for (text, found) in
         [("#3299", "acme/lib#3299"), ("3299", "acme/lib#3299"), ("TILES mend", "acme/lib#7")]
     {
-        assert_eq!(site.search("/pulls", text).await.texts("#pulls a"), [found], "{text}");
+        assert_eq!(site.search("/pulls", text).await.texts("#pulls tbody a"), [found], "{text}");
     }
     assert!(site.search("/pulls", "acme/lib#7").await.texts("h1")[0].starts_with("Mend the tiles"));
     for text in ["#7", "acme/lib#7", "https://github.com/acme/lib/pull/7"] {

@@ -95,7 +95,7 @@ async fn a_log_only_lane_is_narrowed_to_its_chip_and_keeps_its_lost_shard() {
         );
         assert!(site.page("/targets/gfx110X").await.says("Fetch artifacts"));
         site.page("/").await.row(&[
-            "4 older failures",
+            "4 still failing",
             "2 of 4 shards",
             "2 of 4 jobs failed",
             "muted",
@@ -181,7 +181,7 @@ async fn a_lane_that_misses_its_cadence_is_dark() {
         sandbox.github(vec![repo_with((5..10).map(|day| run_with(day, "a")).collect())]).await;
     sandbox.ok(SYNC).await;
     let site = Site::start(&sandbox, "serve").await;
-    assert_eq!(site.page("/").await.texts(".counts a"), ["dark"]);
+    assert_eq!(site.page("/").await.texts(".counts a"), ["no recent run"]);
     github.world().repos[0].runs.push(run_with(0, "a"));
     sandbox.ok(SYNC).await;
     assert_eq!(site.page("/").await.texts(".counts a"), ["no failures"]);

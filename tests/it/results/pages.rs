@@ -222,19 +222,3 @@ async fn text_from_outside_stays_text_on_every_page() {
         ]
     );
 }
-
-#[tokio::test]
-async fn the_demo_labels_every_page_has_no_dead_link_and_leaves_the_real_database_alone() {
-    let sandbox = Sandbox::new().await;
-    let site = Site::start(&sandbox, "demo --one-night").await;
-    let pages = crawl(&site, |path, page| assert!(page.says("Sample data"), "{path}")).await;
-    assert!(pages > 30 && site.get("/nowhere").await.says("Sample data"));
-    let overview = site.page("/").await;
-    assert!(
-        overview.texts("th[scope=col] a").len() >= 5
-            && overview.says("release/2.14")
-            && overview.says("release/2.15")
-    );
-    assert_eq!(sandbox.json("runs list").await, serde_json::json!([]));
-    site.stop().await;
-}

@@ -80,19 +80,22 @@ async fn imported_with_each_skip_list() {
         );
 
         let site = Site::start(&sandbox, "serve").await;
-        let tiles = site.page("/skips?mechanism=pytest-deselect").await.texts(".tiles a");
+        let tiles = site.page("/skips?mechanism=pytest-deselect").await.texts(".tiles a, .todo a");
         let wanted: &[&str] = if list.contains('@') {
-            &["246 ineffective", "59 cover failures"]
+            &["test still runs: 246", "59 name a failing test"]
         } else {
-            &["15 ineffective", "3 dead", "6 cover failures"]
+            &["test still runs: 15", "matches no test: 3", "6 name a failing test"]
         };
         assert!(wanted.iter().all(|tile| tiles.iter().any(|shown| shown == tile)), "{tiles:?}");
         let page = site.page("/targets/gfx942").await;
-        assert_eq!(page.texts(".tiles a"), ["95 open", "11 new", "70 failing", "14 not run"]);
+        assert_eq!(
+            page.texts(".tiles a"),
+            ["95 open failures", "11 new", "70 still failing", "14 not retested"]
+        );
         if !list.contains('@') {
             site.page("/skips?finding=overbroad").await.row(&["pytest_skips.ini:25"]);
             page.row(&[
-                "not run",
+                "not retested",
                 "testAutoPgleWithPersistentCache",
                 "pytest_skips.ini:25",
                 "pytest_skips.ini:26",

@@ -104,7 +104,7 @@ fn entry_lines(path: &str, text: &str) -> Vec<u64> {
     let pattern = match path.rsplit('/').next().unwrap() {
         name if name.contains("nvidia") => return Vec::new(),
         name if name.ends_with(".ini") => r"(?m)^[^#\n]*--(deselect|ignore)",
-        name if name.starts_with("config_amd") => r#"(?m)^ {4,}"(\w+_|hip[A-Z])"#,
+        name if name.starts_with("config_amd") => r#"(?m)^[ \t]+"(\w+_|hip[A-Z])"#,
         "ci_test_targets.txt" => r"(?m)^-//",
         "known_bugs.yaml" => r"(?m)^- \{",
         "printf.yaml" => r"(?m)^ +disabled:",

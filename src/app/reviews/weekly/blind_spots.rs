@@ -95,7 +95,7 @@ fn incomplete(survey: &Survey<'_>, lane: &LaneWeek) -> Option<String> {
     let cause = if run.reported_shards < run.shards {
         format!("{} of {} left a report", run.reported_shards, run.shards.counting("shard"))
     } else {
-        "A report is cut off".to_owned()
+        "A report is cut off or lacks the names of some tests".to_owned()
     };
     Some(format!("{cause}, so the missing tests count as not run."))
 }

@@ -11,7 +11,8 @@ use crate::{
 };
 
 pub const LEGEND: &str = "Each target's last run of the week against its last run before the week, \
-    added up over its branches. A skipped or absent test is never counted as fixed. \
+    added up over its branches. The table counts named tests, and failed jobs stand in the lists \
+    below. A skipped or absent test is never counted as fixed. \
     Signed figures are the change from last week's figure.";
 
 const TABLE_HEADER: &str = "\

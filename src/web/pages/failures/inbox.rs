@@ -190,7 +190,7 @@ fn tiles(link: &Link, inbox: &Inbox, shown: List) -> Vec<Tile> {
             List::Snoozed,
             "snoozed",
             "muted",
-            "more snoozed",
+            "snoozed besides",
             glossary::meaning("word", "snoozed"),
         ),
     ]

@@ -211,7 +211,7 @@ fn tiles(link: &Link, counts: &LedgerCounts) -> Vec<Tile> {
     let failing = all.with("only", "failing");
     let mut tiles = vec![Tile {
         meaning: "One of the tests that these skips name failed when it last ran.",
-        ..tile(link, &failing, "cover failures", counts.covering_failures)
+        ..tile(link, &failing, "name a failing test", counts.covering_failures)
     }];
     for (state, count) in counts.by_state {
         let name = state.as_str();
