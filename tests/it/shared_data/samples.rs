@@ -108,7 +108,7 @@ fn entry_lines(path: &str, text: &str) -> Vec<u64> {
         "ci_test_targets.txt" => r"(?m)^-//",
         "known_bugs.yaml" => r"(?m)^- \{",
         "printf.yaml" => r"(?m)^ +disabled:",
-        "test_categories.yaml" => r#"(?m)^ +- ".*[A-Z]"#,
+        "test_categories.yaml" => r#"(?m)^ +- ".*[A-Z][a-z]"#,
         // With no platform, or with one that ROCm's CI is.
         "disabled-tests-condensed.json" => r#"(?m)^  ".*\n.*\n.*\n +\[(\]|[^\]]*"(rocm|linux)")"#,
         name => panic!("no entries are known for {name}"),
