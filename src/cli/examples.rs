@@ -97,7 +97,7 @@ mod tests {
     fn the_commands_in_the_manual_are_understood() {
         let docs = std::fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path());
         let pages =
-            docs.filter(|path| path.extension().unwrap() == "md").chain(["README.md".into()]);
+            docs.filter(|path| path.extension() == Some("md".as_ref())).chain(["README.md".into()]);
         let text: String = pages.map(|path| std::fs::read_to_string(path).unwrap()).collect();
         let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
         let lines: Vec<&str> =
