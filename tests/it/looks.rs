@@ -18,9 +18,23 @@ const SERIOUS_FINDINGS: &str = "const done = arguments[0];
         .then(() => axe.run({ resultTypes: ['violations'] })).then(({ violations }) => done(violations
         .filter(({ impact }) => ['serious', 'critical'].includes(impact))
         .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 160)}`)), (error) => done([`${error}`]));";
-const LAYOUT_FINDINGS: &str = "const root = document.documentElement;
+const LAYOUT_FINDINGS: &str = r"const root = document.documentElement;
+    const texts = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT);
+    const range = new Range();
+    let brokenWord;
+    while (!brokenWord && texts.nextNode()) {
+        const text = texts.currentNode;
+        if (text.parentElement.closest('pre, code, i, textarea, .test')) continue;
+        for (const word of text.data.matchAll(/(?<=^|\s)\w{2,10}(?=\s|$)/g)) {
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            const lines = new Set([...range.getClientRects()].map(({ top }) => top));
+            if (lines.size > 1) brokenWord = word[0];
+        }
+    }
     return [
         root.scrollWidth > root.clientWidth && `the page is ${root.scrollWidth} pixels wide`,
+        brokenWord && `a column is too narrow for the word ${brokenWord}`,
         document.querySelectorAll('h1').length !== 1 && 'it needs one h1',
     ].filter(Boolean);";
 
