@@ -109,6 +109,7 @@ pub async fn for_test(app: &App, id: TestId, asked: &SkipWish) -> Result<Proposa
     let failed_runs: Vec<i64> = failures.iter().map(|one| one.last_failure.run.0).collect();
     let errors = tests::errors(&mut db, id, &failed_runs).await?;
     let wish = Wish {
+        project: &test.project,
         test: &test.name,
         function: repro::function_of(&test.name, errors.iter().map(|error| error.trace.as_str())),
         targets: &targets,

@@ -2,9 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::wish::{Place, Wish, chip_prefix, quoted};
+use super::wish::{Place, Wish, quoted};
 use crate::{
-    model::LineEdit,
+    model::{LineEdit, Target},
     recognize::regex,
     skips::{file::File, syntax},
 };
@@ -53,7 +53,7 @@ fn decorators(file: &File<'_>, wish: &Wish<'_>, place: Place<'_>) -> Vec<Vec<Str
     };
     let mut all = Vec::new();
     if place.target.is_some() {
-        let chips = Vec::from_iter(wish.targets.iter().map(chip_prefix).map(quoted)).join(", ");
+        let chips = Vec::from_iter(wish.targets.iter().map(Target::stem).map(quoted)).join(", ");
         if imports("skipIfRocmArch") {
             all.push(vec![comment.clone(), format!("@skipIfRocmArch(({chips},))")]);
         }

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 
 use super::{
     drafts::Draft,
-    wish::{Place, Wish, chip_prefix, family_prefix, job_family, quoted},
+    wish::{Place, Wish, family_prefix, job_family, quoted},
 };
 use crate::{
     model::LineEdit,
@@ -57,7 +57,7 @@ fn keys_and_item(
     let common = || "common".to_owned();
     Some(match mechanism {
         "therock-pytorch" => {
-            let section = place.target.map_or_else(common, |target| chip_prefix(target).to_owned());
+            let section = place.target.map_or_else(common, |target| target.stem().to_owned());
             ([section, wish.module().to_owned()], item)
         }
         "therock-jax" => {

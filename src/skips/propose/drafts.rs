@@ -1,6 +1,11 @@
 //! An entry in each mechanism's own words, with no file to go by.
 
-use super::wish::{Wish, chip_prefix, family_prefix, job_family, quoted};
+use std::collections::BTreeSet;
+
+use super::{
+    Home,
+    wish::{Wish, family_prefix, job_family, quoted},
+};
 use crate::{
     model::{Functions, Selector, Target},
     recognize::regex,
@@ -33,9 +38,9 @@ impl Draft {
     }
 }
 
-/// `example` is a pattern of the list that it is to stand in, and `prefix` what its paths start with.
 /// `None` where the mechanism cannot skip such a test.
-pub fn of(mechanism: &str, example: &str, prefix: &str, wish: &Wish<'_>) -> Option<Draft> {
+pub fn of(home: Home<'_>, wish: &Wish<'_>) -> Option<Draft> {
+    let Home { mechanism, example, prefix, .. } = home;
     // A test's id has lost its leading `test/`, which the list may need.
     let folder = if prefix.is_empty() && example.starts_with("test/") { "test/" } else { prefix };
     let is_python = wish.test.file.ends_with(".py");
@@ -44,6 +49,8 @@ pub fn of(mechanism: &str, example: &str, prefix: &str, wish: &Wish<'_>) -> Opti
     // TheRock has lists for both, and each project names its test files in its own way.
     let is_like_jax = wish.test.file.ends_with("_test.py");
     let is_like_pytorch = regex!(r"(^|/)test_[^/]*$").is_match(&wish.test.file);
+    // Only the test's own file can tell which decorators another project has.
+    let knows_decorators = home.text.is_some() || wish.is_of("torch") || wish.is_of("jax");
     Some(match mechanism {
         "pytest-deselect" | "pytest-ignore" if is_python && is_whole_file => wish.ignore(folder)?,
         "shell-list" if is_python => wish.listed_file(folder),
@@ -54,7 +61,7 @@ pub fn of(mechanism: &str, example: &str, prefix: &str, wish: &Wish<'_>) -> Opti
         "therock-pytorch" if is_python && !is_like_jax => wish.therock_pytorch(),
         "therock-jax" if is_python && !is_like_pytorch => wish.therock_jax(),
         "jax-exclude-test-targets" if is_python => wish.jax_exclusion(),
-        "decorator" if is_python => wish.decorator(),
+        "decorator" if is_python && knows_decorators => wish.decorator(),
         "disabled-issue" if is_python => wish.disabled_issue(),
         _ if is_python => return None,
         "hip-tests-disabled" => wish.hip_tests_disabled(),
@@ -114,7 +121,7 @@ impl Wish<'_> {
     }
 
     fn therock_pytorch(&self) -> Draft {
-        let keys = self.targets.iter().map(|target| chip_prefix(target).to_owned());
+        let keys = self.targets.iter().map(|target| target.stem().to_owned());
         self.by_keyword(self.per_chip(keys, self.module(), &quoted(self.keyword())))
     }
 
@@ -124,13 +131,13 @@ impl Wish<'_> {
     }
 
     fn decorator(&self) -> Draft {
-        let is_jax = self.test.file.ends_with("_test.py");
+        let is_jax = self.is_of("jax");
         let decorator = if is_jax {
             "@jtu.skip_on_devices(\"rocm\")".to_owned()
         } else if self.targets.is_empty() {
             format!("@skipIfRocm(msg={})", quoted(self.note))
         } else {
-            let chips = Vec::from_iter(self.targets.iter().map(chip_prefix).map(quoted));
+            let chips = Vec::from_iter(self.targets.iter().map(Target::stem).map(quoted));
             format!("@skipIfRocmArch(({},))", chips.join(", "))
         };
         let function = self.function();
@@ -162,11 +169,16 @@ impl Wish<'_> {
 
     /// For TheRock's `skip_tests`, which has a section for each chip and one that is common to all.
     fn per_chip(&self, keys: impl Iterator<Item = String>, label: &str, item: &str) -> String {
-        let section = |key: String| dict_section(&key, label, self.note, item);
         if self.targets.is_empty() {
-            return section("common".to_owned());
+            return dict_section("common", label, self.note, item);
         }
-        keys.map(section).collect::<Vec<_>>().join("\n")
+        self.dict_sections(keys, label, item)
+    }
+
+    /// Chips of one family can share a key, which a dict must have only once.
+    fn dict_sections(&self, keys: impl Iterator<Item = String>, label: &str, item: &str) -> String {
+        let section = |key: String| dict_section(&key, label, self.note, item);
+        Vec::from_iter(BTreeSet::from_iter(keys).into_iter().map(section)).join("\n")
     }
 }
 
@@ -231,8 +243,7 @@ impl Wish<'_> {
         if self.targets.is_empty() {
             return format!("# {}\n{item},", self.note);
         }
-        let section = |target| dict_section(&job_family(target), "linux", self.note, item);
-        self.targets.iter().map(section).collect::<Vec<_>>().join("\n")
+        self.dict_sections(self.targets.iter().map(job_family), "linux", item)
     }
 }
 
@@ -247,4 +258,40 @@ fn dict_section(name: &str, key: &str, note: &str, item: &str) -> String {
         "},".to_owned(),
     ];
     lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::TestName;
+
+    #[test]
+    fn a_decorator_without_a_file_is_that_of_the_project_s_framework() {
+        let test = TestName::from_node_id("ops/dot_test.py::T::test_fit");
+        let decorator = |project| {
+            let wish = Wish {
+                project,
+                test: &test,
+                function: None,
+                targets: &[],
+                systems: &[],
+                note: "x",
+            };
+            let draft = of(Home { mechanism: "decorator", ..Home::default() }, &wish)?;
+            draft.text.lines().nth(1).map(str::to_owned)
+        };
+        assert_eq!(decorator("rocm-jax").unwrap(), r#"@jtu.skip_on_devices("rocm")"#);
+        assert_eq!(decorator("PyTorch").unwrap(), r#"@skipIfRocm(msg="x")"#);
+        assert_eq!(decorator("xla"), None);
+    }
+
+    #[test]
+    fn chips_of_one_family_share_its_section() {
+        let test = TestName::from_node_id("Suite::case");
+        let targets = &["gfx1100".into(), "gfx1101".into()];
+        let wish =
+            Wish { project: "rocm", test: &test, function: None, targets, systems: &[], note: "x" };
+        let draft = of(Home { mechanism: "gtest-filter", ..Home::default() }, &wish).unwrap();
+        assert_eq!(draft.text.matches("gfx110X-all").count(), 1);
+    }
 }

@@ -49,7 +49,7 @@ pub struct Home<'a> {
 pub fn entry(home: Home<'_>, wish: &Wish<'_>, targets: &Targets) -> Option<Proposal> {
     let note = wish.note.split_whitespace().collect::<Vec<_>>().join(" ");
     let wish = Wish { note: &note, ..*wish };
-    let draft = drafts::of(home.mechanism, home.example, home.prefix, &wish)?;
+    let draft = drafts::of(home, &wish)?;
     let mut proposal = Proposal {
         mechanism: home.mechanism.to_owned(),
         text: draft.text.clone(),

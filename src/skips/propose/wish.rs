@@ -1,12 +1,13 @@
 //! What a person wants skipped.
 
 use crate::{
-    model::{Os, Target, TestName},
+    model::{Os, Target, TestName, text::file_name},
     recognize::{causes, regex},
 };
 
 #[derive(Clone, Copy)]
 pub struct Wish<'a> {
+    pub project: &'a str,
     pub test: &'a TestName,
     /// The function that its traceback names, if any does.
     pub function: Option<&'a str>,
@@ -35,6 +36,11 @@ impl<'a> Wish<'a> {
         targets.into_iter().flat_map(on).collect()
     }
 
+    /// Whether its project is named after that framework, as `rocm-jax` is after `jax`.
+    pub(super) fn is_of(&self, framework: &str) -> bool {
+        self.project.to_lowercase().contains(framework)
+    }
+
     /// The name of the test in its source.
     pub(super) fn function(&self) -> String {
         self.function.map_or_else(|| causes::test_function(self.test), str::to_owned)
@@ -47,14 +53,8 @@ impl<'a> Wish<'a> {
 
     /// The label of its file in TheRock's lists for PyTorch.
     pub(super) fn module(&self) -> &str {
-        let name = self.test.file.rsplit('/').next().unwrap_or_default();
-        name.trim_start_matches("test_").trim_end_matches(".py")
+        file_name(&self.test.file).trim_start_matches("test_").trim_end_matches(".py")
     }
-}
-
-/// A family stands as the start that its chips' names share.
-pub fn chip_prefix(target: &Target) -> &str {
-    target.stem()
 }
 
 /// The name that TheRock's jobs for the target go by.
