@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{App, Error, Result};
 use crate::{
-    config::Config,
+    config::{Config, Names},
     model::{Os, Target},
     store::{
         Db,
@@ -16,6 +16,31 @@ use crate::{
 
 /// As an owner or assignee, it asks for all that has neither.
 pub const NOBODY: &str = "nobody";
+
+pub(super) enum OwnerFilter {
+    Anybody,
+    Nobody,
+    OneOf(Names),
+}
+
+impl OwnerFilter {
+    /// `name` is that of a person, that of a team, or [`NOBODY`].
+    pub fn new(config: &Config, name: Option<&str>) -> Self {
+        match name {
+            None => Self::Anybody,
+            Some(NOBODY) => Self::Nobody,
+            Some(name) => Self::OneOf(config.owners.names_of(name)),
+        }
+    }
+
+    pub fn admits(&self, owners: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+        match self {
+            Self::Anybody => true,
+            Self::Nobody => owners.into_iter().next().is_none(),
+            Self::OneOf(names) => names.has_any(owners),
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct ProjectFilter {

@@ -9,6 +9,7 @@ use super::{
     App, Result,
     ci::components::{self, ComponentFilter, ComponentState},
     failures::ranking::{self, Counted, InboxCause},
+    filters::OwnerFilter,
     skips::ledger::{self, LedgerFilter, Skip},
 };
 use crate::{
@@ -43,13 +44,13 @@ impl Mine {
 }
 
 pub async fn view(app: &App, owner: &str) -> Result<Mine> {
-    let names = app.config.owners.names_of(owner);
+    let wanted = OwnerFilter::new(&app.config, Some(owner));
     let mut db = app.store.snapshot().await?;
     let mut causes =
         ranking::causes(&mut db, &app.config, FailureFilter::default(), Counted::All).await?;
-    causes.retain(|cause| names.has_any(cause.responsible()));
+    causes.retain(|cause| wanted.admits(cause.responsible()));
     let mut actions = decisions::open_actions(&mut db).await?;
-    actions.retain(|action| names.has_any(&action.owner));
+    actions.retain(|action| wanted.admits(&action.owner));
     db.commit().await?;
 
     let own_skips = LedgerFilter { owner: Some(owner.to_owned()), ..LedgerFilter::default() };
@@ -57,7 +58,7 @@ pub async fn view(app: &App, owner: &str) -> Result<Mine> {
     let own_components = ComponentFilter { owner: Some(owner.to_owned()), project: None };
     Ok(Mine {
         owner: owner.to_owned(),
-        related: names.related,
+        related: app.config.owners.names_of(owner).related,
         causes,
         actions,
         skips,

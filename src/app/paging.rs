@@ -1,7 +1,8 @@
 //! Seek paging, for programs: a page starts after the key of the last item, so items that come or
 //! go meanwhile make none repeat or go missing. Pages for people are numbered, by [`Window`].
-//!
-//! [`Window`]: super::Window
+
+use super::Window;
+use crate::model::Time;
 
 pub struct Seek<K> {
     pub after: Option<K>,
@@ -21,6 +22,10 @@ impl<K: Ord> Seek<K> {
         self.limit as i64 + 1
     }
 
+    pub fn window(&self) -> Window {
+        Window { offset: 0, limit: self.rows_to_fetch() }
+    }
+
     /// For items that the database has sought and ordered.
     pub fn page<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Sought<T, K> {
         let has_more = items.len() > self.limit;
@@ -34,6 +39,13 @@ impl<K: Ord> Seek<K> {
         items.retain(|item| self.after.as_ref().is_none_or(|after| key(item) > *after));
         items.sort_by_cached_key(&key);
         self.page(items, key)
+    }
+}
+
+impl<Id: Copy> Seek<(Time, Id)> {
+    /// A made-up key may hold a time that is too early for Postgres.
+    pub fn after_time(&self) -> Option<(Time, Id)> {
+        self.after.map(|(at, id)| (at.max(Time::default()), id))
     }
 }
 

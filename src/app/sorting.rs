@@ -69,7 +69,7 @@ impl Sorting {
             return Ok(rows);
         }
         self.apply(&mut rows)?;
-        Ok(rows.into_iter().skip(page.offset as usize).take(page.limit as usize).collect())
+        Ok(page.take(rows))
     }
 }
 

@@ -8,8 +8,7 @@ use crate::{
         scope::{Origin, Scope},
     },
     config::{Config, Preset},
-    model::Os,
-    model::{RepoName, Target},
+    model::{Os, RepoName, Target},
 };
 
 #[derive(clap::Args)]

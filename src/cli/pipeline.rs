@@ -46,7 +46,7 @@ pub async fn run(args: Args, config: &Arc<Config>, output: Output) -> Result<()>
         check_project(&app.store, &args.project).await?;
         let repository = args.repo.as_ref().map(RepoName::as_str);
         Ok(match &args.id {
-            Some(id) => pipelines::named(app, &args.project, id).await?,
+            Some(id) => pipelines::named(app, Some(&args.project), id).await?,
             None => pipelines::newest(app, &args.project, repository).await?,
         })
     })

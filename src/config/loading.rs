@@ -1,5 +1,13 @@
 //! Reads the settings file, lets the environment overrule it, and checks the result.
 
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
 use super::{
     Access, Config, JenkinsSite, JiraSite, Owners, Postgres, Preset, Retention, ReviewSettings,
     Secret, Source, buildkite, chat, github, jenkins, mistakes, owners, predicates, presets,
@@ -8,12 +16,6 @@ use super::{
 use crate::{
     model::{Pattern, ScriptRunner},
     recognize::{Chip, Targets, TicketFinder},
-};
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
 };
 
 const DEFAULT_FILE: &str = "gfxtriage.toml";

@@ -24,7 +24,7 @@ pub use buildkite::BuildkiteSettings;
 pub use chat::{Chat, ChatKind};
 pub use github::{AppKey, GitHubSettings};
 pub use jenkins::{JenkinsAddress, JenkinsSite};
-pub use owners::Owners;
+pub use owners::{Names, Owners};
 pub use presets::Preset;
 pub use review::{ReviewSettings, Weekly};
 pub use rule::{LogUse, Matched, Rule};

@@ -63,6 +63,11 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    /// It can show as finished while jobs are still going or being stopped, but not for days.
+    pub fn has_abandoned_its_jobs(&self, now: Time) -> bool {
+        now - self.updated_at > chrono::TimeDelta::days(2)
+    }
+
     /// The workflow's file name without its ending, which outlasts its title. Buildkite's is its
     /// pipeline's slug, and Jenkins' its job's name with the folders.
     pub fn workflow(&self) -> &str {

@@ -36,6 +36,11 @@ pub fn one_line(text: &str) -> String {
     if start.len() < text.len() { line + "…" } else { line }
 }
 
+/// As [`one_line`], for an error. The folders of a source file at its start would fill the line.
+pub fn error_line(message: &str) -> String {
+    one_line(&regex!(r"^\S*[/\\]([\w.-]+[:(]\d)").replace(message, "$1"))
+}
+
 /// Such as `a, b and c`, or `a, b and 7 more` where there are more than `limit`.
 pub fn few(names: &[impl AsRef<str>], limit: usize) -> String {
     let mut parts = Vec::from_iter(names.iter().take(limit).map(|name| name.as_ref().to_owned()));
@@ -66,4 +71,23 @@ pub fn folder_of(path: &str) -> &str {
 /// A called workflow's job has its callers' names in front of its own.
 pub fn own_job_name(name: &str) -> &str {
     name.rsplit(" / ").next().unwrap_or(name)
+}
+
+/// Stored ids are made with it, so it must never change.
+pub fn hash64(text: &str) -> i64 {
+    let mut bytes = [0; 8];
+    bytes.copy_from_slice(&blake3::hash(text.as_bytes()).as_bytes()[..8]);
+    i64::from_be_bytes(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_loses_only_the_folders_of_the_source_that_it_starts_with() {
+        assert_eq!(error_line("/src/lib/check.hpp:212\nFailed"), "check.hpp:212 Failed");
+        assert_eq!(error_line(r"C:\src\check.cpp(7): error"), "check.cpp(7): error");
+        assert_eq!(error_line("/opt/bin/tool: not found"), "/opt/bin/tool: not found");
+    }
 }

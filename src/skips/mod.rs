@@ -7,6 +7,7 @@ mod formats;
 mod gtest_skips;
 mod guards;
 mod keywords;
+mod listed_paths;
 mod matching;
 mod meaning;
 mod options;
@@ -28,7 +29,8 @@ use rayon::prelude::*;
 pub use self::{
     file::ParseError,
     formats::disabled_tests::of_issue,
-    matching::{Matcher, infer_prefix, named_file},
+    listed_paths::{infer_prefix, named_file},
+    matching::Matcher,
     patching::patch,
     relevance::{Relevance, context_of, is_for_other_hardware, is_worth_keeping, relevance},
     tree::Tree,

@@ -55,13 +55,7 @@ enum LockClass {
 }
 
 fn hash64(parts: &[&str]) -> i64 {
-    let mut hasher = blake3::Hasher::new();
-    for part in parts {
-        hasher.update(part.as_bytes()).update(&[0]);
-    }
-    let mut bytes = [0; 8];
-    hasher.finalize_xof().fill(&mut bytes);
-    i64::from_be_bytes(bytes)
+    crate::model::text::hash64(&String::from_iter(parts.iter().flat_map(|part| [part, "\0"])))
 }
 
 fn target_names(targets: Option<&[crate::model::Target]>) -> Option<Vec<&str>> {

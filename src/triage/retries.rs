@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 
 use crate::{
-    model::{Counts, Outcome, Report, TestResult},
+    model::{Counts, Outcome, Report, TestResult, text::hash64},
     recognize::errors,
 };
 
@@ -21,9 +21,7 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn new(group: &str, position: i64) -> Self {
-        let mut bytes = [0; 8];
-        bytes.copy_from_slice(&blake3::hash(group.as_bytes()).as_bytes()[..8]);
-        Self { group: i64::from_be_bytes(bytes), position }
+        Self { group: hash64(group), position }
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     app::{
         App, LiveLane, Result,
-        filters::NOBODY,
+        filters::OwnerFilter,
         sorting::{Key, Sortable},
     },
     config::Config,
@@ -64,14 +64,8 @@ pub async fn list(app: &App, filter: &ComponentFilter) -> Result<Vec<ComponentSt
     }
     let states = by_name.iter().map(|((_, name), lanes)| state_of(&app.config, name, lanes, &open));
     let mut states = Vec::from_iter(states);
-    match filter.owner.as_deref() {
-        Some(NOBODY) => states.retain(|state| state.owner.is_none()),
-        Some(name) => {
-            let names = app.config.owners.names_of(name);
-            states.retain(|state| names.has_any(&state.owner));
-        }
-        None => {}
-    }
+    let owner = OwnerFilter::new(&app.config, filter.owner.as_deref());
+    states.retain(|state| owner.admits(&state.owner));
     states.sort_by_key(|state| std::cmp::Reverse((state.new_on.len(), state.failing_on.len())));
     Ok(states)
 }

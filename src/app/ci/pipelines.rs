@@ -49,15 +49,13 @@ pub struct PipelineView {
 }
 
 pub async fn view(app: &App, id: PipelineId) -> Result<PipelineView> {
-    let mut db = app.store.snapshot().await?;
-    let whole = find(&mut db, &id.to_string(), None).await?;
-    read(app, &mut db, whole).await
+    named(app, None, &id.to_string()).await
 }
 
 /// By our id or its provider's. That of a dispatched run gives the pipeline that it is a part of.
-pub async fn named(app: &App, project: &str, id: &str) -> Result<PipelineView> {
+pub async fn named(app: &App, project: Option<&str>, id: &str) -> Result<PipelineView> {
     let mut db = app.store.snapshot().await?;
-    let whole = find(&mut db, id, Some(project)).await?;
+    let whole = find(&mut db, id, project).await?;
     read(app, &mut db, whole).await
 }
 
@@ -143,10 +141,7 @@ pub async fn seek(
     filter: &PipelineFilter,
     seek: &Seek<PipelineKey>,
 ) -> Result<Sought<PipelineRow, PipelineKey>> {
-    // A made-up key may hold a time that is too early for Postgres.
-    let after = seek.after.map(|(at, id)| (at.max(Time::default()), id));
-    let window = Window { offset: 0, limit: seek.rows_to_fetch() };
-    let rows = list_after(app, filter, after, window).await?;
+    let rows = list_after(app, filter, seek.after_time(), seek.window()).await?;
     Ok(seek.page(rows, |row| (row.whole.created_at, row.whole.id)))
 }
 

@@ -16,10 +16,12 @@ use crate::{
     },
     config::{Config, check_name},
     model::{CauseId, EditId},
-    store::Db,
-    store::failures::{
-        cause_edits::{self, CauseEdit},
-        causes, issue_edits, undo,
+    store::{
+        Db,
+        failures::{
+            cause_edits::{self, CauseEdit},
+            causes, issue_edits, undo,
+        },
     },
 };
 

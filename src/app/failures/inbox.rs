@@ -6,7 +6,9 @@ use serde::Deserialize;
 
 use super::ranking::{self, Counted};
 use crate::{
-    app::{App, Event, LiveLane, Result, Window, filters::NOBODY, scope::Scope, sorting::Sorting},
+    app::{
+        App, Event, LiveLane, Result, Window, filters::OwnerFilter, scope::Scope, sorting::Sorting,
+    },
     model::{CauseId, Target},
     store::{
         failures::{
@@ -113,14 +115,8 @@ pub async fn view(app: &App, filter: &InboxFilter, window: Window) -> Result<Inb
     let mut causes =
         ranking::causes(&mut db, &app.config, scope.filter(), Counted::WithoutTicket).await?;
     let assignees = causes.iter().flat_map(InboxCause::responsible).cloned().collect();
-    match filter.assignee.as_deref() {
-        Some(NOBODY) => causes.retain(|cause| cause.responsible().is_empty()),
-        Some(name) => {
-            let names = app.config.owners.names_of(name);
-            causes.retain(|cause| names.has_any(cause.responsible()));
-        }
-        None => {}
-    }
+    let owner = OwnerFilter::new(&app.config, filter.assignee.as_deref());
+    causes.retain(|cause| owner.admits(cause.responsible()));
     filter.order.apply(&mut causes);
     filter.sorting.apply(&mut causes)?;
     let listed: Vec<&InboxCause> = causes.iter().filter(|cause| filter.list.holds(cause)).collect();

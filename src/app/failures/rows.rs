@@ -6,10 +6,10 @@ pub use crate::store::{failures::open_failures::OpenFailure, skips::hiding::Skip
 use crate::{
     app::{LiveLane, Result},
     config::Config,
-    model::{Outcome, RunId, Target, text::one_line},
+    model::{Outcome, RunId, Target, text::error_line},
     store::{
         Db,
-        failures::diagnosis,
+        ci::report_jobs,
         results::{
             lanes::NO_REPOSITORY,
             outcomes::{Outcomes, Settled},
@@ -41,21 +41,22 @@ pub async fn build(
     let tests: Vec<_> = failures.iter().map(|failure| failure.key).collect();
     let outcomes = Outcomes::load(db, &runs, Some(&tests)).await?;
 
-    let results = failures.iter().flat_map(|failure| results_elsewhere(lanes, &outcomes, failure));
-    let jobs =
-        diagnosis::jobs_of(db, results.map(|(_, result)| result.report_id).collect()).await?;
+    let on_other_targets =
+        Vec::from_iter(failures.iter().map(|failure| results_elsewhere(lanes, &outcomes, failure)));
+    let reports = on_other_targets.iter().flatten().map(|(_, result)| result.report_id);
+    let jobs = report_jobs::by_report(db, reports.collect()).await?;
     let had_right_chip = |result: &Settled| {
         jobs.get(&result.report_id).is_none_or(|job| !job.had_wrong_chip(&config.targets))
     };
 
     let mut rows: Vec<FailureRow> = Vec::new();
-    for failure in failures {
-        let results = results_elsewhere(lanes, &outcomes, &failure);
-        let mut elsewhere = worst_by_target(results.filter(|(_, result)| had_right_chip(result)));
+    for (failure, mut results) in failures.into_iter().zip(on_other_targets) {
+        results.retain(|(_, result)| had_right_chip(result));
+        let mut elsewhere = worst_by_target(results);
         elsewhere.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));
-        let message = one_line(&failure.message);
+        let message = error_line(&failure.message);
         let is_repeat = rows.last().is_some_and(|above| {
-            above.failure.cause == failure.cause && one_line(&above.failure.message) == message
+            above.failure.cause == failure.cause && error_line(&above.failure.message) == message
         });
         let message = if is_repeat { None } else { Some(message) };
         let repository = telling_repository(lanes, &failure);
@@ -93,15 +94,14 @@ fn results_elsewhere<'a>(
     lanes: &'a [LiveLane],
     outcomes: &Outcomes,
     failure: &OpenFailure,
-) -> impl Iterator<Item = (&'a Target, Settled)> {
+) -> Vec<(&'a Target, Settled)> {
     other_targets(lanes, failure)
         .filter_map(|lane| Some((&lane.target, outcomes.get(lane.latest_run, failure.key)?)))
+        .collect()
 }
 
 /// Of a target's variants, the one with the worst outcome is shown.
-fn worst_by_target<'a>(
-    results: impl Iterator<Item = (&'a Target, Settled)>,
-) -> Vec<(Target, Outcome)> {
+fn worst_by_target(results: Vec<(&Target, Settled)>) -> Vec<(Target, Outcome)> {
     let mut by_target = BTreeMap::new();
     for (target, result) in results {
         let worst = by_target.entry(target.clone()).or_insert(result.outcome);

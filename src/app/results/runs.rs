@@ -45,10 +45,7 @@ pub async fn seek(
     filter: &RunsFilter,
     seek: &Seek<RunKey>,
 ) -> Result<Sought<RunSummary, RunKey>> {
-    // A made-up key may hold a time that is too early for Postgres.
-    let after = seek.after.map(|(at, id)| (at.max(Time::default()), id));
-    let window = Window { offset: 0, limit: seek.rows_to_fetch() };
-    let runs = list_after(app, filter, after, window).await?;
+    let runs = list_after(app, filter, seek.after_time(), seek.window()).await?;
     Ok(seek.page(runs, |run| (run.ran_at, run.id)))
 }
 

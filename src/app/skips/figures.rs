@@ -9,7 +9,7 @@ use crate::{
     app::{
         App, Result, Window,
         filters::{self, NOBODY},
-        sorting::Sorting,
+        sorting::{Key, Sortable, Sorting},
     },
     config::Config,
     model::{Finding, Remedy, SkipId, SkipState, Target, Time},
@@ -72,7 +72,9 @@ pub async fn with_figures(
     let listed = filter.listed(&in_scope, now);
     let ids = Vec::from_iter(listed.iter().map(|skip| skip.id));
     let read = if sorting.is_asked_for() { &ids } else { window.of(&ids) };
-    let skips = sorting.page_of(ledger::get(&mut db, read).await?, window)?;
+    let rows = ledger::get(&mut db, read).await?.into_iter();
+    let rows = rows.map(|skip| Row { skip, config: &app.config }).collect();
+    let skips = sorting.page_of(rows, window)?.into_iter().map(|row| row.skip).collect();
     let hidden = filter.hidden(&mut db, &app.config, &listed).await?;
     let options = options(&mut db, &app.config, project, &in_scope).await?;
     db.commit().await?;
@@ -192,5 +194,30 @@ impl LedgerFilter {
         hidden.retain(|(target, _)| targets.as_ref().is_none_or(|wanted| wanted.contains(target)));
         hidden.sort_by_cached_key(|(target, _)| config.targets.sort_key(target));
         Ok(hidden)
+    }
+}
+
+/// The settings say whose a skip is that has no owner of its own.
+struct Row<'a> {
+    skip: Skip,
+    config: &'a Config,
+}
+
+impl Sortable for Row<'_> {
+    fn key(&self, column: &str) -> Option<Key> {
+        let Self { skip, config } = self;
+        Some(match column {
+            "pattern" => Key::text(&skip.pattern),
+            "list" => Key::text(format!("{} {}", skip.project, skip.path)),
+            "added" => Key::maybe(skip.added_at, Key::time),
+            "finding" => Key::maybe(skip.findings.first(), |&worst| Key::number(worst as i64)),
+            "owner" => {
+                let of_component = config.owners.of(&skip.project, skip.scope.component.as_deref());
+                let ticket = skip.tickets.first().map(String::as_str);
+                Key::maybe(skip.owner.as_deref().or(of_component).or(ticket), Key::text)
+            }
+            "tests" => Key::number(skip.tests),
+            _ => return None,
+        })
     }
 }

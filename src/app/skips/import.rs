@@ -9,8 +9,7 @@ use super::scan::LocalScan;
 use crate::{
     app::{App, Result},
     ingest::judging,
-    model::ShowCount,
-    model::text::file_name,
+    model::{ShowCount, text::file_name},
     store::{
         Db,
         ci::repositories,

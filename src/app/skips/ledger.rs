@@ -8,9 +8,8 @@ pub use crate::store::skips::ledger::Skip;
 use crate::{
     app::{
         App, Result, Window,
-        filters::{self, NOBODY},
+        filters::{self, OwnerFilter},
         paging::{Seek, Sought},
-        sorting::{Key, Sortable},
     },
     config::Config,
     model::{Finding, Remedy, SkipId, SkipState, Time},
@@ -75,14 +74,8 @@ impl LedgerFilter {
             covering: None,
         };
         let mut skips = ledger::find(db, filter).await?;
-        match self.owner.as_deref() {
-            Some(NOBODY) => skips.retain(|skip| responsible(config, skip).is_none()),
-            Some(name) => {
-                let names = config.owners.names_of(name);
-                skips.retain(|skip| names.has_any(responsible(config, skip)));
-            }
-            None => {}
-        }
+        let owner = OwnerFilter::new(config, self.owner.as_deref());
+        skips.retain(|skip| owner.admits(responsible(config, skip)));
         Ok(skips)
     }
 
@@ -159,18 +152,4 @@ pub async fn seek(
     let page = seek.among(ids, |id| *id);
     let skips = ledger::get(&mut db, &page.items).await?;
     Ok(page.with(skips))
-}
-
-impl Sortable for Skip {
-    fn key(&self, column: &str) -> Option<Key> {
-        Some(match column {
-            "pattern" => Key::text(&self.pattern),
-            "list" => Key::text(format!("{} {}", self.project, self.path)),
-            "added" => Key::maybe(self.added_at, Key::time),
-            "finding" => Key::maybe(self.findings.first(), |&worst| Key::number(worst as i64)),
-            "owner" => Key::maybe(self.owner.as_ref().or(self.tickets.first()), Key::text),
-            "tests" => Key::number(self.tests),
-            _ => return None,
-        })
-    }
 }

@@ -1,7 +1,7 @@
 //! Lists the jobs and artifacts of a build that has ended, and queues the reading of them.
 
 use anyhow::Result;
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 
 use super::{
     Context,
@@ -20,9 +20,6 @@ use crate::{
         operations::incidents,
     },
 };
-
-/// A build can show as ended while jobs are still being stopped. One that stays so has been abandoned.
-const WAIT_FOR_JOBS: TimeDelta = TimeDelta::days(2);
 
 pub async fn read(context: &Context, source: &Source, name: &str, number: i64) -> Result<()> {
     let repository = context.repository(source).await?;
@@ -103,7 +100,7 @@ pub async fn read(context: &Context, source: &Source, name: &str, number: i64) -
     }
     let mut db = context.store.db().await?;
     let all_have_ended = all_jobs.iter().all(|job| job.conclusion.is_some());
-    if all_have_ended || Utc::now() - pipeline.updated_at > WAIT_FOR_JOBS {
+    if all_have_ended || pipeline.has_abandoned_its_jobs(Utc::now()) {
         pipelines::mark_read(&mut db, &pipeline).await?;
     } else {
         pipelines::mark_unread(&mut db, &pipeline).await?;

@@ -44,7 +44,7 @@ pub async fn run(context: &Context, source: &Source, pipeline: &str, since: Time
     let is_covered = last_poll.as_ref().is_some_and(|poll| poll.listed_since <= since);
     let newest = first_page(Since::Created(since), is_covered);
     let polled_at = Utc::now();
-    let builds = fetch(context, &newest).await?;
+    let builds = context.client.builds(pipeline, &newest.listing).await?;
 
     let mut transaction = context.store.begin().await?;
     save(&mut transaction, source, &repository, &newest, &builds).await?;
@@ -67,14 +67,10 @@ pub async fn run(context: &Context, source: &Source, pipeline: &str, since: Time
 
 pub async fn read_more(context: &Context, source: &Source, page: &NextPage) -> Result<()> {
     let repository = context.repository(source).await?;
-    let builds = fetch(context, page).await?;
+    let builds = context.client.builds(&page.pipeline, &page.listing).await?;
     let mut transaction = context.store.begin().await?;
     save(&mut transaction, source, &repository, page, &builds).await?;
     Ok(transaction.commit().await?)
-}
-
-async fn fetch(context: &Context, page: &NextPage) -> Result<Page<Vec<Build>>> {
-    Ok(context.client.builds(&page.pipeline, &page.listing).await?)
 }
 
 /// Stores the builds, and queues both their reading and the next page.

@@ -1,7 +1,7 @@
 //! Lists a finished workflow run's jobs and artifacts, and queues the reading of them.
 
 use anyhow::Result;
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -17,9 +17,6 @@ use crate::{
     model::{Job, JobState, StoredJob, StoredPipeline},
     store::ci::{artifacts, job_places, jobs, origins, pipelines},
 };
-
-/// A run can show as finished while jobs are still going. One that stays so has been abandoned.
-const WAIT_FOR_JOBS: TimeDelta = TimeDelta::days(2);
 
 pub async fn read(context: &Context, source: &Source, workflow_run: i64) -> Result<()> {
     let (pipeline, repository) = context.pipeline(&workflow_run.to_string()).await?;
@@ -82,7 +79,7 @@ pub async fn read(context: &Context, source: &Source, workflow_run: i64) -> Resu
     origins::join_parts(&mut db, repository).await?;
     origins::fill_in_commits(&mut db, pipeline.id).await?;
     let all_have_ended = all_jobs.iter().all(|job| job.conclusion.is_some());
-    if all_have_ended || Utc::now() - pipeline.updated_at > WAIT_FOR_JOBS {
+    if all_have_ended || pipeline.has_abandoned_its_jobs(Utc::now()) {
         pipelines::mark_read(&mut db, &pipeline).await?;
     }
     Ok(())

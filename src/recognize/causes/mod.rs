@@ -7,7 +7,10 @@ mod nearness;
 
 pub use self::nearness::nearest;
 use super::{cut, regex};
-use crate::model::{Cause, CauseId, TestName, text::shortened};
+use crate::model::{
+    Cause, CauseId, TestName,
+    text::{hash64, shortened},
+};
 
 /// Stored with each cause. Raise it when a change here gives any message another signature.
 pub const VERSION: i32 = 3;
@@ -40,9 +43,7 @@ pub fn of_failure(message_cause: &Cause, test: &TestName) -> Cause {
 }
 
 fn id_of(signature: &str) -> CauseId {
-    let mut bytes = [0; 8];
-    bytes.copy_from_slice(&blake3::hash(signature.as_bytes()).as_bytes()[..8]);
-    CauseId(i64::from_be_bytes(bytes))
+    CauseId(hash64(signature))
 }
 
 /// A generated test's name without the parameters, device, dtype or position added to it.

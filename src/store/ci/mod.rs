@@ -18,6 +18,7 @@ pub mod origins;
 pub mod pipelines;
 pub mod quotas;
 pub mod rechecks;
+pub mod report_jobs;
 pub mod repositories;
 pub mod rule_checks;
 pub mod runners;

@@ -7,17 +7,17 @@ use foldhash::{HashMap, HashSet};
 pub use super::sampling::Depth;
 use super::sampling::{self, Sampled};
 use crate::{
-    model::{CauseId, FileId, JobId, LaneId, RunId, Target, TestId, Time},
+    model::{CauseId, FileId, LaneId, RunId, Target, TestId, Time},
     recognize::Targets,
     store::{
         Db, Result,
         caches::{Question, memory},
+        ci::report_jobs::{self, ReportJob},
         results::{lanes::LiveLane, outcomes::Outcomes},
     },
     triage::{
         diagnosis::{Diagnosis, InRun, RanIn, SampledTest},
         reach::Elsewhere,
-        wrong_chip,
     },
 };
 
@@ -149,22 +149,6 @@ impl<'a> Timelines<'a> {
     }
 }
 
-pub struct ReportJob {
-    report_id: i64,
-    job_id: JobId,
-    pool: String,
-    runner: String,
-    asked: Target,
-    chips: Vec<String>,
-}
-
-impl ReportJob {
-    /// What ran on another chip says nothing of the one that was asked for.
-    pub fn had_wrong_chip(&self, targets: &Targets) -> bool {
-        wrong_chip::of_job(&self.asked, &self.chips, targets).is_some()
-    }
-}
-
 struct Evidence<'a> {
     timelines: Timelines<'a>,
     outcomes: Outcomes,
@@ -186,7 +170,7 @@ impl<'a> Evidence<'a> {
         let reports = results.map(|result| result.report_id).collect();
         let runs = wanted.iter().map(|(run, _)| *run).collect();
         Ok(Self {
-            job_by_report: jobs_of(db, reports).await?,
+            job_by_report: report_jobs::by_report(db, reports).await?,
             failures: failures_in(db, runs, sample).await?,
             timelines,
             outcomes,
@@ -249,21 +233,6 @@ async fn latest_runs(db: &mut Db, lanes: &[LaneId]) -> Result<HashMap<LaneId, Ve
         by_lane.entry(run.lane_id).or_default().push(run);
     }
     Ok(by_lane)
-}
-
-/// By the id of the report.
-pub async fn jobs_of(db: &mut Db, reports: BTreeSet<i64>) -> Result<HashMap<i64, ReportJob>> {
-    let jobs = sqlx::query_as!(
-        ReportJob,
-        r#"SELECT report.id AS report_id, job.id AS job_id,
-            array_to_string(labels, ' ') AS "pool!", coalesce(runner, '') AS "runner!",
-            coalesce(target, 'unknown') AS "asked!", gpus AS chips
-        FROM report JOIN job ON job.id = job_id WHERE report.id IN (SELECT unnest($1::bigint[]))"#,
-        &Vec::from_iter(reports)
-    )
-    .fetch_all(db)
-    .await?;
-    Ok(jobs.into_iter().map(|job| (job.report_id, job)).collect())
 }
 
 async fn failures_in(

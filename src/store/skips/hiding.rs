@@ -1,14 +1,16 @@
 //! Which skips hide a test, and how many tests skips hide.
 
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::ledger::{Skip, get};
 use crate::{
     model::{Finding, LaneId, PullLink, SkipId, SkipState, Target, TestId},
     store::{Db, Result, target_names},
 };
-use foldhash::HashMap;
-use schemars::JsonSchema;
-use serde::Serialize;
-use std::collections::BTreeMap;
 
 /// A skip as it stands beside a failure.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

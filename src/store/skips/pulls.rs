@@ -1,10 +1,11 @@
 //! Which pull requests have been read for skips, and which skips they take out.
 
+use sqlx::types::Json;
+
 use crate::{
     model::{RepositoryId, SkipEntry},
     store::{Db, Result},
 };
-use sqlx::types::Json;
 
 #[derive(Clone)]
 pub struct UnreadPull {

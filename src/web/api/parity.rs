@@ -1,5 +1,10 @@
 //! Parity with CUDA, with its annotations and categories.
 
+use aide::axum::{ApiRouter, routing::get_with};
+use axum::{Json, extract::State};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::{
     answers::{Answer, Done, Listed},
     document::summary,
@@ -24,10 +29,6 @@ use crate::{
         extract::{Body, Path, Query},
     },
 };
-use aide::axum::{ApiRouter, routing::get_with};
-use axum::{Json, extract::State};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 pub fn routes() -> ApiRouter<App> {
     ApiRouter::new()

@@ -7,8 +7,7 @@ use super::review_body::ReviewBody;
 use crate::{
     app::reviews::weekly::{document::Review, export},
     config::Config,
-    web::assets,
-    web::pages::mentions::Mentions,
+    web::{assets, pages::mentions::Mentions},
 };
 
 #[derive(Clone, Copy, Deserialize, clap::ValueEnum)]
