@@ -49,11 +49,17 @@ async fn a_cause_goes_to_the_owner_of_its_component_until_somebody_is_assigned()
     assert_eq!(causes_of(&site, "LEAD").await, ["[rocblas]"]);
     let unowned = site.page("/inbox?assignee=nobody").await;
     assert!(unowned.texts("a.cause").len() == 1 && unowned.says("'comm'"));
+    assert_eq!(causes_of(&site, "nobody").await, ["[comm]"]);
 
     let decode = site.page("/inbox?assignee=media+%26+io").await.values("[name=id]");
     assert_eq!(decode.len(), 1);
     site.submit("/inbox", &[("id", &decode[0]), ("assignee", "lead")]).await;
     assert_eq!(causes_of(&site, "math").await, ["[decode]", "[rocblas]"]);
+    for (order, first) in [("title", "'decode'"), ("-title", "'rocblas'")] {
+        let page = site.page(&format!("/mine?owner=math&sort={order}")).await;
+        assert!(page.texts("#causes a.cause")[0].ends_with(first));
+        assert!(page.texts("#components a.sort").is_empty());
+    }
     assert_eq!(causes_of(&site, "media+%26+io").await, [""; 0]);
 }
 
@@ -85,6 +91,20 @@ async fn the_page_gathers_components_skips_and_actions() {
             "rocblas math [gfx942] []"
         ]
     );
+}
+
+#[tokio::test]
+async fn skips_sort_by_the_owner_that_their_row_shows() {
+    let sandbox = Sandbox::new().await;
+    let owners = "owner = [{ name = 'zoo', project = 'one' }, { name = 'art', project = 'two' }]";
+    sandbox.write("gfxtriage.toml", owners);
+    for project in ["one", "two"] {
+        sandbox.write("s.ini", format!("--deselect t.py::of_{project}\n"));
+        sandbox.ok(&format!("skips import s.ini --project {project}")).await;
+    }
+    let site = Site::start(&sandbox, "serve --no-worker").await;
+    assert_eq!(site.page("/skips?sort=owner").await.texts("a.test b"), ["of_two", "of_one"]);
+    assert_eq!(site.page("/skips?sort=-owner").await.texts("a.test b"), ["of_one", "of_two"]);
 }
 
 #[tokio::test]

@@ -9,6 +9,7 @@ use crate::{
     app::{
         App, LiveLane, Result,
         filters::ProjectFilter,
+        pools::Pools,
         sorting::{Key, Sortable},
     },
     model::{Target, Time},
@@ -31,7 +32,7 @@ pub struct TargetState {
     pub latest_ran_at: Option<Time>,
 }
 
-/// In the order that all pages keep.
+/// The overview's columns, in the order that all pages keep.
 pub async fn list(app: &App, filter: &ProjectFilter) -> Result<Vec<TargetState>> {
     let targets = &app.config.targets;
     let mut db = app.store.snapshot().await?;
@@ -48,8 +49,8 @@ pub async fn list(app: &App, filter: &ProjectFilter) -> Result<Vec<TargetState>>
             latest_ran_at: own.iter().map(|lane| lane.latest_ran_at).max(),
         }
     };
-    let columns = targets.in_order(lanes.iter().map(|lane| &lane.pool_target));
-    Ok(columns.into_iter().map(state_of).collect())
+    let pools = Pools::new(&lanes, |lane| open.contains_key(&lane), targets);
+    Ok(pools.columns.into_iter().map(state_of).collect())
 }
 
 impl Sortable for TargetState {

@@ -34,6 +34,7 @@ pub trait ShowText {
     fn short_sha(&self) -> &str;
     /// The start of a message, on one line.
     fn one_line(&self) -> String;
+    fn error_line(&self) -> String;
     fn file_name(&self) -> &str;
 }
 
@@ -44,6 +45,10 @@ impl ShowText for str {
 
     fn one_line(&self) -> String {
         text::one_line(self)
+    }
+
+    fn error_line(&self) -> String {
+        text::error_line(self)
     }
 
     fn file_name(&self) -> &str {

@@ -28,7 +28,9 @@ pub struct Frame<'a> {
     /// The address of the navigation's entry that the page belongs to.
     pub entry: &'static str,
     /// The page's own address, if the headings of its list sort it.
-    pub sortable: Option<Link>,
+    sortable: Option<Link>,
+    /// On a page with several lists, the columns of the one that sorts. Empty: all columns.
+    sorted_columns: &'static [&'static str],
     pub mentions: Mentions,
 }
 
@@ -44,6 +46,7 @@ impl<'a> Frame<'a> {
             visitor: crate::web::auth::visitor::VISITOR.try_with(Clone::clone).ok(),
             entry,
             sortable: None,
+            sorted_columns: &[],
             mentions: Mentions::default(),
         }
     }
@@ -51,6 +54,18 @@ impl<'a> Frame<'a> {
     #[must_use]
     pub fn sorting(self, link: &Link) -> Self {
         Self { sortable: Some(link.clone()), ..self }
+    }
+
+    #[must_use]
+    pub fn sorting_only(self, link: &Link, columns: &'static [&'static str]) -> Self {
+        Self { sorted_columns: columns, ..self.sorting(link) }
+    }
+
+    /// The page's own address, if the heading that stands for this order sorts its list.
+    pub fn sortable_by(&self, order: &str) -> Option<&Link> {
+        let columns = self.sorted_columns;
+        let sorts = columns.is_empty() || columns.contains(&order.trim_start_matches('-'));
+        self.sortable.as_ref().filter(|_| sorts)
     }
 
     pub fn main_sections(&self) -> &'static [Section] {

@@ -21,6 +21,7 @@ use crate::{
         App,
         failures::inbox::InboxCause,
         mine::{self, Mine},
+        sorting::Sorting,
     },
     model::Week,
     web::{
@@ -32,6 +33,7 @@ use crate::{
 };
 
 const CAUSES_PER_PAGE: i64 = 20;
+const CAUSE_COLUMNS: &[&str] = &["title", "targets", "failures", "ticket"];
 const COMPONENTS_SHOWN: usize = 30;
 const KEPT_FOR: Age = Age::days(365);
 
@@ -70,19 +72,21 @@ pub async fn show(
     State(app): State<App>,
     Actor(visitor): Actor,
     Query(whose): Query<Whose>,
+    Query(sorting): Query<Sorting>,
     Query(page): Query<PageNumber>,
     headers: HeaderMap,
     link: Link,
 ) -> PageResult {
     let kept = cookies::read(&headers, cookies::OWNER);
     let own = kept.map_or(visitor, |name| percent_decode_str(&name).decode_utf8_lossy().into());
-    let mine = mine::view(&app, whose.owner.as_deref().unwrap_or(&own)).await?;
+    let mut mine = mine::view(&app, whose.owner.as_deref().unwrap_or(&own)).await?;
+    sorting.apply(&mut mine.causes)?;
     let everybody = mine::everybody(&app).await?;
     let choice = link.choice("owner", "Person or team", everybody.iter().map(String::as_str));
     let window = page.window(CAUSES_PER_PAGE);
     let causes = window.of(&mine.causes);
     let zone = app.config.review.time_zone;
-    let frame = Frame::new(&app, "/mine");
+    let frame = Frame::new(&app, "/mine").sorting_only(&link, CAUSE_COLUMNS);
     // The page does not link to itself.
     frame.mentions.is_first(frame.owner_page(&mine.owner));
     frame::render(&MinePage {

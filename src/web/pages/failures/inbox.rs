@@ -33,6 +33,7 @@ use crate::{
 };
 
 const ROWS_PER_PAGE: i64 = 30;
+const TARGETS_NAMED: usize = 4;
 
 #[derive(Template)]
 #[template(path = "failures/inbox.html")]
