@@ -117,16 +117,25 @@ impl History {
         lists
     }
 
-    /// Each cause's last pass and first failure.
+    /// Each cause's last pass and first failure. The tests that began to fail in one run of one
+    /// variant count together, by the one that passed last.
     fn onsets(&self) -> BTreeMap<String, String> {
-        let all = Vec::from_iter(self.0.iter().flatten().filter_map(open_failure));
         let onset = |cause: char| {
-            let own = || all.iter().filter(|open| open.cause == cause);
-            let first = own().map(|open| open.first_failure).min()?;
-            let pass = own().filter_map(|open| open.last_pass).filter(|&pass| pass < first).max();
+            let mut passes: BTreeMap<(usize, usize), Option<usize>> = BTreeMap::new();
+            for (variant, line) in self.0.iter().flat_map(|lines| lines.iter().enumerate()) {
+                if let Some(open) = open_failure(line).filter(|open| open.cause == cause) {
+                    let pass = passes.entry((open.first_failure, variant)).or_default();
+                    *pass = open.last_pass.max(*pass);
+                }
+            }
+            let &(first, _) = passes.keys().next()?;
+            let pass = passes.into_values().flatten().filter(|&pass| pass < first).max();
             Some((format!("OSError: fault {cause}"), format!("{} {}", day(pass), day(Some(first)))))
         };
-        ['x', 'y'].into_iter().filter_map(onset).collect()
+        // A test counts under one variant, so a cause that only the other has is not in the inbox.
+        let listed = String::from_iter(self.failures());
+        let is_listed = |cause: &char| listed.contains(&format!("fault {cause}"));
+        ['x', 'y'].into_iter().filter(is_listed).filter_map(onset).collect()
     }
 }
 
