@@ -55,7 +55,13 @@ enum LockClass {
 }
 
 fn hash64(parts: &[&str]) -> i64 {
-    crate::model::text::hash64(&String::from_iter(parts.iter().flat_map(|part| [part, "\0"])))
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(part.as_bytes()).update(&[0]);
+    }
+    let mut bytes = [0; 8];
+    hasher.finalize_xof().fill(&mut bytes);
+    i64::from_be_bytes(bytes)
 }
 
 fn target_names(targets: Option<&[crate::model::Target]>) -> Option<Vec<&str>> {
