@@ -43,6 +43,7 @@ pub fn all_styles() -> String {
         "tables.css",
         "forms.css",
         "review.css",
+        "phone.css",
         "print.css",
     ]
     .into_iter()
